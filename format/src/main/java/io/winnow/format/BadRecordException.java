@@ -1,0 +1,31 @@
+package io.winnow.format;
+
+import org.apache.commons.lang3.StringUtils;
+
+/** One record, or its schema, cannot be written. The writer is as it was before that record. */
+public final class BadRecordException extends RuntimeException {
+  private static final long serialVersionUID = 1;
+  private final String reason;
+  private final String field;
+
+  public BadRecordException(String reason) {
+    this(reason, "");
+  }
+
+  private BadRecordException(String reason, String field) {
+    super(
+        field.isEmpty()
+            ? reason
+            : "field " + StringUtils.abbreviateMiddle(field, "...", 200) + ": " + reason,
+        null,
+        false,
+        false);
+    this.reason = reason;
+    this.field = field;
+  }
+
+  /** The same failure, seen from the record that holds the field. */
+  public BadRecordException within(String name) {
+    return new BadRecordException(reason, field.isEmpty() ? name : name + "." + field);
+  }
+}

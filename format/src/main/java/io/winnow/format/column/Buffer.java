@@ -1,0 +1,87 @@
+package io.winnow.format.column;
+
+import io.winnow.format.page.Levels;
+import java.util.Arrays;
+import java.util.BitSet;
+
+/**
+ * One node's share of a row group. A node is present at some of its parent's instances, its slots;
+ * a null is a slot that nobody marked, so it costs nothing to write.
+ */
+public abstract class Buffer {
+  private static final int[] NONE = {};
+  // Start and end of each run of marked slots but the last, which is [start, next).
+  private int[] runs = NONE;
+  private int used;
+  private int start;
+  private int next;
+  int count;
+
+  /** Records an instance at a slot beyond all earlier ones, and returns the instance's index. */
+  public int mark(int slot) {
+    if (slot != next) gap(slot);
+    next = slot + 1;
+    return count++;
+  }
+
+  private void gap(int slot) {
+    if (next > start) {
+      if (used == runs.length) runs = Arrays.copyOf(runs, used + (used >> 2 << 1) + 4);
+      runs[used++] = start;
+      runs[used++] = next;
+    }
+    start = slot;
+  }
+
+  public final int count() {
+    return count;
+  }
+
+  /** Forgets the instances from this slot on. The cost falls on bad records, none on good ones. */
+  public void truncate(int slots) {
+    while (next > slots) {
+      int keep = Math.max(start, slots);
+      count -= next - keep;
+      next = keep;
+      if (next == start) {
+        next = used == 0 ? 0 : runs[--used];
+        start = used == 0 ? 0 : runs[--used];
+      }
+    }
+  }
+
+  /** This node's levels, given its parent's and the parent's highest repetition and definition. */
+  public Levels levels(Levels parent, int parentRep, int parentDef) {
+    Levels out = new Levels();
+    int slot = 0;
+    int run = 0;
+    for (int i = 0; i < parent.runs(); i++) {
+      int rep = parent.rep(i);
+      if (parent.def(i) != parentDef) {
+        out.add(rep, parent.def(i), parent.count(i));
+        continue;
+      }
+      for (int end = slot + parent.count(i); slot < end; ) {
+        int from = run < used ? runs[run] : slot < next ? start : end;
+        int to = run < used ? runs[run + 1] : next;
+        int stop = Math.min(end, slot < from ? from : to);
+        out.add(rep, slot < from ? parentDef : parentDef + 1, stop - slot);
+        slot = stop;
+        if (run < used && slot == to) run += 2;
+      }
+    }
+    return out;
+  }
+
+  /** The slots that have an instance. */
+  public final BitSet slots() {
+    BitSet slots = new BitSet();
+    for (int i = 0; i < used; i += 2) slots.set(runs[i], runs[i + 1]);
+    slots.set(start, next);
+    return slots;
+  }
+
+  public long retainedBytes() {
+    return 100 + 4L * runs.length;
+  }
+}

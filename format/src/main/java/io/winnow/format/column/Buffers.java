@@ -1,0 +1,59 @@
+package io.winnow.format.column;
+
+import io.winnow.format.layout.Columns;
+import io.winnow.format.layout.Layout;
+import io.winnow.format.page.Blobs;
+import io.winnow.format.page.Numbers;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.ListOf;
+import io.winnow.format.schema.MapLayout;
+import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Scalar;
+import io.winnow.format.schema.Type;
+import io.winnow.format.schema.Types;
+import java.util.List;
+
+/** Makes the buffers for a logical type. */
+public final class Buffers {
+  private Buffers() {}
+
+  public static Buffer create(Type type) {
+    if (type instanceof Scalar scalar)
+      return new LeafBuffer(Columns.isBinary(scalar) ? new Blobs() : new Numbers());
+    if (type instanceof ListOf list) return new ListBuffer(create(list.element()));
+    if (type instanceof MapOf map)
+      return new MapBuffer(create(map.value()), new KeyRouter(List.of(), new Buffer[0], false));
+    return new GroupBuffer();
+  }
+
+  /** An empty row group in which the shredded maps are wired to their sidecars. */
+  public static GroupBuffer root(List<List<Field>> shredded) {
+    GroupBuffer root = new GroupBuffer();
+    for (List<Field> path : shredded) {
+      GroupBuffer parent = parentOf(root, path);
+      Field field = Types.last(path);
+      Type value = ((MapOf) field.type()).value();
+      Buffer[] sidecars =
+          field.sidecars().stream()
+              .map(s -> parent.child(Layout.sidecarId(field, s.key()), () -> create(value)))
+              .toArray(Buffer[]::new);
+      parent.put(
+          field.valueId(),
+          new MapBuffer(
+              create(value),
+              new KeyRouter(field.sidecars(), sidecars, field.layout() == MapLayout.COPY)));
+    }
+    return root;
+  }
+
+  /** The group that holds the last field of a path. */
+  public static GroupBuffer parentOf(GroupBuffer root, List<Field> path) {
+    GroupBuffer group = root;
+    for (Field field : path.subList(0, path.size() - 1)) {
+      Buffer child = group.child(field.valueId(), () -> create(field.type()));
+      while (child instanceof ListBuffer list) child = list.element;
+      group = (GroupBuffer) child;
+    }
+    return group;
+  }
+}

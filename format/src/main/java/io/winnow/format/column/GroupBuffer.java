@@ -1,0 +1,54 @@
+package io.winnow.format.column;
+
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** A group, whose children are made at their first value and found by their node's id. */
+public class GroupBuffer extends Buffer {
+  private final Map<String, Buffer> children = new HashMap<>(4);
+  private final IdentityHashMap<Object, Buffer[]> bindings = new IdentityHashMap<>(1);
+  private @Nullable Object owner;
+  private Buffer[] bound = {};
+
+  public final @Nullable Buffer child(String id) {
+    return children.get(id);
+  }
+
+  public final Buffer child(String id, Supplier<? extends Buffer> create) {
+    return children.computeIfAbsent(id, k -> create.get());
+  }
+
+  public final void put(String id, Buffer child) {
+    children.put(id, child);
+  }
+
+  /** An array in which one plan caches the children by its own field numbers. */
+  public final Buffer[] binding(Object plan, int fields) {
+    if (plan != owner) {
+      bound = bindings.computeIfAbsent(plan, p -> new Buffer[fields]);
+      owner = plan;
+    }
+    return bound;
+  }
+
+  @Override
+  public void truncate(int slots) {
+    super.truncate(slots);
+    truncateChildren();
+  }
+
+  final void truncateChildren() {
+    children.values().forEach(child -> child.truncate(count));
+  }
+
+  @Override
+  public long retainedBytes() {
+    long bytes = super.retainedBytes() + 200;
+    for (Buffer[] binding : bindings.values()) bytes += 4L * binding.length;
+    for (Buffer child : children.values()) bytes += child.retainedBytes();
+    return bytes;
+  }
+}

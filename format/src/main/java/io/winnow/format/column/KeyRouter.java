@@ -1,0 +1,90 @@
+package io.winnow.format.column;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.winnow.format.page.Blobs;
+import io.winnow.format.schema.Sidecar;
+import java.util.List;
+
+/** Finds a key's sidecar from its bytes, and notices a key that one map has twice. */
+public final class KeyRouter {
+  public static final int RESIDUAL = -1;
+
+  /** The key may have been in this map before. Two keys with one hash also give this. */
+  public static final int REPEATED = -2;
+
+  private final Blobs hot = new Blobs();
+  private final Buffer[] sidecars;
+  private final boolean copy;
+  // Per hot key, the last map that had it, and the hot key that followed it there.
+  private final long[] seenIn;
+  private final int[] follower;
+  private int previous;
+  private long map;
+  // The hashes of the current map's other keys; a slot counts if it carries the map's number.
+  private int[] hashes = new int[16];
+  private long[] stamps = new long[16];
+  private int others;
+
+  KeyRouter(List<Sidecar> keys, Buffer[] sidecars, boolean copy) {
+    keys.forEach(sidecar -> hot.add(sidecar.key().getBytes(UTF_8)));
+    this.sidecars = sidecars;
+    this.copy = copy;
+    seenIn = new long[sidecars.length];
+    follower = new int[sidecars.length + 1];
+  }
+
+  public void startMap() {
+    map++;
+    others = 0;
+    previous = sidecars.length;
+  }
+
+  /** Whether hot entries also stay in the map. */
+  public boolean copies() {
+    return copy;
+  }
+
+  public Buffer sidecar(int index) {
+    return sidecars[index];
+  }
+
+  /** The index of the key's sidecar, RESIDUAL or REPEATED. */
+  public int route(byte[] key, int from, int length) {
+    // Producers keep their keys in one order, so a guess usually saves the hash.
+    int index = follower[previous];
+    if (sidecars.length == 0 || !hot.equal(index, key, from, length)) {
+      int hash = Blobs.hash(key, from, length);
+      index = hot.entryOf(hash, key, from, length);
+      if (index < 0) return remember(hash) ? RESIDUAL : REPEATED;
+      follower[previous] = index;
+    }
+    previous = index;
+    if (seenIn[index] == map) return REPEATED;
+    seenIn[index] = map;
+    return index;
+  }
+
+  private boolean remember(int hash) {
+    int mask = hashes.length - 1;
+    int slot = hash & mask;
+    for (; stamps[slot] == map; slot = (slot + 1) & mask) if (hashes[slot] == hash) return false;
+    hashes[slot] = hash;
+    stamps[slot] = map;
+    if (++others * 2 > hashes.length) grow();
+    return true;
+  }
+
+  private void grow() {
+    int[] oldHashes = hashes;
+    long[] oldStamps = stamps;
+    hashes = new int[oldHashes.length * 4];
+    stamps = new long[hashes.length];
+    others = 0;
+    for (int i = 0; i < oldHashes.length; i++) if (oldStamps[i] == map) remember(oldHashes[i]);
+  }
+
+  void truncate(int slot) {
+    for (Buffer sidecar : sidecars) sidecar.truncate(slot);
+  }
+}

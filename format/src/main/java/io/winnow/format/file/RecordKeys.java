@@ -1,0 +1,93 @@
+package io.winnow.format.file;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.winnow.format.Documents;
+import io.winnow.format.page.Blooms;
+import io.winnow.format.page.Numbers;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.Map;
+import org.apache.parquet.column.values.bloomfilter.BlockSplitBloomFilter;
+import org.apache.parquet.io.api.Binary;
+import org.jspecify.annotations.Nullable;
+
+/** The footer entry {@code winnow.keys}: the range of a file's record keys, and bloom filters. */
+public final class RecordKeys {
+  public static final String ENTRY = "winnow.keys";
+  // Low, because a compacted file asks the filters of all its inputs.
+  private static final double FALSE_POSITIVES = 0.0001;
+  private static final BlockSplitBloomFilter HASHER = new BlockSplitBloomFilter(32);
+  private final @Nullable Numbers hashes;
+  private final ArrayNode blooms = Documents.JSON.createArrayNode();
+  private byte @Nullable [] min;
+  private byte @Nullable [] max;
+  private boolean unfiltered;
+
+  public RecordKeys(boolean bloom) {
+    hashes = bloom ? new Numbers() : null;
+  }
+
+  public void add(byte[] key) {
+    extend(key);
+    if (hashes != null) hashes.add(HASHER.hash(Binary.fromConstantByteArray(key)));
+  }
+
+  private void extend(byte[] key) {
+    if (min == null || Arrays.compareUnsigned(key, min) < 0) min = key;
+    if (max == null || Arrays.compareUnsigned(key, max) > 0) max = key;
+  }
+
+  public long retainedBytes() {
+    return hashes == null ? 0 : hashes.retainedBytes();
+  }
+
+  /** Takes over another file's keys, copying its filters into the new file. */
+  public void merge(ParquetFile input, FileAssembler out) {
+    JsonNode keys = input.document(ENTRY);
+    if (!keys.has("min")) return;
+    extend(decode(keys.path("min")));
+    extend(decode(keys.path("max")));
+    unfiltered |= keys.path("blooms").isEmpty();
+    keys.path("blooms").forEach(bloom -> addBloom(read(input, bloom), out));
+  }
+
+  private void addBloom(byte[] bloom, FileAssembler out) {
+    blooms.addObject().put("offset", out.write(bloom, bloom.length)).put("length", bloom.length);
+  }
+
+  /** Writes the filter, and returns the footer entry; none if no record had a key. */
+  public Map<String, String> finish(FileAssembler out) {
+    if (min == null) return Map.of();
+    if (hashes != null) {
+      BlockSplitBloomFilter filter = Blooms.create(hashes.size(), FALSE_POSITIVES);
+      for (int i = 0; i < hashes.size(); i++) filter.insertHash(hashes.get(i));
+      addBloom(Blooms.write(filter), out);
+    }
+    ObjectNode entry = Documents.create().put("min", min).put("max", max);
+    // Filters for only some of the keys would deny the others.
+    return Map.of(
+        ENTRY, (unfiltered || blooms.isEmpty() ? entry : entry.set("blooms", blooms)).toString());
+  }
+
+  /** False only if the file has no record with this key. */
+  public static boolean mayContain(ParquetFile file, byte[] key) {
+    JsonNode keys = file.document(ENTRY);
+    return !keys.has("min")
+        || (Arrays.compareUnsigned(decode(keys.path("min")), key) <= 0
+            && Arrays.compareUnsigned(key, decode(keys.path("max"))) <= 0
+            && (keys.path("blooms").isEmpty()
+                || keys.path("blooms")
+                    .valueStream()
+                    .anyMatch(bloom -> Blooms.mayContain(read(file, bloom), key))));
+  }
+
+  private static byte[] read(ParquetFile file, JsonNode bloom) {
+    return file.source().read(bloom.path("offset").asLong(), bloom.path("length").asInt());
+  }
+
+  private static byte[] decode(JsonNode text) {
+    return Base64.getDecoder().decode(text.asText());
+  }
+}

@@ -1,0 +1,36 @@
+package io.winnow.format.input;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.winnow.format.column.Buffer;
+import io.winnow.format.column.LeafBuffer;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** An enum, stored as its symbol. */
+final class EnumStep extends Step {
+  private final byte[][] symbols;
+
+  EnumStep(List<String> symbols) {
+    this.symbols = symbols.stream().map(s -> s.getBytes(UTF_8)).toArray(byte[][]::new);
+  }
+
+  private byte[] read(AvroCursor in) {
+    return symbols[in.readIndex(symbols.length, "enum symbol")];
+  }
+
+  @Override
+  void write(AvroCursor in, Buffer out, int slot) {
+    ((LeafBuffer) out).add(slot, read(in));
+  }
+
+  @Override
+  void skip(AvroCursor in) {
+    read(in);
+  }
+
+  @Override
+  @Nullable Object find(AvroCursor in, List<String> path) {
+    return path.isEmpty() ? new String(read(in), UTF_8) : super.find(in, path);
+  }
+}

@@ -1,0 +1,97 @@
+package io.winnow.format.input;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.winnow.format.BadRecordException;
+import io.winnow.format.schema.Type;
+import io.winnow.format.schema.Types;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.shred.KeySketch;
+import java.util.Date;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A value without a schema: maps, lists, strings, numbers and booleans, as JSON parsers make. */
+public final class JsonInput implements Input {
+  private final @Nullable Object value;
+  private final long bytes;
+
+  /** Throws BadRecordException for anything else, or for nesting past the limit. */
+  public JsonInput(@Nullable Object value) {
+    this.value = value;
+    bytes = measure(value, 0);
+  }
+
+  public @Nullable Object value() {
+    return value;
+  }
+
+  private static long measure(@Nullable Object value, int depth) {
+    if (depth > Type.MAX_DEPTH)
+      throw new BadRecordException(
+          "the value nests deeper than the limit of " + Type.MAX_DEPTH + " levels");
+    long bytes = 48;
+    if (value instanceof String text) {
+      bytes += text.length();
+    } else if (value instanceof List<?> list) {
+      for (Object item : list) bytes += measure(item, depth + 1);
+    } else if (value instanceof Map<?, ?> map) {
+      for (Map.Entry<?, ?> entry : map.entrySet()) {
+        if (!(entry.getKey() instanceof String key))
+          throw new BadRecordException(
+              "a value without a schema has a map key that is not a string");
+        bytes += 64 + key.length() + measure(entry.getValue(), depth + 1);
+      }
+    } else if (value != null
+        && !(value instanceof Number
+            || value instanceof Boolean
+            || value instanceof byte[]
+            || value instanceof Date)) {
+      throw new BadRecordException(
+          "a value without a schema holds a " + value.getClass().getName());
+    }
+    return bytes;
+  }
+
+  @Override
+  public long retainedBytes() {
+    return bytes;
+  }
+
+  @Override
+  public void check() {
+    /* Construction has checked all that can be wrong. */
+  }
+
+  @Override
+  public void sample(Map<String, KeySketch> sketches, WriterSettings settings) {
+    sample(value, "", sketches);
+  }
+
+  /** Which objects are maps is decided by inference, so only paths that have a sketch count. */
+  private static void sample(@Nullable Object value, String path, Map<String, KeySketch> sketches) {
+    if (value instanceof List<?> list) list.forEach(item -> sample(item, path, sketches));
+    if (!(value instanceof Map<?, ?> map)) return;
+    KeySketch sketch = sketches.get(path.isEmpty() ? "value" : path);
+    if (sketch != null) sketch.startMap();
+    map.forEach(
+        (key, item) -> {
+          if (sketch != null && item != null) {
+            byte[] bytes = key.toString().getBytes(UTF_8);
+            sketch.add(bytes, 0, bytes.length);
+          }
+          if (item instanceof Map<?, ?> || item instanceof List<?>)
+            sample(item, Types.child(path, key.toString()), sketches);
+        });
+  }
+
+  @Override
+  public @Nullable Object get(List<String> path) {
+    Object found = value;
+    for (String name : path) found = found instanceof Map<?, ?> map ? map.get(name) : null;
+    if (found instanceof Map<?, ?> || found instanceof List<?> || found instanceof byte[])
+      throw new BadRecordException("it is not a string, number, boolean, date or timestamp");
+    return found instanceof Date date ? date.toInstant() : found;
+  }
+}

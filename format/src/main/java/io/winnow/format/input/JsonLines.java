@@ -1,0 +1,51 @@
+package io.winnow.format.input;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.ObjectReader;
+import io.winnow.format.BadRecordException;
+import io.winnow.format.Documents;
+import io.winnow.format.FormatException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.function.Consumer;
+
+/** JSON text to plain Java values, with every digit of a number kept. */
+public final class JsonLines {
+  private static final ObjectReader READER =
+      Documents.JSON
+          .readerFor(Object.class)
+          .with(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS);
+
+  private JsonLines() {}
+
+  public static Object parse(String text) {
+    try {
+      return READER.readValue(text);
+    } catch (JsonProcessingException e) {
+      throw new FormatException("stored JSON is damaged: " + e.getOriginalMessage(), e);
+    }
+  }
+
+  /** Hands each value of a stream to the consumer. A failure of either names the record's line. */
+  public static void read(InputStream in, Consumer<JsonInput> consumer) throws IOException {
+    try (com.fasterxml.jackson.core.JsonParser parser = READER.createParser(in)) {
+      while (true) {
+        int line = -1;
+        try {
+          if (parser.nextToken() == null) return;
+          line = parser.currentTokenLocation().getLineNr();
+          consumer.accept(new JsonInput(READER.readValue(parser)));
+        } catch (JsonProcessingException | BadRecordException e) {
+          throw new BadRecordException(
+              "line "
+                  + (line < 0 ? parser.currentLocation().getLineNr() : line)
+                  + ": "
+                  + (e instanceof JsonProcessingException json
+                      ? "broken JSON: " + json.getOriginalMessage()
+                      : e.getMessage()));
+        }
+      }
+    }
+  }
+}

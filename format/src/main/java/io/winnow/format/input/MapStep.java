@@ -1,0 +1,135 @@
+package io.winnow.format.input;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.winnow.format.BadRecordException;
+import io.winnow.format.column.Buffer;
+import io.winnow.format.column.KeyRouter;
+import io.winnow.format.column.MapBuffer;
+import io.winnow.format.shred.KeySketch;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A map, or an array of key and value records, which has the same bytes. */
+final class MapStep extends Step {
+  private final Position key;
+  private final Position value;
+  private final @Nullable String sampledAs;
+
+  MapStep(Position key, Position value, @Nullable String sampledAs) {
+    this.key = key;
+    this.value = value;
+    this.sampledAs = sampledAs;
+  }
+
+  @Override
+  void write(AvroCursor in, Buffer out, int slot) {
+    MapBuffer map = (MapBuffer) out;
+    int start = in.at;
+    int index = map.mark(slot);
+    map.router().startMap();
+    for (int count = in.readBlock(); count > 0; count = in.readBlock()) {
+      for (int i = 0; i < count; i++) {
+        if (!writeEntry(in, map, slot, index)) {
+          in.at = start;
+          writeDistinct(in, map, slot);
+          return;
+        }
+      }
+    }
+  }
+
+  /** Returns false, having written nothing, if the map may have had this key before. */
+  private boolean writeEntry(AvroCursor in, MapBuffer map, int slot, int index) {
+    int length = keyLength(in);
+    int from = in.take(length);
+    KeyRouter router = map.router();
+    int route = router.route(in.bytes, from, length);
+    if (route == KeyRouter.REPEATED) return false;
+    boolean present = value.present(in);
+    if (present && route >= 0) {
+      int valueStart = in.at;
+      writeValue(in, router.sidecar(route), slot);
+      if (!router.copies()) return true;
+      in.at = valueStart;
+    }
+    int entry = map.items.mark(index);
+    if (map.keys.add(entry, in.bytes, from, length)) in.checkText(from, length);
+    if (present) writeValue(in, map.element, entry);
+    return true;
+  }
+
+  private void writeValue(AvroCursor in, Buffer out, int slot) {
+    // Most values are strings, and a direct call lets that case be inlined.
+    if (value.step() instanceof BytesStep text) text.write(in, out, slot);
+    else value.step().write(in, out, slot);
+  }
+
+  /** Starts the map again, and writes only the last entry of each key. */
+  private void writeDistinct(AvroCursor in, MapBuffer map, int slot) {
+    map.undo(slot);
+    Map<ByteBuffer, Integer> last = new LinkedHashMap<>();
+    for (int count = in.readBlock(); count > 0; count = in.readBlock()) {
+      for (int i = 0; i < count; i++) {
+        int start = in.at;
+        int length = keyLength(in);
+        last.put(ByteBuffer.wrap(in.bytes, in.take(length), length), start);
+        value.skip(in);
+      }
+    }
+    int end = in.at;
+    int index = map.mark(slot);
+    for (int start : last.values()) {
+      in.at = start;
+      map.router().startMap();
+      writeEntry(in, map, slot, index);
+    }
+    in.at = end;
+  }
+
+  private int keyLength(AvroCursor in) {
+    if (!key.present(in)) throw new BadRecordException("a map key is null");
+    return in.readLength();
+  }
+
+  @Override
+  void skip(AvroCursor in) {
+    KeySketch sketch =
+        in.sketches == null || sampledAs == null
+            ? null
+            : in.sketches.computeIfAbsent(sampledAs, p -> new KeySketch());
+    if (sketch != null) sketch.startMap();
+    for (int count = in.readBlock(); count > 0; count = in.readBlock()) {
+      for (int i = 0; i < count; i++) {
+        int length = keyLength(in);
+        int from = in.take(length);
+        if (in.strict) in.checkText(from, length);
+        if (value.present(in)) {
+          value.step().skip(in);
+          if (sketch != null) sketch.add(in.bytes, from, length);
+        }
+      }
+    }
+  }
+
+  @Override
+  @Nullable Object find(AvroCursor in, List<String> path) {
+    if (path.isEmpty()) return super.find(in, path);
+    byte[] wanted = path.get(0).getBytes(UTF_8);
+    int found = -1;
+    for (int count = in.readBlock(); count > 0; count = in.readBlock()) {
+      for (int i = 0; i < count; i++) {
+        int from = in.take(keyLength(in));
+        if (Arrays.equals(in.bytes, from, in.at, wanted, 0, wanted.length)) found = in.at;
+        value.skip(in);
+      }
+    }
+    if (found < 0) return null;
+    in.at = found;
+    return value.find(in, path.subList(1, path.size()));
+  }
+}

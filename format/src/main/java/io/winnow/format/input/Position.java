@@ -1,0 +1,34 @@
+package io.winnow.format.input;
+
+import io.winnow.format.schema.Type;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A place that holds a value or, in a union with null, none.
+ *
+ * @param branches how many branches its union has; 0 if it is no union
+ * @param nullBranch the index of the null branch, or -1
+ */
+record Position(Type type, Step step, int branches, int nullBranch) {
+  boolean optional() {
+    return nullBranch >= 0;
+  }
+
+  /** Reads whether a value follows. A union of several types reads its branch again itself. */
+  boolean present(AvroCursor in) {
+    if (branches == 0) return nullBranch < 0;
+    int start = in.at;
+    if (in.readIndex(branches, "union branch") == nullBranch) return false;
+    if (step instanceof UnionStep) in.at = start;
+    return true;
+  }
+
+  void skip(AvroCursor in) {
+    if (present(in)) step.skip(in);
+  }
+
+  @Nullable Object find(AvroCursor in, List<String> path) {
+    return present(in) ? step.find(in, path) : null;
+  }
+}

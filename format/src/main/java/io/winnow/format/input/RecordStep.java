@@ -1,0 +1,112 @@
+package io.winnow.format.input;
+
+import io.winnow.format.BadRecordException;
+import io.winnow.format.column.Buffer;
+import io.winnow.format.column.Buffers;
+import io.winnow.format.column.GroupBuffer;
+import io.winnow.format.page.Bytes;
+import io.winnow.format.schema.Field;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A record's fields, of which the null ones cost only the reading of their tag. */
+final class RecordStep extends Step {
+  private Field[] fields = {};
+  private Position[] positions = {};
+  // Per field, how many fields from it on are null when their first byte is zero.
+  private int[] zeroNulls = {};
+  private @Nullable Position union;
+
+  /** Apart from construction, so that a recursive record's fields can refer to it. */
+  void define(List<Field> allFields, List<Position> allPositions) {
+    fields = allFields.toArray(Field[]::new);
+    positions = allPositions.toArray(Position[]::new);
+    zeroNulls = new int[fields.length + 1];
+    for (int i = fields.length - 1; i >= 0; i--)
+      zeroNulls[i] =
+          positions[i].branches() > 0 && positions[i].nullBranch() == 0 ? zeroNulls[i + 1] + 1 : 0;
+  }
+
+  /** These steps for a top-level union of null and this record, where null has no row to be. */
+  RecordStep behind(Position union) {
+    RecordStep copy = new RecordStep();
+    copy.define(List.of(fields), List.of(positions));
+    copy.union = union;
+    return copy;
+  }
+
+  private void enter(AvroCursor in) {
+    if (union != null && !union.present(in))
+      throw new BadRecordException("the top-level record is null");
+  }
+
+  /** The first field from this one on that is not known to be null; reads eight tags at a time. */
+  private int passNulls(AvroCursor in, int from) {
+    int field = from;
+    while (zeroNulls[field] > 0 && in.at + 8 <= in.bytes.length) {
+      int nulls =
+          Math.min(
+              Long.numberOfTrailingZeros(Bytes.longAt(in.bytes, in.at)) >> 3, zeroNulls[field]);
+      in.at += nulls;
+      field += nulls;
+      if (nulls < 8) break;
+    }
+    return field;
+  }
+
+  @Override
+  void write(AvroCursor in, Buffer out, int slot) {
+    writeFields(in, (GroupBuffer) out, out.mark(slot));
+  }
+
+  void writeFields(AvroCursor in, GroupBuffer group, int index) {
+    enter(in);
+    Buffer[] children = group.binding(this, fields.length);
+    int i = 0;
+    try {
+      for (i = passNulls(in, 0); i < fields.length; i = passNulls(in, i + 1)) {
+        Position position = positions[i];
+        if (!position.present(in)) continue;
+        if (children[i] == null) children[i] = bind(group, fields[i]);
+        // Most fields are strings or numbers, and a direct call lets those be inlined.
+        Step step = position.step();
+        if (step instanceof BytesStep text) text.write(in, children[i], index);
+        else if (step instanceof NumberStep number) number.write(in, children[i], index);
+        else step.write(in, children[i], index);
+      }
+    } catch (BadRecordException e) {
+      throw e.within(fields[i].label());
+    }
+  }
+
+  static Buffer bind(GroupBuffer group, Field field) {
+    return group.child(field.valueId(), () -> Buffers.create(field.type()));
+  }
+
+  @Override
+  void skip(AvroCursor in) {
+    enter(in);
+    if (++in.depth > RecursiveStep.MAX_DEPTH)
+      throw new BadRecordException(
+          "records nest deeper than the limit of " + RecursiveStep.MAX_DEPTH + " levels");
+    int i = 0;
+    try {
+      for (i = passNulls(in, 0); i < fields.length; i = passNulls(in, i + 1)) positions[i].skip(in);
+    } catch (BadRecordException e) {
+      throw e.within(fields[i].label());
+    }
+    in.depth--;
+  }
+
+  @Override
+  @Nullable Object find(AvroCursor in, List<String> path) {
+    if (path.isEmpty()) return super.find(in, path);
+    enter(in);
+    for (int i = 0; i < fields.length; i++) {
+      if (fields[i].label().equals(path.get(0)))
+        return positions[i].find(in, path.subList(1, path.size()));
+      positions[i].skip(in);
+    }
+    return Input.NO_SUCH_FIELD;
+  }
+}

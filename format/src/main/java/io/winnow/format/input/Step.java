@@ -1,0 +1,20 @@
+package io.winnow.format.input;
+
+import io.winnow.format.BadRecordException;
+import io.winnow.format.column.Buffer;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Reads one shape of Avro value. Steps hold no state, so all files share a schema's steps. */
+abstract class Step {
+  /** Appends the value to a buffer made for its type, at a slot of the buffer's parent. */
+  abstract void write(AvroCursor in, Buffer out, int slot);
+
+  abstract void skip(AvroCursor in);
+
+  /** See {@link Input#get}. */
+  @Nullable Object find(AvroCursor in, List<String> path) {
+    if (!path.isEmpty()) return Input.NO_SUCH_FIELD;
+    throw new BadRecordException("it is not a string, number, boolean, date or timestamp");
+  }
+}

@@ -1,0 +1,52 @@
+package io.winnow.format.layout;
+
+import io.winnow.format.page.Node;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Drops the empty columns of a schema, as far as readers allow. */
+public final class Pruning {
+  private Pruning() {}
+
+  /** Says which nodes have a value in a file. */
+  public interface Presence {
+    /** The child's presence, or null if it has no instance. */
+    @Nullable Presence child(String id);
+  }
+
+  /**
+   * The group with its present children, and with one leaf at least, as the witness of its levels.
+   */
+  public static Node prune(Node group, @Nullable Presence presence) {
+    // A variant's parts only mean something together.
+    if (group.isLeaf() || group.isVariant()) return group;
+    List<Node> kept = new ArrayList<>();
+    for (Node child : group.children()) {
+      Presence inner = presence == null ? null : presence.child(child.id());
+      if (inner != null || group.repeated()) kept.add(prune(child, inner));
+    }
+    return group.with(kept.isEmpty() ? List.of(prune(group.children().get(0), null)) : kept);
+  }
+
+  /** The presence of exactly the nodes on these paths of ids. */
+  public static Presence of(Collection<List<String>> paths) {
+    Tree root = new Tree(new HashMap<>());
+    for (List<String> path : paths) {
+      Tree tree = root;
+      for (String id : path)
+        tree = tree.children.computeIfAbsent(id, k -> new Tree(new HashMap<>()));
+    }
+    return root;
+  }
+
+  private record Tree(Map<String, Tree> children) implements Presence {
+    @Override
+    public @Nullable Presence child(String id) {
+      return children.get(id);
+    }
+  }
+}

@@ -1,0 +1,183 @@
+package io.winnow.format.page;
+
+import io.winnow.format.Documents;
+import io.winnow.format.FormatException;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import java.util.zip.CRC32;
+import org.apache.parquet.bytes.ByteBufferInputStream;
+import org.apache.parquet.column.ColumnDescriptor;
+import org.apache.parquet.column.ValuesType;
+import org.apache.parquet.column.values.ValuesReader;
+import org.apache.parquet.column.values.rle.RunLengthBitPackingHybridDecoder;
+import org.apache.parquet.format.CompressionCodec;
+import org.apache.parquet.format.DataPageHeader;
+import org.apache.parquet.format.DataPageHeaderV2;
+import org.apache.parquet.format.Encoding;
+import org.apache.parquet.format.PageHeader;
+import org.apache.parquet.format.PageType;
+import org.apache.parquet.format.Util;
+import org.apache.parquet.schema.PrimitiveType;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the pages of one chunk, from any writer, back into levels and values. */
+public final class ChunkDecoder {
+  private final Leaf leaf;
+  private final Codec codec;
+  private final ColumnDescriptor column;
+  private final Levels levels;
+  private final @Nullable Values values;
+  private final Values dictionary;
+
+  /** Appends to the given levels, and to the values unless they are null. */
+  public ChunkDecoder(Leaf leaf, CompressionCodec codec, Levels levels, @Nullable Values values) {
+    this.leaf = leaf;
+    this.codec = Codec.of(codec);
+    this.levels = levels;
+    this.values = values;
+    String type = leaf.element().type.name();
+    column =
+        new ColumnDescriptor(
+            leaf.path().toArray(String[]::new),
+            new PrimitiveType(
+                org.apache.parquet.schema.Type.Repetition.OPTIONAL,
+                PrimitiveType.PrimitiveTypeName.valueOf(
+                    type.equals("BYTE_ARRAY") ? "BINARY" : type),
+                leaf.element().type_length,
+                "column"),
+            leaf.maxRep(),
+            leaf.maxDef());
+    dictionary = Values.of(leaf);
+  }
+
+  /** Decodes whole pages. Data pages may be left out between calls, the dictionary may not. */
+  public void decode(byte[] pages) {
+    try {
+      ByteArrayInputStream in = new ByteArrayInputStream(pages);
+      while (in.available() > 0) {
+        PageHeader header = Util.readPageHeader(in);
+        int at = pages.length - in.available();
+        in.skipNBytes(header.compressed_page_size);
+        CRC32 crc = new CRC32();
+        crc.update(pages, at, header.compressed_page_size);
+        if (header.isSetCrc() && header.crc != (int) crc.getValue())
+          throw new FormatException("a page fails its checksum");
+        page(header, pages, at);
+      }
+    } catch (IOException | RuntimeException e) {
+      throw new FormatException(
+          "column "
+              + Documents.quote(String.join(".", leaf.path()))
+              + " cannot be read: "
+              + e.getMessage(),
+          e);
+    }
+  }
+
+  private void page(PageHeader header, byte[] pages, int at) throws IOException {
+    if (header.type == PageType.DATA_PAGE_V2) {
+      DataPageHeaderV2 page = header.data_page_header_v2;
+      int reps = page.repetition_levels_byte_length;
+      int both = reps + page.definition_levels_byte_length;
+      int present =
+          readLevels(
+              page.num_values,
+              runs(leaf.maxRep(), pages, at, reps),
+              runs(leaf.maxDef(), pages, at + reps, both - reps));
+      if (values != null && present > 0)
+        readValues(
+            page.encoding,
+            present,
+            (page.is_compressed ? codec : Codec.NONE)
+                .decompress(
+                    pages,
+                    at + both,
+                    header.compressed_page_size - both,
+                    header.uncompressed_page_size - both),
+            0,
+            values);
+    } else if (header.type == PageType.DATA_PAGE) {
+      DataPageHeader page = header.data_page_header;
+      if ((leaf.maxRep() > 0 && page.repetition_level_encoding != Encoding.RLE)
+          || (leaf.maxDef() > 0 && page.definition_level_encoding != Encoding.RLE))
+        throw new FormatException("levels in the deprecated BIT_PACKED encoding are not supported");
+      byte[] body =
+          codec.decompress(pages, at, header.compressed_page_size, header.uncompressed_page_size);
+      int defs = leaf.maxRep() == 0 ? 0 : 4 + Bytes.intAt(body, 0);
+      int data = defs + (leaf.maxDef() == 0 ? 0 : 4 + Bytes.intAt(body, defs));
+      int present =
+          readLevels(
+              page.num_values,
+              runs(leaf.maxRep(), body, 4, defs - 4),
+              runs(leaf.maxDef(), body, defs + 4, data - defs - 4));
+      if (values != null && present > 0) readValues(page.encoding, present, body, data, values);
+    } else if (header.type == PageType.DICTIONARY_PAGE && values != null) {
+      readValues(
+          Encoding.PLAIN,
+          header.dictionary_page_header.num_values,
+          codec.decompress(pages, at, header.compressed_page_size, header.uncompressed_page_size),
+          0,
+          dictionary);
+    }
+  }
+
+  private static @Nullable RunLengthBitPackingHybridDecoder runs(
+      int max, byte[] bytes, int from, int length) {
+    return max == 0
+        ? null
+        : new RunLengthBitPackingHybridDecoder(
+            RunEncoder.width(max), new ByteArrayInputStream(bytes, from, length));
+  }
+
+  private int readLevels(
+      int count,
+      @Nullable RunLengthBitPackingHybridDecoder reps,
+      @Nullable RunLengthBitPackingHybridDecoder defs)
+      throws IOException {
+    int present = 0;
+    for (int i = 0; i < count; i++) {
+      int def = defs == null ? 0 : defs.readInt();
+      levels.add(reps == null ? 0 : reps.readInt(), def, 1);
+      present += def == leaf.maxDef() ? 1 : 0;
+    }
+    return present;
+  }
+
+  private void readValues(Encoding encoding, int count, byte[] body, int from, Values out)
+      throws IOException {
+    if (encoding == Encoding.RLE_DICTIONARY || encoding == Encoding.PLAIN_DICTIONARY) {
+      RunLengthBitPackingHybridDecoder ids =
+          new RunLengthBitPackingHybridDecoder(
+              body[from], new ByteArrayInputStream(body, from + 1, body.length - from - 1));
+      for (int i = 0; i < count; i++) {
+        int id = Objects.checkIndex(ids.readInt(), dictionary.size());
+        if (dictionary instanceof Blobs blobs)
+          ((Blobs) out)
+              .add(blobs.heap(), blobs.start(blobs.entry(id)), blobs.length(blobs.entry(id)));
+        else ((Numbers) out).add(((Numbers) dictionary).get(id));
+      }
+      return;
+    }
+    ValuesReader reader =
+        org.apache.parquet.column.Encoding.valueOf(encoding.name())
+            .getValuesReader(column, ValuesType.VALUES);
+    reader.initFromPage(
+        count, ByteBufferInputStream.wrap(ByteBuffer.wrap(body, from, body.length - from).slice()));
+    for (int i = 0; i < count; i++) {
+      if (out instanceof Numbers numbers) {
+        numbers.add(
+            switch (leaf.element().type) {
+              case BOOLEAN -> reader.readBoolean() ? 1 : 0;
+              case INT32 -> reader.readInteger();
+              case FLOAT -> Double.doubleToRawLongBits(reader.readFloat());
+              case DOUBLE -> Double.doubleToRawLongBits(reader.readDouble());
+              default -> reader.readLong();
+            });
+      } else {
+        ((Blobs) out).add(reader.readBytes().getBytesUnsafe());
+      }
+    }
+  }
+}

@@ -1,0 +1,169 @@
+package io.winnow.format.page;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.zip.CRC32;
+import org.apache.parquet.column.values.bloomfilter.BlockSplitBloomFilter;
+import org.apache.parquet.format.ColumnIndex;
+import org.apache.parquet.format.ColumnMetaData;
+import org.apache.parquet.format.DataPageHeader;
+import org.apache.parquet.format.DictionaryPageHeader;
+import org.apache.parquet.format.Encoding;
+import org.apache.parquet.format.OffsetIndex;
+import org.apache.parquet.format.PageEncodingStats;
+import org.apache.parquet.format.PageHeader;
+import org.apache.parquet.format.PageLocation;
+import org.apache.parquet.format.PageType;
+import org.apache.parquet.format.Util;
+
+/** Turns a column's levels and values into compressed pages. One serves many chunks in turn. */
+public final class ChunkEncoder implements AutoCloseable {
+  private static final int PAGE_ROWS = 20_000;
+  private final PageOptions options;
+  private final Codec.Session codec;
+  private final Bytes raw = new Bytes(1024);
+  private final Bytes compressed = new Bytes(1024);
+  private final Bytes chunk = new Bytes(1024);
+  private final RunEncoder runs = new RunEncoder(raw);
+  private final EncodingChooser chooser;
+  private long uncompressedBytes;
+
+  public ChunkEncoder(PageOptions options) {
+    this.options = options;
+    codec = new Codec.Session(options.codec(), options.level());
+    chooser = new EncodingChooser(codec, options.conservative());
+  }
+
+  /** The pages of the chunk that was encoded last. */
+  public Bytes bytes() {
+    return chunk;
+  }
+
+  public Chunk encode(Leaf leaf, Levels levels, Values values, boolean bloom) {
+    ValueEncoder encoder =
+        values instanceof Blobs blobs
+            ? new BlobEncoder(leaf, blobs)
+            : new NumberEncoder(leaf, (Numbers) values);
+    Encoding encoding = chooser.choose(encoder, values.size());
+    boolean dictionary = encoding == Encoding.RLE_DICTIONARY;
+
+    chunk.clear();
+    uncompressedBytes = 0;
+    ColumnMetaData meta =
+        new ColumnMetaData()
+            .setType(leaf.element().type)
+            .setPath_in_schema(leaf.path())
+            .setCodec(options.codec().thrift());
+    // Readers of the first Parquet release know dictionaries only by their older name.
+    Encoding declared = dictionary && options.conservative() ? Encoding.PLAIN_DICTIONARY : encoding;
+    Encoding entries = options.conservative() ? Encoding.PLAIN_DICTIONARY : Encoding.PLAIN;
+    if (dictionary) {
+      encoder.writeDictionary(raw.clear());
+      writePage(
+          new PageHeader()
+              .setType(PageType.DICTIONARY_PAGE)
+              .setDictionary_page_header(
+                  new DictionaryPageHeader(encoder.dictionarySize(), entries)));
+      meta.setDictionary_page_offset(0)
+          .addToEncoding_stats(new PageEncodingStats(PageType.DICTIONARY_PAGE, entries, 1));
+    }
+    meta.setData_page_offset(chunk.size());
+    OffsetIndex offsets = new OffsetIndex(new ArrayList<>());
+    ChunkStatistics statistics = new ChunkStatistics(leaf);
+    PageCutter page = new PageCutter(levels, leaf.maxDef());
+    int idWidth = idWidth(encoder.dictionarySize());
+    while (page.hasNext()) {
+      int from = page.endValue();
+      int limit =
+          dictionary
+              ? (int) Math.min(values.size(), from + 8L * options.pageBytes() / idWidth)
+              : encoder.fill(from, options.pageBytes());
+      long firstRow = page.endRow();
+      page.next(
+          values.size() == 0 ? Integer.MAX_VALUE : PAGE_ROWS,
+          limit == values.size() ? Integer.MAX_VALUE : limit);
+      int to = page.endValue();
+      raw.clear();
+      writeLevels(page, leaf.maxRep(), true);
+      writeLevels(page, leaf.maxDef(), false);
+      if (dictionary) writeIds(encoder.ids(), from, to, idWidth, runs, raw);
+      else encoder.write(encoding, from, to, raw);
+      int start = chunk.size();
+      writePage(
+          new PageHeader()
+              .setType(PageType.DATA_PAGE)
+              .setData_page_header(
+                  new DataPageHeader(page.entries(), declared, Encoding.RLE, Encoding.RLE)));
+      offsets.addToPage_locations(new PageLocation(start, chunk.size() - start, firstRow));
+      statistics.addPage(encoder.bounds(from, to), to - from, page.entries() - (to - from));
+      meta.setNum_values(meta.num_values + page.entries());
+    }
+    meta.setEncodings(
+            dictionary && entries != declared
+                ? List.of(Encoding.RLE, entries, declared)
+                : List.of(Encoding.RLE, declared))
+        .setStatistics(statistics.statistics())
+        .setTotal_compressed_size(chunk.size())
+        .setTotal_uncompressed_size(uncompressedBytes);
+    // This is how readers learn that a dictionary covers the whole chunk.
+    if (dictionary)
+      meta.addToEncoding_stats(
+          new PageEncodingStats(PageType.DATA_PAGE, declared, offsets.page_locations.size()));
+    ColumnIndex index = values.size() == 0 ? null : statistics.columnIndex();
+    return new Chunk(
+        meta,
+        index == null ? null : Thrift.bytes(index, Util::writeColumnIndex),
+        offsets,
+        bloom && values.size() > 0 && leaf.element().type != org.apache.parquet.format.Type.BOOLEAN
+            ? bloom(encoder, dictionary ? encoder.dictionarySize() : values.size())
+            : null);
+  }
+
+  static int idWidth(int dictionarySize) {
+    return Math.max(1, RunEncoder.width(Math.max(0, dictionarySize - 1)));
+  }
+
+  static void writeIds(int[] ids, int from, int to, int width, RunEncoder runs, Bytes out) {
+    out.write(width);
+    runs.start(width);
+    for (int i = from; i < to; i++) runs.put(ids[i], 1);
+    runs.finish();
+  }
+
+  private void writeLevels(PageCutter page, int max, boolean repetition) {
+    if (max == 0) return;
+    int lengthAt = raw.size();
+    raw.writeInt(0);
+    runs.start(RunEncoder.width(max));
+    page.copyLevels(repetition, runs);
+    runs.finish();
+    raw.setInt(lengthAt, raw.size() - lengthAt - 4);
+  }
+
+  private void writePage(PageHeader header) {
+    codec.compress(raw, compressed);
+    CRC32 crc = new CRC32();
+    crc.update(compressed.array(), 0, compressed.size());
+    int start = chunk.size();
+    Thrift.write(
+        header
+            .setUncompressed_page_size(raw.size())
+            .setCompressed_page_size(compressed.size())
+            .setCrc((int) crc.getValue()),
+        Util::writePageHeader,
+        chunk);
+    uncompressedBytes += chunk.size() - start + raw.size();
+    chunk.write(compressed);
+  }
+
+  private static byte[] bloom(ValueEncoder encoder, int distinct) {
+    BlockSplitBloomFilter filter = Blooms.create(distinct, 0.01);
+    encoder.addTo(filter);
+    return Blooms.write(filter);
+  }
+
+  @Override
+  public void close() {
+    codec.close();
+  }
+}

@@ -1,0 +1,39 @@
+package io.winnow.format.page;
+
+import java.util.Arrays;
+
+/**
+ * Booleans and integers as longs, floats as the bits of doubles: widening a column costs nothing.
+ */
+public final class Numbers implements Values {
+  private long[] values = new long[4];
+  private int size;
+
+  public void add(long value) {
+    if (size == values.length) values = Arrays.copyOf(values, size + (size >> 1) + 8);
+    values[size++] = value;
+  }
+
+  public long get(int index) {
+    return values[index];
+  }
+
+  long[] array() {
+    return values;
+  }
+
+  @Override
+  public int size() {
+    return size;
+  }
+
+  @Override
+  public void truncate(int newSize) {
+    size = newSize;
+  }
+
+  @Override
+  public long retainedBytes() {
+    return 40 + 8L * values.length;
+  }
+}

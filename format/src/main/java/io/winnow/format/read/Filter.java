@@ -1,0 +1,48 @@
+package io.winnow.format.read;
+
+import java.util.List;
+import java.util.stream.Stream;
+
+/** A condition on records, with SQL's treatment of null. A path is field names, then a map key. */
+public sealed interface Filter {
+  /** The filter that every record passes. */
+  static Filter none() { return new All(List.of()); }
+
+  enum Op {
+    EQ,
+    NE,
+    LT,
+    LE,
+    GT,
+    GE,
+    IS_NULL,
+    NOT_NULL;
+
+    boolean holds(int order) {
+      return switch (this) {
+        case EQ -> order == 0;
+        case NE -> order != 0;
+        case LT -> order < 0;
+        case LE -> order <= 0;
+        case GT -> order > 0;
+        case GE -> order >= 0;
+        case IS_NULL -> false;
+        case NOT_NULL -> true;
+      };
+    }
+  }
+
+  /** The literal is a String, a BigDecimal or a Boolean; tests for null ignore it. */
+  record Test(List<String> path, Op op, Object literal) implements Filter {}
+
+  record All(List<Filter> parts) implements Filter {}
+
+  record Any(List<Filter> parts) implements Filter {}
+
+  default Stream<Test> tests() {
+    return this instanceof Test test
+        ? Stream.of(test)
+        : (this instanceof All all ? all.parts : ((Any) this).parts)
+            .stream().flatMap(Filter::tests);
+  }
+}

@@ -1,0 +1,112 @@
+package io.winnow.format.read;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.FormatException;
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.file.ReadAhead;
+import io.winnow.format.file.Source;
+import io.winnow.format.schema.Struct;
+import java.util.BitSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.NoSuchElementException;
+import org.apache.avro.Schema;
+import org.apache.avro.generic.GenericRecord;
+import org.apache.parquet.format.ColumnChunk;
+import org.jspecify.annotations.Nullable;
+
+/** The records of one file, a row group at a time, from that file alone. */
+public final class RecordReader implements Iterator<GenericRecord> {
+  private final ParquetFile file;
+  private final Filter filter;
+  private final View output;
+  private final @Nullable View tested;
+  private final BitSet excluded;
+  private int rowGroup = -1;
+  private int groupStart;
+  private int groupRows;
+  private BitSet wanted = new BitSet();
+  private int row = -1;
+  private int lastRow = -1;
+  private @Nullable Assembler assembler;
+
+  private record View(Selection selection, Struct type, Schema schema) {
+    static View of(ParquetFile file, Selection selection) {
+      Struct type = selection.apply(file.type());
+      return new View(selection, type, AvroSchemas.of(type));
+    }
+  }
+
+  public RecordReader(ParquetFile file) {
+    this(file, Selection.ALL, Filter.none(), new BitSet());
+  }
+
+  /** Leaves out the excluded rows, which count from the file's start. */
+  public RecordReader(ParquetFile file, Selection selection, Filter filter, BitSet excluded) {
+    this.file = file;
+    this.filter = filter;
+    this.excluded = excluded;
+    output = View.of(file, selection);
+    List<List<String>> paths = filter.tests().map(Filter.Test::path).toList();
+    tested = paths.isEmpty() ? null : View.of(file, Selection.of(paths));
+  }
+
+  public Schema schema() {
+    return output.schema;
+  }
+
+  /** The place in the file of the record that was returned last, or -1. */
+  public int lastRow() {
+    return lastRow;
+  }
+
+  @Override
+  public boolean hasNext() {
+    while (row < 0 && rowGroup + 1 < file.footer().row_groups.size()) {
+      groupStart += groupRows;
+      groupRows = Math.toIntExact(file.footer().row_groups.get(++rowGroup).num_rows);
+      wanted = new Skipping(file, rowGroup).candidates(filter);
+      wanted.andNot(excluded.get(groupStart, groupStart + groupRows));
+      // The filter's columns are read first, so that the others are read only where it matched.
+      if (tested != null && !wanted.isEmpty()) {
+        Assembler candidates = open(tested);
+        for (int i = wanted.nextSetBit(0); i >= 0; i = wanted.nextSetBit(i + 1))
+          wanted.set(i, Matching.matches(filter, candidates.read(i)));
+      }
+      assembler = wanted.isEmpty() ? null : open(output);
+      row = wanted.nextSetBit(0);
+    }
+    return row >= 0;
+  }
+
+  private Assembler open(View view) {
+    Map<List<String>, ColumnChunk> chunks = file.chunks(rowGroup);
+    Source source =
+        view.selection.all() && wanted.cardinality() == groupRows
+            ? new ReadAhead(file.source(), 4 << 20)
+            : file.source();
+    try {
+      return new Assembler(
+          file.physical(),
+          view.type,
+          view.schema,
+          view.selection,
+          (leaf, levelsOnly) ->
+              new Cursor(source, leaf, chunks.get(leaf.path()), groupRows, wanted, levelsOnly),
+          (map, key) -> file.covers(map, key, rowGroup));
+    } catch (FormatException e) {
+      throw new FormatException(source.name() + ": " + e.getMessage(), e);
+    }
+  }
+
+  @Override
+  public GenericRecord next() {
+    if (!hasNext()) throw new NoSuchElementException();
+    GenericRecord record = requireNonNull(assembler).read(row);
+    lastRow = groupStart + row;
+    row = wanted.nextSetBit(row + 1);
+    return record;
+  }
+}

@@ -1,0 +1,9 @@
+package io.winnow.format.schema;
+
+/** A list; {@code optional} says whether its elements can be null. */
+public record ListOf(Type element, boolean optional) implements Type {
+  @Override
+  public String tag() {
+    return "list_" + element.tag();
+  }
+}

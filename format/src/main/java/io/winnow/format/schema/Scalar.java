@@ -1,0 +1,62 @@
+package io.winnow.format.schema;
+
+import io.winnow.format.settings.Setting;
+
+/**
+ * A type with one column.
+ *
+ * @param size the length of a fixed-length value, else 0
+ * @param avro the Avro schema of an enum, a fixed or a recursive record, else empty
+ */
+public record Scalar(Scalar.Kind kind, int size, int precision, int scale, String avro)
+    implements Type {
+  public enum Kind {
+    NULL,
+    BOOLEAN,
+    INT,
+    LONG,
+    FLOAT,
+    DOUBLE,
+    STRING,
+    BYTES,
+    FIXED,
+    ENUM,
+    /** An enum with Parquet's ENUM annotation, which some readers show as bytes. */
+    ANNOTATED_ENUM,
+    DECIMAL,
+    /** A decimal too wide for Spark and Trino, kept as its digits. */
+    DECIMAL_TEXT,
+    UUID_TEXT,
+    UUID,
+    DATE,
+    TIME_MILLIS,
+    TIME_MICROS,
+    TIMESTAMP_MILLIS,
+    TIMESTAMP_MICROS,
+    TIMESTAMP_NANOS,
+    LOCAL_TIMESTAMP_MILLIS,
+    LOCAL_TIMESTAMP_MICROS,
+    LOCAL_TIMESTAMP_NANOS,
+    /** Any JSON value, as text. */
+    JSON,
+    /** A record inside itself, as text in Avro's JSON encoding. */
+    RECURSIVE
+  }
+
+  public static Scalar of(Kind kind) {
+    return new Scalar(kind, 0, 0, 0, "");
+  }
+
+  @Override
+  public String tag() {
+    return switch (kind) {
+      case INT, LONG -> "long";
+      case FLOAT, DOUBLE -> "double";
+      case STRING, ENUM, ANNOTATED_ENUM, UUID_TEXT -> "string";
+      case FIXED -> "fixed_" + size;
+      case DECIMAL -> "decimal_" + precision + "_" + scale + (size > 0 ? "_" + size : "");
+      case DECIMAL_TEXT -> "decimal_text_" + scale;
+      default -> Setting.label(kind);
+    };
+  }
+}

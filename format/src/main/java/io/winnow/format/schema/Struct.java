@@ -1,0 +1,33 @@
+package io.winnow.format.schema;
+
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** A record, or a union of several types, whose fields are its members. */
+public record Struct(String name, List<Field> fields, boolean union) implements Type {
+  /** The name of every struct that was inferred from JSON, where absent and null are the same. */
+  public static final String INFERRED = "$json";
+
+  /** The schema of no records at all. */
+  public static final Struct EMPTY = new Struct("", List.of(), false);
+
+  public Struct {
+    fields = List.copyOf(fields);
+  }
+
+  public Struct with(List<Field> others) {
+    return others.equals(fields) ? this : new Struct(name, others, union);
+  }
+
+  public Map<String, Field> byId() {
+    Map<String, Field> index = new LinkedHashMap<>();
+    fields.forEach(f -> index.put(f.id(), f));
+    return index;
+  }
+
+  @Override
+  public String tag() {
+    return "struct";
+  }
+}

@@ -1,0 +1,13 @@
+package io.winnow.format.schema;
+
+/** A logical type: what a value is, whichever input it came from. */
+public sealed interface Type permits Scalar, Struct, ListOf, MapOf {
+  /** Bounds every recursion over a schema. */
+  int MAX_DEPTH = 64;
+
+  /** The most fields that a schema may have, at all depths together. */
+  int MAX_FIELDS = 100_000;
+
+  /** Types with one tag can share a column. The tag also names the column that a conflict needs. */
+  String tag();
+}

@@ -1,0 +1,90 @@
+package io.winnow.format.schema;
+
+import static java.util.stream.Collectors.joining;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** Walks over the structs inside a type. */
+public final class Types {
+  private Types() {}
+
+  /** The struct that a type is, or holds through lists and maps. */
+  public static @Nullable Struct inner(Type type) {
+    if (type instanceof ListOf list) return inner(list.element());
+    if (type instanceof MapOf map) return inner(map.value());
+    return type instanceof Struct struct ? struct : null;
+  }
+
+  /** The type with its {@link #inner} struct replaced. */
+  public static Type replaceInner(Type type, UnaryOperator<Struct> change) {
+    if (type instanceof ListOf list)
+      return new ListOf(replaceInner(list.element(), change), list.optional());
+    if (type instanceof MapOf map)
+      return new MapOf(replaceInner(map.value(), change), map.optional());
+    return type instanceof Struct struct ? change.apply(struct) : type;
+  }
+
+  /**
+   * Replaces each field at any depth, children first. The function gets the fields from the root.
+   */
+  public static Struct rewrite(Struct root, Function<List<Field>, Field> change) {
+    return rewrite(root, new ArrayList<>(), change);
+  }
+
+  @SuppressWarnings("ReferenceEquality") // An unchanged subtree is the same object, and is shared.
+  private static Struct rewrite(
+      Struct struct, List<Field> path, Function<List<Field>, Field> change) {
+    List<Field> fields = new ArrayList<>(struct.fields().size());
+    boolean changed = false;
+    for (Field field : struct.fields()) {
+      path.add(field);
+      Struct inner = inner(field.type());
+      if (inner != null) {
+        Struct rewritten = rewrite(inner, path, change);
+        if (rewritten != inner)
+          path.set(path.size() - 1, field.withType(replaceInner(field.type(), s -> rewritten)));
+      }
+      Field result = change.apply(path);
+      changed |= result != field;
+      fields.add(result);
+      path.remove(path.size() - 1);
+    }
+    return changed ? new Struct(struct.name(), fields, struct.union()) : struct;
+  }
+
+  /** Visits each field at any depth. The list is reused between visits. */
+  public static void visit(Struct root, Consumer<List<Field>> visitor) {
+    rewrite(
+        root,
+        path -> {
+          visitor.accept(path);
+          return last(path);
+        });
+  }
+
+  public static <T> T last(List<T> path) {
+    return path.get(path.size() - 1);
+  }
+
+  public static String dotted(List<Field> path) {
+    return path.stream().map(Field::label).collect(joining("."));
+  }
+
+  public static String child(String path, String name) {
+    return path.isEmpty() ? name : path + "." + name;
+  }
+
+  public static Struct withoutSidecars(Struct root) {
+    return rewrite(
+        root,
+        path ->
+            last(path).layout() == MapLayout.PLAIN
+                ? last(path)
+                : last(path).withLayout(MapLayout.PLAIN, List.of()));
+  }
+}

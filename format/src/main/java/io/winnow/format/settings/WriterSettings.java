@@ -1,0 +1,231 @@
+package io.winnow.format.settings;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import io.winnow.format.Documents;
+import io.winnow.format.page.Codec;
+import io.winnow.format.page.PageOptions;
+import io.winnow.format.schema.MapLayout;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** The settings that decide what a file looks like. */
+public final class WriterSettings {
+  public enum EmptyColumns {
+    OMIT,
+    DECLARE,
+    KEEP
+  }
+
+  public enum Encodings {
+    AUTO,
+    CONSERVATIVE
+  }
+
+  public enum Learning {
+    ON,
+    FROZEN
+  }
+
+  public static final String CONFLUENT_PARQUET =
+      "io.confluent.connect.s3.format.parquet.ParquetFormat";
+  public static final Setting<Boolean> FORMAT_CLASS =
+      new Setting<>(
+          "format.class",
+          Setting.Display.TEXT,
+          "",
+          s -> {
+            if (!s.isEmpty() && !s.equals(CONFLUENT_PARQUET))
+              throw new IllegalArgumentException(
+                  "Winnow writes only Parquet; leave it unset or use " + CONFLUENT_PARQUET);
+            return !s.isEmpty();
+          },
+          "Confluent's ParquetFormat class selects that sink's defaults, column names and types. Leave it unset for Winnow's.");
+  public static final Setting<Codec> CODEC =
+      new Setting<>(
+          "parquet.codec",
+          Setting.Display.TEXT,
+          "zstd",
+          Codec::named,
+          "zstd, snappy, gzip, lz4_raw or none. With Confluent's format.class the default is snappy.");
+  static final Setting<Integer> LEVEL =
+      Setting.integer("parquet.zstd.level", 3, -7, 22, "The zstd compression level.");
+  static final Setting<Encodings> ENCODINGS =
+      Setting.choice(
+          "parquet.encodings",
+          Encodings.AUTO,
+          "auto picks each column's encoding from its data; conservative uses only plain and dictionary, and is the default with Confluent's format.class.");
+  static final Setting<Integer> ROW_GROUP =
+      Setting.integer(
+          "parquet.row.group.bytes",
+          64 << 20,
+          1024,
+          1 << 30,
+          "A row group ends when its column buffers hold this much, before compression.");
+  static final Setting<Integer> PAGE =
+      Setting.integer(
+          "parquet.page.bytes",
+          1 << 20,
+          64,
+          1 << 28,
+          "A page ends at this size before compression, or at 20,000 rows.");
+  static final Setting<List<String>> BLOOM =
+      Setting.list(
+          "parquet.bloom.filter.columns",
+          "Columns that get a bloom filter, as dotted paths. A group or map covers all columns and sidecars beneath it; * covers all.");
+  public static final Setting<EmptyColumns> EMPTY =
+      Setting.choice(
+          "empty.columns",
+          EmptyColumns.OMIT,
+          "omit leaves a column with no value out of the file. keep writes null chunks, and is the default with Confluent's format.class. declare keeps the column in the schema without chunks: only Winnow's reader opens such files.");
+  public static final Setting<List<String>> SHRED =
+      Setting.list(
+          "map.shredding.columns",
+          "Maps whose hot keys get sidecars, as dotted paths, or * for all. A named array of key and value records is treated as a map.");
+  public static final Setting<Map<String, List<String>>> PINNED =
+      new Setting<>(
+          "map.shredding.keys",
+          Setting.Display.TEXT,
+          "",
+          WriterSettings::pins,
+          "Keys that are always hot: a list of path:key, where a bare key applies to every shredded map; or, for keys with commas or colons, JSON such as {\"headers\":[\":path\"]}.");
+  static final Setting<Integer> MAX_KEYS =
+      Setting.integer(
+          "map.shredding.max.keys",
+          64,
+          0,
+          4096,
+          "The most sidecars per map in one file. Pinned keys count, and are never dropped.");
+  static final Setting<Integer> TABLE_KEYS =
+      Setting.integer(
+          "map.shredding.max.keys.per.table",
+          256,
+          0,
+          16384,
+          "The most sidecars that a table ever learns per map.");
+  static final Setting<Double> FREQUENCY =
+      Setting.fraction(
+          "map.shredding.min.frequency",
+          0.05,
+          "A key becomes hot when it is in this share of the sampled maps, and stays hot down to half of it.");
+  static final Setting<Integer> SAMPLE =
+      Setting.integer(
+          "map.shredding.sample.records",
+          2000,
+          1,
+          1_000_000,
+          "How many of a file's first records (at most 4 MiB of them) hot keys are learned from.");
+  public static final Setting<MapLayout> LAYOUT =
+      Setting.choice(
+          "map.shredding.layout",
+          MapLayout.SIDECAR,
+          "sidecar moves hot entries out of the map; copy keeps the map whole and adds sidecars; variant writes a shredded VARIANT.");
+  static final Setting<Learning> LEARN =
+      Setting.choice(
+          "map.shredding.learn",
+          Learning.ON,
+          "frozen uses only pinned keys and those that the table has already.");
+  public static final List<Setting<?>> ALL =
+      List.of(
+          FORMAT_CLASS,
+          CODEC,
+          LEVEL,
+          ENCODINGS,
+          ROW_GROUP,
+          PAGE,
+          BLOOM,
+          EMPTY,
+          SHRED,
+          PINNED,
+          MAX_KEYS,
+          TABLE_KEYS,
+          FREQUENCY,
+          SAMPLE,
+          LAYOUT,
+          LEARN);
+
+  public final boolean confluent;
+  public final PageOptions pages;
+  public final int rowGroupBytes;
+  public final List<String> bloomColumns;
+  public final EmptyColumns emptyColumns;
+  public final List<String> shredColumns;
+  public final int maxKeys;
+  public final int maxTableKeys;
+  public final double minFrequency;
+  public final int sampleRecords;
+  public final MapLayout layout;
+  public final boolean frozen;
+  private final Map<String, List<String>> pinned;
+
+  public WriterSettings(Map<String, String> given) {
+    confluent = FORMAT_CLASS.get(given);
+    Map<String, String> config = new HashMap<>(given);
+    if (confluent) {
+      config.putIfAbsent(CODEC.name(), "snappy");
+      config.putIfAbsent(EMPTY.name(), "keep");
+      config.putIfAbsent(ENCODINGS.name(), "conservative");
+    }
+    pages =
+        new PageOptions(
+            CODEC.get(config),
+            LEVEL.get(config),
+            PAGE.get(config),
+            ENCODINGS.get(config) == Encodings.CONSERVATIVE);
+    rowGroupBytes = ROW_GROUP.get(config);
+    bloomColumns = BLOOM.get(config);
+    emptyColumns = EMPTY.get(config);
+    shredColumns = SHRED.get(config);
+    pinned = PINNED.get(config);
+    maxKeys = MAX_KEYS.get(config);
+    maxTableKeys = TABLE_KEYS.get(config);
+    minFrequency = FREQUENCY.get(config);
+    sampleRecords = SAMPLE.get(config);
+    layout = LAYOUT.get(config);
+    frozen = LEARN.get(config) == Learning.FROZEN;
+    for (String path : pinned.keySet()) {
+      if (path.equals("*") ? shredColumns.isEmpty() : !shreds(path))
+        throw new SettingException(
+            PINNED.name(),
+            "the map "
+                + Documents.quote(path)
+                + " is not in "
+                + SHRED.name()
+                + "; write a key that has a colon as path:key");
+    }
+  }
+
+  public boolean shreds(String path) {
+    return shredColumns.contains("*") || shredColumns.contains(path);
+  }
+
+  public Set<String> pinnedKeys(String path) {
+    Set<String> keys = new LinkedHashSet<>(pinned.getOrDefault(path, List.of()));
+    keys.addAll(pinned.getOrDefault("*", List.of()));
+    return keys;
+  }
+
+  private static Map<String, List<String>> pins(String text) {
+    if (text.startsWith("{")) {
+      try {
+        return Documents.JSON.readValue(
+            text,
+            new com.fasterxml.jackson.core.type.TypeReference<Map<String, List<String>>>() {});
+      } catch (JsonProcessingException e) {
+        throw new IllegalArgumentException("expected a JSON object of paths and lists of keys", e);
+      }
+    }
+    Map<String, List<String>> keys = new LinkedHashMap<>();
+    for (String pin : Setting.split(text)) {
+      int colon = pin.indexOf(':');
+      keys.computeIfAbsent(
+              colon > 0 ? pin.substring(0, colon).strip() : "*", p -> new ArrayList<>())
+          .add(colon > 0 ? pin.substring(colon + 1) : pin);
+    }
+    return keys;
+  }
+}

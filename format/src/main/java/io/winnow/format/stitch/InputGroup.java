@@ -1,0 +1,137 @@
+package io.winnow.format.stitch;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.file.ReadAhead;
+import io.winnow.format.file.Source;
+import io.winnow.format.page.ChunkDecoder;
+import io.winnow.format.page.Leaf;
+import io.winnow.format.page.Levels;
+import io.winnow.format.page.Node;
+import io.winnow.format.page.Values;
+import io.winnow.format.schema.Types;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.parquet.format.ColumnChunk;
+import org.apache.parquet.format.RowGroup;
+import org.jspecify.annotations.Nullable;
+
+/** One row group of an input, seen through the columns of the merged file. */
+final class InputGroup {
+  final ParquetFile file;
+  final int index;
+  final RowGroup group;
+  final Source indexes;
+  private final Source pages;
+  private final Node columns;
+  private final Map<List<String>, ColumnChunk> chunks;
+  private final Map<List<String>, Levels> groupLevels = new HashMap<>();
+
+  InputGroup(ParquetFile file, int index, Node columns) {
+    this.file = file;
+    this.index = index;
+    this.columns = columns;
+    group = file.footer().row_groups.get(index);
+    chunks = file.chunks(index);
+    indexes = new ReadAhead(file.source(), 256 << 10);
+    pages = file.source().size() <= 4 << 20 ? new ReadAhead(file.source(), 4 << 20) : file.source();
+  }
+
+  long compressedBytes() {
+    return group.columns.stream().mapToLong(c -> c.meta_data.total_compressed_size).sum();
+  }
+
+  /** The nodes that this input has on the way to a column of the merged file. */
+  private Leaf find(Leaf target) {
+    List<Node> path = new ArrayList<>();
+    Node node = columns;
+    for (Node wanted : target.nodes()) {
+      node =
+          node.children().stream()
+              .filter(child -> child.id().equals(wanted.id()))
+              .findFirst()
+              .orElse(null);
+      if (node == null) break;
+      path.add(node);
+    }
+    return Leaf.of(path);
+  }
+
+  /** The column's chunk, if its bytes are right for the merged file as they are. */
+  @Nullable ColumnChunk copyable(Leaf target) {
+    Leaf own = find(target);
+    ColumnChunk chunk = chunks.get(own.path());
+    return chunk != null
+            && own.maxDef() == target.maxDef()
+            && own.element().type == target.element().type
+        ? chunk
+        : null;
+  }
+
+  /** Appends the column's levels and values, and returns its chunk here, if it has one. */
+  @Nullable ColumnChunk decode(Leaf target, Levels levels, Values values) {
+    Leaf own = find(target);
+    ColumnChunk chunk = chunks.get(own.path());
+    if (chunk != null) {
+      levels.addAll(decode(own, chunk, values), definitions(own, target));
+    } else {
+      Leaf parent =
+          own.nodes().size() == target.nodes().size() ? own.ancestor(own.nodes().size() - 1) : own;
+      levels.addAll(
+          groupLevels.computeIfAbsent(parent.path(), p -> levelsOf(parent)),
+          definitions(parent, target));
+    }
+    return chunk;
+  }
+
+  private Levels decode(Leaf leaf, ColumnChunk chunk, @Nullable Values values) {
+    Levels levels = new Levels();
+    new ChunkDecoder(leaf, chunk.meta_data.codec, levels, values)
+        .decode(ParquetFile.pages(pages, chunk));
+    return levels;
+  }
+
+  /**
+   * A group's levels, projected from its smallest column. With no chunk beneath it they are all 0.
+   */
+  private Levels levelsOf(Leaf parent) {
+    Leaf witness =
+        parent.maxDef() == 0
+            ? null
+            : Types.last(parent.nodes()).leaves().stream()
+                .map(
+                    leaf ->
+                        Leaf.of(
+                            Stream.concat(parent.nodes().stream(), leaf.nodes().stream()).toList()))
+                .filter(leaf -> chunks.containsKey(leaf.path()))
+                .min(
+                    Comparator.comparingLong(
+                        leaf ->
+                            requireNonNull(chunks.get(leaf.path()))
+                                .meta_data
+                                .total_compressed_size))
+                .orElse(null);
+    return witness == null
+        ? Levels.rows((int) group.num_rows)
+        : decode(witness, requireNonNull(chunks.get(witness.path())), null)
+            .project(parent.maxRep(), parent.maxDef());
+  }
+
+  /** The merged file's definition level for each of this input's. */
+  private static int[] definitions(Leaf own, Leaf target) {
+    int[] levels = new int[own.maxDef() + 1];
+    int from = 0;
+    int to = 0;
+    for (int i = 0; i < own.nodes().size(); i++) {
+      from += own.nodes().get(i).required() ? 0 : 1;
+      to += target.nodes().get(i).required() ? 0 : 1;
+      levels[from] = to;
+    }
+    return levels;
+  }
+}

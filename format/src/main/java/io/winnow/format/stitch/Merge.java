@@ -1,0 +1,185 @@
+package io.winnow.format.stitch;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.winnow.format.Documents;
+import io.winnow.format.FormatException;
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.layout.FileSchema;
+import io.winnow.format.layout.Layout;
+import io.winnow.format.layout.LayoutJson;
+import io.winnow.format.layout.Pruning;
+import io.winnow.format.page.Leaf;
+import io.winnow.format.page.Node;
+import io.winnow.format.schema.MapLayout;
+import io.winnow.format.schema.Names;
+import io.winnow.format.schema.Sidecar;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Types;
+import io.winnow.format.schema.Widen;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.parquet.format.FieldRepetitionType;
+import org.apache.parquet.format.SchemaElement;
+import org.jspecify.annotations.Nullable;
+
+/** Files that can become one, and the schema of that one. */
+public final class Merge {
+  private final List<ParquetFile> inputs = new ArrayList<>();
+  private final List<Node> inputColumns = new ArrayList<>();
+  private final Map<List<Object>, Node> distinct = new HashMap<>();
+  private Struct type = Struct.EMPTY;
+  private @Nullable Node foreign;
+
+  public List<ParquetFile> inputs() {
+    return inputs;
+  }
+
+  /** An input's columns, with ids that mean the same in all inputs. */
+  Node columnsOf(int input) {
+    return inputColumns.get(input);
+  }
+
+  /** Adds a file, or returns the reason why it cannot join those added before. */
+  public Optional<String> add(ParquetFile file) {
+    if (!inputs.isEmpty() && file.fromWinnow() != inputs.get(0).fromWinnow())
+      return Optional.of("only one of the files was written by Winnow");
+    List<Object> signature =
+        List.of(
+            file.footer().schema,
+            file.entries().getOrDefault(FileSchema.SCHEMA, ""),
+            file.entries().getOrDefault(FileSchema.LAYOUT, ""));
+    Node columns = distinct.get(signature);
+    if (columns == null) {
+      if (file.fromWinnow()) {
+        Optional<String> conflict =
+            Widen.conflict(type, file.type())
+                .or(
+                    () ->
+                        inputs.isEmpty() || variants(type).equals(variants(file.type()))
+                            ? Optional.empty()
+                            : Optional.of("its VARIANT columns are shredded differently"));
+        if (conflict.isPresent()) return conflict;
+        type = Widen.widen(type, file.type());
+        columns = identify(file.physical(), Layout.of(file.type()));
+      } else {
+        try {
+          foreign = foreign == null ? file.physical() : merge(foreign, file.physical(), false);
+        } catch (FormatException e) {
+          return Optional.ofNullable(e.getMessage());
+        }
+        columns = file.physical();
+      }
+      distinct.put(signature, columns);
+    }
+    inputs.add(file);
+    inputColumns.add(columns);
+    return Optional.empty();
+  }
+
+  private static Map<String, Set<Sidecar>> variants(Struct struct) {
+    return LayoutJson.shredded(struct).stream()
+        .filter(p -> Types.last(p).layout() == MapLayout.VARIANT)
+        .collect(
+            Collectors.toMap(
+                Types::dotted, p -> Set.copyOf(Types.last(p).sidecars()), (a, b) -> a));
+  }
+
+  private static Node identify(Node stored, Node declared) {
+    Map<String, Node> byName = new HashMap<>();
+    declared.children().forEach(child -> byName.put(child.name(), child));
+    return new Node(
+        declared.id(),
+        stored.element(),
+        stored.children().stream()
+            .map(child -> identify(child, requireNonNull(byName.get(child.name()))))
+            .toList());
+  }
+
+  /** The merged logical schema; null for other writers' files, which are merged by column name. */
+  @Nullable Struct type() {
+    // Files of one table agree on names. Files written on their own may use one name for two keys.
+    return foreign != null
+        ? null
+        : namesClash(Layout.of(type)) ? Names.claim(Struct.EMPTY, type) : type;
+  }
+
+  private static boolean namesClash(Node node) {
+    return node.children().stream().map(c -> c.name().toLowerCase(Locale.ROOT)).distinct().count()
+            < node.children().size()
+        || node.children().stream().anyMatch(Merge::namesClash);
+  }
+
+  /** The columns that any input has. */
+  Node columns(@Nullable Struct merged) {
+    return merged == null
+        ? requireNonNull(foreign)
+        : Pruning.prune(
+            Layout.of(merged),
+            Pruning.of(
+                distinct.values().stream()
+                    .flatMap(n -> n.leaves().stream())
+                    .map(Leaf::ids)
+                    .toList()));
+  }
+
+  private static Node merge(Node a, Node b, boolean inWrapper) {
+    SchemaElement x = a.element();
+    SchemaElement y = b.element();
+    String types = Stream.of(x, y).map(e -> String.valueOf(e.type)).sorted().collect(joining(" "));
+    boolean widens =
+        (types.equals("INT32 INT64") || types.equals("DOUBLE FLOAT"))
+            && !x.isSetConverted_type()
+            && !x.isSetLogicalType();
+    boolean fixedShape =
+        a.isList() || a.isMap() || a.isVariant() || (inWrapper && a.children().size() == 1);
+    if ((x.type != y.type && !widens)
+        || x.type_length != y.type_length
+        || x.converted_type != y.converted_type
+        || !Objects.equals(x.logicalType, y.logicalType)
+        || x.scale != y.scale
+        || x.precision != y.precision
+        || a.repeated() != b.repeated()
+        || (fixedShape && !names(a).equals(names(b)))) {
+      throw new FormatException("column " + Documents.quote(a.name()) + " has another type");
+    }
+    List<Node> children = new ArrayList<>();
+    for (String name : Stream.concat(names(a).stream(), names(b).stream()).distinct().toList()) {
+      Node left = a.child(name);
+      Node right = b.child(name);
+      if (left != null && right != null) children.add(merge(left, right, a.isList()));
+      else if (a.repeated() && names(a).contains("key") && name.matches("key|value"))
+        throw new FormatException("column " + Documents.quote(a.name()) + " has another type");
+      else children.add(optional(requireNonNull(left == null ? right : left)));
+    }
+    Node wider =
+        (y.type == org.apache.parquet.format.Type.INT64
+                    || y.type == org.apache.parquet.format.Type.DOUBLE
+                ? b
+                : a)
+            .with(children);
+    return a.required() == b.required() ? wider : optional(wider);
+  }
+
+  private static List<String> names(Node node) {
+    return node.children().stream().map(Node::name).toList();
+  }
+
+  private static Node optional(Node node) {
+    return node.required()
+        ? new Node(
+            node.id(),
+            node.element().deepCopy().setRepetition_type(FieldRepetitionType.OPTIONAL),
+            node.children())
+        : node;
+  }
+}

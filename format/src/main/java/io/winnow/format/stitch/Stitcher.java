@@ -1,0 +1,191 @@
+package io.winnow.format.stitch;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.file.FileAssembler;
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.file.RecordKeys;
+import io.winnow.format.layout.FileSchema;
+import io.winnow.format.layout.LayoutJson;
+import io.winnow.format.page.Chunk;
+import io.winnow.format.page.ChunkEncoder;
+import io.winnow.format.page.Leaf;
+import io.winnow.format.page.Levels;
+import io.winnow.format.page.Node;
+import io.winnow.format.page.Values;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Types;
+import io.winnow.format.settings.WriterSettings;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.apache.parquet.format.ColumnChunk;
+import org.apache.parquet.format.ColumnMetaData;
+import org.jspecify.annotations.Nullable;
+
+/** Merges files by copying their chunks. Rows keep their order. */
+public final class Stitcher {
+  /** Copy keeps every row group; rewrite re-encodes them into full ones; auto only the small. */
+  public enum Mode {
+    COPY,
+    REWRITE,
+    AUTO
+  }
+
+  /** The bytes of pages are counted as they are in the output. */
+  public record Result(long rows, long bytes, long copiedBytes, long encodedBytes) {}
+
+  private final Merge merge;
+  private final WriterSettings settings;
+  private final CopyStream stream;
+  private final FileAssembler out;
+  private final boolean declare;
+  // For each row group of the output, the input row groups that it holds, as file and index.
+  private final List<List<Map.Entry<ParquetFile, Integer>>> origins = new ArrayList<>();
+  private long copiedBytes;
+  private long encodedBytes;
+
+  public Stitcher(Merge merge, WriterSettings settings, CopyTarget target) {
+    this.merge = merge;
+    this.settings = settings;
+    stream = new CopyStream(target);
+    out = new FileAssembler(stream);
+    declare =
+        merge.inputs().stream().allMatch(file -> file.entries().containsKey(FileSchema.DECLARED));
+  }
+
+  /** Row groups of fewer than {@code smallBytes} are small. The entries are added to the footer. */
+  public Result stitch(Mode mode, long smallBytes, Map<String, String> entries) {
+    Struct type = merge.type();
+    Node columns = merge.columns(type);
+    List<Leaf> leaves = columns.leaves();
+    RecordKeys keys = new RecordKeys(false);
+    List<InputGroup> batch = new ArrayList<>();
+    long batchBytes = 0;
+    try (ChunkEncoder encoder = new ChunkEncoder(settings.pages)) {
+      for (int i = 0; i < merge.inputs().size(); i++) {
+        ParquetFile file = merge.inputs().get(i);
+        for (int g = 0; g < file.footer().row_groups.size(); g++) {
+          InputGroup group = new InputGroup(file, g, merge.columnsOf(i));
+          if (group.group.num_rows == 0) continue;
+          boolean joins =
+              mode == Mode.REWRITE || (mode == Mode.AUTO && group.compressedBytes() < smallBytes);
+          if (!joins || batchBytes >= settings.rowGroupBytes) {
+            write(batch, leaves, mode, encoder);
+            batchBytes = 0;
+          }
+          batch.add(group);
+          batchBytes +=
+              joins ? group.group.total_byte_size + group.group.num_rows : settings.rowGroupBytes;
+        }
+      }
+      write(batch, leaves, mode, encoder);
+    }
+    merge.inputs().forEach(file -> keys.merge(file, out));
+    Map<String, String> footer = new HashMap<>(merge.inputs().get(0).entries());
+    merge.inputs().forEach(file -> footer.entrySet().retainAll(file.entries().entrySet()));
+    footer.remove(RecordKeys.ENTRY);
+    footer.putAll(keys.finish(out));
+    footer.putAll(entries);
+    if (type != null) {
+      footer.putAll(FileSchema.of(type).footer());
+      footer.put(FileSchema.LAYOUT, LayoutJson.write(type, this::uncovered).toString());
+    }
+    out.finish(columns, footer);
+    return new Result(
+        merge.inputs().stream().mapToLong(file -> file.footer().num_rows).sum(),
+        out.position(),
+        copiedBytes,
+        encodedBytes);
+  }
+
+  private void write(List<InputGroup> batch, List<Leaf> leaves, Mode mode, ChunkEncoder encoder) {
+    if (batch.isEmpty()) return;
+    List<Chunk> chunks = new ArrayList<>();
+    for (Leaf leaf : leaves) {
+      ColumnChunk original =
+          batch.size() == 1 && mode != Mode.REWRITE ? batch.get(0).copyable(leaf) : null;
+      Chunk chunk =
+          original != null ? copy(batch.get(0), original, leaf) : encode(batch, leaf, encoder);
+      if (chunk != null) chunks.add(chunk);
+    }
+    out.flushBlooms();
+    out.addRowGroup(batch.stream().mapToLong(part -> part.group.num_rows).sum(), chunks);
+    origins.add(batch.stream().map(part -> Map.entry(part.file, part.index)).toList());
+    batch.clear();
+  }
+
+  private Chunk copy(InputGroup input, ColumnChunk original, Leaf leaf) {
+    ColumnMetaData meta = original.meta_data.deepCopy().setPath_in_schema(leaf.path());
+    long start = ParquetFile.start(meta);
+    if (meta.dictionary_page_offset != start) meta.unsetDictionary_page_offset();
+    meta.unsetIndex_page_offset();
+    // Bounds in another writer's order are only safe under ours where no NaN can be among them.
+    boolean ordered = !meta.isSetStatistics() || meta.statistics.nan_count == 0;
+    if (meta.isSetStatistics()) {
+      if (!ordered) {
+        meta.statistics.unsetMin_value();
+        meta.statistics.unsetMax_value();
+      }
+      // Whether the older pair can be trusted depends on the writer, whose name is not kept.
+      if (!ordered || leaf.isBinary()) {
+        meta.statistics.unsetMin();
+        meta.statistics.unsetMax();
+      }
+    }
+    Chunk chunk =
+        new Chunk(
+            meta,
+            ordered ? ParquetFile.columnIndex(input.indexes, original) : null,
+            ParquetFile.offsets(input.indexes, original),
+            ParquetFile.bloom(input.file.source(), meta));
+    chunk.shift(-start);
+    long offset = out.reserve(meta.total_compressed_size);
+    stream.copy(input.file.source(), start, meta.total_compressed_size);
+    copiedBytes += meta.total_compressed_size;
+    return out.placed(chunk, offset);
+  }
+
+  private @Nullable Chunk encode(List<InputGroup> batch, Leaf leaf, ChunkEncoder encoder) {
+    Levels levels = new Levels();
+    Values values = Values.of(leaf);
+    boolean bloom = false;
+    for (InputGroup part : batch) {
+      ColumnChunk chunk = part.decode(leaf, levels, values);
+      bloom |= chunk != null && chunk.meta_data.isSetBloom_filter_offset();
+    }
+    if (declare && values.size() == 0 && levels.allZero()) return null;
+    Chunk chunk = encoder.encode(leaf, levels, values, bloom);
+    encodedBytes += encoder.bytes().size();
+    return out.append(chunk, encoder.bytes());
+  }
+
+  private List<Integer> uncovered(List<Field> map, String key) {
+    return IntStream.range(0, origins.size())
+        .filter(
+            g ->
+                !origins.get(g).stream()
+                    .allMatch(origin -> covers(origin.getKey(), origin.getValue(), map, key)))
+        .boxed()
+        .toList();
+  }
+
+  private static boolean covers(ParquetFile file, int rowGroup, List<Field> map, String key) {
+    List<Field> own = new ArrayList<>();
+    Struct struct = file.type();
+    for (Field field : map) {
+      Field same =
+          requireNonNull(struct).fields().stream()
+              .filter(f -> f.name().equals(field.name()) && f.id().equals(field.id()))
+              .findFirst()
+              .orElse(null);
+      if (same == null) return true;
+      own.add(same);
+      struct = Types.inner(same.type());
+    }
+    return file.covers(own, key, rowGroup);
+  }
+}

@@ -1,0 +1,229 @@
+package io.winnow.format.write;
+
+import io.winnow.format.column.Buffer;
+import io.winnow.format.column.GroupBuffer;
+import io.winnow.format.column.LeafBuffer;
+import io.winnow.format.file.FileAssembler;
+import io.winnow.format.layout.FileSchema;
+import io.winnow.format.layout.Pruning;
+import io.winnow.format.page.Chunk;
+import io.winnow.format.page.ChunkEncoder;
+import io.winnow.format.page.Leaf;
+import io.winnow.format.page.Levels;
+import io.winnow.format.page.Node;
+import io.winnow.format.page.Values;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.settings.WriterSettings.EmptyColumns;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Encodes one file's row groups from their buffers, and applies {@code empty.columns}. */
+final class RowGroups {
+  /** What a row group wrote for a node. Groups keep their levels for columns that fill later. */
+  private static final class Written {
+    final Map<String, Written> children = new HashMap<>(2);
+    Levels levels;
+    @Nullable Chunk chunk;
+
+    Written(Levels levels) {
+      this.levels = levels;
+    }
+  }
+
+  private final WriterSettings settings;
+  private final FileAssembler out;
+  private final List<Written> groups = new ArrayList<>();
+  private final List<Integer> rows = new ArrayList<>();
+  private final Set<List<String>> filled = new HashSet<>();
+  private long retainedBytes;
+
+  RowGroups(WriterSettings settings, FileAssembler out) {
+    this.settings = settings;
+    this.out = out;
+  }
+
+  boolean isEmpty() {
+    return groups.isEmpty();
+  }
+
+  long retainedBytes() {
+    return retainedBytes;
+  }
+
+  /** Writes a row group that is not the last, when it is not yet known which columns stay empty. */
+  void add(FileSchema schema, GroupBuffer buffers) {
+    noteFilled(schema.columns(), buffers, new ArrayList<>());
+    Node columns = schema.columns();
+    if (settings.emptyColumns == EmptyColumns.OMIT) {
+      Set<List<String>> wanted = new HashSet<>(filled);
+      wanted.add(firstLeaf(columns));
+      columns = Pruning.prune(columns, Pruning.of(wanted));
+    }
+    try (ChunkEncoder encoder = new ChunkEncoder(settings.pages)) {
+      encode(columns, buffers, encoder);
+    }
+  }
+
+  /**
+   * Writes the last row group and the null chunks that earlier ones lack; returns the file's
+   * columns.
+   */
+  Node finish(FileSchema schema, GroupBuffer buffers) {
+    noteFilled(schema.columns(), buffers, new ArrayList<>());
+    Node columns =
+        settings.emptyColumns == EmptyColumns.OMIT ? omitEmpty(schema.columns()) : schema.columns();
+    try (ChunkEncoder encoder = new ChunkEncoder(settings.pages)) {
+      if (buffers.count() > 0) encode(columns, buffers, encoder);
+      for (int g = 0; g < groups.size(); g++) {
+        List<Chunk> chunks = new ArrayList<>();
+        collect(columns, groups.get(g), new ArrayList<>(), chunks, encoder);
+        out.addRowGroup(rows.get(g), chunks);
+      }
+    }
+    return columns;
+  }
+
+  private Node omitEmpty(Node all) {
+    Node columns = Pruning.prune(all, Pruning.of(filled));
+    List<String> first = firstLeaf(columns);
+    if (groups.stream().allMatch(group -> has(group, first))) return columns;
+    // Spark gives a row group to the split that holds its first chunk's offset plus half its size.
+    // With that chunk at the file's end no split would, so the column that is always in place
+    // stays.
+    filled.add(firstLeaf(all));
+    return Pruning.prune(all, Pruning.of(filled));
+  }
+
+  private static boolean has(@Nullable Written node, List<String> ids) {
+    return node != null
+        && (ids.isEmpty() || has(node.children.get(ids.get(0)), ids.subList(1, ids.size())));
+  }
+
+  static List<String> firstLeaf(Node root) {
+    List<String> ids = new ArrayList<>();
+    for (Node node = root; !node.isLeaf(); ids.add(node.id())) node = node.children().get(0);
+    return ids;
+  }
+
+  private void noteFilled(Node node, GroupBuffer group, List<String> ids) {
+    if (settings.emptyColumns != EmptyColumns.OMIT) return;
+    for (Node child : node.children()) {
+      Buffer buffer = group.child(child.id());
+      if (buffer == null || buffer.count() == 0) continue;
+      ids.add(child.id());
+      filled.add(List.copyOf(ids));
+      if (buffer instanceof GroupBuffer inner) noteFilled(child, inner, ids);
+      ids.remove(ids.size() - 1);
+    }
+  }
+
+  private void encode(Node columns, GroupBuffer buffers, ChunkEncoder encoder) {
+    Written root = new Written(Levels.rows(buffers.count()));
+    encode(columns, buffers, root, new ArrayList<>(), 0, 0, encoder);
+    out.flushBlooms();
+    groups.add(root);
+    rows.add(buffers.count());
+  }
+
+  private void encode(
+      Node node,
+      @Nullable GroupBuffer group,
+      Written parent,
+      List<Node> path,
+      int rep,
+      int def,
+      ChunkEncoder encoder) {
+    for (Node child : node.children()) {
+      Buffer found = group == null ? null : group.child(child.id());
+      Buffer buffer = found == null || found.count() == 0 ? null : found;
+      if (buffer == null && declaredOnly(parent)) continue;
+      Written written =
+          new Written(
+              buffer == null || child.required()
+                  ? parent.levels
+                  : buffer.levels(parent.levels, rep, def));
+      parent.children.put(child.id(), written);
+      path.add(child);
+      if (child.isLeaf()) {
+        Leaf leaf = Leaf.of(path);
+        written.chunk =
+            out.append(
+                encoder.encode(
+                    leaf,
+                    written.levels,
+                    buffer == null ? Values.of(leaf) : ((LeafBuffer) buffer).values(),
+                    wantsBloom(leaf)),
+                encoder.bytes());
+        written.levels = parent.levels;
+        retainedBytes += 1000;
+      } else {
+        encode(
+            child,
+            (GroupBuffer) buffer,
+            written,
+            path,
+            child.repeated() ? rep + 1 : rep,
+            child.required() ? def : def + 1,
+            encoder);
+        retainedBytes += buffer == null ? 200 : 200 + written.levels.retainedBytes();
+      }
+      path.remove(path.size() - 1);
+    }
+  }
+
+  private boolean declaredOnly(Written parent) {
+    return settings.emptyColumns == EmptyColumns.DECLARE && parent.levels.allZero();
+  }
+
+  private boolean wantsBloom(Leaf leaf) {
+    if (settings.bloomColumns.isEmpty()) return false;
+    String path = String.join(".", leaf.path());
+    return settings.bloomColumns.stream()
+        .anyMatch(
+            c ->
+                c.equals("*")
+                    || path.equals(c)
+                    || path.startsWith(c + ".")
+                    || path.startsWith(c + "__"));
+  }
+
+  private void collect(
+      Node node, Written parent, List<Node> path, List<Chunk> chunks, ChunkEncoder encoder) {
+    for (Node child : node.children()) {
+      Written found = parent.children.get(child.id());
+      if (found == null && declaredOnly(parent)) continue;
+      Written written = found == null ? new Written(parent.levels) : found;
+      path.add(child);
+      if (child.isLeaf()) {
+        Leaf leaf = Leaf.of(path);
+        Chunk chunk =
+            written.chunk != null
+                ? written.chunk
+                : out.append(
+                    encoder.encode(leaf, written.levels, Values.of(leaf), false), encoder.bytes());
+        chunk.meta().setPath_in_schema(leaf.path());
+        chunks.add(chunk);
+      } else {
+        collect(child, written, path, chunks, encoder);
+      }
+      path.remove(path.size() - 1);
+    }
+  }
+
+  /** Whether chunks written under the old columns are still right under the new. */
+  static boolean stillValid(Node old, Node now) {
+    if (old.element().type != now.element().type
+        || old.element().repetition_type != now.element().repetition_type) return false;
+    Map<String, Node> children = new HashMap<>();
+    now.children().forEach(child -> children.put(child.id(), child));
+    return old.children().stream()
+        .allMatch(
+            child ->
+                children.containsKey(child.id()) && stillValid(child, children.get(child.id())));
+  }
+}

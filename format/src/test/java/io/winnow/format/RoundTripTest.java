@@ -1,0 +1,206 @@
+package io.winnow.format;
+
+import static io.winnow.format.Fixtures.columns;
+import static io.winnow.format.Fixtures.config;
+import static io.winnow.format.Fixtures.duckRows;
+import static io.winnow.format.Fixtures.inputs;
+import static io.winnow.format.Fixtures.loose;
+import static io.winnow.format.Fixtures.open;
+import static io.winnow.format.Fixtures.plain;
+import static io.winnow.format.Fixtures.read;
+import static io.winnow.format.Fixtures.readWithParquetAvro;
+import static io.winnow.format.Fixtures.settings;
+import static io.winnow.format.Fixtures.write;
+import static io.winnow.format.Fixtures.writeWithParquetAvro;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.winnow.format.file.RecordKeys;
+import io.winnow.format.input.AvroInput;
+import io.winnow.format.input.Input;
+import io.winnow.format.page.Codec;
+import io.winnow.format.schema.MapLayout;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.Stitcher;
+import io.winnow.format.write.Catalog;
+import io.winnow.format.write.FileWriter;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.apache.avro.Schema;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class RoundTripTest {
+  private static final String[] SMALL = {
+    "parquet.row.group.bytes=30000",
+    "parquet.page.bytes=200",
+    "map.shredding.sample.records=25",
+    "parquet.bloom.filter.columns=*"
+  };
+  @TempDir Path dir;
+
+  static IntStream seeds() {
+    return IntStream.range(0, Integer.getInteger("seeds", 60));
+  }
+
+  private static WriterSettings with(int seed, String... more) {
+    Map<String, String> config = config(seed % 2 == 0 ? SMALL : new String[0]);
+    config.put("parquet.codec", List.of("zstd", "snappy", "gzip", "lz4_raw", "none").get(seed % 5));
+    config.put("parquet.encodings", seed % 7 == 0 ? "conservative" : "auto");
+    config.putAll(config(more));
+    return new WriterSettings(config);
+  }
+
+  @ParameterizedTest
+  @MethodSource("seeds")
+  void randomRecordsComeBackInEveryModeAndLayout(int seed) {
+    RandomAvro random = new RandomAvro(seed);
+    Schema schema = random.record(3);
+    List<Object> values = random.values(schema, 300);
+    for (String mode : List.of("omit", "declare", "keep")) {
+      for (MapLayout layout : MapLayout.values()) {
+        byte[] file =
+            write(
+                with(
+                    seed,
+                    "empty.columns=" + mode,
+                    "map.shredding.columns=*",
+                    "map.shredding.layout=" + layout),
+                schema,
+                values);
+        assertThat(read(file)).as(mode + " " + layout).isEqualTo(plain(schema, values));
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @MethodSource("seeds")
+  void otherReadersSeeWhatParquetAvroWouldHaveWritten(int seed) throws IOException {
+    RandomAvro random = new RandomAvro(seed);
+    Schema schema = random.record(3);
+    List<Object> values = random.values(schema, 300);
+    Path reference =
+        writeWithParquetAvro(
+            dir.resolve("reference.parquet"),
+            schema,
+            values,
+            "parquet.avro.write-old-list-structure=false");
+    List<Object> expected = duckRows("'" + reference + "'");
+    Object winnowOnReference = loose(read(Files.readAllBytes(reference)));
+    for (String mode : List.of("omit", "keep")) {
+      Path file =
+          Files.write(
+              dir.resolve(mode + ".parquet"),
+              write(
+                  with(
+                      seed,
+                      "format.class=" + WriterSettings.CONFLUENT_PARQUET,
+                      "empty.columns=" + mode),
+                  schema,
+                  values));
+      assertThat(loose(duckRows("'" + file + "'"))).as(mode).isEqualTo(loose(expected));
+      assertThat(loose(readWithParquetAvro(file))).as(mode).isEqualTo(winnowOnReference);
+      Path shredded =
+          Files.write(
+              dir.resolve(mode + "-hot.parquet"),
+              write(
+                  with(seed, "map.shredding.columns=*", "empty.columns=" + mode), schema, values));
+      assertThat(duckRows("'" + shredded + "'")).hasSize(300);
+      assertThat(readWithParquetAvro(shredded)).hasSize(300);
+    }
+    assertThat(columns(Files.readAllBytes(dir.resolve("keep.parquet"))))
+        .isEqualTo(columns(Files.readAllBytes(reference)));
+  }
+
+  @ParameterizedTest
+  @MethodSource("seeds")
+  void aDamagedRecordLeavesNothingBehind(int seed) {
+    RandomAvro random = new RandomAvro(seed);
+    Schema schema = random.record(3);
+    WriterSettings settings =
+        settings("map.shredding.columns=*", "map.shredding.sample.records=10");
+    List<Input> good = inputs(settings, schema, random.values(schema, 60));
+    List<Input> other = inputs(settings, schema, random.values(schema, 60));
+    ByteArrayOutputStream out = new ByteArrayOutputStream();
+    FileWriter writer = new FileWriter(settings, Catalog.local(settings), out);
+    for (int i = 0; i < good.size(); i++) {
+      byte[] bytes = ((AvroInput) other.get(i)).bytes();
+      AvroInput cut =
+          new AvroInput(
+              ((AvroInput) good.get(i)).plan(),
+              Arrays.copyOf(bytes, bytes.length * (i % 7) / 7),
+              0);
+      assertThatThrownBy(() -> writer.write(List.of(cut))).isInstanceOf(BadRecordException.class);
+      writer.write(List.of(good.get(i)));
+    }
+    writer.finish(new RecordKeys(false), Map.of());
+    assertThat(out.toByteArray()).isEqualTo(write(settings, Catalog.local(settings), good));
+  }
+
+  @ParameterizedTest
+  @MethodSource("seeds")
+  void compatibleVersionsShareAFile(int seed) {
+    RandomAvro random = new RandomAvro(seed);
+    WriterSettings settings =
+        settings("map.shredding.columns=*", "map.shredding.sample.records=10");
+    List<Input> inputs = new ArrayList<>();
+    List<Object> expected = new ArrayList<>();
+    Schema schema = random.record(3);
+    for (int version = 0; version < 4; version++, schema = random.evolve(schema)) {
+      List<Object> values = random.values(schema, 30);
+      inputs.addAll(inputs(settings, schema, values));
+      expected.addAll(plain(schema, values));
+    }
+    assertThat(loose(read(write(settings, Catalog.local(settings), inputs))))
+        .isEqualTo(loose(expected));
+  }
+
+  @ParameterizedTest
+  @MethodSource("seeds")
+  void stitchedFilesHoldTheSameRecords(int seed) throws IOException {
+    RandomAvro random = new RandomAvro(seed);
+    Merge merge = new Merge();
+    List<Object> expected = new ArrayList<>();
+    List<Input> all = new ArrayList<>();
+    Schema schema = random.record(3);
+    boolean shred = seed % 3 > 0;
+    for (int i = 0; i < 4; i++, schema = random.evolve(schema)) {
+      List<Object> values = random.values(schema, 80);
+      String mode = List.of("omit", "declare", "keep").get(seed % 5 == 4 ? 1 : (seed + i) % 3);
+      WriterSettings settings =
+          with(
+              seed + i,
+              "empty.columns=" + mode,
+              "map.shredding.columns=" + (shred ? "*" : ""),
+              "map.shredding.layout=" + (i == 2 ? "copy" : "sidecar"));
+      assertThat(merge.add(open(write(settings, schema, values)))).isEmpty();
+      expected.addAll(plain(schema, values));
+      all.addAll(inputs(settings(), schema, values));
+    }
+    Path direct =
+        Files.write(
+            dir.resolve("direct.parquet"), write(settings(), Catalog.local(settings()), all));
+    for (Stitcher.Mode mode : Stitcher.Mode.values()) {
+      ByteArrayOutputStream out = new ByteArrayOutputStream();
+      new Stitcher(merge, settings(), out::write).stitch(mode, 3000, Map.of());
+      assertThat(loose(read(out.toByteArray()))).as(mode.name()).isEqualTo(loose(expected));
+      if (seed % 5 == 4) continue;
+      Path file = Files.write(dir.resolve(mode + ".parquet"), out.toByteArray());
+      Object inDuck = loose(duckRows("'" + file + "'"));
+      Object inParquetAvro = loose(readWithParquetAvro(file));
+      if (!shred) {
+        assertThat(inDuck).isEqualTo(loose(duckRows("'" + direct + "'")));
+        assertThat(inParquetAvro).isEqualTo(loose(readWithParquetAvro(direct)));
+      }
+    }
+  }
+}
