@@ -211,6 +211,7 @@
               </goals>
               <configuration>
                 <includeScope>runtime</includeScope>
+                <regenerateFile>true</regenerateFile>
                 <outputFile>${project.build.directory}/classpath</outputFile>
               </configuration>
             </execution>

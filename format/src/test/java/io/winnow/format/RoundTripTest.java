@@ -18,7 +18,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.input.AvroInput;
 import io.winnow.format.input.Input;
-import io.winnow.format.page.Codec;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.stitch.Merge;

@@ -123,6 +123,7 @@ public final class AvroSchemas {
                         f.name(),
                         taken.contains(f.label()) ? f.column() : f.label(),
                         schema(f.type(), f.optional()),
+                        null,
                         taken))
             .toList());
     if (struct.name().equals(Struct.INFERRED)) record.addProp(INFERRED, "true");

@@ -6,7 +6,9 @@ import java.util.stream.Stream;
 /** A condition on records, with SQL's treatment of null. A path is field names, then a map key. */
 public sealed interface Filter {
   /** The filter that every record passes. */
-  static Filter none() { return new All(List.of()); }
+  static Filter none() {
+    return new All(List.of());
+  }
 
   enum Op {
     EQ,

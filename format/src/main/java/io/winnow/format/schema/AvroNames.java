@@ -4,6 +4,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.apache.avro.Schema;
+import org.jspecify.annotations.Nullable;
 
 /** Field names that Avro would refuse travel in a property, beside a name that it accepts. */
 public final class AvroNames {
@@ -26,8 +27,12 @@ public final class AvroNames {
   }
 
   public static Schema.Field field(
-      String original, String preferred, Schema schema, Set<String> taken) {
-    Schema.Field field = new Schema.Field(unique(preferred, taken), schema);
+      String original,
+      String preferred,
+      Schema schema,
+      @Nullable Object fallback,
+      Set<String> taken) {
+    Schema.Field field = new Schema.Field(unique(preferred, taken), schema, null, fallback);
     if (!field.name().equals(original)) field.addProp(NAME, original);
     return field;
   }

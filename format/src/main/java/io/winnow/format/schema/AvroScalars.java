@@ -4,6 +4,7 @@ import io.winnow.format.BadRecordException;
 import io.winnow.format.schema.Scalar.Kind;
 import io.winnow.format.settings.Setting;
 import java.util.EnumSet;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.apache.avro.NameValidator;
@@ -22,11 +23,34 @@ public final class AvroScalars {
   private static final Set<Kind> ON_LONG =
       EnumSet.range(Kind.TIME_MICROS, Kind.LOCAL_TIMESTAMP_NANOS);
 
+  /** Debezium names its types in a property. Its timestamps have no zone. */
+  private static final Map<String, String> DEBEZIUM =
+      Map.of(
+          "io.debezium.time.Date",
+          "date",
+          "io.debezium.time.Time",
+          "time-millis",
+          "io.debezium.time.MicroTime",
+          "time-micros",
+          "io.debezium.time.Timestamp",
+          "local-timestamp-millis",
+          "io.debezium.time.MicroTimestamp",
+          "local-timestamp-micros",
+          "io.debezium.time.NanoTimestamp",
+          "local-timestamp-nanos",
+          "io.debezium.data.Uuid",
+          "uuid");
+
   private AvroScalars() {}
 
   /** With {@code confluent}, only the logical types that survive Confluent's sink are kept. */
   public static Scalar of(Schema schema, boolean confluent) {
-    String logical = Objects.toString(schema.getProp("logicalType"), "");
+    String logical =
+        Objects.toString(
+            schema.getProp("logicalType"),
+            confluent
+                ? ""
+                : DEBEZIUM.getOrDefault(Objects.toString(schema.getProp("connect.name"), ""), ""));
     int size = schema.getType() == Schema.Type.FIXED ? schema.getFixedSize() : 0;
     return switch (schema.getType()) {
       case INT -> Scalar.of(timeKind(ON_INT, logical, Kind.INT));

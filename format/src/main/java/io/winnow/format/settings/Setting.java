@@ -45,7 +45,10 @@ public record Setting<T>(
       return parser.apply(text);
     } catch (IllegalArgumentException e) {
       String shown =
-          kind == Display.SECRET ? "the value" : Documents.quote(StringUtils.abbreviate(text, 80));
+          kind == Display.SECRET
+              ? "the value"
+              : Documents.quote(
+                  StringUtils.abbreviate(text.replaceAll("[^\\s/,]*:[^\\s/,]*@", "***@"), 80));
       throw new SettingException(name, shown + " is not valid: " + e.getMessage());
     }
   }

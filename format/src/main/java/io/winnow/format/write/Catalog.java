@@ -4,12 +4,13 @@ import io.winnow.format.schema.Struct;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.shred.HotKeys;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
 
 /** Where a file gets its column names and its hot keys: its table. */
 public interface Catalog {
   /** Whether {@link #known} would answer at once. If not, this starts what makes it so. */
-  default boolean isReady() { return true; }
+  default boolean isReady() {
+    return true;
+  }
 
   /** The table's schema as last seen. */
   Struct known();

@@ -34,7 +34,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -200,8 +199,7 @@ public final class FileWriter {
     if (claim == null) {
       if (!wait && !catalog.isReady()) return;
       propose();
-      claim =
-          wait ? new CompletableFuture<>() : catalog.claimLater(type);
+      claim = wait ? new CompletableFuture<>() : catalog.claimLater(type);
     }
     if (!wait && !claim.isDone()) return;
     Struct table = wait ? catalog.claim(type) : claim.join();

@@ -1,0 +1,59 @@
+package io.winnow.connect;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.sink.Sink;
+import io.winnow.format.Build;
+import io.winnow.lake.store.S3Store;
+import java.util.Collection;
+import java.util.Map;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.connect.sink.SinkRecord;
+import org.apache.kafka.connect.sink.SinkTask;
+import org.jspecify.annotations.Nullable;
+
+/** Forwards Connect's calls to a {@link Sink}. */
+public final class WinnowSinkTask extends SinkTask {
+  private @Nullable Sink sink;
+
+  public WinnowSinkTask() {}
+
+  @Override
+  public String version() {
+    return Build.VERSION;
+  }
+
+  @Override
+  public void start(Map<String, String> config) {
+    sink =
+        new Sink(new SinkSettings(config), new S3Store(config), context, System::currentTimeMillis);
+  }
+
+  @Override
+  public void open(Collection<TopicPartition> partitions) {
+    requireNonNull(sink).open(partitions);
+  }
+
+  @Override
+  public void put(Collection<SinkRecord> records) {
+    requireNonNull(sink).put(records);
+  }
+
+  @Override
+  public Map<TopicPartition, OffsetAndMetadata> preCommit(
+      Map<TopicPartition, OffsetAndMetadata> consumed) {
+    return sink == null ? Map.of() : sink.committed(consumed);
+  }
+
+  @Override
+  public void close(Collection<TopicPartition> partitions) {
+    if (sink != null) sink.close(partitions);
+  }
+
+  @Override
+  public void stop() {
+    if (sink != null) sink.stop();
+  }
+}

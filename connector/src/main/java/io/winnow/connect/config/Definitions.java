@@ -1,0 +1,99 @@
+package io.winnow.connect.config;
+
+import io.winnow.connect.input.Decoder;
+import io.winnow.connect.input.KafkaColumns;
+import io.winnow.connect.input.SchemaRegistry;
+import io.winnow.connect.input.Siblings;
+import io.winnow.connect.partition.Folders;
+import io.winnow.format.settings.Setting;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.store.StoreSettings;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.kafka.common.config.ConfigDef;
+
+/** Every setting, as Connect's ConfigDef and as the reference page. */
+public final class Definitions {
+  private Definitions() {}
+
+  static Map<String, List<Setting<?>>> groups() {
+    Map<String, List<Setting<?>>> groups = new LinkedHashMap<>();
+    groups.put("S3", StoreSettings.ALL);
+    groups.put(
+        "Input",
+        Stream.of(
+                Decoder.SETTINGS, SchemaRegistry.SETTINGS, KafkaColumns.SETTINGS, Siblings.SETTINGS)
+            .flatMap(List::stream)
+            .toList());
+    groups.put("Parquet and hot keys", WriterSettings.ALL);
+    groups.put("Folders", Folders.SETTINGS);
+    groups.put("Files and commits", SinkSettings.FILES);
+    groups.put(
+        "Compaction",
+        Stream.concat(SinkSettings.COMPACTING.stream(), CompactionSettings.ALL.stream()).toList());
+    groups.put("Confluent settings without effect", ConfluentSettings.ALL);
+    return groups;
+  }
+
+  static List<Setting<?>> all() {
+    return groups().values().stream().flatMap(List::stream).toList();
+  }
+
+  public static ConfigDef configDef() {
+    ConfigDef def = new ConfigDef();
+    groups()
+        .forEach(
+            (group, settings) -> {
+              for (Setting<?> setting : settings) {
+                ConfigDef.Type type =
+                    switch (setting.kind()) {
+                      case TEXT -> ConfigDef.Type.STRING;
+                      case SECRET -> ConfigDef.Type.PASSWORD;
+                      default -> ConfigDef.Type.valueOf(setting.kind().name());
+                    };
+                boolean bucket = setting.equals(StoreSettings.BUCKET);
+                def.define(
+                    setting.name(),
+                    type,
+                    bucket ? ConfigDef.NO_DEFAULT_VALUE : setting.fallback(),
+                    bucket ? ConfigDef.Importance.HIGH : ConfigDef.Importance.MEDIUM,
+                    setting.doc(),
+                    group,
+                    settings.indexOf(setting) + 1,
+                    ConfigDef.Width.MEDIUM,
+                    setting.name());
+              }
+            });
+    return def;
+  }
+
+  /** The content of docs/settings.md. */
+  public static String page() {
+    StringBuilder page =
+        new StringBuilder(
+            "# Settings\n\nGenerated from the connector's `ConfigDef`. After a change, run the tests with `-Dwinnow.docs.update` to rewrite it.\n");
+    String group = "";
+    for (ConfigDef.ConfigKey key : configDef().configKeys().values()) {
+      if (!key.group.equals(group))
+        page.append("\n## ")
+            .append(key.group)
+            .append("\n\n| setting | default | meaning |\n|---|---|---|\n");
+      group = key.group;
+      String fallback =
+          !key.hasDefault() || key.type == ConfigDef.Type.PASSWORD
+              ? ""
+              : ConfigDef.convertToString(key.defaultValue, key.type);
+      page.append("| `")
+          .append(key.name)
+          .append("` | ")
+          .append(fallback.isEmpty() ? "" : "`" + fallback + "`")
+          .append(" | ")
+          .append(key.documentation.replace("*", "\\*"))
+          .append(" |\n");
+    }
+    return page.toString();
+  }
+}

@@ -1,0 +1,281 @@
+package io.winnow.connect.config;
+
+import io.winnow.format.settings.Setting;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.lake.store.StoreSettings;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.apache.commons.lang3.StringUtils;
+
+/** A connector's settings, parsed once. */
+public final class SinkSettings {
+  public static final String TASK_NUMBER = "winnow.task.number";
+
+  public enum NullValues {
+    FAIL,
+    IGNORE,
+    WRITE
+  }
+
+  static final Setting<String> TOPICS_DIR =
+      new Setting<>(
+          "topics.dir",
+          Setting.Display.TEXT,
+          "topics",
+          s -> {
+            String dir = StringUtils.strip(s, "/");
+            if (("/" + dir + "/").matches(".*/\\.{1,2}/.*") || dir.contains("//"))
+              throw new IllegalArgumentException("use a folder's path inside the bucket");
+            return dir.isEmpty() ? "" : dir + "/";
+          },
+          "The folder in the bucket that holds a table for each topic.");
+  static final Setting<String> FILE_DELIM =
+      new Setting<>(
+          "file.delim",
+          Setting.Display.TEXT,
+          "+",
+          s -> {
+            if (!s.matches("[-+_.#~=,@!]"))
+              throw new IllegalArgumentException("use one of the characters + - _ . # ~ = , @ !");
+            return s;
+          },
+          "The character between the parts of a file's name.");
+  static final Setting<Integer> PAD =
+      Setting.integer(
+          "filename.offset.zero.pad.width",
+          10,
+          0,
+          30,
+          "The least number of digits of the offset in a file's name.");
+  static final Setting<Integer> FLUSH_SIZE =
+      Setting.integer(
+          "flush.size",
+          10_000_000,
+          1,
+          Integer.MAX_VALUE,
+          "A partition commits after this many records, in all its folders together.");
+  static final Setting<Long> FILE_BYTES =
+      Setting.number(
+          "rotate.file.bytes",
+          256L << 20,
+          1024,
+          40L << 30,
+          "A partition commits once a file has this size, which is looked at after each row group.");
+  static final Setting<Long> INTERVAL =
+      Setting.number(
+          "rotate.interval.ms",
+          -1,
+          -1,
+          Long.MAX_VALUE,
+          "A partition commits when its records span this much of timestamp.extractor's time, or have waited this long. -1 is off.");
+  static final Setting<Long> SCHEDULE =
+      Setting.number(
+          "rotate.schedule.interval.ms",
+          -1,
+          -1,
+          Long.MAX_VALUE,
+          "Partitions commit at multiples of this after midnight in timezone. -1 is off.");
+  static final Setting<Long> MAX_AGE =
+      Setting.number(
+          "rotate.max.age.ms",
+          600_000,
+          -1,
+          Long.MAX_VALUE,
+          "The longest a record waits for its commit. -1 is off, and the default with Confluent's format.class or another rotate interval.");
+  static final Setting<Integer> MAX_OPEN =
+      Setting.integer(
+          "partitioner.max.open.files",
+          -1,
+          -1,
+          Integer.MAX_VALUE,
+          "A partition commits before it would have more open files. -1 is no limit.");
+  static final Setting<Long> MEMORY =
+      Setting.number(
+          "buffer.memory.bytes",
+          0,
+          0,
+          Long.MAX_VALUE,
+          "One task's budget for samples, column buffers, dictionaries and parts in flight. 0 is an eighth of the worker's heap, at most 256 MiB.");
+  static final Setting<Integer> THREADS =
+      Setting.integer(
+          "upload.threads",
+          4,
+          1,
+          48,
+          "The threads with which a task finishes, uploads and commits files.");
+  static final Setting<Integer> BACKOFF =
+      Setting.integer(
+          "s3.retry.backoff.ms",
+          200,
+          0,
+          Integer.MAX_VALUE,
+          "The first wait after a transient failure. Waits double up to 30 seconds, and never give up.");
+  static final Setting<NullValues> NULLS =
+      Setting.choice(
+          "behavior.on.null.values",
+          NullValues.FAIL,
+          "fail, ignore, or write, which lands a row with _kafka_deleted set and needs the key to be stored.");
+  static final Setting<Boolean> REPORT_NULLS =
+      Setting.flag(
+          "report.null.values.to.dlq",
+          true,
+          "Sends ignored null values to the dead letter queue, if there is one and errors are tolerated.");
+  static final Setting<Boolean> KEY_BLOOM =
+      Setting.flag(
+          "record.key.bloom.filter", false, "Gives each file a bloom filter of its record keys.");
+  static final Setting<Boolean> TAGGING =
+      Setting.flag(
+          "s3.object.tagging",
+          false,
+          "Tags each file with startOffset and, if it fits one part, endOffset and recordCount.");
+  static final Setting<Map<String, String>> TAGS =
+      new Setting<>(
+          "s3.object.tagging.key.value.pairs",
+          Setting.Display.LIST,
+          "",
+          s -> {
+            if (Setting.split(s).stream().anyMatch(pair -> pair.indexOf(':') < 1))
+              throw new IllegalArgumentException("use key:value pairs, separated by commas");
+            return Setting.split(s).stream()
+                .collect(
+                    Collectors.toMap(
+                        p -> StringUtils.substringBefore(p, ":"),
+                        p -> StringUtils.substringAfter(p, ":"),
+                        (a, b) -> b));
+          },
+          "More tags, as key:value pairs, for when s3.object.tagging is on.");
+  static final Setting<Boolean> TAKEOVER =
+      Setting.flag(
+          "takeover.check",
+          false,
+          "Lists the table for another sink's files whenever a partition is assigned, not only the first time. The default with Confluent's format.class is true.");
+  static final Setting<String> ADMIN =
+      Setting.text(
+          "kafka.admin.bootstrap.servers",
+          "",
+          "Brokers to ask for topic ids, which tell for certain that a topic was made again. Other kafka.admin.* settings go to the same client.");
+  static final Setting<Boolean> COMPACTION =
+      Setting.flag(
+          "compaction.enabled", false, "Each task merges the small files of its own partitions.");
+  static final Setting<Long> COMPACTION_INTERVAL =
+      Setting.number(
+          "compaction.interval.ms",
+          900_000,
+          100,
+          Long.MAX_VALUE,
+          "The wait between a task's rounds of compaction.");
+  static final Setting<Long> COMPACTION_RATE =
+      Setting.number(
+          "compaction.max.bytes.per.second",
+          16L << 20,
+          1024,
+          Long.MAX_VALUE,
+          "How fast a task writes merged files. It also waits while ingestion is short of memory.");
+  static final List<Setting<?>> FILES =
+      List.of(
+          TOPICS_DIR,
+          FILE_DELIM,
+          PAD,
+          FLUSH_SIZE,
+          FILE_BYTES,
+          INTERVAL,
+          SCHEDULE,
+          MAX_AGE,
+          MAX_OPEN,
+          MEMORY,
+          THREADS,
+          BACKOFF,
+          NULLS,
+          REPORT_NULLS,
+          KEY_BLOOM,
+          TAGGING,
+          TAGS,
+          TAKEOVER,
+          ADMIN);
+  static final List<Setting<?>> COMPACTING =
+      List.of(COMPACTION, COMPACTION_INTERVAL, COMPACTION_RATE);
+
+  public final Map<String, String> raw;
+  public final String name;
+  public final String task;
+  public final WriterSettings writer;
+  public final String topicsDir;
+  public final String fileDelimiter;
+  public final int offsetDigits;
+  public final int flushSize;
+  public final long fileBytes;
+  public final long intervalMillis;
+  public final long scheduleMillis;
+  public final long maxAgeMillis;
+  public final int maxOpenFiles;
+  public final long memoryBytes;
+  public final int partBytes;
+  public final int threads;
+  public final int backoffMillis;
+  public final NullValues nullValues;
+  public final boolean reportNulls;
+  public final boolean tolerant;
+  public final boolean keyBloom;
+  public final boolean tagging;
+  public final Map<String, String> tags;
+  public final boolean takeoverCheck;
+  public final boolean exactlyOnce;
+
+  /** Whether a transform may send records to a table other than their topic's. */
+  public final boolean transforms;
+
+  public final boolean compaction;
+  public final long compactionMillis;
+  public final long compactionRate;
+
+  public SinkSettings(Map<String, String> config) {
+    raw = config;
+    name = config.getOrDefault("name", "");
+    task = config.getOrDefault(TASK_NUMBER, "0");
+    writer = new WriterSettings(config);
+    topicsDir = TOPICS_DIR.get(config);
+    fileDelimiter = FILE_DELIM.get(config);
+    offsetDigits = PAD.get(config);
+    flushSize = FLUSH_SIZE.get(config);
+    fileBytes = FILE_BYTES.get(config);
+    intervalMillis = INTERVAL.get(config);
+    scheduleMillis = SCHEDULE.get(config);
+    maxAgeMillis =
+        !MAX_AGE.isSet(config) && (writer.confluent || intervalMillis > 0 || scheduleMillis > 0)
+            ? -1
+            : MAX_AGE.get(config);
+    maxOpenFiles = MAX_OPEN.get(config);
+    memoryBytes =
+        MEMORY.get(config) > 0
+            ? MEMORY.get(config)
+            : Math.min(256L << 20, Runtime.getRuntime().maxMemory() / 8);
+    partBytes = StoreSettings.PART_SIZE.get(config);
+    threads = THREADS.get(config);
+    backoffMillis = Math.max(1, BACKOFF.get(config));
+    nullValues = NULLS.get(config);
+    reportNulls = REPORT_NULLS.get(config);
+    tolerant = "all".equalsIgnoreCase(StringUtils.strip(config.get("errors.tolerance")));
+    keyBloom = KEY_BLOOM.get(config);
+    tagging = TAGGING.get(config);
+    tags = TAGS.get(config);
+    takeoverCheck = TAKEOVER.isSet(config) ? TAKEOVER.get(config) : writer.confluent;
+    exactlyOnce = StoreSettings.GUARANTEE.get(config) == StoreSettings.Guarantee.EXACTLY_ONCE;
+    transforms = StringUtils.isNotBlank(config.get("transforms"));
+    compaction = COMPACTION.get(config);
+    compactionMillis = COMPACTION_INTERVAL.get(config);
+    compactionRate = COMPACTION_RATE.get(config);
+  }
+
+  /** The settings that start with a prefix, without it. */
+  public static Map<String, Object> under(String prefix, Map<String, String> config) {
+    Map<String, Object> found = new HashMap<>();
+    config.forEach(
+        (key, value) -> {
+          if (key.startsWith(prefix) && StringUtils.isNotBlank(value))
+            found.put(key.substring(prefix.length()), value);
+        });
+    return found;
+  }
+}

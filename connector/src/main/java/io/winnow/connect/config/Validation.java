@@ -1,0 +1,142 @@
+package io.winnow.connect.config;
+
+import io.winnow.connect.input.Decoder;
+import io.winnow.connect.input.Rows;
+import io.winnow.connect.partition.Folders;
+import io.winnow.format.Documents;
+import io.winnow.format.settings.Setting;
+import io.winnow.format.settings.SettingException;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.lake.store.StoreSettings;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import org.apache.kafka.common.config.Config;
+import org.apache.kafka.common.config.ConfigValue;
+
+/** Checks a config without calling any server, and reports each problem on its own setting. */
+public final class Validation {
+  private static final Pattern OTHERS =
+      Pattern.compile(
+          "name|topics|topics\\.regex|tasks\\.max.*|task\\.class|connector\\..*|config\\..*|(key|value|header)\\.converter.*|transforms.*|predicates.*|errors\\..*|(consumer|producer|admin)\\.override\\..*|confluent\\..*|kafka\\.admin\\..*|s3\\.credentials\\.provider\\..*|schema\\.registry\\.ssl\\..*|winnow\\.task\\.number");
+  private static final Pattern OURS =
+      Pattern.compile("(map\\.shredding|empty|compaction|parquet|rotate|buffer|delivery)\\..*");
+  private static final Pattern READS_VALUE =
+      Pattern.compile(
+          ".*(\\$Value|ValueToKey|ExtractNewRecordState|ExtractNewDocumentState|EventRouter)");
+
+  private Validation() {}
+
+  public static Config of(Map<String, String> config) {
+    Map<String, ConfigValue> values = new LinkedHashMap<>();
+    Definitions.configDef()
+        .validate(config)
+        .forEach(
+            value ->
+                values.put(
+                    value.name(),
+                    new ConfigValue(
+                        value.name(),
+                        value.value(),
+                        value.recommendedValues(),
+                        new ArrayList<>())));
+    Consumer<Runnable> check =
+        action -> {
+          try {
+            action.run();
+          } catch (SettingException e) {
+            ConfigValue value = values.computeIfAbsent(e.setting(), ConfigValue::new);
+            if (value.errorMessages().isEmpty()) value.addErrorMessage(e.getMessage());
+          }
+        };
+    Definitions.all().forEach(setting -> check.accept(() -> setting.get(config)));
+    unknown(config).forEach(name -> check.accept(() -> checkSpelling(name)));
+    check.accept(() -> StoreSettings.check(config));
+    check.accept(() -> checkBytePath(config));
+    check.accept(() -> checkTransforms(config));
+    check.accept(() -> new Folders(new SinkSettings(config)));
+    check.accept(() -> new Rows(new SinkSettings(config), System::currentTimeMillis));
+    return new Config(new ArrayList<>(values.values()));
+  }
+
+  private static List<String> names() {
+    return Definitions.all().stream().map(Setting::name).toList();
+  }
+
+  private static List<String> unknown(Map<String, String> config) {
+    List<String> names = names();
+    return config.keySet().stream()
+        .filter(name -> !names.contains(name) && !OTHERS.matcher(name).matches())
+        .sorted()
+        .toList();
+  }
+
+  private static void checkSpelling(String name) {
+    Optional<String> nearest = Setting.nearest(name, names());
+    if (nearest.isPresent() || OURS.matcher(name).matches())
+      throw new SettingException(
+          name, "is not a setting" + nearest.map(n -> "; did you mean " + n + "?").orElse(""));
+  }
+
+  private static boolean converts(Map<String, String> config, String converter) {
+    return Objects.toString(config.get("value.converter"), "")
+        .matches("(.*\\.)?" + converter + "(Converter)?");
+  }
+
+  private static void checkBytePath(Map<String, String> config) {
+    if (converts(config, "ByteArray") && !Decoder.readsBytes(config))
+      throw new SettingException(
+          "schema.registry.url",
+          "with ByteArrayConverter Winnow reads the Avro itself, and needs this or value.schema");
+  }
+
+  private static Optional<String> valueTransform(Map<String, String> config) {
+    return Setting.split(Objects.toString(config.get("transforms"), "")).stream()
+        .filter(
+            alias ->
+                READS_VALUE
+                        .matcher(Objects.toString(config.get("transforms." + alias + ".type"), ""))
+                        .matches()
+                    && !String.valueOf(config.get("transforms." + alias + ".type"))
+                        .contains("HoistField"))
+        .findFirst();
+  }
+
+  private static void checkTransforms(Map<String, String> config) {
+    if (converts(config, "ByteArray"))
+      valueTransform(config)
+          .ifPresent(
+              alias -> {
+                throw new SettingException(
+                    "transforms",
+                    Documents.quote(alias)
+                        + " works on the value's fields, which ByteArrayConverter does not give it. Use a converter that makes Structs, or drop the transform");
+              });
+  }
+
+  /** What a valid config's owner should know. Holds names of settings, never their values. */
+  public static List<String> notes(Map<String, String> config) {
+    List<String> notes = new ArrayList<>();
+    ConfluentSettings.ALL.stream()
+        .filter(s -> s.isSet(config) && s.fallback().isEmpty())
+        .forEach(s -> notes.add(s.name() + ": " + s.doc()));
+    unknown(config)
+        .forEach(
+            name ->
+                notes.add(
+                    Documents.quote(name)
+                        + " is not a setting of Winnow; only a partitioner of your own could read it."));
+    if (WriterSettings.EMPTY.get(config) == WriterSettings.EmptyColumns.DECLARE)
+      notes.add(
+          "empty.columns=declare: only Winnow's reader opens these files. Spark, Trino, Athena, DuckDB and pyarrow do not.");
+    if (converts(config, "Avro") && valueTransform(config).isEmpty())
+      notes.add(
+          "This config could skip the conversion to Structs: set value.converter=org.apache.kafka.connect.converters.ByteArrayConverter, and schema.registry.url to the registry.");
+    return notes;
+  }
+}

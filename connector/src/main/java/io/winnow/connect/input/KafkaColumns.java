@@ -1,0 +1,185 @@
+package io.winnow.connect.input;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.winnow.format.BadRecordException;
+import io.winnow.format.input.AvroInput;
+import io.winnow.format.input.AvroPlan;
+import io.winnow.format.input.Input;
+import io.winnow.format.page.Bytes;
+import io.winnow.format.settings.Setting;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import org.apache.avro.LogicalTypes;
+import org.apache.avro.Schema;
+import org.apache.avro.SchemaBuilder;
+import org.apache.kafka.connect.data.Values;
+import org.apache.kafka.connect.header.Header;
+import org.apache.kafka.connect.sink.SinkRecord;
+
+/** A record's key, headers and coordinates, as further top-level fields of its row. */
+public final class KafkaColumns {
+  private static final List<String> NAMES =
+      List.of("key", "headers", "topic", "partition", "offset", "timestamp");
+
+  public enum KeyFormat {
+    BYTES,
+    STRING,
+    AVRO
+  }
+
+  static final Setting<List<String>> COLUMNS =
+      new Setting<>(
+          "kafka.columns",
+          Setting.Display.LIST,
+          "",
+          s -> {
+            if (!NAMES.containsAll(Setting.split(s)))
+              throw new IllegalArgumentException("use any of " + String.join(", ", NAMES));
+            return NAMES.stream().filter(Setting.split(s)::contains).toList();
+          },
+          "Columns to add, each named _kafka_ and one of key, headers, topic, partition, offset, timestamp. The headers are a map, which can be shredded.");
+  static final Setting<KeyFormat> KEY_FORMAT =
+      Setting.choice(
+          "key.format",
+          KeyFormat.BYTES,
+          "How to store a key that arrives as bytes: bytes, string, or avro in the registry's wire format.");
+  public static final List<Setting<?>> SETTINGS = List.of(COLUMNS, KEY_FORMAT);
+  private static final String PREFIX = "_kafka_";
+
+  private final Decoder decoder;
+  private final KeyFormat keyFormat;
+  private final boolean hasKey;
+  private final List<String> others;
+  private final AvroPlan plan;
+  private final AvroInput deleted;
+  private final Map<AvroPlan, AvroPlan> keyPlans = new Recent<>(100);
+  private final Bytes out = new Bytes(256);
+
+  KafkaColumns(Map<String, String> config, Decoder decoder) {
+    this.decoder = decoder;
+    keyFormat = KEY_FORMAT.get(config);
+    hasKey = COLUMNS.get(config).contains("key");
+    others = COLUMNS.get(config).stream().filter(name -> !name.equals("key")).toList();
+    plan =
+        decoder.plan(
+            Schema.createRecord(
+                "Kafka",
+                null,
+                null,
+                false,
+                others.stream()
+                    .map(
+                        name ->
+                            new Schema.Field(
+                                PREFIX + name,
+                                switch (name) {
+                                  case "headers" ->
+                                      SchemaBuilder.map()
+                                          .values(
+                                              SchemaBuilder.unionOf()
+                                                  .nullType()
+                                                  .and()
+                                                  .stringType()
+                                                  .endUnion());
+                                  case "topic" -> Schema.create(Schema.Type.STRING);
+                                  case "partition" -> Schema.create(Schema.Type.INT);
+                                  case "offset" -> Schema.create(Schema.Type.LONG);
+                                  default ->
+                                      Schema.createUnion(
+                                          Schema.create(Schema.Type.NULL),
+                                          LogicalTypes.timestampMillis()
+                                              .addToSchema(Schema.create(Schema.Type.LONG)));
+                                }))
+                    .toList()));
+    deleted =
+        new AvroInput(
+            decoder.plan(wrap("Deleted", PREFIX + "deleted", Schema.create(Schema.Type.BOOLEAN))),
+            new byte[] {1},
+            0);
+  }
+
+  boolean hasKey() {
+    return hasKey;
+  }
+
+  boolean isEmpty() {
+    return !hasKey && others.isEmpty();
+  }
+
+  /** A record of one field has the same bytes as that field. */
+  public static Schema wrap(String record, String field, Schema schema) {
+    return Schema.createRecord(
+        record, null, "io.winnow", false, List.of(new Schema.Field(field, schema)));
+  }
+
+  void addTo(List<Input> row, SinkRecord record) {
+    if (hasKey && record.key() != null) {
+      AvroInput key = key(record);
+      row.add(
+          new AvroInput(
+              keyPlans.computeIfAbsent(
+                  key.plan(), p -> decoder.plan(wrap("Key", PREFIX + "key", p.schema()))),
+              key.bytes(),
+              key.from()));
+    }
+    if (!others.isEmpty()) {
+      out.clear();
+      for (String name : others) {
+        switch (name) {
+          case "headers" -> writeHeaders(record, true, out);
+          case "topic" -> StructEncoder.writeBytes(record.originalTopic().getBytes(UTF_8), out);
+          case "partition" -> out.writeZigzag(record.originalKafkaPartition());
+          case "offset" -> out.writeZigzag(record.originalKafkaOffset());
+          default -> {
+            out.writeZigzag(record.timestamp() == null ? 0 : 1);
+            if (record.timestamp() != null) out.writeZigzag(record.timestamp());
+          }
+        }
+      }
+      row.add(new AvroInput(plan, out.copy(), 0));
+    }
+    if (record.value() == null) row.add(deleted);
+  }
+
+  static void writeHeaders(SinkRecord record, boolean nullable, Bytes out) {
+    if (!record.headers().isEmpty()) out.writeZigzag(record.headers().size());
+    for (Header header : record.headers()) {
+      StructEncoder.writeBytes(header.key().getBytes(UTF_8), out);
+      if (nullable) out.writeZigzag(header.value() == null ? 0 : 1);
+      if (header.value() != null || !nullable)
+        StructEncoder.writeBytes(
+            header.value() == null ? new byte[0] : text(header.value()).getBytes(UTF_8), out);
+    }
+    out.write(0);
+  }
+
+  /** A key or a header's value as text. Bytes that are not UTF-8 are given in Base64. */
+  public static String text(Object value) {
+    if (!(value instanceof byte[] bytes))
+      return value instanceof String text ? text : Values.convertToString(null, value);
+    try {
+      return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+    } catch (CharacterCodingException e) {
+      return Base64.getEncoder().encodeToString(bytes);
+    }
+  }
+
+  /** The record's key, which is not null. */
+  AvroInput key(SinkRecord record) {
+    Object key = record.key();
+    try {
+      if (key instanceof byte[] bytes && keyFormat == KeyFormat.AVRO) return decoder.wire(bytes);
+      if (key instanceof byte[] && keyFormat == KeyFormat.BYTES)
+        return decoder.connect(org.apache.kafka.connect.data.Schema.BYTES_SCHEMA, key);
+      return record.keySchema() == null || key instanceof byte[]
+          ? decoder.connect(org.apache.kafka.connect.data.Schema.STRING_SCHEMA, text(key))
+          : decoder.connect(record.keySchema(), key);
+    } catch (BadRecordException e) {
+      throw e.within(PREFIX + "key");
+    }
+  }
+}

@@ -1,0 +1,20 @@
+package io.winnow.connect.input;
+
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/** A map that forgets the entry used longest ago. */
+public final class Recent<K, V> extends LinkedHashMap<K, V> {
+  private static final long serialVersionUID = 1;
+  private final int capacity;
+
+  public Recent(int capacity) {
+    super(16, 0.75f, true);
+    this.capacity = capacity;
+  }
+
+  @Override
+  protected boolean removeEldestEntry(Map.Entry<K, V> eldest) {
+    return size() > capacity;
+  }
+}

@@ -1,0 +1,42 @@
+package io.winnow.connect.input;
+
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.format.input.Input;
+import io.winnow.format.settings.SettingException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.LongSupplier;
+import org.apache.kafka.connect.sink.SinkRecord;
+
+/** Makes a record's row: its value, and any Kafka columns. */
+public final class Rows {
+  private final Decoder decoder;
+  private final KafkaColumns columns;
+  private final Siblings siblings;
+
+  public Rows(SinkSettings settings, LongSupplier clock) {
+    decoder = new Decoder(settings.raw, settings.writer, clock);
+    columns = new KafkaColumns(settings.raw, decoder);
+    siblings = new Siblings(settings.raw, decoder, columns);
+    if (settings.nullValues == SinkSettings.NullValues.WRITE
+        && !columns.hasKey()
+        && !Siblings.KEYS.get(settings.raw)) {
+      throw new SettingException(
+          "behavior.on.null.values",
+          "a delete means nothing without its key: add key to kafka.columns, or set store.kafka.keys=true");
+    }
+  }
+
+  public Siblings siblings() {
+    return siblings;
+  }
+
+  /** The value comes first, unless it is null. */
+  public List<Input> of(SinkRecord record) {
+    if (columns.isEmpty() && record.value() != null) return List.of(decoder.value(record));
+    List<Input> row = new ArrayList<>(3);
+    if (record.value() != null) row.add(decoder.value(record));
+    columns.addTo(row, record);
+    return row;
+  }
+}

@@ -1,0 +1,152 @@
+package io.winnow.connect.input;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.winnow.format.BadRecordException;
+import io.winnow.format.file.RecordKeys;
+import io.winnow.format.input.AvroFiles;
+import io.winnow.format.input.AvroInput;
+import io.winnow.format.input.AvroPlan;
+import io.winnow.format.input.Input;
+import io.winnow.format.page.Bytes;
+import io.winnow.format.read.PlainJson;
+import io.winnow.format.settings.Setting;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.write.Catalog;
+import io.winnow.format.write.FileWriter;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.apache.avro.Schema;
+import org.apache.avro.file.DataFileWriter;
+import org.apache.avro.generic.GenericDatumWriter;
+import org.apache.kafka.connect.sink.SinkRecord;
+
+/** The files of keys and of headers that Confluent's sink can write beside each data file. */
+public final class Siblings {
+  public enum Format {
+    AVRO,
+    JSON,
+    PARQUET
+  }
+
+  static final Setting<Boolean> KEYS =
+      Setting.flag(
+          "store.kafka.keys",
+          false,
+          "Writes each file's keys to a .keys file beside it, in the same commit.");
+  static final Setting<Boolean> HEADERS =
+      Setting.flag(
+          "store.kafka.headers",
+          false,
+          "Writes each file's headers to a .headers file beside it, in the same commit.");
+  static final Setting<Format> KEYS_FORMAT = format("keys.format.class");
+  static final Setting<Format> HEADERS_FORMAT = format("headers.format.class");
+  public static final List<Setting<?>> SETTINGS =
+      List.of(KEYS, HEADERS, KEYS_FORMAT, HEADERS_FORMAT);
+
+  /** One kind of sibling: "keys" or "headers". */
+  public record Kind(String name, Format format) {
+    public String extension(WriterSettings settings) {
+      return "."
+          + name
+          + (format == Format.PARQUET ? settings.pages.codec().extension() : "")
+          + "."
+          + Setting.label(format);
+    }
+
+    /** Writes a whole file of values that have one schema. */
+    public void write(List<AvroInput> values, WriterSettings settings, OutputStream out)
+        throws IOException {
+      Schema schema = values.get(0).plan().schema();
+      if (format == Format.JSON) {
+        for (AvroInput value : values)
+          out.write(
+              (PlainJson.text(schema, AvroFiles.decode(schema, schema, value.bytes(), value.from()))
+                      + "\n")
+                  .getBytes(UTF_8));
+      } else if (format == Format.AVRO) {
+        try (DataFileWriter<Object> file =
+            new DataFileWriter<>(new GenericDatumWriter<>()).create(schema, out)) {
+          for (AvroInput value : values)
+            file.appendEncoded(
+                ByteBuffer.wrap(value.bytes(), value.from(), value.bytes().length - value.from()));
+        }
+      } else {
+        AvroPlan plan =
+            new AvroPlan(
+                name.equals("keys")
+                    ? KafkaColumns.wrap("RecordKey", "key", schema)
+                    : KafkaColumns.wrap("RecordHeaders", "headers", schema),
+                settings);
+        FileWriter file = new FileWriter(settings, Catalog.local(settings), out);
+        values.forEach(
+            value -> file.write(List.of(new AvroInput(plan, value.bytes(), value.from()))));
+        file.finish(new RecordKeys(false), Map.of());
+      }
+    }
+  }
+
+  private final List<Kind> kinds = new ArrayList<>();
+  private final KafkaColumns columns;
+  private final AvroPlan headers;
+
+  Siblings(Map<String, String> config, Decoder decoder, KafkaColumns columns) {
+    this.columns = columns;
+    if (KEYS.get(config)) kinds.add(new Kind("keys", KEYS_FORMAT.get(config)));
+    if (HEADERS.get(config)) kinds.add(new Kind("headers", HEADERS_FORMAT.get(config)));
+    headers =
+        decoder.plan(
+            Schema.createArray(
+                org.apache.avro.SchemaBuilder.record("ConnectDefault")
+                    .namespace("io.confluent.connect.avro")
+                    .fields()
+                    .requiredString("key")
+                    .requiredString("value")
+                    .endRecord()));
+  }
+
+  private static Setting<Format> format(String name) {
+    return new Setting<>(
+        name,
+        Setting.Display.TEXT,
+        "io.confluent.connect.s3.format.avro.AvroFormat",
+        s ->
+            Arrays.stream(Format.values())
+                .filter(f -> s.toUpperCase(Locale.ROOT).matches("(.*\\.)?" + f + "(FORMAT)?"))
+                .findFirst()
+                .orElseThrow(
+                    () ->
+                        new IllegalArgumentException(
+                            "use Confluent's AvroFormat, JsonFormat or ParquetFormat")),
+        "Confluent's AvroFormat, JsonFormat or ParquetFormat.");
+  }
+
+  public List<Kind> kinds() {
+    return kinds;
+  }
+
+  /** The record's value for each kind, already checked. */
+  public List<AvroInput> of(SinkRecord record) {
+    if (kinds.isEmpty()) return List.of();
+    List<AvroInput> values = new ArrayList<>();
+    for (Kind kind : kinds) {
+      if (kind.name.equals("keys")) {
+        if (record.key() == null)
+          throw new BadRecordException("the key is null, but " + KEYS.name() + " is true");
+        values.add(columns.key(record));
+      } else {
+        Bytes out = new Bytes(64);
+        KafkaColumns.writeHeaders(record, false, out);
+        values.add(new AvroInput(headers, out.copy(), 0));
+      }
+    }
+    values.forEach(Input::check);
+    return values;
+  }
+}

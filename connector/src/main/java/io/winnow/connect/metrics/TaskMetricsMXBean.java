@@ -1,0 +1,30 @@
+package io.winnow.connect.metrics;
+
+/** A task's metrics, under {@code io.winnow:type=sink-task,connector=NAME,task=N}. */
+public interface TaskMetricsMXBean {
+  long getRecordsCommitted();
+
+  long getRecordsRejected();
+
+  long getBytesCommitted();
+
+  long getFilesCommitted();
+
+  long getCommitAgeMs();
+
+  long getBufferBytes();
+
+  long getBufferLimitBytes();
+
+  long getRetries();
+
+  long getFences();
+
+  double getSidecarEntryShare();
+
+  long getOmittedColumns();
+
+  long getSchemaConflicts();
+
+  long getFilesCompacted();
+}

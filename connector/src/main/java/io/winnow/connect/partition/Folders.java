@@ -1,0 +1,262 @@
+package io.winnow.connect.partition;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import io.winnow.connect.Partitioner;
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.input.KafkaColumns;
+import io.winnow.connect.input.Recent;
+import io.winnow.format.BadRecordException;
+import io.winnow.format.input.Input;
+import io.winnow.format.settings.Setting;
+import io.winnow.format.settings.SettingException;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.kafka.connect.header.Header;
+import org.apache.kafka.connect.sink.SinkRecord;
+import org.joda.time.DateTimeZone;
+import org.jspecify.annotations.Nullable;
+
+/** Each record's table, and its folder beneath that table. */
+public final class Folders {
+  private static final Pattern BUILT_IN =
+      Pattern.compile(
+          "(?i)(?:io\\.confluent\\.connect\\.storage\\.partitioner\\.|com\\.canelmas\\.kafka\\.connect\\.)?(default|field|time|hourly|daily|fieldandtime|key|header)(?:based)?(?:partitioner)?");
+  static final Setting<String> CLASS =
+      Setting.text(
+          "partitioner.class",
+          "default",
+          "default, field, time, hourly, daily, field-and-time, key or header; the name of Confluent's class for any of these; or a class that implements io.winnow.connect.Partitioner.");
+  static final Setting<List<String>> FIELDS =
+      Setting.list(
+          "partition.field.name",
+          "The dotted paths of the fields to partition by, or the names of the headers.");
+  static final Setting<List<String>> NAMES =
+      Setting.list(
+          "partition.names",
+          "Names for those folders, in the same order. Athena refuses a partition with the name of a column.");
+  static final Setting<String> PATH =
+      Setting.text(
+          "path.format",
+          "",
+          "A Joda pattern for time folders, such as 'year'=YYYY/'month'=MM/'day'=dd.");
+  static final Setting<Long> DURATION =
+      Setting.number(
+          "partition.duration.ms", -1, -1, Long.MAX_VALUE, "The span of one time folder.");
+  static final Setting<DateTimeZone> ZONE =
+      new Setting<>(
+          "timezone",
+          Setting.Display.TEXT,
+          "UTC",
+          s -> DateTimeZone.forID(s.isEmpty() ? "UTC" : s),
+          "The zone of time folders and of scheduled rotation.");
+  static final Setting<String> LOCALE =
+      Setting.text("locale", "en", "The language of month and day names in path.format.");
+  static final Setting<String> TOMBSTONES =
+      Setting.text(
+          "tombstone.encoded.partition",
+          "",
+          "A folder of their own for deletes. With Confluent's format.class the default is tombstone.");
+  public static final List<Setting<?>> SETTINGS =
+      List.of(
+          CLASS,
+          FIELDS,
+          NAMES,
+          PATH,
+          DURATION,
+          ZONE,
+          LOCALE,
+          RecordTimes.EXTRACTOR,
+          RecordTimes.FIELD,
+          RecordTimes.UNIT,
+          TOMBSTONES);
+  private static final String DAY = "'year'=YYYY/'month'=MM/'day'=dd";
+  private static final int MAX_PATH_BYTES = 700;
+
+  private interface Rule {
+    String folder(SinkRecord record, Partitioner.Fields fields, long time);
+  }
+
+  private final Map<String, String> config;
+  private final boolean confluent;
+  private final Rule rule;
+  private final RecordTimes times;
+  private final String tombstones;
+  private final Map<String, List<String>> paths = new Recent<>(100);
+  private final Map<Integer, String> numbered = new HashMap<>();
+  private boolean timed;
+
+  public Folders(SinkSettings settings) {
+    config = settings.raw;
+    confluent = settings.writer.confluent;
+    times = new RecordTimes(config, ZONE.get(config));
+    tombstones =
+        safePath(TOMBSTONES.isSet(config) || !confluent ? TOMBSTONES.get(config) : "tombstone");
+    Matcher name = BUILT_IN.matcher(CLASS.get(config).replace("-", ""));
+    rule =
+        switch (name.matches() ? name.group(1).toLowerCase(Locale.ROOT) : "") {
+          case "default" ->
+              (record, fields, time) ->
+                  numbered.computeIfAbsent(
+                      Objects.requireNonNullElse(
+                          record.kafkaPartition(), record.originalKafkaPartition()),
+                      n -> "partition=" + n);
+          case "field" -> named(required(), (record, fields, field) -> fields.get(field));
+          case "header" ->
+              named(
+                  required(),
+                  (record, fields, header) ->
+                      Optional.ofNullable(record.headers().lastWithName(header))
+                          .map(Header::value)
+                          .map(KafkaColumns::text)
+                          .orElse(null));
+          case "key" ->
+              named(
+                  List.of("key"),
+                  (record, fields, unused) ->
+                      record.key() == null ? null : KafkaColumns.text(record.key()));
+          case "hourly" -> timed(DAY + "/'hour'=HH", 3_600_000);
+          case "daily" -> timed(DAY, 86_400_000);
+          case "time" -> timed(PATH.get(config), DURATION.get(config));
+          case "fieldandtime" ->
+              both(
+                  named(required(), (record, fields, field) -> fields.get(field)),
+                  timed(PATH.get(config), DURATION.get(config)));
+          default -> custom();
+        };
+    timed |= settings.intervalMillis > 0;
+  }
+
+  private List<String> required() {
+    if (!FIELDS.isSet(config))
+      throw new SettingException(FIELDS.name(), "is required by this partitioner");
+    return FIELDS.get(config);
+  }
+
+  private interface Lookup {
+    @Nullable Object get(SinkRecord record, Partitioner.Fields fields, String name);
+  }
+
+  private Rule named(List<String> sources, Lookup lookup) {
+    List<String> names = NAMES.isSet(config) ? NAMES.get(config) : sources;
+    if (names.size() != sources.size())
+      throw new SettingException(NAMES.name(), "needs " + sources.size() + " names");
+    return (record, fields, time) -> {
+      StringBuilder path = new StringBuilder();
+      for (int i = 0; i < names.size(); i++) {
+        Object value = lookup.get(record, fields, sources.get(i));
+        path.append(i == 0 ? "" : "/")
+            .append(
+                confluent
+                    ? Segments.confluent(names.get(i), value)
+                    : Segments.hive(names.get(i), value));
+      }
+      return path.toString();
+    };
+  }
+
+  private Rule timed(String pattern, long duration) {
+    if (safePath(pattern).isEmpty())
+      throw new SettingException(PATH.name(), "is required by this partitioner");
+    if (duration <= 0)
+      throw new SettingException(DURATION.name(), "must be positive for this partitioner");
+    timed = true;
+    try {
+      // Confluent takes the whole text for a language, so that de_DE has English names there.
+      TimePath path =
+          new TimePath(
+              pattern,
+              duration,
+              ZONE.get(config),
+              confluent
+                  ? new Locale(LOCALE.get(config))
+                  : Locale.forLanguageTag(LOCALE.get(config).replace('_', '-')));
+      return (record, fields, time) -> path.of(time);
+    } catch (IllegalArgumentException e) {
+      throw new SettingException(
+          PATH.name(), e.getMessage() + "; put words in single quotes, as in 'year'=YYYY");
+    }
+  }
+
+  private static Rule both(Rule first, Rule second) {
+    return (record, fields, time) ->
+        first.folder(record, fields, time) + "/" + second.folder(record, fields, time);
+  }
+
+  private Rule custom() {
+    Partitioner partitioner;
+    try {
+      partitioner =
+          Class.forName(CLASS.get(config))
+              .asSubclass(Partitioner.class)
+              .getConstructor()
+              .newInstance();
+      partitioner.configure(Collections.unmodifiableMap(config));
+    } catch (ReflectiveOperationException | RuntimeException | LinkageError e) {
+      throw new SettingException(
+          CLASS.name(),
+          "is neither a built-in partitioner nor a working io.winnow.connect.Partitioner in the plugin's lib folder: "
+              + e);
+    }
+    return (record, fields, time) -> {
+      try {
+        return safePath(partitioner.folder(record, fields));
+      } catch (RuntimeException e) {
+        throw new BadRecordException("the partitioner failed: " + e);
+      }
+    };
+  }
+
+  static String safePath(String path) {
+    return Arrays.stream(StringUtils.split(path, '/')).map(Segments::safe).collect(joining("/"));
+  }
+
+  /** The table's folder name for a topic as transforms left it. */
+  public static String table(String topic) {
+    return Segments.safe(topic);
+  }
+
+  public DateTimeZone zone() {
+    return ZONE.get(config);
+  }
+
+  /** Whether the same record can get another folder when it is read again. */
+  public boolean followsClock() {
+    return timed && RecordTimes.EXTRACTOR.get(config) == RecordTimes.Extractor.WALLCLOCK;
+  }
+
+  /** A record's folder, and the time that it counts at. */
+  public record Place(String folder, long time) {}
+
+  public Place place(SinkRecord record, @Nullable Input value, long now) {
+    Partitioner.Fields fields = path -> value == null ? null : field(value, path);
+    long time = timed ? times.of(record, fields, now) : now;
+    String folder =
+        value == null && !tombstones.isEmpty() ? tombstones : rule.folder(record, fields, time);
+    if (folder.length() > MAX_PATH_BYTES / 4 && folder.getBytes(UTF_8).length > MAX_PATH_BYTES)
+      throw new BadRecordException(
+          "its folder's path is longer than the limit of " + MAX_PATH_BYTES + " bytes");
+    return new Place(folder, time);
+  }
+
+  private @Nullable Object field(Input value, String path) {
+    try {
+      Object found = value.get(paths.computeIfAbsent(path, p -> List.of(p.split("\\.", -1))));
+      if (Input.NO_SUCH_FIELD.equals(found))
+        throw new BadRecordException("the schema has no such field to partition by");
+      return found instanceof Integer number ? (Object) number.longValue() : found;
+    } catch (BadRecordException e) {
+      throw e.within(path);
+    }
+  }
+}

@@ -1,0 +1,58 @@
+package io.winnow.connect.partition;
+
+import java.math.BigDecimal;
+import java.util.HexFormat;
+import org.jspecify.annotations.Nullable;
+
+/** Users' text as one part of an object key, which can never reach outside its folder. */
+public final class Segments {
+  private static final String HIVE_NULL = "__HIVE_DEFAULT_PARTITION__";
+  private static final String HIVE_ESCAPED = "\"#%'*/:=?\\{[]^";
+  private static final int MAX_BYTES = 200;
+
+  private Segments() {}
+
+  public static String hive(String name, @Nullable Object value) {
+    String text = value == null ? "" : text(value);
+    return escape(name, HIVE_ESCAPED)
+        + "="
+        + (text.isEmpty() ? HIVE_NULL : escape(text, HIVE_ESCAPED));
+  }
+
+  /** As Confluent's sink writes it, but for the characters that would change the folder. */
+  static String confluent(String name, @Nullable Object value) {
+    return escape(name, "/\\") + "=" + (value == null ? "null" : escape(text(value), "/\\"));
+  }
+
+  private static String text(Object value) {
+    return value instanceof BigDecimal number ? number.toPlainString() : value.toString();
+  }
+
+  /** A whole segment that somebody else has composed. */
+  static String safe(String segment) {
+    return segment.matches("\\.{1,2}|_winnow")
+        ? "%"
+            + HexFormat.of().withUpperCase().toHexDigits((byte) segment.charAt(0))
+            + segment.substring(1)
+        : escape(segment, "/\\");
+  }
+
+  private static String escape(String text, String special) {
+    StringBuilder out = new StringBuilder();
+    int bytes = 0;
+    for (int i = 0; i < text.length(); ) {
+      int c = text.codePointAt(i);
+      i += Character.charCount(c);
+      boolean escaped = c < 0x20 || c == 0x7F || special.indexOf(c) >= 0;
+      bytes += escaped ? 3 : c < 0x80 ? 1 : c < 0x800 ? 2 : c < 0x10000 ? 3 : 4;
+      // File systems and S3 limit a name's length. The hash keeps long values apart.
+      if (bytes > MAX_BYTES)
+        return out
+            + "~"
+            + org.apache.commons.codec.digest.DigestUtils.sha256Hex(text).substring(0, 16);
+      if (escaped) out.append('%').append(HexFormat.of().withUpperCase().toHexDigits((byte) c));
+      else out.appendCodePoint(c);
+    }
+    return out.toString();
+  }
+}

@@ -1,0 +1,93 @@
+package io.winnow.connect.sink;
+
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs one partition's store work in order, on the task's shared threads. It stops at a failure.
+ */
+final class Lane {
+  private record Job(long bytes, Runnable work) {}
+
+  private final Executor threads;
+  private final MemoryBudget budget;
+  private final Deque<Job> jobs = new ArrayDeque<>();
+  private boolean busy;
+  private @Nullable Thread runner;
+  private @Nullable Throwable failure;
+
+  Lane(Executor threads, MemoryBudget budget) {
+    this.threads = threads;
+    this.budget = budget;
+  }
+
+  /** The bytes count against the budget until the work is done or dropped. */
+  synchronized void submit(long bytes, Runnable work) {
+    if (failure != null) return;
+    budget.addInFlight(bytes);
+    jobs.add(new Job(bytes, work));
+    if (!busy) {
+      busy = true;
+      threads.execute(this::runOne);
+    }
+  }
+
+  private void runOne() {
+    Job job;
+    synchronized (this) {
+      job = jobs.poll();
+      runner = Thread.currentThread();
+    }
+    try {
+      if (job != null) job.work.run();
+    } catch (RuntimeException | Error e) {
+      fail(e);
+    } finally {
+      budget.addInFlight(job == null ? 0 : -job.bytes);
+      synchronized (this) {
+        runner = null;
+        busy = !jobs.isEmpty();
+        // One job a turn, so that a busy partition does not starve the others.
+        if (busy) threads.execute(this::runOne);
+        else notifyAll();
+      }
+    }
+  }
+
+  private synchronized void fail(Throwable cause) {
+    if (failure == null) failure = cause;
+    jobs.forEach(job -> budget.addInFlight(-job.bytes));
+    jobs.clear();
+  }
+
+  /** Drops the waiting work and interrupts the running. */
+  synchronized void cancel() {
+    fail(new CancellationException("the partition was closed"));
+    if (runner != null) runner.interrupt();
+  }
+
+  synchronized @Nullable Throwable failure() {
+    return failure;
+  }
+
+  synchronized boolean idle() {
+    return !busy;
+  }
+
+  synchronized int waiting() {
+    return jobs.size();
+  }
+
+  synchronized void awaitIdle(long deadlineNanos) {
+    try {
+      while (busy && deadlineNanos - System.nanoTime() > 0)
+        TimeUnit.NANOSECONDS.timedWait(this, deadlineNanos - System.nanoTime());
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+}

@@ -1,0 +1,68 @@
+package io.winnow.lake.commit;
+
+import java.util.Objects;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The parts of a data file's name: {@code <topic>+<partition>+<offset>[+<suffix>]<extension>}.
+ *
+ * @param suffix empty, or a letter (c for compacted) and eight hex digits
+ */
+public record FileName(
+    Partition partition,
+    long start,
+    String stem,
+    String delimiter,
+    String suffix,
+    String extension) {
+  private static final Pattern NAME =
+      Pattern.compile(
+          "((.+?)([^A-Za-z0-9/])(\\d{1,9})\\3(\\d{1,30}))(?:\\3([a-z][0-9a-f]{8}))?((?:\\.[a-z][a-z0-9]*){1,3})");
+
+  public static @Nullable FileName parse(String key) {
+    Matcher name = NAME.matcher(key.substring(key.lastIndexOf('/') + 1));
+    long start =
+        name.matches() ? org.apache.commons.lang3.math.NumberUtils.toLong(name.group(5), -1) : -1;
+    return start < 0
+        ? null
+        : new FileName(
+            new Partition(name.group(2), Integer.parseInt(name.group(4))),
+            start,
+            name.group(1),
+            name.group(3),
+            Objects.toString(name.group(6), ""),
+            name.group(7));
+  }
+
+  public static Optional<FileName> of(String key) {
+    return Optional.ofNullable(parse(key));
+  }
+
+  public static String format(
+      Partition partition, long start, String delimiter, int digits, String suffix) {
+    return partition.topic()
+        + delimiter
+        + partition.number()
+        + delimiter
+        + StringUtils.leftPad(Long.toString(start), digits, '0')
+        + (suffix.isEmpty() ? "" : delimiter + suffix);
+  }
+
+  public static String newSuffix(char letter) {
+    return letter + UUID.randomUUID().toString().substring(0, 8);
+  }
+
+  public boolean compacted() {
+    return suffix.startsWith("c");
+  }
+
+  /** Whether the file holds the keys or headers of another. */
+  public boolean sibling() {
+    return extension.startsWith(".keys.") || extension.startsWith(".headers.");
+  }
+}

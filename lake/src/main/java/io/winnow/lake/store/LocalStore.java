@@ -1,0 +1,228 @@
+package io.winnow.lake.store;
+
+import io.winnow.format.Documents;
+import java.io.EOFException;
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.channels.FileChannel;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.commons.lang3.function.FailableSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A local folder as a store. An upload is a hidden file beside its key; a hard link publishes it.
+ */
+public final class LocalStore implements ObjectStore {
+  private static final Pattern UPLOAD =
+      Pattern.compile("(.*/)?\\.([^/]+)\\.([0-9a-f-]{36})\\.upload");
+  private final Path root;
+
+  public LocalStore(Path root) {
+    this.root = root.toAbsolutePath().normalize();
+  }
+
+  private Path path(String key) {
+    Path path = root.resolve(key).normalize();
+    if (!path.startsWith(root))
+      throw new StoreException(
+          StoreException.Reason.PERMANENT, Documents.quote(key) + " lies outside " + root, null);
+    return path;
+  }
+
+  private Path staged(OpenUpload upload) {
+    return path(upload.key())
+        .resolveSibling("." + path(upload.key()).getFileName() + "." + upload.id() + ".upload");
+  }
+
+  private <T> T io(String key, FailableSupplier<T, IOException> action) {
+    try {
+      return action.get();
+    } catch (NoSuchFileException e) {
+      throw new StoreException(StoreException.Reason.NOT_FOUND, url(key) + " does not exist", e);
+    } catch (IOException e) {
+      throw new StoreException(StoreException.Reason.PERMANENT, url(key) + ": " + e, e);
+    }
+  }
+
+  private <T> @Nullable T unlessAbsent(String key, FailableSupplier<T, IOException> action) {
+    try {
+      return io(key, action);
+    } catch (StoreException e) {
+      if (e.reason() != StoreException.Reason.NOT_FOUND) throw e;
+      return null;
+    }
+  }
+
+  @Override
+  public String url(String key) {
+    return path(key).toString();
+  }
+
+  @Override
+  public byte @Nullable [] get(String key) {
+    return unlessAbsent(key, () -> Files.readAllBytes(path(key)));
+  }
+
+  @Override
+  public byte[] read(String key, long offset, int length) {
+    return io(
+        key,
+        () -> {
+          try (InputStream in = Files.newInputStream(path(key))) {
+            in.skipNBytes(offset);
+            return org.apache.commons.io.IOUtils.toByteArray(in, length);
+          }
+        });
+  }
+
+  @Override
+  public @Nullable Head head(String key) {
+    return unlessAbsent(key, () -> new Head(Files.size(path(key)), null));
+  }
+
+  @Override
+  public void list(String folder, Consumer<Item> each) {
+    walk(
+        path(folder).toFile(),
+        folder,
+        item -> {
+          if (!UPLOAD.matcher(item.key()).matches()) each.accept(item);
+        });
+  }
+
+  private static void walk(File folder, String prefix, Consumer<Item> each) {
+    for (File file : Objects.requireNonNullElse(folder.listFiles(), new File[0])) {
+      if (file.isDirectory()) walk(file, prefix + file.getName() + "/", each);
+      else each.accept(new Item(prefix + file.getName(), file.length(), file.lastModified()));
+    }
+  }
+
+  private OpenUpload stage(String key, byte[] bytes) {
+    OpenUpload upload = new OpenUpload(key, startUpload(key, "", Map.of()));
+    uploadPart(upload, 1, bytes, bytes.length);
+    return upload;
+  }
+
+  @Override
+  public boolean create(String key, byte[] bytes) {
+    OpenUpload upload = stage(key, bytes);
+    try {
+      return complete(upload, List.of());
+    } finally {
+      abort(upload);
+    }
+  }
+
+  @Override
+  public void put(String key, byte[] bytes) {
+    io(key, () -> Files.move(staged(stage(key, bytes)), path(key), StandardCopyOption.ATOMIC_MOVE));
+  }
+
+  @Override
+  public void delete(String key) {
+    io(key, () -> Files.deleteIfExists(path(key)));
+  }
+
+  @Override
+  public String startUpload(String key, String nonce, Map<String, String> tags) {
+    OpenUpload upload = new OpenUpload(key, UUID.randomUUID().toString());
+    io(
+        key,
+        () -> {
+          Files.createDirectories(path(key).getParent());
+          return Files.createFile(staged(upload));
+        });
+    return upload.id();
+  }
+
+  @Override
+  public String uploadPart(OpenUpload upload, int number, byte[] bytes, int length) {
+    return io(
+        upload.key(),
+        () -> {
+          try (OutputStream out =
+              Files.newOutputStream(staged(upload), StandardOpenOption.APPEND)) {
+            out.write(bytes, 0, length);
+          }
+          return "";
+        });
+  }
+
+  @Override
+  public String copyPart(OpenUpload upload, int number, String source, long offset, long length) {
+    return io(
+        source,
+        () -> {
+          try (FileChannel in = FileChannel.open(path(source));
+              FileChannel out = FileChannel.open(staged(upload), StandardOpenOption.WRITE)) {
+            if (offset + length > in.size())
+              throw new EOFException("the file is shorter than its footer says");
+            out.position(out.size());
+            for (long done = 0; done < length; )
+              done += in.transferTo(offset + done, length - done, out);
+          }
+          return "";
+        });
+  }
+
+  @Override
+  public boolean complete(OpenUpload upload, List<String> parts) {
+    return io(
+        upload.key(),
+        () -> {
+          try (FileChannel file = FileChannel.open(staged(upload), StandardOpenOption.WRITE)) {
+            file.force(true);
+            Files.createLink(path(upload.key()), staged(upload));
+          } catch (NoSuchFileException | FileAlreadyExistsException e) {
+            return false;
+          }
+          Files.deleteIfExists(staged(upload));
+          return true;
+        });
+  }
+
+  @Override
+  public void abort(OpenUpload upload) {
+    io(upload.key(), () -> Files.deleteIfExists(staged(upload)));
+  }
+
+  @Override
+  public List<OpenUpload> uploads(String folder) {
+    List<OpenUpload> uploads = new ArrayList<>();
+    walk(
+        path(folder).toFile(),
+        folder,
+        item -> {
+          Matcher name = UPLOAD.matcher(item.key());
+          if (name.matches())
+            uploads.add(
+                new OpenUpload(Objects.toString(name.group(1), "") + name.group(2), name.group(3)));
+        });
+    return uploads;
+  }
+
+  @Override
+  public int minPartBytes() {
+    return 0;
+  }
+
+  @Override
+  public void close() {
+    /* Each call closes what it opens. */
+  }
+}

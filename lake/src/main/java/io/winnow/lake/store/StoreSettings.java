@@ -1,0 +1,200 @@
+package io.winnow.lake.store;
+
+import io.winnow.format.settings.Setting;
+import io.winnow.format.settings.SettingException;
+import java.net.URI;
+import java.net.URL;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** The settings of the S3 client, under the names that Confluent's sink gives them. */
+public final class StoreSettings {
+  public enum Guarantee {
+    EXACTLY_ONCE,
+    AT_LEAST_ONCE
+  }
+
+  public static final Setting<String> BUCKET =
+      Setting.text("s3.bucket.name", "", "The bucket. Required.");
+  static final Setting<String> REGION =
+      Setting.text("s3.region", "us-west-2", "The bucket's region.");
+  public static final Setting<Optional<URI>> URL =
+      url("store.url", "The endpoint of a store other than AWS.");
+  static final Setting<Boolean> PATH_STYLE =
+      Setting.flag(
+          "s3.path.style.access.enabled",
+          true,
+          "Puts the bucket in the path, not in the host name.");
+  public static final Setting<Integer> PART_SIZE =
+      Setting.integer(
+          "s3.part.size",
+          25 << 20,
+          5 << 20,
+          1 << 30,
+          "The size of upload parts. Memory is taken as a part fills, and under pressure parts leave from 5 MiB on.");
+  public static final Setting<Guarantee> GUARANTEE =
+      Setting.choice(
+          "delivery.guarantee",
+          Guarantee.EXACTLY_ONCE,
+          "at_least_once allows a store that does not honour If-None-Match.");
+  static final Setting<String> ACCESS_KEY =
+      Setting.text(
+          "aws.access.key.id",
+          "",
+          "A static access key. Without one, the SDK's default chain is used.");
+  static final Setting<String> SECRET_KEY =
+      Setting.secret("aws.secret.access.key", "The static secret key.");
+  static final Setting<String> PROVIDER =
+      Setting.text(
+          "s3.credentials.provider.class",
+          "",
+          "An AwsCredentialsProvider. The SDK v1 names and Confluent's assume-role provider are understood. Settings that start with s3.credentials.provider. go to its configure(Map) method.");
+  static final Setting<String> ROLE =
+      Setting.text("s3.credentials.provider.sts.role.arn", "", "A role to assume.");
+  static final Setting<String> SESSION =
+      Setting.text(
+          "s3.credentials.provider.sts.role.session.name", "winnow", "The role's session name.");
+  static final Setting<String> EXTERNAL_ID =
+      Setting.secret("s3.credentials.provider.sts.role.external.id", "The role's external id.");
+  static final Setting<String> TOKEN_FILE =
+      Setting.text(
+          "s3.credentials.provider.web.identity.token.file",
+          "",
+          "A web identity token with which the role is assumed.");
+  static final Setting<Optional<URI>> STS_URL =
+      url("s3.credentials.provider.sts.url", "The endpoint of an STS other than AWS's.");
+  static final Setting<String> SSE =
+      oneOf(
+          "s3.ssea.name",
+          List.of("AES256", "aws:kms", "aws:kms:dsse"),
+          "Server-side encryption: AES256, aws:kms or aws:kms:dsse.");
+  static final Setting<String> KMS_KEY =
+      Setting.text("s3.sse.kms.key.id", "", "The key for aws:kms.");
+  static final Setting<String> CUSTOMER_KEY =
+      new Setting<>(
+          "s3.sse.customer.key",
+          Setting.Display.SECRET,
+          "",
+          s -> {
+            if (!s.isEmpty() && !s.matches("[A-Za-z0-9+/]{43}="))
+              throw new IllegalArgumentException("use 256 bits in Base64");
+            return s;
+          },
+          "The SSE-C key, in Base64.");
+  static final Setting<String> ACL =
+      oneOf(
+          "s3.acl.canned",
+          List.of(
+              "private",
+              "public-read",
+              "public-read-write",
+              "authenticated-read",
+              "aws-exec-read",
+              "bucket-owner-read",
+              "bucket-owner-full-control",
+              "log-delivery-write"),
+          "A canned ACL for every object.");
+  static final Setting<String> STORAGE_CLASS =
+      oneOf(
+          "s3.storage.class",
+          List.of(
+              "STANDARD",
+              "STANDARD_IA",
+              "ONEZONE_IA",
+              "INTELLIGENT_TIERING",
+              "GLACIER_IR",
+              "REDUCED_REDUNDANCY"),
+          "The storage class of data files.");
+  static final Setting<Optional<URI>> PROXY = url("s3.proxy.url", "An HTTP proxy.");
+  static final Setting<String> PROXY_USER = Setting.text("s3.proxy.user", "", "The proxy's user.");
+  static final Setting<String> PROXY_PASSWORD =
+      Setting.secret("s3.proxy.password", "The proxy's password.");
+  static final Setting<Boolean> ACCELERATE =
+      Setting.flag("s3.wan.mode", false, "Uses S3 Transfer Acceleration.");
+  static final Setting<Boolean> EXPECT_CONTINUE =
+      Setting.flag(
+          "s3.http.send.expect.continue", false, "Sends Expect: 100-continue before a body.");
+  static final Setting<Boolean> DIGEST =
+      Setting.flag("s3.send.digest", false, "Sends Content-MD5 with each part.");
+  public static final List<Setting<?>> ALL =
+      List.of(
+          BUCKET,
+          REGION,
+          URL,
+          PATH_STYLE,
+          PART_SIZE,
+          GUARANTEE,
+          ACCESS_KEY,
+          SECRET_KEY,
+          PROVIDER,
+          ROLE,
+          SESSION,
+          EXTERNAL_ID,
+          TOKEN_FILE,
+          STS_URL,
+          SSE,
+          KMS_KEY,
+          CUSTOMER_KEY,
+          ACL,
+          STORAGE_CLASS,
+          PROXY,
+          PROXY_USER,
+          PROXY_PASSWORD,
+          ACCELERATE,
+          EXPECT_CONTINUE,
+          DIGEST);
+
+  private StoreSettings() {}
+
+  /** Checks the settings that only make sense together. Calls no server. */
+  public static void check(Map<String, String> config) {
+    if (!BUCKET.isSet(config)) throw new SettingException(BUCKET.name(), "is required");
+    if (!BUCKET.get(config).matches("[A-Za-z0-9._-]+|arn:.+"))
+      throw new SettingException(
+          BUCKET.name(), "give the bucket's name alone, and the folder in topics.dir");
+    if (!REGION.get(config).matches("[A-Za-z0-9-]+"))
+      throw new SettingException(REGION.name(), "use a region's name, such as eu-west-1");
+    if (ACCESS_KEY.isSet(config) != SECRET_KEY.isSet(config))
+      throw new SettingException(
+          (ACCESS_KEY.isSet(config) ? SECRET_KEY : ACCESS_KEY).name(),
+          "is needed with the other half of the key pair");
+    if (KMS_KEY.isSet(config) && !SSE.get(config).startsWith("aws:kms"))
+      throw new SettingException(KMS_KEY.name(), "needs " + SSE.name() + "=aws:kms");
+    if (CUSTOMER_KEY.isSet(config) && SSE.get(config).startsWith("aws:kms"))
+      throw new SettingException(CUSTOMER_KEY.name(), "cannot be used with aws:kms");
+    Credentials.check(config);
+  }
+
+  /** An optional http or https URL. */
+  public static Setting<Optional<URI>> url(String name, String doc) {
+    return new Setting<>(
+        name,
+        Setting.Display.TEXT,
+        "",
+        s -> {
+          if (!s.isEmpty() && !s.matches("https?://[^\\s/]+(/\\S*)?"))
+            throw new IllegalArgumentException("use a URL that starts with http:// or https://");
+          return s.isEmpty() ? Optional.empty() : Optional.of(URI.create(s));
+        },
+        doc);
+  }
+
+  private static Setting<String> oneOf(String name, List<String> values, String doc) {
+    return new Setting<>(
+        name,
+        Setting.Display.TEXT,
+        "",
+        s ->
+            s.isEmpty()
+                ? s
+                : values.stream()
+                    .filter(s::equalsIgnoreCase)
+                    .findFirst()
+                    .orElseThrow(
+                        () ->
+                            new IllegalArgumentException(
+                                "use one of " + String.join(", ", values))),
+        doc);
+  }
+}

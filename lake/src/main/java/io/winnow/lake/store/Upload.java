@@ -1,0 +1,56 @@
+package io.winnow.lake.store;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** One multipart upload, which starts with its first part. */
+public final class Upload {
+  private final ObjectStore store;
+  private final String key;
+  private final String nonce = UUID.randomUUID().toString();
+  private final List<String> parts = new ArrayList<>();
+  private Map<String, String> tags = Map.of();
+  private ObjectStore.@Nullable OpenUpload open;
+  private long size;
+
+  public Upload(ObjectStore store, String key) {
+    this.store = store;
+    this.key = key;
+  }
+
+  public String key() {
+    return key;
+  }
+
+  /** Takes effect only before the first part. */
+  public void tag(Map<String, String> objectTags) {
+    tags = objectTags;
+  }
+
+  private ObjectStore.OpenUpload open() {
+    if (open == null) open = new ObjectStore.OpenUpload(key, store.startUpload(key, nonce, tags));
+    return open;
+  }
+
+  public void part(byte[] bytes, int length) {
+    parts.add(store.uploadPart(open(), parts.size() + 1, bytes, length));
+    size += length;
+  }
+
+  public void copy(String source, long offset, long length) {
+    parts.add(store.copyPart(open(), parts.size() + 1, source, offset, length));
+    size += length;
+  }
+
+  public PendingFile finish() {
+    return new PendingFile(key, open().id(), List.copyOf(parts), nonce, size);
+  }
+
+  /** Only for an upload that no log entry lists, or could come to list. */
+  public void abort() {
+    if (open != null) store.abort(open);
+  }
+}

@@ -1,0 +1,128 @@
+package io.winnow.lake.table;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.file.ParquetFile;
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.store.LocalStore;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.Retrying;
+import io.winnow.lake.store.S3Store;
+import io.winnow.lake.store.StoreException;
+import io.winnow.lake.store.StoreSettings;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A table's place in a store, or a single file's.
+ *
+ * @param folder empty or ending in a slash
+ * @param file the key of the one file that is meant, if it is not the whole folder
+ */
+public record Table(ObjectStore store, String folder, @Nullable String file)
+    implements AutoCloseable {
+  private static final Comparator<ObjectStore.Item> BY_OFFSET =
+      Comparator.comparing((ObjectStore.Item item) -> folderOf(item.key()))
+          .thenComparing(ObjectStore.Item::key);
+
+  public Table(ObjectStore store, String folder) {
+    this(store, folder, null);
+  }
+
+  /** Opens a local path or {@code s3://bucket/prefix}, with the connector's store settings. */
+  public static Table open(String location, Map<String, String> config) {
+    Matcher s3 = Pattern.compile("s3a?://([^/]+)/*(.*?)/*").matcher(location);
+    if (s3.matches()) {
+      Map<String, String> settings = new HashMap<>(config);
+      settings.put(StoreSettings.BUCKET.name(), s3.group(1));
+      ObjectStore store = Retrying.briefly(new S3Store(settings));
+      String key = s3.group(2);
+      return key.endsWith(".parquet") && store.head(key) != null
+          ? new Table(store, folderOf(key), key)
+          : new Table(store, key.isEmpty() ? "" : key + "/");
+    }
+    Path path = Path.of(location).toAbsolutePath().normalize();
+    if (!Files.exists(path))
+      throw new StoreException(StoreException.Reason.NOT_FOUND, location + " does not exist", null);
+    if (path.getParent() == null) return new Table(new LocalStore(path), "");
+    ObjectStore store = new LocalStore(path.getParent());
+    return Files.isDirectory(path)
+        ? new Table(store, path.getFileName() + "/")
+        : new Table(store, "", path.getFileName().toString());
+  }
+
+  public static String folderOf(String key) {
+    return key.substring(0, key.lastIndexOf('/') + 1);
+  }
+
+  public String topicsDir() {
+    return folder.isEmpty() ? "" : folderOf(StringUtils.chop(folder));
+  }
+
+  public String name() {
+    return StringUtils.chop(folder.substring(topicsDir().length()));
+  }
+
+  public String url() {
+    return StringUtils.stripEnd(store.url(file == null ? folder : file), "/");
+  }
+
+  public ParquetFile read(ObjectStore.Item item) {
+    return new ParquetFile(store.source(item.key(), item.size()));
+  }
+
+  /** Whether a key beneath this table is one of its data files. */
+  public boolean isData(String key) {
+    String path = "/" + key.substring(folder.length());
+    FileName name = FileName.parse(key);
+    // Engines skip names that start with _ or a dot, but a topic's or a partition's name may.
+    boolean hidden =
+        path.contains("/_winnow/") || HIDDEN.matcher(name == null ? path : folderOf(path)).find();
+    return key.endsWith(".parquet") && !hidden && (name == null || !name.sibling());
+  }
+
+  private static final Pattern HIDDEN = Pattern.compile("/[_.][^/=]*(/|$)");
+
+  /** The data files that hold each record once, even while a compaction is half done. */
+  public List<ObjectStore.Item> files() {
+    if (file != null)
+      return List.of(new ObjectStore.Item(file, requireNonNull(store.head(file)).size(), 0));
+    while (true) {
+      Map<String, Plan> before = Plan.newest(this);
+      Map<String, ObjectStore.Item> items = new HashMap<>();
+      store.list(
+          folder,
+          item -> {
+            if (isData(item.key())) items.put(item.key(), item);
+          });
+      for (Plan plan : before.values()) {
+        // Inputs go only after their output has come. So while it is absent, all were listed.
+        boolean done = plan.output().existsIn(store);
+        if (done) plan.inputs().forEach(items::remove);
+        items.compute(
+            plan.output().key(),
+            (key, item) ->
+                !done
+                    ? null
+                    : item != null
+                        ? item
+                        : new ObjectStore.Item(key, plan.output().size(), plan.time()));
+      }
+      if (before.equals(Plan.newest(this)))
+        return items.values().stream().sorted(BY_OFFSET).toList();
+    }
+  }
+
+  @Override
+  public void close() {
+    store.close();
+  }
+}

@@ -1,0 +1,98 @@
+package io.winnow.lake.table;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.read.Filter;
+import io.winnow.format.read.RecordReader;
+import io.winnow.format.read.Selection;
+import io.winnow.lake.commit.Origin;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
+import java.util.ArrayDeque;
+import java.util.BitSet;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.NoSuchElementException;
+import org.apache.avro.generic.GenericRecord;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A table's records, file by file. If compaction takes a file away, it goes on in the merged one.
+ */
+public final class TableScan implements Iterator<GenericRecord> {
+  private final Table table;
+  private final Selection selection;
+  private final Filter filter;
+  private final Deque<ObjectStore.Item> files;
+  // For the folder being read: how many rows of each original file have been passed.
+  private final Map<String, Long> passed = new HashMap<>();
+  private String folder = "";
+  private String key = "";
+  private List<Origin> origins = List.of();
+  private @Nullable RecordReader reader;
+
+  public TableScan(Table table, Selection selection, Filter filter) {
+    this.table = table;
+    this.selection = selection;
+    this.filter = filter;
+    files = new ArrayDeque<>(table.files());
+  }
+
+  @Override
+  public boolean hasNext() {
+    while (true) {
+      try {
+        if (reader != null && reader.hasNext()) return true;
+        pass(Long.MAX_VALUE);
+        if (files.isEmpty()) return false;
+        open(files.remove());
+      } catch (StoreException e) {
+        if (e.reason() != StoreException.Reason.NOT_FOUND) throw e;
+        pass(reader == null ? 0 : reader.lastRow() + 1L);
+        List<ObjectStore.Item> now = table.files();
+        if (now.stream().anyMatch(item -> item.key().equals(key))) throw e;
+        files.clear();
+        now.stream()
+            .filter(item -> Table.folderOf(item.key()).compareTo(folder) >= 0)
+            .forEach(files::add);
+      }
+    }
+  }
+
+  private void pass(long rows) {
+    long left = rows;
+    for (Origin origin : origins) {
+      passed.merge(origin.name(), Math.min(Math.max(left, 0), origin.rows()), Math::max);
+      left -= origin.rows();
+    }
+    origins = List.of();
+    reader = null;
+  }
+
+  private void open(ObjectStore.Item item) {
+    key = item.key();
+    if (!Table.folderOf(key).equals(folder)) {
+      folder = Table.folderOf(key);
+      passed.clear();
+    }
+    ParquetFile file = table.read(item);
+    origins = Origin.of(file);
+    BitSet seen = new BitSet();
+    int start = 0;
+    for (Origin origin : origins) {
+      seen.set(start, start + Math.toIntExact(passed.getOrDefault(origin.name(), 0L)));
+      start += Math.toIntExact(origin.rows());
+    }
+    reader = new RecordReader(file, selection, filter, seen);
+  }
+
+  @Override
+  public GenericRecord next() {
+    if (!hasNext()) throw new NoSuchElementException();
+    return requireNonNull(reader).next();
+  }
+}

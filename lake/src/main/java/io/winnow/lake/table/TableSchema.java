@@ -1,0 +1,89 @@
+package io.winnow.lake.table;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.winnow.format.Documents;
+import io.winnow.format.layout.LayoutJson;
+import io.winnow.format.schema.MapLayout;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.TypeJson;
+import io.winnow.format.schema.Types;
+import io.winnow.format.schema.Widen;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
+import java.util.List;
+import java.util.UUID;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
+
+/**
+ * All that a table has ever held: its merged schema with every sidecar, and its partition columns.
+ *
+ * @param partitions each list of names that its folders have had; empty for other than name=value
+ */
+public record TableSchema(Struct type, List<List<String>> partitions) {
+  public static final TableSchema EMPTY = new TableSchema(Struct.EMPTY, List.of());
+
+  /** Adds the partition names of a folder beneath the table. */
+  public TableSchema withFolder(String folder) {
+    List<String> segments = List.of(StringUtils.split(folder, '/'));
+    List<String> names =
+        segments.stream().allMatch(s -> s.indexOf('=') > 0)
+            ? segments.stream().map(s -> StringUtils.substringBefore(s, "=")).toList()
+            : List.of();
+    return partitions.contains(names)
+        ? this
+        : new TableSchema(type, Stream.concat(partitions.stream(), Stream.of(names)).toList());
+  }
+
+  /** The partition names that no column has. */
+  public List<String> partitionColumns() {
+    return partitions.stream()
+        .flatMap(List::stream)
+        .distinct()
+        .filter(name -> type.fields().stream().noneMatch(f -> f.column().equalsIgnoreCase(name)))
+        .toList();
+  }
+
+  /** How many keys have been moved out of their maps. A view that knows fewer is out of date. */
+  public int movedKeys() {
+    return LayoutJson.shredded(type).stream()
+        .map(Types::last)
+        .filter(f -> f.layout() != MapLayout.COPY)
+        .mapToInt(f -> f.layout() == MapLayout.VARIANT ? 1 : f.sidecars().size())
+        .sum();
+  }
+
+  String text() {
+    ObjectNode json = Documents.create().put("nonce", UUID.randomUUID().toString());
+    json.set("partitions", Documents.JSON.valueToTree(partitions));
+    json.set("layout", LayoutJson.write(type));
+    return json.set("type", TypeJson.write(type)).toString();
+  }
+
+  static TableSchema parse(String name, String text) {
+    JsonNode json = Documents.read(name, text);
+    return new TableSchema(
+        LayoutJson.apply((Struct) TypeJson.read(json.path("type")), json.path("layout")),
+        json.path("partitions")
+            .valueStream()
+            .map(names -> names.valueStream().map(JsonNode::asText).toList())
+            .toList());
+  }
+
+  /** From the table's metadata; for a folder that has none, or a single file, from the footers. */
+  public static TableSchema of(Table table) {
+    TableSchema stored = table.file() == null ? new TableMetadata(table).load() : EMPTY;
+    if (!stored.equals(EMPTY)) return stored;
+    TableSchema schema = EMPTY;
+    for (ObjectStore.Item item : table.files()) {
+      schema =
+          new TableSchema(Widen.widen(schema.type, table.read(item).type()), schema.partitions)
+              .withFolder(Table.folderOf(item.key()).substring(table.folder().length()));
+    }
+    if (schema.equals(EMPTY))
+      throw new StoreException(
+          StoreException.Reason.NOT_FOUND, table.url() + " holds no Parquet files", null);
+    return schema;
+  }
+}

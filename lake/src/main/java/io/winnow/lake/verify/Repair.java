@@ -1,0 +1,156 @@
+package io.winnow.lake.verify;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.Documents;
+import io.winnow.lake.commit.CommitException;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.FencedException;
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.commit.LogEntry;
+import io.winnow.lake.commit.Origin;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.Progress;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.Table;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+
+/** Puts commit logs right again after a lifecycle rule, or a person, removed what they need. */
+public final class Repair {
+  private final Table table;
+  private final ObjectStore store;
+  private final boolean dryRun;
+  private final List<String> actions = new ArrayList<>();
+
+  public Repair(Table table, boolean dryRun) {
+    this.table = table;
+    this.dryRun = dryRun;
+    store = table.store();
+  }
+
+  /** Returns what was done. With {@code release}, any connector may take the partitions over. */
+  public List<String> run(boolean release) {
+    Inventory inventory = new Inventory(table);
+    inventory.pieces.forEach(
+        (partition, pieces) -> {
+          LogEntry entry = inventory.logs.get(partition);
+          // A task that found no log has started one, with nothing in it.
+          if (entry == null || entry.progress().isNew()) rebuild(partition, pieces);
+        });
+    for (Partition partition : inventory.logs.keySet()) {
+      CommitLog log = new CommitLog(store, table.topicsDir(), partition);
+      LogEntry entry = log.read().orElseThrow();
+      List<ObjectStore.OpenUpload> open =
+          entry.files().isEmpty() ? List.of() : store.uploads(table.topicsDir());
+      boolean whole =
+          entry.files().stream()
+              .allMatch(
+                  file ->
+                      dryRun
+                          ? file.existsIn(store) || open.contains(file.open())
+                          : file.complete(store));
+      if (!whole && entry.before() != null) rollBack(partition, log, entry, entry.before());
+      if (release)
+        act(
+            partition
+                + ": release it from the connector "
+                + Documents.quote(entry.progress().connector()),
+            () -> log.repair(log.progress().ownedBy("", log.progress().topicId())));
+    }
+    return actions;
+  }
+
+  /**
+   * The files go first: after a crash in between, the commit is still broken, and repaired again.
+   */
+  private void rollBack(Partition partition, CommitLog log, LogEntry entry, Progress before) {
+    long start =
+        before.next() >= 0
+            ? before.next()
+            : entry.files().stream()
+                .mapToLong(file -> requireNonNull(FileName.parse(file.key())).start())
+                .min()
+                .orElseThrow();
+    act(
+        partition
+            + ": take back the newest commit, which has lost a file, and read again from offset "
+            + start,
+        () -> {
+          if (!log.read().equals(Optional.of(entry))) throw new FencedException(partition);
+          entry.files().forEach(file -> store.abort(file.open()));
+          entry.files().stream()
+              .filter(file -> file.existsIn(store))
+              .forEach(file -> store.delete(file.key()));
+          log.repair(before.advanced(start, before.last(), before.taken()).withNewSuffix());
+        });
+  }
+
+  private void rebuild(Partition partition, List<Inventory.Piece> pieces) {
+    Origin.Commit last =
+        pieces.stream()
+            .map(Inventory.Piece::commit)
+            .max(
+                Comparator.comparingLong(Origin.Commit::time)
+                    .thenComparingLong(Origin.Commit::next))
+            .orElseThrow();
+    String generation = last.generation();
+    Origin.Commit newest =
+        pieces.stream()
+            .map(Inventory.Piece::commit)
+            .filter(c -> c.generation().equals(generation))
+            .max(Comparator.comparingLong(Origin.Commit::next))
+            .orElseThrow();
+    List<Inventory.Piece> files =
+        pieces.stream()
+            .filter(
+                p ->
+                    p.commit().generation().equals(generation)
+                        && p.commit().next() == newest.next())
+            .toList();
+    boolean whole = files.size() >= newest.files();
+    boolean routed = !partition.topic().equals(table.name());
+    if (!whole
+        && (routed
+            || files.stream().anyMatch(p -> requireNonNull(FileName.parse(p.key())).compacted())))
+      throw new CommitException(
+          partition,
+          "its last commit is not whole in this table. Set its offset through Connect's REST API instead: that commit holds offsets "
+              + newest.start()
+              + " to "
+              + (newest.next() - 1));
+    long next = whole ? newest.next() : newest.start();
+    act(
+        partition
+            + ": write a new commit log that goes on from offset "
+            + next
+            + (whole
+                ? ""
+                : ", and delete the " + files.size() + " files of the unfinished last commit"),
+        () -> {
+          if (!whole) files.forEach(piece -> store.delete(piece.key()));
+          CommitLog log = new CommitLog(store, table.topicsDir(), partition);
+          log.read();
+          log.repair(
+              new Progress(
+                      "",
+                      generation,
+                      "",
+                      next,
+                      whole ? next : newest.previous(),
+                      newest.time(),
+                      routed,
+                      "",
+                      null,
+                      List.of())
+                  .withNewSuffix());
+        });
+  }
+
+  private void act(String description, Runnable action) {
+    if (!dryRun) action.run();
+    actions.add(description);
+  }
+}

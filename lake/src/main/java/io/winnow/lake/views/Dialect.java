@@ -1,0 +1,122 @@
+package io.winnow.lake.views;
+
+import static java.util.stream.Collectors.joining;
+
+import io.winnow.format.layout.Layout;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.ListOf;
+import io.winnow.format.schema.MapLayout;
+import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Scalar;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Type;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableSchema;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
+
+/** One engine's SQL. Names and keys reach it only through {@link #name} and {@link #text}. */
+abstract class Dialect {
+  /** Matches the name of a file that holds another's keys or headers. */
+  static final String SIBLING = "[0-9a-f][.](keys|headers)([.][a-z0-9]+)?[.]parquet$";
+
+  /** A condition on the files' relation f that leaves out the rows of such files. */
+  String dataRows() {
+    return "true";
+  }
+
+  String name(String name) {
+    return "\"" + name.replace("\"", "\"\"") + "\"";
+  }
+
+  String text(String text) {
+    return "'" + text.replace("'", "''") + "'";
+  }
+
+  abstract String scalar(Scalar scalar);
+
+  abstract String listType(String element);
+
+  abstract String mapType(String value);
+
+  /** From column names to their types. */
+  abstract String structType(Map<String, String> columns);
+
+  /** A struct from column names to expressions. */
+  abstract String struct(Map<String, String> values, String type);
+
+  String transform(String list, String variable, String body) {
+    return "transform(" + list + ", " + variable + " -> " + body + ")";
+  }
+
+  /** The residual plus those of the keys whose expression is not null. */
+  abstract String wholeMap(String residual, Map<String, String> sidecars, String valueType);
+
+  abstract String lookUp(String map, String key);
+
+  String variantAsMap(String variant, String mapType) {
+    return "CAST(" + variant + " AS " + mapType + ")";
+  }
+
+  abstract String variantKey(String variant, String key, String valueType);
+
+  /** Statements that make the files, with every stored column, a relation of this name. */
+  abstract String files(String name, Table table, TableSchema schema);
+
+  String createView() {
+    return "CREATE OR REPLACE VIEW ";
+  }
+
+  /**
+   * A condition that fails the query once the table has moved more keys; null if there is no way.
+   */
+  abstract @Nullable String guard(String stampUrl, int moved, String message);
+
+  final String type(Type type, boolean stored) {
+    if (type instanceof Scalar scalar) return scalar(scalar);
+    if (type instanceof ListOf list) return listType(type(list.element(), stored));
+    return type instanceof MapOf map
+        ? mapType(type(map.value(), stored))
+        : structType(columns((Struct) type, stored));
+  }
+
+  /** A struct's columns and their types: as stored, with sidecars, or as the view shows them. */
+  final Map<String, String> columns(Struct struct, boolean stored) {
+    Map<String, String> columns = new LinkedHashMap<>();
+    Set<String> seen = new HashSet<>();
+    for (Field field : struct.fields().isEmpty() ? List.of(Layout.PLACEHOLDER) : struct.fields()) {
+      boolean variant = stored && field.layout() == MapLayout.VARIANT;
+      if (seen.add(field.valueId()) || stored)
+        columns.put(field.column(), variant ? "VARIANT" : type(field.type(), stored));
+      if (stored && !variant)
+        field
+            .sidecars()
+            .forEach(s -> columns.put(s.column(), type(((MapOf) field.type()).value(), true)));
+    }
+    return columns;
+  }
+
+  static String join(
+      Map<String, String> map, String separator, BiFunction<String, String, String> format) {
+    return map.entrySet().stream()
+        .map(e -> format.apply(e.getKey(), e.getValue()))
+        .collect(joining(separator));
+  }
+
+  /** The stored columns and then the partition columns, as a table's definition lists them. */
+  final String definitions(TableSchema schema, List<String> partitions) {
+    Map<String, String> columns = columns(schema.type(), true);
+    partitions.forEach(name -> columns.put(name, scalar(Scalar.of(Scalar.Kind.STRING))));
+    return " (\n  " + join(columns, ",\n  ", (name, type) -> name(name) + " " + type) + ")";
+  }
+
+  /** Catalogs know partitions only if all folders follow one pattern. */
+  List<String> partitionColumns(TableSchema schema) {
+    return schema.partitions().size() == 1 ? schema.partitionColumns() : List.of();
+  }
+}

@@ -1,0 +1,153 @@
+package io.winnow.lake.views;
+
+import static java.util.stream.Collectors.joining;
+
+import io.winnow.format.schema.AvroScalars;
+import io.winnow.format.schema.Scalar;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableSchema;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+
+/** DuckDB. It unites files by column name; a branch with no rows adds the columns that none has. */
+final class DuckDb extends Dialect {
+  private static final String FILE = "_winnow_file";
+
+  @Override
+  String scalar(Scalar scalar) {
+    return switch (scalar.kind()) {
+      case NULL, BOOLEAN -> "BOOLEAN";
+      case INT -> "INTEGER";
+      case LONG -> "BIGINT";
+      case FLOAT, DOUBLE, DATE, UUID -> scalar.kind().name();
+      case BYTES, FIXED -> "BLOB";
+      case DECIMAL ->
+          scalar.precision() > AvroScalars.MAX_PRECISION
+              ? "DOUBLE"
+              : "DECIMAL(" + scalar.precision() + ", " + scalar.scale() + ")";
+      case TIME_MILLIS, TIME_MICROS -> "TIMETZ";
+      case TIMESTAMP_MILLIS, TIMESTAMP_MICROS, TIMESTAMP_NANOS -> "TIMESTAMPTZ";
+      case LOCAL_TIMESTAMP_MILLIS, LOCAL_TIMESTAMP_MICROS -> "TIMESTAMP";
+      case LOCAL_TIMESTAMP_NANOS -> "TIMESTAMP_NS";
+      default -> "VARCHAR";
+    };
+  }
+
+  @Override
+  String text(String text) {
+    return text.indexOf(0) < 0
+        ? super.text(text)
+        : "(" + super.text(text).replace("\0", "' || chr(0) || '") + ")";
+  }
+
+  @Override
+  String listType(String element) {
+    return element + "[]";
+  }
+
+  @Override
+  String mapType(String value) {
+    return "MAP(VARCHAR, " + value + ")";
+  }
+
+  @Override
+  String structType(Map<String, String> columns) {
+    return "STRUCT(" + join(columns, ", ", (name, type) -> name(name) + " " + type) + ")";
+  }
+
+  @Override
+  String struct(Map<String, String> values, String type) {
+    return "struct_pack(" + join(values, ", ", (name, value) -> name(name) + " := " + value) + ")";
+  }
+
+  @Override
+  String transform(String list, String variable, String body) {
+    return "list_transform(" + list + ", lambda " + variable + ": " + body + ")";
+  }
+
+  @Override
+  String wholeMap(String residual, Map<String, String> sidecars, String valueType) {
+    return "map_concat("
+        + residual
+        + ", map_from_entries(list_filter(["
+        + join(sidecars, ", ", (key, value) -> "{'key': " + text(key) + ", 'value': " + value + "}")
+        + "], lambda _entry: _entry.value IS NOT NULL)))";
+  }
+
+  @Override
+  String lookUp(String map, String key) {
+    return "map_extract_value(" + map + ", " + text(key) + ")";
+  }
+
+  @Override
+  String variantAsMap(String variant, String mapType) {
+    return "CASE WHEN "
+        + variant
+        + " IS NULL THEN NULL ELSE CAST(CAST("
+        + variant
+        + " AS JSON) AS "
+        + mapType
+        + ") END";
+  }
+
+  @Override
+  String variantKey(String variant, String key, String valueType) {
+    return "CAST(variant_extract(" + variant + ", " + text(key) + ") AS " + valueType + ")";
+  }
+
+  @Override
+  List<String> partitionColumns(TableSchema schema) {
+    return schema.partitionColumns();
+  }
+
+  @Override
+  String files(String name, Table table, TableSchema schema) {
+    String glob =
+        table.url().replaceAll("[*?\\[]", "[$0]") + (table.file() == null ? "/**/*.parquet" : "");
+    String partitions =
+        partitionColumns(schema).stream()
+            .map(
+                column ->
+                    ",\n  nullif(url_decode(nullif(regexp_extract("
+                        + FILE
+                        + ", "
+                        + text(".*/\\Q" + column + "\\E=([^/]*)/")
+                        + ", 1), '')), '__HIVE_DEFAULT_PARTITION__') AS "
+                        + name(column))
+            .collect(joining());
+    return createView()
+        + name(name)
+        + " AS\nSELECT * EXCLUDE ("
+        + FILE
+        + ")"
+        + partitions
+        + "\nFROM read_parquet("
+        + text(glob)
+        + ", union_by_name = true, hive_partitioning = false, filename = '"
+        + FILE
+        + "')\n"
+        + "WHERE NOT regexp_matches("
+        + FILE
+        + ", '"
+        + SIBLING
+        + "')\n"
+        + "UNION ALL BY NAME\nSELECT "
+        + join(
+            columns(schema.type(), true),
+            ",\n  ",
+            (column, type) -> "CAST(NULL AS " + type + ") AS " + name(column))
+        + "\nWHERE false;\n";
+  }
+
+  @Override
+  String guard(String stampUrl, int moved, String message) {
+    return "(SELECT CASE WHEN max(moved) > "
+        + moved
+        + " THEN error("
+        + text(message)
+        + ") ELSE true END FROM read_json("
+        + text(stampUrl)
+        + "))";
+  }
+}

@@ -1,0 +1,18 @@
+package io.winnow.lake.views;
+
+/** The engines that views are written for. */
+public enum Engine {
+  DUCKDB,
+  SPARK,
+  TRINO,
+  ATHENA;
+
+  Dialect dialect() {
+    return switch (this) {
+      case DUCKDB -> new DuckDb();
+      case SPARK -> new Spark();
+      case TRINO -> new Trino();
+      case ATHENA -> new Athena();
+    };
+  }
+}

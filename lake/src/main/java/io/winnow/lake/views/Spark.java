@@ -1,0 +1,121 @@
+package io.winnow.lake.views;
+
+import io.winnow.format.schema.AvroScalars;
+import io.winnow.format.schema.Scalar;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableSchema;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** Spark SQL. With the schema spelled out, it reads absent columns as null. */
+class Spark extends Dialect {
+  @Override
+  String name(String name) {
+    return "`" + name.replace("`", "``") + "`";
+  }
+
+  /** Spark replaces ${...} anywhere in a statement, so a dollar is written as its code. */
+  @Override
+  String text(String text) {
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'";
+  }
+
+  @Override
+  String scalar(Scalar scalar) {
+    return switch (scalar.kind()) {
+      case NULL, BOOLEAN -> "BOOLEAN";
+      case INT, TIME_MILLIS -> "INT";
+      case LONG, TIME_MICROS, TIMESTAMP_NANOS, LOCAL_TIMESTAMP_NANOS -> "BIGINT";
+      case FLOAT, DOUBLE, DATE -> scalar.kind().name();
+      case BYTES, FIXED, UUID -> "BINARY";
+      case DECIMAL ->
+          scalar.precision() > AvroScalars.MAX_PRECISION
+              ? "BINARY"
+              : "DECIMAL(" + scalar.precision() + ", " + scalar.scale() + ")";
+      case TIMESTAMP_MILLIS, TIMESTAMP_MICROS -> "TIMESTAMP";
+      case LOCAL_TIMESTAMP_MILLIS, LOCAL_TIMESTAMP_MICROS -> "TIMESTAMP_NTZ";
+      default -> "STRING";
+    };
+  }
+
+  @Override
+  String listType(String element) {
+    return "ARRAY<" + element + ">";
+  }
+
+  @Override
+  String mapType(String value) {
+    return "MAP<STRING, " + value + ">";
+  }
+
+  @Override
+  String structType(Map<String, String> columns) {
+    return "STRUCT<" + join(columns, ", ", (name, type) -> name(name) + ": " + type) + ">";
+  }
+
+  @Override
+  String struct(Map<String, String> values, String type) {
+    return "named_struct(" + join(values, ", ", (name, value) -> text(name) + ", " + value) + ")";
+  }
+
+  @Override
+  String wholeMap(String residual, Map<String, String> sidecars, String valueType) {
+    return "map_zip_with(map_filter(map("
+        + join(sidecars, ", ", (key, value) -> text(key) + ", " + value)
+        + "), (_key, _value) -> _value IS NOT NULL), "
+        + residual
+        + ", (_key, _hot, _rest) -> coalesce(_hot, _rest))";
+  }
+
+  @Override
+  String lookUp(String map, String key) {
+    return "try_element_at(" + map + ", " + text(key) + ")";
+  }
+
+  @Override
+  String variantKey(String variant, String key, String valueType) {
+    return key.matches("[\\w -]+")
+        ? "variant_get(" + variant + ", " + text("$['" + key + "']") + ", " + text(valueType) + ")"
+        : lookUp(variantAsMap(variant, mapType(valueType)), key);
+  }
+
+  @Override
+  String createView() {
+    return "CREATE OR REPLACE TEMPORARY VIEW ";
+  }
+
+  private static String path(String url) {
+    return url.replaceFirst("^s3://", "s3a://").replaceAll("[*?\\[\\]{}\\\\]", "\\\\$0");
+  }
+
+  @Override
+  String files(String name, Table table, TableSchema schema) {
+    List<String> partitions = partitionColumns(schema);
+    return createView()
+        + name(name)
+        + definitions(schema, partitions)
+        + "\nUSING parquet OPTIONS (path "
+        + text(path(table.url()))
+        + (table.file() == null ? ", pathGlobFilter '*.parquet'" : "")
+        + (partitions.isEmpty() ? ", recursiveFileLookup 'true'" : "")
+        + ");\n";
+  }
+
+  @Override
+  String dataRows() {
+    return "NOT f._metadata.file_name RLIKE '" + SIBLING + "'";
+  }
+
+  @Override
+  @Nullable String guard(String stampUrl, int moved, String message) {
+    return "assert_true((SELECT max(moved) FROM json."
+        + name(path(stampUrl))
+        + ") <= "
+        + moved
+        + ", "
+        + text(message)
+        + ") IS NULL";
+  }
+}

@@ -1,0 +1,78 @@
+package io.winnow.reader;
+
+import io.winnow.format.Documents;
+import io.winnow.format.read.Filter;
+import io.winnow.format.read.Matching;
+import io.winnow.format.read.QueryParser;
+import io.winnow.format.read.Selection;
+import io.winnow.format.schema.Struct;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableScan;
+import io.winnow.lake.table.TableSchema;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.avro.generic.GenericRecord;
+
+/**
+ * Reads a Parquet file or a table, local or on S3, as Avro records with whole maps. Files from
+ * other writers are read too. Each record has the schema of its own file.
+ *
+ * <pre>{@code
+ * try (TableReader table = TableReader.open("s3://lake/topics/clicks", Map.of())) {
+ *   table.select("id, headers['host']").where("status >= 500").records().forEach(...);
+ * }
+ * }</pre>
+ *
+ * <p>Failures are unchecked exceptions whose message names the cause.
+ */
+public final class TableReader implements AutoCloseable {
+  private final Table table;
+  private final Selection selection;
+  private final Filter filter;
+
+  private TableReader(Table table, Selection selection, Filter filter) {
+    this.table = table;
+    this.selection = selection;
+    this.filter = filter;
+  }
+
+  /** Opens a local path or {@code s3://bucket/prefix}. The settings are the connector's for S3. */
+  public static TableReader open(String location, Map<String, String> settings) {
+    return new TableReader(Table.open(location, settings), Selection.ALL, Filter.none());
+  }
+
+  /** A reader of only these fields and map keys, such as {@code user.id, headers['user-agent']}. */
+  public TableReader select(String columns) {
+    List<List<String>> paths = QueryParser.paths(columns);
+    Struct type = TableSchema.of(table).type();
+    for (List<String> path : paths)
+      if (!Selection.exists(type, path))
+        throw new IllegalArgumentException(
+            "there is no field " + Documents.quote(String.join(".", path)));
+    return new TableReader(table, Selection.of(paths), filter);
+  }
+
+  /**
+   * A reader of only the records that also meet a condition, such as {@code a > 1 and b is null}.
+   */
+  public TableReader where(String condition) {
+    Filter added = QueryParser.filter(condition);
+    Matching.check(added, TableSchema.of(table).type());
+    return new TableReader(table, selection, new Filter.All(List.of(filter, added)));
+  }
+
+  /** The records, each once, even while the table is being compacted. They are read as needed. */
+  public Stream<GenericRecord> records() {
+    return java.util.stream.StreamSupport.stream(
+        java.util.Spliterators.spliteratorUnknownSize(
+            new TableScan(table, selection, filter), java.util.Spliterator.ORDERED),
+        false);
+  }
+
+  /** Closes this reader and those made from it. */
+  @Override
+  public void close() {
+    table.close();
+  }
+}
