@@ -9,6 +9,7 @@ import io.winnow.format.column.MapBuffer;
 import io.winnow.format.file.FileAssembler;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.input.AvroInput;
+import io.winnow.format.input.AvroPlan;
 import io.winnow.format.input.Input;
 import io.winnow.format.input.JsonInput;
 import io.winnow.format.input.JsonPlan;
@@ -129,6 +130,11 @@ public final class FileWriter {
       if (measuredBytes >= settings.rowGroupBytes) flush();
     }
     return Optional.empty();
+  }
+
+  /** Gives a file that will have no rows its schema. */
+  public void declare(AvroPlan plan) {
+    admit(List.of(new AvroInput(plan, new byte[0], 0)));
   }
 
   private Optional<String> admit(List<Input> row) {

@@ -1,0 +1,82 @@
+package io.winnow.cli;
+
+import io.winnow.format.stitch.Stitcher;
+import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.compact.Compactor;
+import io.winnow.lake.table.Table;
+import java.util.Objects;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "compact",
+    description =
+        "Merges a table's small files, or those in a folder of other writers' Parquet files.")
+final class Compact extends Base {
+  @Parameters(paramLabel = "TABLE")
+  String location;
+
+  @Option(names = "--dry-run", description = "Shows the merges and changes nothing.")
+  boolean dryRun;
+
+  @Option(names = "--mode", description = "copy, rewrite or auto (default).")
+  Stitcher.@Nullable Mode mode;
+
+  @Override
+  int run() {
+    if (mode != null) config.put(CompactionSettings.MODE.name(), mode.name());
+    try (Table table = Table.open(location, config)) {
+      if (table.file() != null)
+        throw new IllegalArgumentException(location + " is a file; give its folder");
+      Compactor.Report report =
+          new Compactor(
+                  table,
+                  CompactionSettings.of(config),
+                  merged ->
+                      (dryRun ? out() : err())
+                          .printf(
+                              "%s %d files of %s %s%n",
+                              dryRun ? "would merge" : "merged",
+                              merged.inputs().size(),
+                              Sizes.of(merged.inputBytes()),
+                              merged.output() == null
+                                  ? "from " + merged.inputs().get(0) + " on"
+                                  : "into " + merged.output()),
+                  bytes -> {})
+              .run(dryRun);
+      report
+          .leftAlone()
+          .forEach((key, reason) -> out().println("left alone: " + key + ": " + reason));
+      out()
+          .printf(
+              "%d files (%s, %d records) %s %d",
+              report.merges().stream().mapToInt(m -> m.inputs().size()).sum(),
+              Sizes.of(report.merges().stream().mapToLong(Compactor.Merged::inputBytes).sum()),
+              report.merges().stream().mapToLong(Compactor.Merged::rows).sum(),
+              dryRun ? "would become" : "became",
+              report.merges().size());
+      ToLongFunction<ToLongFunction<Stitcher.Result>> total =
+          part ->
+              report.merges().stream()
+                  .map(Compactor.Merged::result)
+                  .filter(Objects::nonNull)
+                  .mapToLong(part)
+                  .sum();
+      out()
+          .println(
+              dryRun
+                  ? ""
+                  : " ("
+                      + Sizes.of(total.applyAsLong(Stitcher.Result::bytes))
+                      + ": "
+                      + Sizes.of(total.applyAsLong(Stitcher.Result::copiedBytes))
+                      + " copied, "
+                      + Sizes.of(total.applyAsLong(Stitcher.Result::encodedBytes))
+                      + " encoded)");
+    }
+    return 0;
+  }
+}

@@ -1,0 +1,35 @@
+package io.winnow.cli;
+
+import io.winnow.lake.table.Table;
+import io.winnow.lake.verify.Repair;
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "repair",
+    description =
+        "Rebuilds a commit log that was removed, and takes back a commit whose upload was. Stop the connector first.")
+final class RepairCommand extends Base {
+  @Parameters(paramLabel = "TABLE")
+  String location;
+
+  @Option(names = "--dry-run", description = "Shows the repairs and changes nothing.")
+  boolean dryRun;
+
+  @Option(
+      names = "--release",
+      description = "Lets a connector with another name take the table over.")
+  boolean release;
+
+  @Override
+  int run() {
+    try (Table table = Table.open(location, config)) {
+      List<String> actions = new Repair(table, dryRun).run(release);
+      actions.forEach(action -> out().println((dryRun ? "to do: " : "done: ") + action));
+      if (actions.isEmpty()) out().println("nothing to repair");
+    }
+    return 0;
+  }
+}

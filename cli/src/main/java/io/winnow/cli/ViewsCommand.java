@@ -1,0 +1,50 @@
+package io.winnow.cli;
+
+import io.winnow.format.FormatException;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableMetadata;
+import io.winnow.lake.table.TableSchema;
+import io.winnow.lake.views.Engine;
+import io.winnow.lake.views.Views;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "views",
+    description =
+        "Prints SQL for the view N with whole maps, N_keys with a column for each hot key, and N_files.")
+final class ViewsCommand extends Base {
+  @Parameters(paramLabel = "FILE_OR_TABLE")
+  String location;
+
+  @Option(names = "--engine", required = true, description = "duckdb, spark, trino or athena.")
+  Engine engine;
+
+  @Option(
+      names = "--name",
+      paramLabel = "N",
+      description = "The view's name (default: the table's).")
+  String name = "";
+
+  @Override
+  int run() {
+    try (Table table = Table.open(location, config)) {
+      Views views =
+          new Views(
+              engine,
+              table,
+              TableSchema.of(table),
+              table.file() == null
+                  && table.store().head(table.folder() + TableMetadata.STAMP) != null);
+      views
+          .refusal()
+          .ifPresent(
+              reason -> {
+                throw new FormatException(reason);
+              });
+      out().print(views.sql(name.isEmpty() ? Views.defaultName(table) : name));
+    }
+    return 0;
+  }
+}

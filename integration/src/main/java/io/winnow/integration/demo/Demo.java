@@ -1,0 +1,199 @@
+package io.winnow.integration.demo;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import io.winnow.cli.InputFile;
+import io.winnow.cli.Inspection;
+import io.winnow.cli.Sizes;
+import io.winnow.cli.Winnow;
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.format.Documents;
+import io.winnow.format.input.AvroFiles;
+import io.winnow.format.input.AvroInput;
+import io.winnow.format.input.Input;
+import io.winnow.format.input.JsonInput;
+import io.winnow.format.read.Filter;
+import io.winnow.format.read.PlainJson;
+import io.winnow.format.read.Selection;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.integration.stack.LocalStack;
+import io.winnow.integration.stack.Registry;
+import io.winnow.integration.stack.Runtimes;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableScan;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.Callable;
+import java.util.stream.IntStream;
+import org.apache.avro.Schema;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+/** Runs the whole job on a local stack, and checks the result. */
+@Command(
+    name = "winnow demo",
+    mixinStandardHelpOptions = true,
+    description =
+        "Lands a topic in a local S3 server through a real broker and Connect worker, and reads it back.")
+public final class Demo implements Callable<Integer> {
+  private static final String TOPIC = "events";
+  @CommandLine.Spec CommandLine.Model.CommandSpec spec;
+
+  @Option(
+      names = "--input",
+      paramLabel = "FILE",
+      description = "An Avro container or JSON Lines file (default: a generated sample).")
+  @Nullable Path input;
+
+  @Option(
+      names = "--out",
+      paramLabel = "DIR",
+      description = "A new or empty folder that gets a copy of the table.")
+  @Nullable Path out;
+
+  @Option(names = "-c", paramLabel = "KEY=VALUE", description = "A connector setting.")
+  Map<String, String> overrides = new LinkedHashMap<>();
+
+  private long shown = -1;
+
+  private Demo() {}
+
+  public static void main(String[] arguments) {
+    System.exit(Winnow.run(new Demo(), System.out, System.err, arguments));
+  }
+
+  private void say(String step) {
+    spec.commandLine().getErr().println(step);
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    if (out != null
+        && Files.exists(out)
+        && !org.apache.commons.io.file.PathUtils.isEmptyDirectory(out))
+      throw new IOException(out + " is not empty");
+    Path sample = Files.createTempFile("winnow-sample", ".avro");
+    sample.toFile().deleteOnExit();
+    InputFile file = new InputFile(input == null ? Sample.write(sample, 50_000) : input);
+    Map<String, String> settings =
+        new TreeMap<>(Map.of("map.shredding.columns", "*", "rotate.max.age.ms", "10000"));
+    settings.putAll(overrides);
+    WriterSettings writer = new WriterSettings(settings);
+    List<Input> records = new ArrayList<>();
+    file.read(writer, records::add);
+    if (records.isEmpty()) throw new IOException(file.path() + " has no records");
+    say("Starting a Kafka broker, an S3 server and a schema registry");
+    try (LocalStack stack = new LocalStack()) {
+      say("Starting a Connect worker with " + Runtimes.ARCHIVE.getFileName());
+      LocalStack.Worker worker = stack.worker("connect", "demo", List.of("-Xmx1g"), Map.of());
+      Map<String, String> config = stack.connector(TOPIC);
+      config.put("flush.size", Integer.toString(records.size()));
+      say("Producing " + records.size() + " records");
+      Comparison comparison = produce(stack, records, config);
+      config.putAll(settings);
+      worker.ready().rest().put("demo", config);
+      say("Created the connector over REST");
+      stack.drain(
+          worker.rest(),
+          "demo",
+          records.size(),
+          600,
+          committed -> {
+            if (committed != shown) say("Committed " + committed + " of " + records.size());
+            shown = committed;
+          });
+      try (Table bucket = stack.table(new SinkSettings(config).topicsDir)) {
+        String name = bucket.files().get(0).key().substring(bucket.folder().length()).split("/")[0];
+        Table table = new Table(bucket.store(), bucket.folder() + name + "/");
+        new TableScan(table, Selection.ALL, Filter.none())
+            .forEachRemaining(
+                record -> comparison.found(PlainJson.of(record.getSchema(), record, false)));
+        report(Inspection.of(table), comparison, file.plainBytes(settings));
+        if (out != null)
+          spec.commandLine().getOut().println("The table is in " + LocalStack.download(table, out));
+      }
+      return comparison.missing() + comparison.extra() == 0 ? 0 : 1;
+    }
+  }
+
+  private static Comparison produce(
+      LocalStack stack, List<Input> records, Map<String, String> config) {
+    Schema schema = records.get(0) instanceof AvroInput avro ? avro.plan().schema() : null;
+    int id = schema == null ? 0 : stack.registry.register(schema);
+    if (schema == null)
+      config.putAll(
+          Map.of(
+              "value.converter",
+              "org.apache.kafka.connect.json.JsonConverter",
+              "value.converter.schemas.enable",
+              "false"));
+    Comparison comparison = new Comparison(schema == null);
+    stack.topics.create(TOPIC, 1);
+    stack.topics.send(
+        IntStream.range(0, records.size())
+            .mapToObj(
+                i -> {
+                  byte[] value;
+                  if (records.get(i) instanceof AvroInput avro) {
+                    Schema type = avro.plan().schema();
+                    comparison.sent(
+                        PlainJson.of(type, AvroFiles.decode(type, type, avro.bytes(), 0), false));
+                    value = Registry.wire(id, avro.bytes());
+                  } else {
+                    comparison.sent(((JsonInput) records.get(i)).value());
+                    value = Documents.text(((JsonInput) records.get(i)).value()).getBytes(UTF_8);
+                  }
+                  return new ProducerRecord<>(TOPIC, ("key-" + i).getBytes(UTF_8), value);
+                }));
+    return comparison;
+  }
+
+  private void report(Inspection table, Comparison comparison, long plainBytes) {
+    PrintWriter result = spec.commandLine().getOut();
+    result.println(
+        comparison.missing() + comparison.extra() == 0
+            ? "All " + table.rows() + " records came back, once and equal."
+            : "FAILED: "
+                + comparison.missing()
+                + " records are missing or changed, and "
+                + comparison.extra()
+                + " are extra.");
+    result.println(
+        "Hot keys ("
+            + table.sidecars().size()
+            + "): "
+            + some(
+                table.sidecars().stream()
+                    .map(key -> key.map() + "[" + Documents.quote(key.key()) + "]")
+                    .toList(),
+                12));
+    result.println("Omitted columns (" + table.omitted().size() + "): " + some(table.omitted(), 4));
+    result.println(
+        "Size: "
+            + Sizes.of(table.bytes())
+            + " in "
+            + table.files()
+            + (table.files() == 1 ? " file, " : " files, ")
+            + Sizes.change(table.bytes(), plainBytes)
+            + " than the "
+            + Sizes.of(plainBytes)
+            + " of a plain Parquet file with the same codec");
+  }
+
+  private static String some(List<String> names, int most) {
+    return names.isEmpty()
+        ? "none"
+        : names.stream().limit(most).collect(joining(", ")) + (names.size() > most ? ", ..." : "");
+  }
+}

@@ -1,0 +1,86 @@
+package io.winnow.integration.demo;
+
+import io.winnow.format.input.AvroFiles;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import org.apache.avro.LogicalTypes;
+import org.apache.avro.Schema;
+import org.apache.avro.SchemaBuilder;
+import org.apache.avro.file.DataFileWriter;
+import org.apache.avro.generic.GenericData;
+import org.apache.avro.generic.GenericDatumWriter;
+import org.apache.avro.generic.GenericRecord;
+
+/** Generated web requests: a map of headers, and a wide record of details that is mostly empty. */
+public final class Sample {
+  private Sample() {}
+
+  public static AvroFiles.Content generate(int count) {
+    SchemaBuilder.FieldAssembler<Schema> fields = SchemaBuilder.record("Details").fields();
+    for (int i = 0; i < 200; i++) fields = fields.optionalString("detail_" + i);
+    Schema details = fields.endRecord();
+    Schema schema =
+        SchemaBuilder.record("Request")
+            .fields()
+            .requiredLong("id")
+            .name("time")
+            .type(LogicalTypes.timestampMillis().addToSchema(Schema.create(Schema.Type.LONG)))
+            .noDefault()
+            .requiredInt("status")
+            .name("headers")
+            .type()
+            .map()
+            .values()
+            .stringType()
+            .noDefault()
+            .name("details")
+            .type(details)
+            .noDefault()
+            .endRecord();
+    Random random = new Random(1);
+    List<byte[]> records = new ArrayList<>();
+    for (int i = 0; i < count; i++) {
+      Map<String, String> headers = new LinkedHashMap<>();
+      headers.put("host", "shop" + random.nextInt(20) + ".example");
+      headers.put(
+          "content-type",
+          List.of("text/html", "application/json", "image/png").get(random.nextInt(3)));
+      headers.put("content-length", Integer.toString(random.nextInt(50_000)));
+      headers.put(
+          "user-agent", "Mozilla/5.0 (X11; Linux x86_64) Browser/" + (100 + random.nextInt(30)));
+      if (random.nextBoolean())
+        headers.put("accept-language", List.of("en", "de", "ja", "pt").get(random.nextInt(4)));
+      if (random.nextInt(4) == 0)
+        headers.put("referer", "https://shop.example/item/" + random.nextInt(500));
+      if (random.nextInt(10) == 0) headers.put("x-experiment-" + random.nextInt(5000), "on");
+      GenericRecord detail = new GenericData.Record(details);
+      detail.put(random.nextInt(5), "value " + random.nextInt(10));
+      records.add(
+          AvroFiles.encode(
+              schema,
+              new org.apache.avro.generic.GenericRecordBuilder(schema)
+                  .set("id", (long) i)
+                  .set("time", 1_780_000_000_000L + 25L * i + random.nextInt(25))
+                  .set("status", random.nextInt(20) == 0 ? 404 : 200)
+                  .set("headers", headers)
+                  .set("details", detail)
+                  .build()));
+    }
+    return new AvroFiles.Content(schema, records);
+  }
+
+  static Path write(Path file, int count) throws IOException {
+    AvroFiles.Content sample = generate(count);
+    try (DataFileWriter<Object> out =
+        new DataFileWriter<>(new GenericDatumWriter<>()).create(sample.schema(), file.toFile())) {
+      for (byte[] record : sample.records()) out.appendEncoded(ByteBuffer.wrap(record));
+    }
+    return file;
+  }
+}

@@ -1,0 +1,93 @@
+package io.winnow.integration.stack;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.regex.Pattern;
+
+/** Passes connections on to a local HTTP server. It counts requests, and can play an outage. */
+public final class Relay implements AutoCloseable {
+  private static final Pattern REQUEST = Pattern.compile("(GET|PUT|POST|HEAD|DELETE) /");
+  private final ServerSocket server = new ServerSocket(0, 200, InetAddress.getLoopbackAddress());
+  private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
+  private final ExecutorService threads =
+      Executors.newCachedThreadPool(
+          org.apache.commons.lang3.concurrent.BasicThreadFactory.builder().daemon(true).build());
+  private final AtomicLong requests = new AtomicLong();
+  private volatile boolean down;
+
+  public Relay(int target) throws IOException {
+    threads.execute(() -> accept(target));
+  }
+
+  private void accept(int target) {
+    while (!server.isClosed()) {
+      try {
+        Socket client = server.accept();
+        if (down) {
+          client.close();
+          continue;
+        }
+        Socket upstream = new Socket(InetAddress.getLoopbackAddress(), target);
+        threads.execute(() -> pump(client, upstream));
+        threads.execute(() -> pump(upstream, client));
+      } catch (IOException | RejectedExecutionException e) {
+        cutAll();
+      }
+    }
+  }
+
+  private void pump(Socket from, Socket to) {
+    sockets.add(from);
+    byte[] buffer = new byte[1 << 16];
+    try (from;
+        to) {
+      to.setTcpNoDelay(true);
+      for (int n = from.getInputStream().read(buffer);
+          n > 0;
+          n = from.getInputStream().read(buffer)) {
+        if (REQUEST.matcher(new String(buffer, 0, Math.min(n, 8), UTF_8)).lookingAt())
+          requests.incrementAndGet();
+        to.getOutputStream().write(buffer, 0, n);
+      }
+    } catch (IOException e) {
+      /* One end has gone, and closing both tells the other. */
+    } finally {
+      sockets.remove(from);
+    }
+  }
+
+  private void cutAll() {
+    sockets.forEach(org.apache.commons.io.IOUtils::closeQuietly);
+  }
+
+  /** An outage also cuts the requests under way, some after they have taken effect. */
+  public void outage(boolean on) {
+    down = on;
+    if (on) cutAll();
+  }
+
+  public int port() {
+    return server.getLocalPort();
+  }
+
+  public long requests() {
+    return requests.get();
+  }
+
+  @Override
+  public void close() throws IOException {
+    server.close();
+    cutAll();
+    threads.shutdownNow();
+  }
+}
