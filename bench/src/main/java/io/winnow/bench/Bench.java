@@ -1,0 +1,107 @@
+package io.winnow.bench;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.winnow.cli.Winnow;
+import io.winnow.format.Documents;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeSet;
+import java.util.concurrent.Callable;
+import org.apache.commons.io.FileUtils;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** Runs one benchmark. Its figures are comparisons within one run. */
+@Command(
+    name = "winnow bench",
+    mixinStandardHelpOptions = true,
+    description =
+        "Measures Winnow beside its peers. The result's ratio is the baseline's cost over Winnow's.")
+public final class Bench implements Callable<Integer> {
+  private static final Map<String, Benchmark> ALL =
+      Map.of(
+          "write",
+          options -> new WriteBench(options).fromBytes(),
+          "write-struct",
+          options -> new WriteBench(options).fromStructs(),
+          "columns",
+          ColumnsBench::run,
+          "query",
+          QueryBench::run,
+          "layouts",
+          LayoutsBench::run,
+          "compact",
+          CompactBench::run,
+          "faults",
+          FaultsBench::run,
+          "memory",
+          MemoryBench::run,
+          "ingest",
+          IngestBench::run);
+
+  private interface Benchmark {
+    ObjectNode run(Options options) throws Exception;
+  }
+
+  @CommandLine.Spec CommandLine.Model.CommandSpec spec;
+
+  @Parameters(
+      paramLabel = "NAME",
+      description =
+          "write, write-struct, columns, query, layouts, compact, faults, memory or ingest.")
+  String name;
+
+  @Option(
+      names = "--input",
+      paramLabel = "FILE",
+      description = "An Avro container file; layouts takes several.")
+  List<Path> inputs = new ArrayList<>();
+
+  @Option(names = "--json", description = "Prints the result as one line.")
+  boolean json;
+
+  @Option(names = "--scale", description = "Multiplies the amount of work (default 1).")
+  double scale = 1;
+
+  @Option(names = "-c", paramLabel = "KEY=VALUE", description = "A connector setting.")
+  Map<String, String> config = new LinkedHashMap<>();
+
+  Bench() {}
+
+  public static void main(String[] arguments) {
+    System.exit(Winnow.run(new Bench(), System.out, System.err, arguments));
+  }
+
+  @Override
+  public Integer call() throws Exception {
+    Benchmark benchmark = ALL.get(name);
+    if (benchmark == null)
+      throw new IllegalArgumentException(
+          "there is no benchmark "
+              + Documents.quote(name)
+              + "; use one of "
+              + new TreeSet<>(ALL.keySet()));
+    if (!(scale > 0)) throw new IllegalArgumentException("--scale must be above 0");
+    Path scratch = Files.createTempDirectory("winnow-bench");
+    Runtime.getRuntime()
+        .addShutdownHook(new Thread(() -> FileUtils.deleteQuietly(scratch.toFile())));
+    ObjectNode result =
+        Documents.JSON
+            .createObjectNode()
+            .put("benchmark", name)
+            .setAll(
+                benchmark.run(
+                    new Options(inputs, scale, config, scratch, spec.commandLine().getErr())));
+    spec.commandLine().getOut().println(json ? result.toString() : result.toPrettyString());
+    return result.path("lost").asLong() + result.path("duplicated").asLong() == 0
+            && result.path("completed").asBoolean(true)
+        ? 0
+        : 1;
+  }
+}

@@ -1,0 +1,59 @@
+package io.winnow.bench;
+
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableSchema;
+import io.winnow.lake.views.Engine;
+import io.winnow.lake.views.Views;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** An in-memory DuckDB that fetches nothing. */
+final class Duck implements AutoCloseable {
+  private final Connection db =
+      DriverManager.getConnection(
+          "jdbc:duckdb:;autoinstall_known_extensions=false;memory_limit=2GB");
+
+  Duck() throws SQLException {}
+
+  static String text(Object text) {
+    return "'" + text.toString().replace("'", "''") + "'";
+  }
+
+  static String name(String name) {
+    return "\"" + name.replace("\"", "\"\"") + "\"";
+  }
+
+  /** Defines the views that {@code winnow views} prints. */
+  void define(String name, Path location) throws SQLException {
+    try (Table table = Table.open(location.toString(), Map.of());
+        Statement sql = db.createStatement()) {
+      sql.execute(new Views(Engine.DUCKDB, table, TableSchema.of(table), false).sql(name));
+    }
+  }
+
+  List<List<String>> rows(String query) throws SQLException {
+    List<List<String>> rows = new ArrayList<>();
+    try (Statement sql = db.createStatement();
+        ResultSet result = sql.executeQuery(query)) {
+      while (result.next()) {
+        List<String> row = new ArrayList<>();
+        for (int i = 1; i <= result.getMetaData().getColumnCount(); i++)
+          row.add(String.valueOf(result.getString(i)));
+        rows.add(row);
+      }
+    }
+    return rows;
+  }
+
+  @Override
+  public void close() throws SQLException {
+    db.close();
+  }
+}

@@ -1,0 +1,231 @@
+package io.winnow.bench;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.winnow.format.input.AvroFiles;
+import io.winnow.format.settings.Setting;
+import io.winnow.integration.stack.Child;
+import io.winnow.integration.stack.LocalStack;
+import io.winnow.integration.stack.Registry;
+import io.winnow.integration.stack.Relay;
+import io.winnow.integration.stack.S3Server;
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.compact.Compactor;
+import io.winnow.lake.store.Backoff;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.verify.Verifier;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
+import org.apache.avro.Schema;
+import org.apache.avro.SchemaBuilder;
+import org.apache.avro.generic.GenericRecordBuilder;
+import org.apache.kafka.clients.producer.ProducerRecord;
+
+/**
+ * Two workers land and compact a live topic under wall-clock rotation while faults strike. DuckDB
+ * counts the result.
+ */
+final class FaultsBench {
+  private static final int PARTITIONS = 4;
+  private static final String NAME = "faults";
+  private static final String COOPERATIVE =
+      "org.apache.kafka.clients.consumer.CooperativeStickyAssignor";
+  private static final Schema SCHEMA =
+      SchemaBuilder.record("Event")
+          .fields()
+          .requiredLong("id")
+          .name("tags")
+          .type()
+          .map()
+          .values()
+          .stringType()
+          .noDefault()
+          .endRecord();
+
+  private enum Fault {
+    KILL,
+    STALL,
+    REBALANCE,
+    OUTAGE
+  }
+
+  private final LocalStack stack;
+  private final Relay store;
+  private final Map<String, String> config;
+  private final LocalStack.Worker[] workers;
+  private final Random random = new Random(1);
+  private volatile boolean producing = true;
+
+  private FaultsBench(Options options, LocalStack stack, Relay store) throws IOException {
+    this.stack = stack;
+    this.store = store;
+    workers = new LocalStack.Worker[] {worker(stack), worker(stack)};
+    config = stack.connector(NAME);
+    config.putAll(S3Server.settings(store.port()));
+    config.putAll(
+        options.config(
+            "tasks.max",
+            "2",
+            "partitioner.class",
+            "time",
+            "path.format",
+            "'minute'=HHmm",
+            "partition.duration.ms",
+            "60000",
+            "rotate.schedule.interval.ms",
+            "700",
+            "compaction.enabled",
+            "true",
+            "compaction.interval.ms",
+            "1500",
+            "consumer.override.partition.assignment.strategy",
+            COOPERATIVE));
+  }
+
+  private static LocalStack.Worker worker(LocalStack stack) throws IOException {
+    return stack.worker(
+        "connect",
+        "workers",
+        Child.small(384),
+        Map.of(
+            "session.timeout.ms",
+            "4000",
+            "heartbeat.interval.ms",
+            "1000",
+            "rebalance.timeout.ms",
+            "15000",
+            "consumer.session.timeout.ms",
+            "4000",
+            "consumer.heartbeat.interval.ms",
+            "1000"));
+  }
+
+  static ObjectNode run(Options options) throws Exception {
+    try (LocalStack stack = new LocalStack();
+        Relay store = new Relay(stack.s3.port())) {
+      return new FaultsBench(options, stack, store).strike(options);
+    }
+  }
+
+  private ObjectNode strike(Options options) throws Exception {
+    stack.topics.create(NAME, PARTITIONS);
+    Stream.of(workers).forEach(LocalStack.Worker::ready);
+    CompletableFuture<Long> produced = CompletableFuture.supplyAsync(this::produce);
+    workers[0].rest().put(NAME, config);
+    ObjectNode result = Meter.object().put("faults", options.scaled(20));
+    try {
+      for (int i = 0; i < options.scaled(20); i++) {
+        // Each fault meets a sink that is at work.
+        stack.drain(workers[0].rest(), NAME, stack.topics.end(NAME) + 1, 180, committed -> {});
+        Backoff.sleep(random.nextInt(1500));
+        Fault fault = Fault.values()[i % Fault.values().length];
+        options.progress().println("Fault " + (i + 1) + ": " + Setting.label(fault));
+        inject(fault, random.nextInt(workers.length), i / Fault.values().length);
+        ObjectNode kinds = result.withObjectProperty("by_kind");
+        kinds.put(Setting.label(fault), kinds.path(Setting.label(fault)).asInt() + 1);
+      }
+    } finally {
+      producing = false;
+    }
+    long records = produced.join();
+    stack.drain(workers[0].rest(), NAME, records, 180, committed -> {});
+    Stream.of(workers).forEach(LocalStack.Worker::close);
+    return count(options, records, result);
+  }
+
+  private void inject(Fault fault, int victim, int round) throws IOException {
+    switch (fault) {
+      case KILL -> {
+        workers[victim].close();
+        workers[victim] = worker(stack).ready();
+      }
+      case STALL -> {
+        workers[victim].process().signal("STOP");
+        Backoff.sleep(9000);
+        workers[victim].process().signal("CONT");
+      }
+      case REBALANCE -> {
+        config.put("tasks.max", round % 2 == 0 ? "3" : "2");
+        // With an eager assignor in the list, consumers rebalance eagerly.
+        config.put(
+            "consumer.override.partition.assignment.strategy",
+            COOPERATIVE
+                + (round % 2 == 0 ? ",org.apache.kafka.clients.consumer.RangeAssignor" : ""));
+        workers[victim].rest().put(NAME, config);
+      }
+      case OUTAGE -> {
+        store.outage(true);
+        Backoff.sleep(4000);
+        store.outage(false);
+      }
+    }
+  }
+
+  private long produce() {
+    int schema = stack.registry.register(SCHEMA);
+    AtomicLong next = new AtomicLong();
+    stack.topics.send(
+        Stream.generate(next::get)
+            .takeWhile(id -> producing)
+            .map(
+                id -> {
+                  if (next.incrementAndGet() % 20 == 0) Backoff.sleep(20);
+                  // The hot keys drift, so that table metadata changes during the faults too.
+                  return new ProducerRecord<>(
+                      NAME,
+                      (int) (id % PARTITIONS),
+                      null,
+                      Registry.wire(
+                          schema,
+                          AvroFiles.encode(
+                              SCHEMA,
+                              new GenericRecordBuilder(SCHEMA)
+                                  .set("id", id)
+                                  .set(
+                                      "tags",
+                                      Map.of("id", id.toString(), "era-" + id / 20_000, "x"))
+                                  .build())));
+                }));
+    return next.get();
+  }
+
+  private ObjectNode count(Options options, long records, ObjectNode result) throws SQLException {
+    try (Table table = stack.table("topics/" + NAME);
+        Duck duck = new Duck()) {
+      long compacted =
+          table.files().stream()
+              .filter(file -> FileName.of(file.key()).orElseThrow().compacted())
+              .count();
+      // The workers were killed, perhaps within a compaction, which the next run carries through.
+      new Compactor(
+              table,
+              CompactionSettings.of(Map.of("compaction.min.files", "1000")),
+              merged -> {},
+              bytes -> {})
+          .run(false);
+      List<String> problems = new Verifier(table, 0L).run().problems();
+      problems.forEach(options.progress()::println);
+      duck.define("t", LocalStack.download(table, options.scratch().resolve(NAME)));
+      List<String> counts =
+          duck.rows(
+                  "select count(*), count(distinct id) filter (id < "
+                      + records
+                      + " and tags['id'] = id::varchar and cardinality(tags) = 2) from t")
+              .get(0);
+      long distinct = Long.parseLong(counts.get(1));
+      return result
+          .put("records", records)
+          .put("compacted_files", compacted)
+          .put("completed", problems.isEmpty())
+          .put("lost", records - distinct)
+          .put("duplicated", Long.parseLong(counts.get(0)) - distinct)
+          .put("ratio", (double) distinct / records);
+    }
+  }
+}

@@ -1,0 +1,210 @@
+package io.winnow.bench;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.winnow.bench.peer.PeerSink;
+import io.winnow.format.settings.Setting;
+import io.winnow.integration.stack.Await;
+import io.winnow.integration.stack.LocalStack;
+import io.winnow.integration.stack.Registry;
+import io.winnow.integration.stack.Relay;
+import io.winnow.integration.stack.Runtimes;
+import io.winnow.integration.stack.S3Server;
+import io.winnow.integration.stack.StructConverter;
+import io.winnow.lake.store.Backoff;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.Table;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Map;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.producer.ProducerRecord;
+
+/**
+ * Drains one filled topic through a real worker with each sink. All commit every ten seconds, with
+ * zstd at one level.
+ */
+final class IngestBench {
+  private static final String TOPIC = "events";
+  private static final String COMMIT_MILLIS = "10000";
+
+  private enum Contender {
+    DISCARD,
+    WINNOW,
+    USUAL,
+    ICEBERG
+  }
+
+  private final Options options;
+  private final LocalStack stack;
+  private final Relay store;
+  private final int records;
+
+  private IngestBench(Options options, LocalStack stack, Relay store, int records) {
+    this.options = options;
+    this.stack = stack;
+    this.store = store;
+    this.records = records;
+  }
+
+  static ObjectNode run(Options options) throws IOException {
+    DataSet data = options.data("debian-packages").get(0).atLeast(options.scaled(384 << 20));
+    try (LocalStack stack = new LocalStack();
+        Relay store = new Relay(stack.s3.port())) {
+      Runtimes.plugin(stack.plugins().resolve("peers"), System.getProperty("java.class.path"));
+      Runtimes.plugin(stack.plugins().resolve("iceberg"), Runtimes.classpath("iceberg"));
+      int id = stack.registry.register(data.schema());
+      int records = data.records().size();
+      stack.topics.create(TOPIC, 2);
+      stack.topics.send(
+          IntStream.range(0, records)
+              .mapToObj(
+                  i ->
+                      new ProducerRecord<>(
+                          TOPIC,
+                          (int) (2L * i / records),
+                          null,
+                          Registry.wire(id, data.records().get(i)))));
+      ObjectNode result = Meter.object().put("input", data.name()).put("records", records);
+      IngestBench bench = new IngestBench(options, stack, store, records);
+      for (Contender sink : Contender.values())
+        result.set(Setting.label(sink), bench.measure(sink));
+      return result
+          .put("ratio_two_tasks", ratio(result, "two_tasks"))
+          .put("ratio", ratio(result, "one_task"));
+    }
+  }
+
+  private static double ratio(JsonNode result, String tasks) {
+    ToDoubleFunction<String> rate =
+        sink -> result.path(sink).path(tasks).path("records_per_cpu_second").asDouble();
+    return Meter.round(
+        rate.applyAsDouble("winnow")
+            / Math.max(rate.applyAsDouble("usual"), rate.applyAsDouble("iceberg")));
+  }
+
+  /**
+   * Each sink has a worker of its own. The drains that watch the heap also warm it up for those
+   * that count CPU.
+   */
+  private ObjectNode measure(Contender sink) throws IOException {
+    ObjectNode result = Meter.object();
+    try (LocalStack.Worker worker =
+        stack
+            .worker(
+                "connect",
+                Setting.label(sink),
+                Stream.concat(Stream.of("-Xms2g", "-Xmx2g"), HeapWatch.JVM_OPTIONS.stream())
+                    .toList(),
+                Map.of("offset.flush.interval.ms", COMMIT_MILLIS))
+            .ready()) {
+      for (boolean warm : new boolean[] {false, true}) {
+        for (int tasks = 1; tasks <= 2; tasks++) {
+          String name = Setting.label(sink) + "_" + tasks + (warm ? "_cpu" : "_heap");
+          options.progress().println("Draining: " + name);
+          ObjectNode row = result.withObjectProperty(tasks == 1 ? "one_task" : "two_tasks");
+          Map<String, String> config = config(sink, name);
+          config.put("tasks.max", Integer.toString(tasks));
+          Duration cpu = worker.process().cpu();
+          long requests = store.requests();
+          worker.rest().put(name, config);
+          try (HeapWatch heap = warm ? null : new HeapWatch(worker.process())) {
+            Await.until(name, 1800, () -> drained(worker, name));
+            if (heap != null) row.put("peak_heap_bytes", heap.peakBytes());
+          }
+          if (warm) {
+            row.put(
+                    "records_per_cpu_second",
+                    Meter.round(records * 1e9 / worker.process().cpu().minus(cpu).toNanos()))
+                .put("s3_requests", store.requests() - requests);
+            try (Table table = stack.table(name)) {
+              row.put(
+                  "bytes_stored",
+                  table.store().list(table.folder()).stream()
+                      .mapToLong(ObjectStore.Item::size)
+                      .sum());
+            }
+          }
+          worker.rest().delete(name);
+        }
+      }
+    }
+    return result;
+  }
+
+  /** Asks the broker often and the worker seldom, since the worker's CPU is being counted. */
+  private boolean drained(LocalStack.Worker worker, String name) {
+    for (int i = 0; i < 100; i++) {
+      if (stack.topics.committed(name) >= records) return true;
+      Backoff.sleep(200);
+    }
+    stack.drain(worker.rest(), name, 0, 1, committed -> worker.process().requireAlive());
+    return false;
+  }
+
+  private Map<String, String> config(Contender sink, String name) {
+    Map<String, String> config = stack.connector(TOPIC);
+    Map<String, String> s3 = S3Server.settings(store.port());
+    config.putAll(s3);
+    config.putAll(options.config("topics.dir", name));
+    if (sink == Contender.WINNOW) config.put("rotate.max.age.ms", COMMIT_MILLIS);
+    else
+      config.put(
+          "connector.class",
+          sink == Contender.ICEBERG
+              ? "org.apache.iceberg.connect.IcebergSinkConnector"
+              : PeerSink.class.getName());
+    if (sink == Contender.DISCARD) config.put("discard", "true");
+    if (sink == Contender.USUAL || sink == Contender.ICEBERG)
+      config.putAll(
+          Map.of(
+              "value.converter",
+              StructConverter.class.getName(),
+              "value.converter.schema.registry.url",
+              stack.registry.url()));
+    if (sink == Contender.ICEBERG) {
+      stack.topics.create(name + "-control", 1);
+      Map.of(
+              "tables",
+              "lake." + name,
+              "tables.auto-create-enabled",
+              "true",
+              "tables.write-props.write.parquet.compression-codec",
+              "zstd",
+              "tables.write-props.write.parquet.compression-level",
+              Integer.toString(options.settings().pages.level()),
+              "control.topic",
+              name + "-control",
+              "control.commit.interval-ms",
+              COMMIT_MILLIS,
+              "kafka.bootstrap.servers",
+              stack.topics.bootstrap())
+          .forEach((key, value) -> config.put("iceberg." + key, value));
+      Map.of(
+              "catalog-impl",
+              "org.apache.iceberg.jdbc.JdbcCatalog",
+              "uri",
+              "jdbc:sqlite:" + stack.folder().resolve("catalog.db"),
+              "warehouse",
+              "s3://" + S3Server.BUCKET + "/" + name,
+              "io-impl",
+              "org.apache.iceberg.aws.s3.S3FileIO",
+              "s3.endpoint",
+              s3.get("store.url"),
+              "s3.path-style-access",
+              "true",
+              "s3.chunked-encoding-enabled",
+              "false",
+              "client.region",
+              s3.get("s3.region"),
+              "s3.access-key-id",
+              s3.get("aws.access.key.id"),
+              "s3.secret-access-key",
+              s3.get("aws.secret.access.key"))
+          .forEach((key, value) -> config.put("iceberg.catalog." + key, value));
+    }
+    return config;
+  }
+}

@@ -1,0 +1,56 @@
+package io.winnow.bench;
+
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.integration.demo.Sample;
+import io.winnow.integration.stack.Runtimes;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** What a benchmark was asked for, a folder for its files, and where its progress goes. */
+record Options(
+    List<Path> inputs,
+    double scale,
+    Map<String, String> overrides,
+    Path scratch,
+    PrintWriter progress) {
+  int scaled(int amount) {
+    return (int) Math.max(1, Math.round(amount * scale));
+  }
+
+  /**
+   * The inputs that were named; else those of these real ones that are at hand; else a generated
+   * one.
+   */
+  List<DataSet> data(String... defaults) throws IOException {
+    List<DataSet> sets = new ArrayList<>();
+    for (Path file :
+        inputs.isEmpty()
+            ? Stream.of(defaults)
+                .map(name -> Runtimes.HOME.resolveSibling("shared/data/" + name + ".avro"))
+                .filter(Files::exists)
+                .toList()
+            : inputs) sets.add(DataSet.read(file));
+    return sets.isEmpty()
+        ? List.of(DataSet.of("generated sample", Sample.generate(scaled(50_000))))
+        : sets;
+  }
+
+  /** Winnow's settings: every map shredded, then the user's, then these pairs of name and value. */
+  Map<String, String> config(String... pairs) {
+    Map<String, String> config = new TreeMap<>(Map.of("map.shredding.columns", "*"));
+    config.putAll(overrides);
+    for (int i = 0; i < pairs.length; i += 2) config.put(pairs[i], pairs[i + 1]);
+    return config;
+  }
+
+  WriterSettings settings(String... pairs) {
+    return new WriterSettings(config(pairs));
+  }
+}

@@ -1,0 +1,174 @@
+package io.winnow.bench;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.apicurio.registry.utils.converter.avro.AvroData;
+import io.winnow.bench.peer.Baseline;
+import io.winnow.connect.input.Decoder;
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.file.RecordKeys;
+import io.winnow.format.file.Source;
+import io.winnow.format.input.AvroInput;
+import io.winnow.format.input.AvroPlan;
+import io.winnow.format.page.Bytes;
+import io.winnow.format.page.Codec;
+import io.winnow.format.schema.Types;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.write.Catalog;
+import io.winnow.format.write.FileWriter;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.stream.IntStream;
+import org.apache.commons.lang3.function.FailableFunction;
+import org.apache.kafka.connect.sink.SinkRecord;
+import org.apache.parquet.format.ColumnChunk;
+import org.apache.parquet.format.PageHeader;
+import org.apache.parquet.format.Util;
+
+/** CPU per record, from the input to a finished file that is thrown away. */
+final class WriteBench {
+  private static final OutputStream NOWHERE = OutputStream.nullOutputStream();
+  private final Options options;
+  private final WriterSettings settings;
+  private final DataSet input;
+  // A file of a few hundred records would measure its footer, so a small input is repeated.
+  private final DataSet data;
+  private final AvroData avroData = new AvroData(100);
+  private final FailableFunction<byte[], Object, IOException> decode;
+  private final org.apache.kafka.connect.data.Schema connect;
+
+  WriteBench(Options options) throws IOException {
+    this.options = options;
+    settings = options.settings();
+    input = options.data("http-headers").get(0);
+    data = input.atLeast(options.scaled(16 << 20));
+    decode = Baseline.decoder(data.schema());
+    connect = avroData.toConnectSchema(data.schema());
+  }
+
+  private Object struct(byte[] record) throws IOException {
+    return avroData.toConnectData(data.schema(), decode.apply(record)).value();
+  }
+
+  ObjectNode fromBytes() throws Exception {
+    AvroPlan plan = new AvroPlan(data.schema(), settings);
+    Map<String, Callable<?>> paths = new LinkedHashMap<>();
+    paths.put(
+        "usual",
+        () ->
+            Baseline.write(
+                avroData.fromConnectSchema(connect),
+                settings.pages,
+                NOWHERE,
+                data.records(),
+                record -> avroData.fromConnectData(connect, struct(record))));
+    paths.put(
+        "avro_parquet_writer",
+        () -> Baseline.write(data.schema(), settings.pages, NOWHERE, data.records(), decode));
+    paths.put("winnow", () -> data.write(plan, settings, NOWHERE));
+    paths.put("limit", limit(plan));
+    ObjectNode result = measure(paths, data.records().size());
+    JsonNode cpu = result.path("cpu_ns_per_record");
+    long bytes = input.write(plan, settings, NOWHERE);
+    long baseline =
+        Baseline.write(input.schema(), settings.pages, NOWHERE, input.records(), decode);
+    return result
+        .put(
+            "ratio_to_avro_parquet_writer",
+            Meter.round(cpu.path("avro_parquet_writer").asDouble() / cpu.path("winnow").asDouble()))
+        .put(
+            "times_the_limit",
+            Meter.round(cpu.path("winnow").asDouble() / cpu.path("limit").asDouble()))
+        .put("bytes", bytes)
+        .put("avro_parquet_writer_bytes", baseline)
+        .put("smaller_by", Meter.round(1 - (double) bytes / baseline));
+  }
+
+  /**
+   * What no writer of these pages could avoid: passing over the Avro bytes, and compressing the
+   * pages.
+   */
+  private Callable<Long> limit(AvroPlan plan) throws IOException {
+    ByteArrayOutputStream out = new ByteArrayOutputStream();
+    data.write(plan, settings, out);
+    ParquetFile file = new ParquetFile(Source.of("file", out.toByteArray()));
+    List<Bytes> pages = new ArrayList<>();
+    for (ColumnChunk chunk :
+        file.footer().row_groups.stream().flatMap(group -> group.columns.stream()).toList()) {
+      for (InputStream in = new ByteArrayInputStream(ParquetFile.pages(file.source(), chunk));
+          in.available() > 0; ) {
+        PageHeader header = Util.readPageHeader(in);
+        pages.add(new Bytes(header.uncompressed_page_size));
+        Types.last(pages)
+            .write(
+                settings
+                    .pages
+                    .codec()
+                    .decompress(
+                        in.readNBytes(header.compressed_page_size),
+                        0,
+                        header.compressed_page_size,
+                        header.uncompressed_page_size));
+      }
+    }
+    Bytes compressed = new Bytes(0);
+    return () -> {
+      for (byte[] record : data.records()) new AvroInput(plan, record, 0).check();
+      try (Codec.Session codec =
+          new Codec.Session(settings.pages.codec(), settings.pages.level())) {
+        pages.forEach(page -> codec.compress(page, compressed));
+      }
+      return (long) compressed.size();
+    };
+  }
+
+  ObjectNode fromStructs() throws Exception {
+    List<SinkRecord> distinct = new ArrayList<>();
+    for (byte[] record : input.records())
+      distinct.add(new SinkRecord("topic", 0, null, null, connect, struct(record), 0));
+    List<SinkRecord> records =
+        IntStream.range(0, data.records().size())
+            .mapToObj(i -> distinct.get(i % distinct.size()))
+            .toList();
+    Decoder decoder = new Decoder(options.config(), settings, System::currentTimeMillis);
+    Map<String, Callable<?>> paths = new LinkedHashMap<>();
+    paths.put(
+        "usual",
+        () ->
+            Baseline.write(
+                avroData.fromConnectSchema(connect),
+                settings.pages,
+                NOWHERE,
+                records,
+                record -> avroData.fromConnectData(connect, record.value())));
+    paths.put(
+        "winnow",
+        () -> {
+          FileWriter writer = new FileWriter(settings, Catalog.local(settings), NOWHERE);
+          for (SinkRecord record : records) writer.write(List.of(decoder.value(record)));
+          return writer.finish(new RecordKeys(false), Map.of());
+        });
+    return measure(paths, records.size());
+  }
+
+  private ObjectNode measure(Map<String, Callable<?>> paths, int records) throws Exception {
+    ObjectNode result =
+        Meter.object()
+            .put("input", input.name())
+            .put("input_records", input.records().size())
+            .put("records_per_file", records);
+    ObjectNode cpu = result.putObject("cpu_ns_per_record");
+    Meter.compare(0.4 * options.scale(), paths)
+        .forEach((name, cost) -> cpu.put(name, Meter.round(cost.cpu() * 1e9 / records)));
+    return result.put(
+        "ratio", Meter.round(cpu.path("usual").asDouble() / cpu.path("winnow").asDouble()));
+  }
+}

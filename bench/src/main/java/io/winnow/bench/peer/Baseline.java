@@ -1,0 +1,117 @@
+package io.winnow.bench.peer;
+
+import io.winnow.format.page.PageOptions;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.List;
+import java.util.Map;
+import org.apache.avro.Schema;
+import org.apache.avro.generic.GenericData;
+import org.apache.avro.generic.GenericDatumReader;
+import org.apache.avro.io.BinaryDecoder;
+import org.apache.avro.io.DecoderFactory;
+import org.apache.commons.lang3.function.FailableFunction;
+import org.apache.parquet.avro.AvroParquetWriter;
+import org.apache.parquet.hadoop.ParquetWriter;
+import org.apache.parquet.hadoop.metadata.CompressionCodecName;
+import org.apache.parquet.io.OutputFile;
+import org.apache.parquet.io.PositionOutputStream;
+
+/**
+ * AvroParquetWriter as sinks use it: its defaults, with statistics and page indexes, and a given
+ * codec.
+ */
+public final class Baseline {
+  private Baseline() {}
+
+  public static ParquetWriter<Object> open(Schema schema, PageOptions pages, OutputStream out)
+      throws IOException {
+    return AvroParquetWriter.builder(outputFile(out))
+        .withConf(
+            new org.apache.parquet.conf.PlainParquetConfiguration(
+                Map.of(
+                    "parquet.compression.codec.zstd.level",
+                    Integer.toString(pages.level()),
+                    "parquet.avro.write-old-list-structure",
+                    "false")))
+        .withSchema(schema)
+        .withDataModel(new GenericData())
+        .withCompressionCodec(CompressionCodecName.fromParquet(pages.codec().thrift()))
+        .build();
+  }
+
+  /** Writes one file, and returns its size. */
+  public static <T> long write(
+      Schema schema,
+      PageOptions pages,
+      OutputStream out,
+      List<T> records,
+      FailableFunction<T, Object, IOException> toAvro)
+      throws IOException {
+    org.apache.commons.io.output.ProxyOutputStream kept =
+        org.apache.commons.io.output.CloseShieldOutputStream.wrap(out);
+    org.apache.commons.io.output.CountingOutputStream counted =
+        new org.apache.commons.io.output.CountingOutputStream(kept);
+    try (ParquetWriter<Object> writer = open(schema, pages, counted)) {
+      for (T record : records) writer.write(toAvro.apply(record));
+    }
+    return counted.getByteCount();
+  }
+
+  /** Decodes Avro bytes, reusing the decoder as Confluent's deserializer does. */
+  public static FailableFunction<byte[], Object, IOException> decoder(Schema schema) {
+    GenericDatumReader<Object> reader = new GenericDatumReader<>(schema);
+    BinaryDecoder reused = DecoderFactory.get().binaryDecoder(new byte[0], null);
+    return bytes -> reader.read(null, DecoderFactory.get().binaryDecoder(bytes, reused));
+  }
+
+  public static OutputFile outputFile(OutputStream out) {
+    PositionOutputStream stream =
+        new PositionOutputStream() {
+          private long position;
+
+          @Override
+          public long getPos() {
+            return position;
+          }
+
+          @Override
+          public void write(int b) throws IOException {
+            out.write(b);
+            position++;
+          }
+
+          @Override
+          public void write(byte[] bytes, int from, int length) throws IOException {
+            out.write(bytes, from, length);
+            position += length;
+          }
+
+          @Override
+          public void close() throws IOException {
+            out.close();
+          }
+        };
+    return new OutputFile() {
+      @Override
+      public PositionOutputStream create(long blockSize) {
+        return stream;
+      }
+
+      @Override
+      public PositionOutputStream createOrOverwrite(long blockSize) {
+        return stream;
+      }
+
+      @Override
+      public boolean supportsBlockSize() {
+        return false;
+      }
+
+      @Override
+      public long defaultBlockSize() {
+        return 0;
+      }
+    };
+  }
+}
