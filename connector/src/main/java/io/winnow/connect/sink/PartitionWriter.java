@@ -142,7 +142,7 @@ final class PartitionWriter {
 
   private void checkLane(long now) {
     Throwable failure = tenure.lane.failure();
-    if (failure instanceof FencedException) {
+    if (failure != null && FencedException.explains(failure)) {
       // A stalled task can fence the rightful owner, so being fenced does not mean giving up.
       LOG.info("{}; this task will recover it again if it is still assigned", failure.getMessage());
       shared.metrics().fences.increment();

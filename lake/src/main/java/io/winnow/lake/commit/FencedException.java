@@ -1,8 +1,20 @@
 package io.winnow.lake.commit;
 
+import io.winnow.lake.store.StoreException;
+
 /** Another task has written to the partition's log. This one must drop what it has and recover. */
 public final class FencedException extends RuntimeException {
   private static final long serialVersionUID = 1;
+
+  /**
+   * Also true of an upload that went away before its commit: a successor aborts those of the owner
+   * before it.
+   */
+  public static boolean explains(Throwable failure) {
+    return failure instanceof FencedException
+        || (failure instanceof StoreException store
+            && store.reason() == StoreException.Reason.NOT_FOUND);
+  }
 
   public FencedException(Partition partition) {
     super("another task has taken over " + partition);

@@ -68,11 +68,25 @@ final class DuckDb extends Dialect {
 
   @Override
   String wholeMap(String residual, Map<String, String> sidecars, String valueType) {
-    return "map_concat("
+    // Files can order a struct's fields differently, and a list needs one order.
+    boolean cast = valueType.contains("STRUCT(");
+    // This is many times faster than map_concat. A file in the copy layout has a key in both
+    // places.
+    return "map_from_entries(list_concat(map_entries("
+        + (cast ? "CAST(" + residual + " AS " + mapType(valueType) + ")" : residual)
+        + "), list_filter(["
+        + join(
+            sidecars,
+            ", ",
+            (key, value) ->
+                "{'key': "
+                    + text(key)
+                    + ", 'value': "
+                    + (cast ? "CAST(" + value + " AS " + valueType + ")" : value)
+                    + "}")
+        + "], lambda _entry: _entry.value IS NOT NULL AND NOT map_contains("
         + residual
-        + ", map_from_entries(list_filter(["
-        + join(sidecars, ", ", (key, value) -> "{'key': " + text(key) + ", 'value': " + value + "}")
-        + "], lambda _entry: _entry.value IS NOT NULL)))";
+        + ", _entry.key))))";
   }
 
   @Override

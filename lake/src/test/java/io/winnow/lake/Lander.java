@@ -1,0 +1,158 @@
+package io.winnow.lake;
+
+import io.winnow.format.Fixtures;
+import io.winnow.format.file.RecordKeys;
+import io.winnow.format.page.Bytes;
+import io.winnow.format.read.Filter;
+import io.winnow.format.read.Selection;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.shred.HotKeys;
+import io.winnow.format.write.Catalog;
+import io.winnow.format.write.FileWriter;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.commit.Origin;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.Progress;
+import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.compact.Compactor;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.PendingFile;
+import io.winnow.lake.store.Upload;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableMetadata;
+import io.winnow.lake.table.TableScan;
+import io.winnow.lake.table.TableSchema;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.LongStream;
+import org.apache.avro.Schema;
+import org.apache.avro.SchemaBuilder;
+import org.apache.avro.generic.GenericRecordBuilder;
+
+/** Commits records to partition 0 of the table topics/events, with the classes that a task uses. */
+public final class Lander {
+  public static final Partition PARTITION = new Partition("events", 0);
+  public static final Schema EVENT =
+      SchemaBuilder.record("Event").fields().requiredLong("id").endRecord();
+  public final CommitLog log;
+  private final Table table;
+  private final WriterSettings settings;
+  private final TableMetadata metadata;
+  private Catalog catalog;
+
+  public Lander(ObjectStore store, int keptEntries, WriterSettings settings) {
+    this.settings = settings;
+    table = table(store);
+    metadata = new TableMetadata(table);
+    log = new CommitLog(store, "topics/", PARTITION, keptEntries);
+    log.recover("sink", "");
+  }
+
+  public static Table table(ObjectStore store) {
+    return new Table(store, "topics/events/");
+  }
+
+  /** From now on, files claim their names and keys in the table's metadata. */
+  public Lander withMetadata() {
+    catalog =
+        new Catalog() {
+          @Override
+          public Struct known() {
+            return metadata.load().type();
+          }
+
+          @Override
+          public Struct claim(Struct file) {
+            return metadata
+                .update(
+                    known ->
+                        new TableSchema(
+                            HotKeys.claim(known.type(), file, settings), known.partitions()))
+                .type();
+          }
+
+          @Override
+          public int minSightings() {
+            return 2;
+          }
+        };
+    return this;
+  }
+
+  public long next() {
+    return Math.max(0, log.progress().next());
+  }
+
+  /** Commits the next offsets, one to each folder named, each with its offset as its id. */
+  public void commitIds(String... folders) {
+    Map<String, List<Object>> files = new LinkedHashMap<>();
+    for (int i = 0; i < folders.length; i++)
+      files
+          .computeIfAbsent(folders[i], f -> new ArrayList<>())
+          .add(new GenericRecordBuilder(EVENT).set("id", next() + i).build());
+    commit(EVENT, files);
+  }
+
+  public void commit(Schema schema, Map<String, ? extends List<?>> byFolder) {
+    Progress before = log.progress();
+    long end = next() + byFolder.values().stream().mapToInt(List::size).sum();
+    long now = System.currentTimeMillis();
+    List<PendingFile> files = new ArrayList<>();
+    byFolder.forEach(
+        (folder, records) -> {
+          long first = next() + files.size();
+          String name = FileName.format(PARTITION, first, "+", 10, before.suffix()) + ".parquet";
+          Bytes out = new Bytes(0);
+          FileWriter writer =
+              new FileWriter(settings, catalog == null ? Catalog.local(settings) : catalog, out);
+          Fixtures.inputs(settings, schema, records).forEach(input -> writer.write(List.of(input)));
+          writer.finish(
+              new RecordKeys(false),
+              Origin.entries(
+                  List.of(
+                      new Origin(
+                          name,
+                          records.size(),
+                          new Origin.Commit(
+                              "events",
+                              0,
+                              before.generation(),
+                              before.filed(),
+                              before.filedAt(),
+                              next(),
+                              end,
+                              now,
+                              files.size(),
+                              byFolder.size(),
+                              first,
+                              end - 1)))));
+          if (catalog != null) metadata.update(known -> known.withFolder(folder));
+          Upload upload = new Upload(table.store(), table.folder() + folder + "/" + name);
+          upload.part(out.array(), out.size());
+          files.add(upload.finish());
+        });
+    log.commit(before.advanced(end, null, List.of()).filedAt(now, false), files);
+  }
+
+  /** The ids that Winnow's reader gives, sorted. */
+  public static List<Long> ids(Table table) {
+    List<Long> ids = new ArrayList<>();
+    new TableScan(table, Selection.ALL, Filter.none())
+        .forEachRemaining(record -> ids.add((Long) record.get("id")));
+    return ids.stream().sorted().toList();
+  }
+
+  public static List<Long> upTo(long end) {
+    return LongStream.range(0, end).boxed().toList();
+  }
+
+  public static Compactor.Report compact(Table table, String... settings) {
+    return new Compactor(
+            table, CompactionSettings.of(Fixtures.config(settings)), merged -> {}, bytes -> {})
+        .run(false);
+  }
+}

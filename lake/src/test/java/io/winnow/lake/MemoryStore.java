@@ -1,0 +1,163 @@
+package io.winnow.lake;
+
+import io.winnow.format.page.Bytes;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
+import java.lang.reflect.InvocationHandler;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/** S3's behaviour in memory. Each call is atomic. */
+public final class MemoryStore implements ObjectStore {
+  private record Content(byte[] bytes, String nonce) {}
+
+  private record Parts(String nonce, SortedMap<Integer, byte[]> parts) {}
+
+  private final NavigableMap<String, Content> objects = new TreeMap<>();
+  private final Map<OpenUpload, Parts> open = new LinkedHashMap<>();
+  private final Set<OpenUpload> completed = new HashSet<>();
+  private final boolean completesTwice;
+  private int uploads;
+
+  /** Stores differ in whether completing an upload again succeeds or gives 404. */
+  public MemoryStore(boolean completesTwice) {
+    this.completesTwice = completesTwice;
+  }
+
+  private static StoreException absent(Object what) {
+    return new StoreException(StoreException.Reason.NOT_FOUND, what + " does not exist", null);
+  }
+
+  @Override
+  public String url(String key) {
+    return "s3://memory/" + key;
+  }
+
+  @Override
+  public synchronized byte[] get(String key) {
+    return objects.containsKey(key) ? objects.get(key).bytes : null;
+  }
+
+  @Override
+  public synchronized byte[] read(String key, long offset, int length) {
+    if (!objects.containsKey(key)) throw absent(key);
+    return Arrays.copyOfRange(get(key), (int) offset, (int) offset + length);
+  }
+
+  @Override
+  public synchronized Head head(String key) {
+    return objects.containsKey(key) ? new Head(get(key).length, objects.get(key).nonce) : null;
+  }
+
+  @Override
+  public synchronized void list(String folder, Consumer<Item> each) {
+    objects
+        .subMap(folder, folder + Character.MAX_VALUE)
+        .forEach(
+            (key, content) ->
+                each.accept(new Item(key, content.bytes.length, System.currentTimeMillis())));
+  }
+
+  @Override
+  public synchronized boolean create(String key, byte[] bytes) {
+    return objects.putIfAbsent(key, new Content(bytes, "")) == null;
+  }
+
+  @Override
+  public synchronized void put(String key, byte[] bytes) {
+    objects.put(key, new Content(bytes, ""));
+  }
+
+  @Override
+  public synchronized void delete(String key) {
+    objects.remove(key);
+  }
+
+  @Override
+  public synchronized String startUpload(String key, String nonce, Map<String, String> tags) {
+    String id = "upload-" + ++uploads + ".";
+    open.put(new OpenUpload(key, id), new Parts(nonce, new TreeMap<>()));
+    return id;
+  }
+
+  @Override
+  public synchronized String uploadPart(OpenUpload upload, int number, byte[] bytes, int length) {
+    if (!open.containsKey(upload)) throw absent(upload);
+    open.get(upload).parts.put(number, Arrays.copyOf(bytes, length));
+    return "etag";
+  }
+
+  @Override
+  public synchronized String copyPart(
+      OpenUpload upload, int number, String source, long offset, long length) {
+    return uploadPart(upload, number, read(source, offset, (int) length), (int) length);
+  }
+
+  @Override
+  public synchronized boolean complete(OpenUpload upload, List<String> parts) {
+    if (!open.containsKey(upload)) return completesTwice && completed.contains(upload);
+    if (objects.containsKey(upload.key())) return false;
+    Parts sent = open.remove(upload);
+    Bytes whole = new Bytes(0);
+    sent.parts.values().forEach(whole::write);
+    objects.put(upload.key(), new Content(whole.copy(), sent.nonce));
+    return completed.add(upload);
+  }
+
+  @Override
+  public synchronized void abort(OpenUpload upload) {
+    open.remove(upload);
+  }
+
+  @Override
+  public synchronized List<OpenUpload> uploads(String folder) {
+    return open.keySet().stream().filter(upload -> upload.key().startsWith(folder)).toList();
+  }
+
+  @Override
+  public int minPartBytes() {
+    return 5 << 20;
+  }
+
+  @Override
+  public void close() {
+    /* Nothing is held. */
+  }
+
+  /** Stands between a store and its caller. */
+  public interface Interceptor {
+    Object call(String method, Object[] arguments, Supplier<Object> real);
+  }
+
+  public static ObjectStore intercept(ObjectStore store, Interceptor interceptor) {
+    return (ObjectStore)
+        java.lang.reflect.Proxy.newProxyInstance(
+            ObjectStore.class.getClassLoader(),
+            new Class<?>[] {ObjectStore.class},
+            (proxy, method, arguments) -> {
+              if (method.isDefault())
+                return InvocationHandler.invokeDefault(proxy, method, arguments);
+              Supplier<Object> real =
+                  () -> {
+                    try {
+                      return method.invoke(store, arguments);
+                    } catch (ReflectiveOperationException e) {
+                      throw org.apache.commons.lang3.exception.ExceptionUtils.asRuntimeException(
+                          e.getCause());
+                    }
+                  };
+              return method.getName().matches("url|minPartBytes|close|hashCode|toString|equals")
+                  ? real.get()
+                  : interceptor.call(method.getName(), arguments, real);
+            });
+  }
+}

@@ -1,0 +1,166 @@
+package io.winnow.lake;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.winnow.format.Fixtures;
+import io.winnow.lake.commit.CommitException;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.store.ConditionalWriteCheck;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.Upload;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.verify.Repair;
+import io.winnow.lake.verify.Verifier;
+import java.util.concurrent.CancellationException;
+import org.junit.jupiter.api.Test;
+
+class VerifyAndRepairTest {
+  private final MemoryStore store = new MemoryStore(false);
+  private final Table table = Lander.table(store);
+
+  private Lander lander(ObjectStore through) {
+    return new Lander(through, 2, Fixtures.settings());
+  }
+
+  private void threeCommits() {
+    Lander lander = lander(store);
+    for (int i = 0; i < 3; i++) lander.commitIds("a", "b");
+    lander.log.supersede();
+  }
+
+  private void remove(String folder, int offset) {
+    store.delete("topics/events/" + folder + "/events+0+000000000" + offset + ".parquet");
+  }
+
+  private Verifier.Report verify(Long expiredBefore) {
+    return new Verifier(table, expiredBefore).run();
+  }
+
+  @Test
+  void theOldestFilesHaveExpiredAndAnyOtherIsLost() {
+    threeCommits();
+    assertThat(verify(null).problems()).isEmpty();
+    remove("a", 0);
+    remove("b", 1);
+    assertThat(verify(null).problems()).isEmpty();
+    assertThat(verify(null).notes())
+        .anyMatch(note -> note.contains("expired: the files before offset 2"));
+    assertThat(verify(0L).problems())
+        .singleElement()
+        .asString()
+        .contains("lost: the files before offset 2");
+    remove("b", 5);
+    assertThat(verify(null).problems())
+        .singleElement()
+        .asString()
+        .contains("lost: 1 of the 2 files for offsets 4 to 5");
+    remove("a", 4);
+    assertThat(verify(null).problems())
+        .singleElement()
+        .asString()
+        .contains("lost: the files for offsets 4 to 5");
+    assertThat(verify(Long.MAX_VALUE).problems()).isEmpty();
+  }
+
+  @Test
+  void aCopiedFileIsAnOverlapAndACutOneIsDamaged() {
+    threeCommits();
+    store.put(
+        "topics/events/a/copy.parquet", store.get("topics/events/a/events+0+0000000002.parquet"));
+    store.put("topics/events/a/cut.parquet", new byte[100]);
+    assertThat(verify(null).problems())
+        .hasSize(2)
+        .anyMatch(p -> p.contains("overlap") && p.contains("copy.parquet"))
+        .anyMatch(p -> p.startsWith("damaged") && p.contains("cut.parquet"));
+  }
+
+  @Test
+  void aCommitWhoseUploadWasRemovedIsReportedAndTakenBack() {
+    lander(store).commitIds("a");
+    Lander dying =
+        lander(
+            MemoryStore.intercept(
+                store,
+                (method, arguments, real) -> {
+                  if (method.equals("complete") && arguments[0].toString().contains("/b/"))
+                    throw new CancellationException();
+                  return real.get();
+                }));
+    assertThatThrownBy(() -> dying.commitIds("a", "b")).isInstanceOf(CancellationException.class);
+    assertThat(verify(null).problems()).isEmpty();
+    store.uploads("").forEach(store::abort);
+    assertThatThrownBy(() -> lander(store))
+        .isInstanceOf(CommitException.class)
+        .hasMessageContainingAll("events+0+0000000002", "lifecycle", "winnow repair");
+    assertThat(verify(null).problems()).singleElement().asString().contains("lost", "repair");
+    assertThat(new Repair(table, true).run(false)).hasSize(1);
+    assertThat(Lander.ids(table)).containsExactly(0L, 1L);
+    assertThat(new Repair(table, false).run(false))
+        .singleElement()
+        .asString()
+        .contains("read again from offset 1");
+    lander(store).commitIds("a", "b");
+    assertThat(Lander.ids(table)).containsExactly(0L, 1L, 2L);
+    assertThat(store.list("topics/events/a/").get(1).key())
+        .matches(".*\\+0000000001\\+r[0-9a-f]{8}\\.parquet");
+    assertThat(verify(0L).problems()).isEmpty();
+  }
+
+  @Test
+  void anotherWritersObjectOfTheSameSizeIsNotTakenForOurs() {
+    Upload upload = new Upload(store, "key");
+    upload.part(new byte[3], 3);
+    store.put("key", new byte[3]);
+    assertThat(upload.finish().complete(store)).isFalse();
+  }
+
+  @Test
+  void aRemovedLogIsRebuiltFromTheFooters() {
+    threeCommits();
+    Lander.compact(table);
+    store.list("topics/_winnow/").forEach(item -> store.delete(item.key()));
+    assertThat(verify(null).notes()).anyMatch(note -> note.contains("no commit log"));
+    assertThat(new Repair(table, false).run(false))
+        .singleElement()
+        .asString()
+        .contains("goes on from offset 6");
+    lander(store).commitIds("a");
+    assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(7));
+    assertThat(verify(0L).problems()).isEmpty();
+  }
+
+  @Test
+  void theLogIsPrunedAndExpiredFilesDoNotBlockRecovery() {
+    threeCommits();
+    assertThat(store.list("topics/_winnow/log/")).hasSize(3);
+    store.list("topics/events/").forEach(item -> store.delete(item.key()));
+    assertThat(lander(store).next()).isEqualTo(6);
+  }
+
+  @Test
+  void anotherConnectorOrTopicIdIsRefusedUntilReleased() {
+    threeCommits();
+    CommitLog log = new CommitLog(store, "topics/", Lander.PARTITION);
+    assertThatThrownBy(() -> log.recover("other", ""))
+        .hasMessageContainingAll("belongs to the connector \"sink\"", "--release");
+    new Repair(table, false).run(true);
+    assertThat(log.recover("other", "id-1").next()).isEqualTo(6);
+    assertThatThrownBy(() -> log.recover("other", "id-2"))
+        .hasMessageContaining("deleted and made again");
+    log.reset("other", 0);
+    assertThat(log.recover("other", "id-2").suffix()).startsWith("r");
+  }
+
+  @Test
+  void aStoreThatAcceptsASecondConditionalWriteIsRefusedByName() {
+    ConditionalWriteCheck.run(store, "topics/", "good");
+    assertThat(store.list("")).isEmpty();
+    ObjectStore careless =
+        MemoryStore.intercept(
+            store,
+            (method, arguments, real) -> method.equals("create") ? (Object) true : real.get());
+    assertThatThrownBy(() -> ConditionalWriteCheck.run(careless, "topics/", "at old:9000"))
+        .hasMessageContainingAll("at old:9000", "delivery.guarantee=at_least_once");
+  }
+}

@@ -1,0 +1,63 @@
+package io.winnow.lake.simulation;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** This module with one rule taken out of its source, compiled and loaded apart. */
+record Mutant(String rule, String file, String code, String replacement) {
+  @Override
+  public String toString() {
+    return rule;
+  }
+
+  URLClassLoader load(Path folder) throws IOException {
+    Path module = Path.of(System.getProperty("winnow.home"), "lake");
+    String source =
+        Files.readString(module.resolve("src/main/java/io/winnow/lake/" + file + ".java"));
+    Matcher found =
+        Pattern.compile(Stream.of(code.split(" ")).map(Pattern::quote).collect(joining("\\s*")))
+            .matcher(source);
+    assertThat(found.find()).as("the source has " + code).isTrue();
+    Path changed =
+        Files.writeString(
+            folder.resolve(Path.of(file).getFileName() + ".java"),
+            found.replaceFirst(Matcher.quoteReplacement(replacement)));
+    assertThat(
+            javax.tools.ToolProvider.getSystemJavaCompiler()
+                .run(
+                    null,
+                    null,
+                    null,
+                    "-proc:none",
+                    "-cp",
+                    System.getProperty("java.class.path"),
+                    "-d",
+                    folder.toString(),
+                    changed.toString()))
+        .isZero();
+    ClassLoader others =
+        new ClassLoader(Mutant.class.getClassLoader()) {
+          @Override
+          protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
+            if (name.startsWith("io.winnow.lake.")) throw new ClassNotFoundException(name);
+            return super.loadClass(name, resolve);
+          }
+        };
+    return new URLClassLoader(
+        new URL[] {
+          folder.toUri().toURL(),
+          module.resolve("target/classes").toUri().toURL(),
+          module.resolve("target/test-classes").toUri().toURL()
+        },
+        others);
+  }
+}
