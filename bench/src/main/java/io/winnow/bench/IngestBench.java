@@ -27,6 +27,8 @@ import org.apache.kafka.clients.producer.ProducerRecord;
  * zstd at one level.
  */
 final class IngestBench {
+  // Iceberg's sink needs a class that Kafka 4.4 no longer has, so all sinks run on this worker.
+  private static final String WORKER = "connect-3.7";
   private static final String TOPIC = "events";
   private static final String COMMIT_MILLIS = "10000";
 
@@ -94,7 +96,7 @@ final class IngestBench {
     try (LocalStack.Worker worker =
         stack
             .worker(
-                "connect",
+                WORKER,
                 Setting.label(sink),
                 Stream.concat(Stream.of("-Xms2g", "-Xmx2g"), HeapWatch.JVM_OPTIONS.stream())
                     .toList(),

@@ -5,17 +5,15 @@ import io.winnow.format.Documents;
 import java.lang.management.ManagementFactory;
 import java.math.BigDecimal;
 import java.math.MathContext;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.function.ToDoubleFunction;
 
 /** Measures this process, with its collector and compiler threads. */
 final class Meter {
-  private static final int WARM_UP_ROUNDS = 3;
-  private static final int ROUNDS = 5;
+  private static final int WARM_UP_ROUNDS = 10;
+  private static final int ROUNDS = 10;
+  private static final double SLOW_SECONDS = 5;
 
   private Meter() {}
 
@@ -55,26 +53,25 @@ final class Meter {
   }
 
   /**
-   * Each one's median cost after a warm-up. They take turns, so that a noisy moment hits all alike.
+   * Each one's least cost after a warm-up, since noise only adds. They take turns; a slow one gets
+   * fewer rounds.
    */
   static Map<String, Cost> compare(double roundSeconds, Map<String, Callable<?>> contenders)
       throws Exception {
-    Map<String, List<Cost>> rounds = new LinkedHashMap<>();
-    for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
+    Map<String, Cost> least = new LinkedHashMap<>();
+    for (Callable<?> work : contenders.values()) repeat(WARM_UP_ROUNDS * roundSeconds, work);
+    for (int round = 0; round < ROUNDS; round++) {
       for (Map.Entry<String, Callable<?>> contender : contenders.entrySet()) {
-        Cost cost = repeat(round < 0 ? 2 * roundSeconds : roundSeconds, contender.getValue());
-        if (round >= 0)
-          rounds.computeIfAbsent(contender.getKey(), name -> new ArrayList<>()).add(cost);
+        Cost known = least.get(contender.getKey());
+        if (known != null && round >= 2 && known.wall * round > SLOW_SECONDS) continue;
+        // Nobody pays for collecting another's garbage.
+        ManagementFactory.getMemoryMXBean().gc();
+        least.merge(
+            contender.getKey(),
+            repeat(roundSeconds, contender.getValue()),
+            (a, b) -> new Cost(Math.min(a.cpu, b.cpu), Math.min(a.wall, b.wall)));
       }
     }
-    Map<String, Cost> medians = new LinkedHashMap<>();
-    rounds.forEach(
-        (name, costs) ->
-            medians.put(name, new Cost(median(costs, Cost::cpu), median(costs, Cost::wall))));
-    return medians;
-  }
-
-  private static double median(List<Cost> costs, ToDoubleFunction<Cost> part) {
-    return costs.stream().mapToDouble(part).sorted().toArray()[costs.size() / 2];
+    return least;
   }
 }

@@ -1,5 +1,7 @@
 package io.winnow.bench;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.apicurio.registry.utils.converter.avro.AvroData;
@@ -49,7 +51,7 @@ final class WriteBench {
     this.options = options;
     settings = options.settings();
     input = options.data("http-headers").get(0);
-    data = input.atLeast(options.scaled(16 << 20));
+    data = input.slice(0, Math.max(input.records().size(), options.scaled(10_000)));
     decode = Baseline.decoder(data.schema());
     connect = avroData.toConnectSchema(data.schema());
   }
@@ -58,24 +60,39 @@ final class WriteBench {
     return avroData.toConnectData(data.schema(), decode.apply(record)).value();
   }
 
+  private long usual(DataSet file) throws IOException {
+    return Baseline.write(
+        avroData.fromConnectSchema(connect),
+        settings.pages,
+        NOWHERE,
+        file.records(),
+        record -> avroData.fromConnectData(connect, struct(record)));
+  }
+
   ObjectNode fromBytes() throws Exception {
     AvroPlan plan = new AvroPlan(data.schema(), settings);
     Map<String, Callable<?>> paths = new LinkedHashMap<>();
-    paths.put(
-        "usual",
-        () ->
-            Baseline.write(
-                avroData.fromConnectSchema(connect),
-                settings.pages,
-                NOWHERE,
-                data.records(),
-                record -> avroData.fromConnectData(connect, struct(record))));
+    paths.put("usual", () -> usual(data));
     paths.put(
         "avro_parquet_writer",
         () -> Baseline.write(data.schema(), settings.pages, NOWHERE, data.records(), decode));
     paths.put("winnow", () -> data.write(plan, settings, NOWHERE));
     paths.put("limit", limit(plan));
     ObjectNode result = measure(paths, data.records().size());
+    if (data.records().size() > input.records().size()) {
+      Map<String, Meter.Cost> once =
+          Meter.compare(
+              0.1 * options.scale(),
+              Map.of(
+                  "usual",
+                  () -> usual(input),
+                  "winnow",
+                  () -> input.write(plan, settings, NOWHERE)));
+      result.put(
+          "ratio_without_repeats",
+          Meter.round(
+              requireNonNull(once.get("usual")).cpu() / requireNonNull(once.get("winnow")).cpu()));
+    }
     JsonNode cpu = result.path("cpu_ns_per_record");
     long bytes = input.write(plan, settings, NOWHERE);
     long baseline =
@@ -166,7 +183,7 @@ final class WriteBench {
             .put("input_records", input.records().size())
             .put("records_per_file", records);
     ObjectNode cpu = result.putObject("cpu_ns_per_record");
-    Meter.compare(0.4 * options.scale(), paths)
+    Meter.compare(0.3 * options.scale(), paths)
         .forEach((name, cost) -> cpu.put(name, Meter.round(cost.cpu() * 1e9 / records)));
     return result.put(
         "ratio", Meter.round(cpu.path("usual").asDouble() / cpu.path("winnow").asDouble()));

@@ -43,6 +43,7 @@ import org.apache.parquet.avro.AvroParquetWriter;
 import org.apache.parquet.conf.PlainParquetConfiguration;
 import org.apache.parquet.hadoop.ParquetReader;
 import org.apache.parquet.hadoop.ParquetWriter;
+import org.apache.parquet.hadoop.metadata.CompressionCodecName;
 import org.apache.parquet.io.LocalInputFile;
 import org.apache.parquet.io.LocalOutputFile;
 
@@ -154,6 +155,8 @@ public final class Fixtures {
             .withConf(new PlainParquetConfiguration(config(options)))
             .withSchema(schema)
             .withDataModel(new GenericData())
+            .withCompressionCodec(
+                CompressionCodecName.valueOf(config(options).getOrDefault("codec", "UNCOMPRESSED")))
             .withWriterVersion(
                 org.apache.parquet.column.ParquetProperties.WriterVersion.fromString(
                     config(options).getOrDefault("version", "v1")))

@@ -1,7 +1,5 @@
 package io.winnow.connect.input;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.winnow.format.BadRecordException;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
@@ -94,10 +92,7 @@ final class ConnectScalars {
             .map(key -> key.substring(ENUM.length() + 1))
             .toList();
     if (symbols.isEmpty() || !symbols.stream().allMatch(s -> s.matches("[A-Za-z_]\\w*")))
-      return plain(
-          Schema.Type.STRING,
-          (value, out, depth) ->
-              StructEncoder.writeBytes(((CharSequence) value).toString().getBytes(UTF_8), out));
+      return plain(Schema.Type.STRING, StructEncoder.TEXT);
     return new StructEncoder(
         Schema.createEnum(naming.apply(parameters.getOrDefault(ENUM, name)), null, null, symbols),
         (value, out, depth) -> out.writeZigzag(symbols.indexOf((String) value)));

@@ -1,7 +1,6 @@
 package io.winnow.connect.input;
 
 import io.winnow.format.BadRecordException;
-import io.winnow.format.page.Bytes;
 import io.winnow.format.schema.AvroNames;
 import io.winnow.format.schema.Type;
 import io.winnow.format.schema.Types;
@@ -14,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.kafka.connect.data.Field;
@@ -75,17 +73,15 @@ final class ConnectSchemas {
         StructEncoder element = of(schema.valueSchema(), depth + 1);
         yield new StructEncoder(
             org.apache.avro.Schema.createArray(element.schema()),
-            (value, out, level) ->
-                block((Collection<?>) value, out, item -> element.write(item, out, level)));
+            (value, out, level) -> {
+              Collection<?> items = (Collection<?>) value;
+              if (!items.isEmpty()) out.writeZigzag(items.size());
+              items.forEach(item -> element.write(item, out, level));
+              out.write(0);
+            });
       }
       default -> ConnectScalars.of(schema, this::name);
     };
-  }
-
-  private static <T> void block(Collection<T> items, Bytes out, Consumer<T> each) {
-    if (!items.isEmpty()) out.writeZigzag(items.size());
-    items.forEach(each);
-    out.write(0);
   }
 
   /**
@@ -126,14 +122,16 @@ final class ConnectSchemas {
                     List.of(
                         new org.apache.avro.Schema.Field("key", key.schema()),
                         new org.apache.avro.Schema.Field("value", value.schema())))),
-        (map, out, level) ->
-            block(
-                ((Map<?, ?>) map).entrySet(),
-                out,
-                entry -> {
-                  key.write(entry.getKey(), out, level);
-                  value.write(entry.getValue(), out, level);
-                }));
+        (map, out, level) -> {
+          Map<?, ?> entries = (Map<?, ?>) map;
+          if (!entries.isEmpty()) out.writeZigzag(entries.size());
+          entries.forEach(
+              (k, v) -> {
+                key.write(k, out, level);
+                value.write(v, out, level);
+              });
+          out.write(0);
+        });
   }
 
   private StructEncoder union(Schema schema, int depth, boolean optional) {

@@ -1,5 +1,7 @@
 package io.winnow.connect.input;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.winnow.format.BadRecordException;
 import io.winnow.format.page.Bytes;
 import org.apache.avro.Schema;
@@ -7,6 +9,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes values of one Connect schema as Avro bytes of this schema. */
 record StructEncoder(Schema schema, StructEncoder.Writer writer) {
+  static final Writer TEXT =
+      (value, out, depth) -> writeBytes(((CharSequence) value).toString().getBytes(UTF_8), out);
+
   interface Writer {
     void write(Object value, Bytes out, int depth);
   }
@@ -17,7 +22,10 @@ record StructEncoder(Schema schema, StructEncoder.Writer writer) {
 
   /** A null is legal only in a union with null, which always has it first. */
   void write(@Nullable Object value, Bytes out, int depth) {
-    if (value != null) {
+    // Most values are strings, and those are written without the calls that a writer takes.
+    if (value instanceof String text && writer == TEXT) {
+      writeBytes(text.getBytes(UTF_8), out);
+    } else if (value != null) {
       try {
         writer.write(value, out, depth);
       } catch (ClassCastException | ArithmeticException e) {

@@ -13,7 +13,7 @@ public final class KeyRouter {
   /** The key may have been in this map before. Two keys with one hash also give this. */
   public static final int REPEATED = -2;
 
-  private final Blobs hot = new Blobs();
+  private final Blobs hot = Blobs.set();
   private final Buffer[] sidecars;
   private final boolean copy;
   // Per hot key, the last map that had it, and the hot key that followed it there.

@@ -63,6 +63,9 @@ final class AvroCursor {
 
   /** Reads a length, and leaves the position at the bytes that it counts. */
   int readLength() {
+    // Nearly every length is one byte: even, and below 128.
+    if (at < bytes.length && (bytes[at] & 0x81) == 0 && bytes[at] >> 1 < bytes.length - at)
+      return bytes[at++] >> 1;
     long length = readLong();
     if (length < 0 || length > bytes.length - at) throw badLength(length);
     return (int) length;

@@ -18,6 +18,17 @@ final class BytesStep extends Step {
     this.text = text;
   }
 
+  boolean isText() {
+    return text;
+  }
+
+  static void writeText(AvroCursor in, LeafBuffer out, int slot) {
+    int length = in.readLength();
+    int from = in.at;
+    in.at = from + length;
+    if (out.add(slot, in.bytes, from, length)) in.checkText(from, length);
+  }
+
   private int length(AvroCursor in) {
     return fixedSize < 0 ? in.readLength() : fixedSize;
   }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.column.Buffer;
 import io.winnow.format.column.KeyRouter;
+import io.winnow.format.column.LeafBuffer;
 import io.winnow.format.column.MapBuffer;
 import io.winnow.format.shred.KeySketch;
 import java.nio.ByteBuffer;
@@ -18,12 +19,14 @@ import org.jspecify.annotations.Nullable;
 final class MapStep extends Step {
   private final Position key;
   private final Position value;
+  private final boolean text;
   private final @Nullable String sampledAs;
 
   MapStep(Position key, Position value, @Nullable String sampledAs) {
     this.key = key;
     this.value = value;
     this.sampledAs = sampledAs;
+    text = value.step() instanceof BytesStep bytes && bytes.isText();
   }
 
   @Override
@@ -65,7 +68,7 @@ final class MapStep extends Step {
 
   private void writeValue(AvroCursor in, Buffer out, int slot) {
     // Most values are strings, and a direct call lets that case be inlined.
-    if (value.step() instanceof BytesStep text) text.write(in, out, slot);
+    if (text) BytesStep.writeText(in, (LeafBuffer) out, slot);
     else value.step().write(in, out, slot);
   }
 

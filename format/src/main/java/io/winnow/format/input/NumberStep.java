@@ -20,6 +20,10 @@ final class NumberStep extends Step {
     this.kind = kind;
   }
 
+  boolean isLong() {
+    return wire == Schema.Type.LONG;
+  }
+
   private long read(AvroCursor in) {
     if (wire == Schema.Type.LONG) return in.readLong();
     if (wire == Schema.Type.DOUBLE) return Bytes.longAt(in.bytes, in.take(8));

@@ -4,6 +4,7 @@ import io.winnow.format.BadRecordException;
 import io.winnow.format.column.Buffer;
 import io.winnow.format.column.Buffers;
 import io.winnow.format.column.GroupBuffer;
+import io.winnow.format.column.LeafBuffer;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.schema.Field;
 import java.util.List;
@@ -11,6 +12,13 @@ import org.jspecify.annotations.Nullable;
 
 /** A record's fields, of which the null ones cost only the reading of their tag. */
 final class RecordStep extends Step {
+  // The commonest fields are read by their shape alone, which spares a cache miss or two for each.
+  private static final int OTHER = 0;
+  private static final int OPTIONAL = 1;
+  private static final int TEXT = 2;
+  private static final int LONG = 4;
+
+  private byte[] shapes = {};
   private Field[] fields = {};
   private Position[] positions = {};
   // Per field, how many fields from it on are null when their first byte is zero.
@@ -21,10 +29,21 @@ final class RecordStep extends Step {
   void define(List<Field> allFields, List<Position> allPositions) {
     fields = allFields.toArray(Field[]::new);
     positions = allPositions.toArray(Position[]::new);
+    shapes = new byte[fields.length];
+    for (int i = 0; i < fields.length; i++) shapes[i] = (byte) shapeOf(positions[i]);
     zeroNulls = new int[fields.length + 1];
     for (int i = fields.length - 1; i >= 0; i--)
       zeroNulls[i] =
           positions[i].branches() > 0 && positions[i].nullBranch() == 0 ? zeroNulls[i + 1] + 1 : 0;
+  }
+
+  private static int shapeOf(Position position) {
+    int value =
+        position.step() instanceof BytesStep bytes && bytes.isText()
+            ? TEXT
+            : position.step() instanceof NumberStep number && number.isLong() ? LONG : OTHER;
+    if (position.branches() == 2 && position.nullBranch() == 0) return value | OPTIONAL;
+    return position.branches() == 0 ? value : OTHER;
   }
 
   /** These steps for a top-level union of null and this record, where null has no row to be. */
@@ -65,14 +84,15 @@ final class RecordStep extends Step {
     int i = 0;
     try {
       for (i = passNulls(in, 0); i < fields.length; i = passNulls(in, i + 1)) {
-        Position position = positions[i];
-        if (!position.present(in)) continue;
-        if (children[i] == null) children[i] = bind(group, fields[i]);
-        // Most fields are strings or numbers, and a direct call lets those be inlined.
-        Step step = position.step();
-        if (step instanceof BytesStep text) text.write(in, children[i], index);
-        else if (step instanceof NumberStep number) number.write(in, children[i], index);
-        else step.write(in, children[i], index);
+        int shape = shapes[i];
+        if (shape == OTHER
+            ? !positions[i].present(in)
+            : (shape & OPTIONAL) != 0 && in.readIndex(2, "union branch") == 0) continue;
+        Buffer child = children[i];
+        if (child == null) child = children[i] = bind(group, fields[i]);
+        if ((shape & TEXT) != 0) BytesStep.writeText(in, (LeafBuffer) child, index);
+        else if ((shape & LONG) != 0) ((LeafBuffer) child).add(index, in.readLong());
+        else positions[i].step().write(in, child, index);
       }
     } catch (BadRecordException e) {
       throw e.within(fields[i].label());

@@ -30,20 +30,21 @@ final class BlobEncoder implements ValueEncoder {
   @Override
   public List<Encoding> candidates(boolean conservative) {
     int size = values.size();
-    if (size <= 4) return List.of(Encoding.PLAIN);
+    // No encoding saves more on a few bytes than its own headers take.
+    if (size <= 4 || fill(0, 128) == size) return List.of(Encoding.PLAIN);
     // Readers differ in which annotated binaries they decode from the delta encodings.
     boolean plainOnly = conservative || fixed || order == Order.DECIMAL;
     boolean repeats = values.distinct() && values.entries() <= size - size / 8;
-    if (repeats && (plainOnly || values.entries() <= size / 16))
+    if (repeats && (plainOnly || values.entries() <= size / 8))
       return List.of(Encoding.RLE_DICTIONARY);
     if (plainOnly) return List.of(Encoding.PLAIN);
+    // Lengths apart from their values compress better, once there are enough to fill a delta block.
     List<Encoding> all =
         List.of(
-            Encoding.PLAIN,
-            Encoding.DELTA_LENGTH_BYTE_ARRAY,
+            size < 128 ? Encoding.PLAIN : Encoding.DELTA_LENGTH_BYTE_ARRAY,
             Encoding.DELTA_BYTE_ARRAY,
             Encoding.RLE_DICTIONARY);
-    return repeats ? all : all.subList(0, 3);
+    return repeats ? all : all.subList(0, 2);
   }
 
   @Override
@@ -80,10 +81,19 @@ final class BlobEncoder implements ValueEncoder {
     }
     for (int i = from; i < to; i++) lengths[i - from] = values.length(ids[i]) - lengths[i - from];
     delta.encode(lengths, 0, lengths.length, true, out);
+    // Suffixes that lie side by side in the heap are copied as one.
+    int start = 0;
+    int end = 0;
     for (int i = from; i < to; i++) {
-      int suffix = (int) lengths[i - from];
-      out.write(heap, values.start(ids[i] + 1) - suffix, suffix);
+      int stop = values.start(ids[i] + 1);
+      int next = stop - (int) lengths[i - from];
+      if (next != end) {
+        out.write(heap, start, end - start);
+        start = next;
+      }
+      end = stop;
     }
+    out.write(heap, start, end - start);
   }
 
   private int sharedPrefix(int a, int b) {
@@ -125,6 +135,12 @@ final class BlobEncoder implements ValueEncoder {
   }
 
   private int compare(int a, int b) {
+    // The first eight bytes nearly always decide.
+    if (order == Order.BYTES && values.length(a) >= 8 && values.length(b) >= 8) {
+      long x = Bytes.longAt(heap, values.start(a));
+      long y = Bytes.longAt(heap, values.start(b));
+      if (x != y) return Long.compareUnsigned(Long.reverseBytes(x), Long.reverseBytes(y));
+    }
     return order == Order.BYTES
         ? Arrays.compareUnsigned(
             heap, values.start(a), values.start(a + 1), heap, values.start(b), values.start(b + 1))

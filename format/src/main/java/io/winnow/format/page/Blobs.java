@@ -4,22 +4,48 @@ import java.util.Arrays;
 
 /**
  * Byte strings. Each distinct one is stored once, as an entry, until there are too many for a
- * dictionary to pay; from then on each value is a new entry.
+ * dictionary to pay; from then on only a repeat of the last value shares its entry.
  */
 public final class Blobs implements Values {
   private static final int MAX_DICTIONARY_BYTES = 4 << 20;
-  private static final int CHECK_EVERY = 4096;
+  private static final int MAX_EXPECTED_VALUES = 40_000;
+  private static final int CHECK_EVERY = 2048;
   private static final int[] NO_TABLE = {};
-  private final Bytes heap = new Bytes(16);
-  private int[] starts = new int[4];
-  private int entries;
-  private int[] ids = new int[4];
+
+  // A wide record touches hundreds of columns, so what a value needs is here and not behind
+  // pointers.
+  // The heap has a word of room after its last entry, so that short entries are read as one word.
+  private byte[] heap = new byte[24];
+  private int[] ids = new int[8];
   private int size;
+  private int lastEntry;
+  private int lastStart;
+  private int lastLength = -1;
   // Pairs of hash and entry + 1, with linear probing.
   private int[] table = new int[16];
+  private int[] starts = new int[8];
   // Per entry, the index of the value that made it, so that truncate can take it back.
-  private int[] firstUse = new int[4];
+  private int[] firstUse = new int[8];
+  private int entries;
+  // The entries that came again after another value. Their hashes in the table have the sign bit
+  // set.
+  private int repeated;
+  private final boolean alwaysDistinct;
 
+  public Blobs() {
+    this(false);
+  }
+
+  private Blobs(boolean alwaysDistinct) {
+    this.alwaysDistinct = alwaysDistinct;
+  }
+
+  /** One that stays {@link #distinct} however it grows. */
+  public static Blobs set() {
+    return new Blobs(true);
+  }
+
+  /** Never negative. */
   public static int hash(byte[] bytes, int from, int length) {
     long h = length;
     int end = from + length;
@@ -27,16 +53,19 @@ public final class Blobs implements Values {
       for (int i = from; i < end - 8; i += 8)
         h = Long.rotateLeft((h ^ Bytes.longAt(bytes, i)) * 0x9E3779B97F4A7C15L, 29);
       h ^= Bytes.longAt(bytes, end - 8);
-    } else if (length >= 4) {
-      h =
-          h * 0x9E3779B97F4A7C15L
-              ^ ((long) Bytes.intAt(bytes, from) << 32
-                  | (Bytes.intAt(bytes, end - 4) & 0xFFFFFFFFL));
     } else {
-      for (int i = from; i < end; i++) h = h << 8 | (bytes[i] & 0xFF);
+      h = h << 56 | shortWord(bytes, from, length);
     }
     h *= 0xD6E8FEB86659FD93L;
-    return (int) (((h ^ (h >>> 32)) * 0xD6E8FEB86659FD93L) >>> 32);
+    return (int) (((h ^ (h >>> 32)) * 0xD6E8FEB86659FD93L) >>> 33);
+  }
+
+  /** Fewer than eight bytes as a number. */
+  private static long shortWord(byte[] bytes, int from, int length) {
+    if (from <= bytes.length - 8) return Bytes.longAt(bytes, from) & ((1L << 8 * length) - 1);
+    long word = 0;
+    for (int i = length - 1; i >= 0; i--) word = word << 8 | (bytes[from + i] & 0xFF);
+    return word;
   }
 
   public boolean add(byte[] bytes) {
@@ -45,28 +74,35 @@ public final class Blobs implements Values {
 
   /** Returns whether the value became a new entry, so that callers check its content only once. */
   public boolean add(byte[] bytes, int from, int length) {
-    if (size == ids.length) ids = Arrays.copyOf(ids, size + (size >> 1) + 8);
+    if (size == ids.length) ids = Arrays.copyOf(ids, size * 2);
+    // Sparse and sorted columns often repeat their last value, which needs no hash.
+    boolean fresh =
+        (length != lastLength || !equalAt(lastStart, bytes, from, length))
+            && lookUp(bytes, from, length);
+    ids[size++] = lastEntry;
+    return fresh;
+  }
+
+  private boolean lookUp(byte[] bytes, int from, int length) {
+    lastLength = length;
     if (table == NO_TABLE) {
       append(bytes, from, length);
       return true;
     }
-    // Sparse and sorted columns often repeat their last value, which needs no hash.
-    if (size > 0 && equal(ids[size - 1], bytes, from, length)) {
-      ids[size] = ids[size - 1];
-      size++;
-      return false;
-    }
     int hash = hash(bytes, from, length);
     int slot = find(hash, bytes, from, length);
-    if (table[slot + 1] != 0) {
-      ids[size++] = table[slot + 1] - 1;
-      return false;
+    if (table[slot + 1] == 0) {
+      insert(slot, hash, bytes, from, length);
+      return true;
     }
-    insert(slot, hash, bytes, from, length);
-    return true;
+    lastEntry = table[slot + 1] - 1;
+    lastStart = starts[lastEntry];
+    repeated += ~table[slot] >>> 31;
+    table[slot] |= Integer.MIN_VALUE;
+    return false;
   }
 
-  /** The entry with these bytes, or -1. Only for a set small enough to be {@link #distinct}. */
+  /** The entry with these bytes, or -1. Only for a {@link #set}. */
   public int entryOf(int hash, byte[] bytes, int from, int length) {
     return table[find(hash, bytes, from, length) + 1] - 1;
   }
@@ -75,15 +111,26 @@ public final class Blobs implements Values {
     int mask = table.length - 2;
     int slot = (hash << 1) & mask;
     while (table[slot + 1] != 0
-        && (table[slot] != hash || !equal(table[slot + 1] - 1, bytes, from, length)))
-      slot = (slot + 2) & mask;
+        && ((table[slot] & Integer.MAX_VALUE) != hash
+            || !equal(table[slot + 1] - 1, bytes, from, length))) slot = (slot + 2) & mask;
     return slot;
   }
 
   public boolean equal(int entry, byte[] bytes, int from, int length) {
-    int start = starts[entry];
-    return starts[entry + 1] - start == length
-        && Arrays.equals(heap.array(), start, start + length, bytes, from, from + length);
+    return length(entry) == length && equalAt(starts[entry], bytes, from, length);
+  }
+
+  /** Most values are short, and for those two overlapping words beat the JDK's general routine. */
+  private boolean equalAt(int start, byte[] bytes, int from, int length) {
+    if (length < 8)
+      return (Bytes.longAt(heap, start) & ((1L << 8 * length) - 1))
+          == shortWord(bytes, from, length);
+    int last = length - 8;
+    return ((Bytes.longAt(heap, start) ^ Bytes.longAt(bytes, from))
+                | (Bytes.longAt(heap, start + last) ^ Bytes.longAt(bytes, from + last)))
+            == 0
+        && (length <= 16
+            || Arrays.equals(heap, start + 8, start + last, bytes, from + 8, from + last));
   }
 
   private void insert(int slot, int hash, byte[] bytes, int from, int length) {
@@ -92,47 +139,63 @@ public final class Blobs implements Values {
     append(bytes, from, length);
     table[slot] = hash;
     table[slot + 1] = entries;
-    if (heap.size() > MAX_DICTIONARY_BYTES
-        || (entries % CHECK_EVERY == 0 && entries > CHECK_EVERY && entries > size - (size >> 3))) {
+    if (!alwaysDistinct
+        && (lastStart > MAX_DICTIONARY_BYTES || (entries % CHECK_EVERY == 0 && hasTooManyValues())))
       table = NO_TABLE;
-      firstUse = NO_TABLE;
-    } else if (entries * 4 > table.length) rehash();
+    else if (entries * 4 > table.length) rehash();
+  }
+
+  /** Among n draws from d values, about n * n / 2d repeat. Fewer than that mean a larger d. */
+  private boolean hasTooManyValues() {
+    return entries > size / 4 && repeated < (long) entries * entries / (2 * MAX_EXPECTED_VALUES);
   }
 
   private void append(byte[] bytes, int from, int length) {
-    if (entries + 1 == starts.length) starts = Arrays.copyOf(starts, entries + (entries >> 1) + 8);
-    heap.write(bytes, from, length);
-    ids[size++] = entries++;
-    starts[entries] = heap.size();
+    if (entries + 1 == starts.length) starts = Arrays.copyOf(starts, starts.length * 2);
+    lastStart = starts[entries];
+    int end = Math.addExact(lastStart, length);
+    if (end > heap.length - 8)
+      heap = Arrays.copyOf(heap, Math.max(Math.addExact(end, 8), heap.length * 2));
+    System.arraycopy(bytes, from, heap, lastStart, length);
+    lastEntry = entries++;
+    starts[entries] = end;
   }
 
   private void rehash() {
-    // Entries go back in their order, so that removing the newest never breaks a probe chain.
-    int[] hashes = new int[entries];
-    for (int i = 0; i < table.length; i += 2)
-      if (table[i + 1] != 0) hashes[table[i + 1] - 1] = table[i];
-    table = new int[table.length * 2];
+    int[] old = table;
+    table = new int[old.length * 2];
+    for (int i = 0; i < old.length; i += 2) if (old[i + 1] != 0) place(old[i], old[i + 1]);
+  }
+
+  private void place(int hash, int number) {
     int mask = table.length - 2;
-    for (int entry = 0; entry < entries; entry++) {
-      int slot = (hashes[entry] << 1) & mask;
-      while (table[slot + 1] != 0) slot = (slot + 2) & mask;
-      table[slot] = hashes[entry];
-      table[slot + 1] = entry + 1;
-    }
+    int slot = (hash << 1) & mask;
+    while (table[slot + 1] != 0) slot = (slot + 2) & mask;
+    table[slot] = hash;
+    table[slot + 1] = number;
   }
 
   @Override
   public void truncate(int newSize) {
     if (newSize >= size) return;
-    // Without a table, unused entries may stay: they are never written, as no dictionary is.
-    while (distinct() && entries > 0 && firstUse[entries - 1] >= newSize) {
-      int start = start(entries - 1);
-      int length = length(entries - 1);
-      table[find(hash(heap.array(), start, length), heap.array(), start, length) + 1] = 0;
-      entries--;
-      heap.resize(start);
-    }
     size = newSize;
+    lastLength = -1;
+    // Without a table, unused entries may stay: they are never written, as no dictionary is.
+    for (; distinct() && entries > 0 && firstUse[entries - 1] >= size; entries--)
+      remove(entries - 1);
+  }
+
+  /** Entries after the freed slot may have probed past it, so they are placed again. */
+  private void remove(int entry) {
+    int mask = table.length - 2;
+    int slot = find(hash(heap, start(entry), length(entry)), heap, start(entry), length(entry));
+    repeated -= table[slot] >>> 31;
+    table[slot + 1] = 0;
+    for (slot = (slot + 2) & mask; table[slot + 1] != 0; slot = (slot + 2) & mask) {
+      int number = table[slot + 1];
+      table[slot + 1] = 0;
+      place(table[slot], number);
+    }
   }
 
   /** Whether all entries differ, and so form a dictionary. */
@@ -153,7 +216,7 @@ public final class Blobs implements Values {
   }
 
   public byte[] heap() {
-    return heap.array();
+    return heap;
   }
 
   public int start(int entry) {
@@ -165,7 +228,7 @@ public final class Blobs implements Values {
   }
 
   public byte[] get(int index) {
-    return Arrays.copyOfRange(heap(), starts[ids[index]], starts[ids[index] + 1]);
+    return Arrays.copyOfRange(heap, starts[ids[index]], starts[ids[index] + 1]);
   }
 
   @Override
@@ -175,8 +238,6 @@ public final class Blobs implements Values {
 
   @Override
   public long retainedBytes() {
-    return 160
-        + heap.array().length
-        + 4L * (starts.length + ids.length + table.length + firstUse.length);
+    return 130L + heap.length + 4L * (starts.length + ids.length + table.length + firstUse.length);
   }
 }

@@ -71,7 +71,7 @@ public final class ChunkDecoder {
           "column "
               + Documents.quote(String.join(".", leaf.path()))
               + " cannot be read: "
-              + e.getMessage(),
+              + (e instanceof FormatException ? e.getMessage() : "a page is damaged (" + e + ")"),
           e);
     }
   }

@@ -15,6 +15,7 @@ import org.apache.parquet.format.PageHeader;
 import org.apache.parquet.format.PageLocation;
 import org.apache.parquet.format.PageType;
 import org.apache.parquet.format.Util;
+import org.jspecify.annotations.Nullable;
 
 /** Turns a column's levels and values into compressed pages. One serves many chunks in turn. */
 public final class ChunkEncoder implements AutoCloseable {
@@ -27,6 +28,10 @@ public final class ChunkEncoder implements AutoCloseable {
   private final RunEncoder runs = new RunEncoder(raw);
   private final EncodingChooser chooser;
   private long uncompressedBytes;
+  private final Bytes lastEncoded = new Bytes(0);
+  private @Nullable PageLevels lastLevels;
+
+  private record PageLevels(Levels all, long firstRow, long endRow, int maxRep, int maxDef) {}
 
   public ChunkEncoder(PageOptions options) {
     this.options = options;
@@ -83,9 +88,8 @@ public final class ChunkEncoder implements AutoCloseable {
           values.size() == 0 ? Integer.MAX_VALUE : PAGE_ROWS,
           limit == values.size() ? Integer.MAX_VALUE : limit);
       int to = page.endValue();
-      raw.clear();
-      writeLevels(page, leaf.maxRep(), true);
-      writeLevels(page, leaf.maxDef(), false);
+      startPage(
+          new PageLevels(levels, firstRow, page.endRow(), leaf.maxRep(), leaf.maxDef()), page);
       if (dictionary) writeIds(encoder.ids(), from, to, idWidth, runs, raw);
       else encoder.write(encoding, from, to, raw);
       int start = chunk.size();
@@ -126,8 +130,21 @@ public final class ChunkEncoder implements AutoCloseable {
   static void writeIds(int[] ids, int from, int to, int width, RunEncoder runs, Bytes out) {
     out.write(width);
     runs.start(width);
-    for (int i = from; i < to; i++) runs.put(ids[i], 1);
+    runs.putAll(ids, from, to);
     runs.finish();
+  }
+
+  /** Neighbouring columns often share their levels, which are then encoded once. */
+  private void startPage(PageLevels levels, PageCutter page) {
+    raw.clear();
+    if (levels.equals(lastLevels)) {
+      raw.write(lastEncoded);
+      return;
+    }
+    writeLevels(page, levels.maxRep, true);
+    writeLevels(page, levels.maxDef, false);
+    lastLevels = levels;
+    lastEncoded.clear().write(raw);
   }
 
   private void writeLevels(PageCutter page, int max, boolean repetition) {

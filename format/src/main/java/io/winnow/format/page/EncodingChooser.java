@@ -5,8 +5,9 @@ import org.apache.parquet.format.Encoding;
 
 /** Picks a chunk's encoding by compressing a sample of its values in each candidate. */
 final class EncodingChooser {
-  private static final int SAMPLE_BYTES = 16 << 10;
+  private static final int SAMPLE_BYTES = 8 << 10;
   private static final int DICTIONARY_PAGE_HEADER = 40;
+  private static final double RAW_BYTE_COST = 0.04;
   private final Codec.Session codec;
   private final boolean conservative;
   private final Bytes raw = new Bytes(0);
@@ -28,7 +29,7 @@ final class EncodingChooser {
       double bytes;
       if (encoding == Encoding.RLE_DICTIONARY) {
         encoder.writeDictionary(raw.clear());
-        bytes = DICTIONARY_PAGE_HEADER + compressedSize();
+        bytes = DICTIONARY_PAGE_HEADER + cost();
         int ids = Math.min(size, SAMPLE_BYTES);
         ChunkEncoder.writeIds(
             encoder.ids(),
@@ -37,10 +38,10 @@ final class EncodingChooser {
             ChunkEncoder.idWidth(encoder.dictionarySize()),
             runs,
             raw.clear());
-        bytes += compressedSize() * size / ids;
+        bytes += cost() * size / ids;
       } else {
         encoder.write(encoding, 0, sample, raw.clear());
-        bytes = compressedSize() * size / sample;
+        bytes = cost() * size / sample;
       }
       if (bytes < least) {
         least = bytes;
@@ -50,10 +51,14 @@ final class EncodingChooser {
     return best;
   }
 
-  private double compressedSize() {
+  /**
+   * The size after compression, and a little for each byte before it, which writer and readers pay
+   * for in time.
+   */
+  private double cost() {
     int whole = raw.size();
     raw.resize(Math.min(whole, SAMPLE_BYTES + 1024));
     codec.compress(raw, compressed);
-    return (double) compressed.size() * whole / raw.size();
+    return (double) compressed.size() * whole / raw.size() + whole * RAW_BYTE_COST;
   }
 }

@@ -34,6 +34,30 @@ final class RunEncoder {
     count += times;
   }
 
+  /**
+   * The only values of a page. It looks for runs once in eight values, which spares a branch on
+   * each.
+   */
+  void putAll(int[] values, int from, int to) {
+    for (int at = from; at < to; ) {
+      int end = at + 1;
+      if (at + minRun <= to && values[at + minRun - 1] == values[at])
+        while (end < to && values[end] == values[at]) end++;
+      if (end - at >= minRun) {
+        pack();
+        value = values[at];
+        count = end - at;
+        writeRun();
+      } else {
+        end = Math.min(to, at + 8);
+        System.arraycopy(values, at, pending, pendingCount, end - at);
+        pendingCount += end - at;
+        if (pendingCount == pending.length) pack();
+      }
+      at = end;
+    }
+  }
+
   private void endRun() {
     // Packed values come in eights, so a run first fills the group before it.
     int fill = -pendingCount & 7;

@@ -47,11 +47,13 @@ public record Field(
   }
 
   public Field withColumn(String other) {
-    return new Field(name, other, type, optional, layout, sidecars);
+    return other.equals(column) ? this : new Field(name, other, type, optional, layout, sidecars);
   }
 
   public Field withLayout(MapLayout other, List<Sidecar> hot) {
-    return new Field(name, column, type, optional, other, hot);
+    return other == layout && hot.equals(sidecars)
+        ? this
+        : new Field(name, column, type, optional, other, hot);
   }
 
   public Field asOptional() {

@@ -108,6 +108,7 @@ public final class Names {
 
   /** The file's schema under the names of a table that has claimed it. */
   public static Struct apply(Struct table, Struct file) {
+    if (table.equals(file)) return file;
     Map<String, Field> known = table.byId();
     List<Field> fields = new ArrayList<>();
     for (Field field : file.fields()) {

@@ -13,7 +13,7 @@ import java.util.stream.IntStream;
 public final class KeySketch {
   private static final int CAPACITY = 4096;
   private static final int MAX_KEY_BYTES = 256;
-  private Blobs keys = new Blobs();
+  private Blobs keys = Blobs.set();
   private int[] counts = new int[CAPACITY];
   private int maps;
 
@@ -40,7 +40,7 @@ public final class KeySketch {
   private void dropRarerHalf() {
     int[] sorted = counts.clone();
     Arrays.sort(sorted);
-    Blobs kept = new Blobs();
+    Blobs kept = Blobs.set();
     int[] keptCounts = new int[CAPACITY];
     for (int entry = 0; entry < CAPACITY; entry++) {
       if (counts[entry] > sorted[CAPACITY / 2]) {

@@ -59,6 +59,8 @@ public final class FileWriter {
   private long rows;
   private long measuredBytes;
   private long unmeasuredBytes;
+  // Measuring visits every buffer. In between, a byte of input counts as this many in the buffers.
+  private double growth = 2;
   private long sidecarEntries;
   private long residualEntries;
 
@@ -117,16 +119,18 @@ public final class FileWriter {
       sample.add(row);
     }
     rows++;
-    // A byte of input can take several in a column, until the buffers are measured again.
     for (int i = 0; i < row.size(); i++)
-      unmeasuredBytes += row.get(i).retainedBytes() * (columns == null ? 1 : 2);
+      unmeasuredBytes += (long) (row.get(i).retainedBytes() * (columns == null ? 1 : growth));
     if (columns == null) {
       if (sample.size() >= settings.sampleRecords
           || bufferedBytes() >= Math.min(SAMPLE_BYTES, settings.rowGroupBytes)) leaveSample(false);
     } else if (unmeasuredBytes
             > Math.max(Math.min(settings.rowGroupBytes / 4, 64 << 10), measuredBytes / 2)
         || bufferedBytes() >= settings.rowGroupBytes + settings.rowGroupBytes / 8) {
+      long before = measuredBytes;
+      double input = unmeasuredBytes / growth;
       measure(columns);
+      growth = Math.max(0.5, Math.min(4, 1.5 * (measuredBytes - before) / input));
       if (measuredBytes >= settings.rowGroupBytes) flush();
     }
     return Optional.empty();

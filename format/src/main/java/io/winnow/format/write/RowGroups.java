@@ -1,5 +1,7 @@
 package io.winnow.format.write;
 
+import static java.util.Objects.requireNonNull;
+
 import io.winnow.format.column.Buffer;
 import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.column.LeafBuffer;
@@ -138,15 +140,19 @@ final class RowGroups {
       int rep,
       int def,
       ChunkEncoder encoder) {
+    // Optional fields that are never null all have the same levels.
+    Levels neverNull = null;
     for (Node child : node.children()) {
       Buffer found = group == null ? null : group.child(child.id());
       Buffer buffer = found == null || found.count() == 0 ? null : found;
       if (buffer == null && declaredOnly(parent)) continue;
-      Written written =
-          new Written(
-              buffer == null || child.required()
-                  ? parent.levels
-                  : buffer.levels(parent.levels, rep, def));
+      Levels levels = parent.levels;
+      if (buffer != null && !child.required()) {
+        boolean full = !child.repeated() && buffer.count() == requireNonNull(group).count();
+        levels = full && neverNull != null ? neverNull : buffer.levels(parent.levels, rep, def);
+        if (full) neverNull = levels;
+      }
+      Written written = new Written(levels);
       parent.children.put(child.id(), written);
       path.add(child);
       if (child.isLeaf()) {

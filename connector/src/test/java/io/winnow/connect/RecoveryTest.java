@@ -1,0 +1,188 @@
+package io.winnow.connect;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.winnow.format.Fixtures;
+import io.winnow.format.input.AvroFiles;
+import io.winnow.lake.Lander;
+import io.winnow.lake.MemoryStore;
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.store.StoreException;
+import io.winnow.lake.verify.Repair;
+import io.winnow.lake.verify.Verifier;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.apache.kafka.connect.errors.ConnectException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class RecoveryTest extends SinkCase {
+  @TempDir Path dir;
+
+  @Test
+  void theLogAndNotTheGroupSaysWhereToGoOn() {
+    produce(0, 10);
+    worker.start(BYTES, "flush.size=4").read();
+    worker.start(BYTES, "partitioner.class=hourly").drain();
+    assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(10));
+    assertThat(new Verifier(table, 0L).run().problems()).isEmpty();
+  }
+
+  @Test
+  void aFencedTaskDropsItsBuffersAndRecovers() {
+    produce(0, 10);
+    worker.start(BYTES).read();
+    new Lander(store, 8, Fixtures.settings()).commitIds("a", "a", "a");
+    worker.drain();
+    assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(10));
+    assertThat(worker.metric("Fences")).isEqualTo(1L);
+  }
+
+  @Test
+  void aTaskWhoseUploadWasAbortedRecovers() {
+    AtomicBoolean once = new AtomicBoolean(true);
+    worker =
+        new FakeWorker(
+            MemoryStore.intercept(
+                store,
+                (method, arguments, real) -> {
+                  if (method.equals("uploadPart") && once.getAndSet(false))
+                    store.uploads("").forEach(store::abort);
+                  return real.get();
+                }));
+    produce(0, 10);
+    worker.start(BYTES).drain();
+    assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(10));
+  }
+
+  @Test
+  void anOutagePausesPartitionsWithinTheBudgetAndHeals() {
+    AtomicBoolean down = new AtomicBoolean(true);
+    worker =
+        new FakeWorker(
+            MemoryStore.intercept(
+                store,
+                (method, arguments, real) -> {
+                  if (method.equals("startUpload") && down.get())
+                    throw new StoreException(StoreException.Reason.TRANSIENT, "503", null);
+                  return real.get();
+                }));
+    for (int i = 0; i < 40_000; i++)
+      worker.produce(record(i % 4, i / 4, AvroFiles.encode(EVENT, event(i, "k" + i % 40)), 0));
+    worker.start(
+        BYTES,
+        "buffer.memory.bytes=500000",
+        "partitioner.class=field",
+        "partition.field.name=kind");
+    worker.pollUntil(() -> (Long) worker.metric("Retries") > 8 && worker.paused.size() == 4);
+    assertThat((Long) worker.metric("BufferBytes")).isBetween(400_000L, 600_000L);
+    down.set(false);
+    worker.drain();
+    assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(40_000));
+    worker.pollUntil(() -> worker.metric("BufferBytes").equals(0L));
+  }
+
+  @Test
+  void aPermanentErrorFailsTheTaskWithItsCause() {
+    worker =
+        new FakeWorker(
+            MemoryStore.intercept(
+                store,
+                (method, arguments, real) -> {
+                  throw new StoreException(
+                      StoreException.Reason.PERMANENT, "403 AccessDenied", null);
+                }));
+    produce(0, 1);
+    assertThatThrownBy(worker.start(BYTES)::drain)
+        .isInstanceOf(ConnectException.class)
+        .hasMessage("topic events partition 0: 403 AccessDenied");
+  }
+
+  @Test
+  void gapsInOffsetsAreNoLoss() {
+    LongStream.of(5, 6, 40, 1000).forEach(offset -> worker.produce(record(offset, "x")));
+    worker.start(BYTES, "flush.size=1").drain();
+    assertThat(Lander.ids(table)).containsExactly(5L, 6L, 40L, 1000L);
+    assertThat(new Verifier(table, 0L).run().problems()).isEmpty();
+  }
+
+  @Test
+  void aTopicWithOtherRecordsAtTheSameOffsetsStopsTheTask() {
+    produce(0, 5);
+    worker.start(BYTES).drain();
+    IntStream.range(0, 9).forEach(i -> worker.produce(record(i, "new")));
+    assertThatThrownBy(worker.start(BYTES)::drain).hasMessageContaining("deleted and made again");
+  }
+
+  @Test
+  void aRemovedLogStopsTheTaskUntilItIsRepaired() {
+    produce(0, 5);
+    worker.start(BYTES).drain();
+    worker.close();
+    store.list("topics/_winnow/").forEach(item -> store.delete(item.key()));
+    produce(5, 8);
+    assertThatThrownBy(worker.start(BYTES)::drain)
+        .hasMessageContainingAll("its commit log is gone", "winnow repair");
+    worker.close();
+    new Repair(table, false).run(false);
+    worker.start(BYTES).drain();
+    assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(8));
+  }
+
+  private void confluentWrote(String kind, long... ids) throws IOException {
+    store.put(
+        "topics/events/kind="
+            + kind
+            + "/"
+            + FileName.format(Lander.PARTITION, ids[0], "+", 10, "")
+            + ".snappy.parquet",
+        Files.readAllBytes(
+            Fixtures.writeWithParquetAvro(
+                dir.resolve("old.parquet"),
+                EVENT,
+                LongStream.of(ids).mapToObj(id -> event(id, kind)).toList())));
+  }
+
+  @Test
+  void anotherSinksFilesAheadOfItsOffsetsAreNeitherDoubledNorOverwritten() throws IOException {
+    String[] config = {
+      BYTES,
+      CONFLUENT,
+      "partitioner.class=field",
+      "partition.field.name=kind",
+      "rotate.max.age.ms=1000"
+    };
+    produce(0, 10);
+    confluentWrote("even", 0);
+    confluentWrote("odd", 1);
+    // It crashed with the even file of its second commit stored, and the odd one not.
+    confluentWrote("even", 2, 4, 6);
+    worker.group.put(EVENTS, 2L);
+    worker.start(config).drain();
+    worker.close();
+    assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(10));
+    // Back to the old sink for a while, and then to Winnow again.
+    produce(10, 16);
+    confluentWrote("even", 10, 12);
+    confluentWrote("odd", 11, 13);
+    worker.group.put(EVENTS, 14L);
+    worker.start(config).drain();
+    assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(16));
+  }
+
+  @Test
+  void aTaskCompactsItsOwnPartitions() {
+    produce(0, 20);
+    worker
+        .start(BYTES, "flush.size=2", "compaction.enabled=true", "compaction.interval.ms=100")
+        .drain();
+    worker.clock.addAndGet(60_000);
+    worker.pollUntil(() -> files().size() == 1);
+    assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(20));
+  }
+}

@@ -1,0 +1,75 @@
+package io.winnow.connect;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.winnow.format.Fixtures;
+import io.winnow.format.input.AvroFiles;
+import io.winnow.format.read.Filter;
+import io.winnow.format.read.Selection;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.lake.Lander;
+import io.winnow.lake.MemoryStore;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableScan;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.avro.Schema;
+import org.apache.avro.generic.GenericRecord;
+import org.apache.avro.generic.GenericRecordBuilder;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.connect.sink.SinkRecord;
+import org.junit.jupiter.api.AfterEach;
+
+/** What tests of a whole task share: a bucket, a worker, and small records. */
+abstract class SinkCase {
+  static final Schema EVENT =
+      Fixtures.schema(
+          "{'type':'record','name':'Event','fields':[{'name':'id','type':'long'},{'name':'kind','type':['null','string']}]}");
+  static final String BYTES = "value.schema=" + EVENT;
+  static final String CONFLUENT = "format.class=" + WriterSettings.CONFLUENT_PARQUET;
+  static final TopicPartition EVENTS = new TopicPartition("events", 0);
+  final MemoryStore store = new MemoryStore(false);
+  final Table table = Lander.table(store);
+  FakeWorker worker = new FakeWorker(store);
+
+  @AfterEach
+  void stop() {
+    worker.close();
+  }
+
+  static GenericRecord event(long id, String kind) {
+    return new GenericRecordBuilder(EVENT).set("id", id).set("kind", kind).build();
+  }
+
+  static SinkRecord record(int partition, long offset, Object value, long timestamp) {
+    return new SinkRecord(
+        "events",
+        partition,
+        null,
+        ("k" + offset).getBytes(UTF_8),
+        null,
+        value,
+        offset,
+        timestamp,
+        org.apache.kafka.common.record.TimestampType.CREATE_TIME);
+  }
+
+  static SinkRecord record(long offset, String kind) {
+    return record(0, offset, AvroFiles.encode(EVENT, event(offset, kind)), 1000 * offset);
+  }
+
+  void produce(int from, int to) {
+    IntStream.range(from, to).forEach(i -> worker.produce(record(i, i % 2 == 0 ? "even" : "odd")));
+  }
+
+  List<String> files() {
+    return store.list("topics/").stream()
+        .map(item -> item.key().substring("topics/".length()))
+        .filter(key -> !key.matches("(.*/)?_(winnow/.*|common_metadata)"))
+        .toList();
+  }
+
+  List<Object> rows() {
+    return Fixtures.plain(new TableScan(table, Selection.ALL, Filter.none()));
+  }
+}

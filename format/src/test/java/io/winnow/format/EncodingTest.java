@@ -1,0 +1,159 @@
+package io.winnow.format;
+
+import static io.winnow.format.Fixtures.duck;
+import static io.winnow.format.Fixtures.duckRows;
+import static io.winnow.format.Fixtures.loose;
+import static io.winnow.format.Fixtures.open;
+import static io.winnow.format.Fixtures.plain;
+import static io.winnow.format.Fixtures.read;
+import static io.winnow.format.Fixtures.readWithParquetAvro;
+import static io.winnow.format.Fixtures.realInput;
+import static io.winnow.format.Fixtures.schema;
+import static io.winnow.format.Fixtures.settings;
+import static io.winnow.format.Fixtures.write;
+import static io.winnow.format.Fixtures.writeWithParquetAvro;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.winnow.format.input.AvroFiles;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.SplittableRandom;
+import java.util.UUID;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.avro.generic.GenericRecord;
+import org.apache.parquet.format.Statistics;
+import org.apache.parquet.io.LocalInputFile;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class EncodingTest {
+  @TempDir Path dir;
+
+  private Path file(String type, List<?> values, String... settings) throws IOException {
+    return Files.write(
+        dir.resolve("f.parquet"), write(settings(settings), schema("'" + type + "'"), values));
+  }
+
+  /** As parquet-java reads them, which drops statistics that it does not trust. */
+  private static org.apache.parquet.hadoop.metadata.ColumnChunkMetaData chunk(Path file)
+      throws IOException {
+    try (org.apache.parquet.hadoop.ParquetFileReader reader =
+        org.apache.parquet.hadoop.ParquetFileReader.open(new LocalInputFile(file))) {
+      return reader.getRowGroups().get(0).getColumns().get(0);
+    }
+  }
+
+  @Test
+  void aNanLeavesNoBoundsSoNoFilterLosesIt() throws IOException {
+    Path file = file("double", List.of(1.0, Double.NaN, 2.0));
+    assertThat(chunk(file).getStatistics().hasNonNullValue()).isFalse();
+    assertThat(duck("select count(*) from '" + file + "' where value > 5")).containsExactly("1");
+  }
+
+  @Test
+  void boundsOfZeroCoverBothSigns() throws IOException {
+    Statistics zero =
+        open(Files.readAllBytes(file("float", List.of(0f))))
+            .footer()
+            .row_groups
+            .get(0)
+            .columns
+            .get(0)
+            .meta_data
+            .statistics;
+    assertThat(zero.getMin_value()).containsExactly(0, 0, 0, 0x80);
+    assertThat(zero.getMax_value()).containsExactly(0, 0, 0, 0);
+  }
+
+  @Test
+  void textSortsByUnsignedBytesAndLongBoundsStillBound() throws IOException {
+    assertThat(
+            chunk(file("string", List.of("zzzzzzzzz", "ézzzzzzzz", "azzzzzzzz")))
+                .getStatistics()
+                .toString())
+        .contains("min: azzzzzzzz, max: ézzzzzzzz");
+    String text = "a" + "é".repeat(5000);
+    Path file = file("string", List.of(text, text + "x"));
+    assertThat(chunk(file).getStatistics().minAsString()).isEqualTo("a" + "é".repeat(31));
+    assertThat(chunk(file).getStatistics().maxAsString()).isEqualTo("a" + "é".repeat(30) + "ê");
+    assertThat(duck("select count(*) from '" + file + "' where value = '" + text + "x'"))
+        .containsExactly("1");
+  }
+
+  static Stream<Arguments> columnsOfEachKind() {
+    Random random = new Random(1);
+    return Stream.of(
+        Arguments.of(
+            "long",
+            "DELTA_BINARY_PACKED",
+            (IntFunction<Object>) i -> 1_700_000_000_000L + 10L * i + random.nextInt(10)),
+        Arguments.of(
+            "int",
+            "RLE_DICTIONARY",
+            (IntFunction<Object>) i -> i / 40 % 3 == 0 ? 200 : 100 * random.nextInt(6)),
+        Arguments.of(
+            "double", "BYTE_STREAM_SPLIT", (IntFunction<Object>) i -> 20 + random.nextGaussian()),
+        Arguments.of(
+            "string",
+            "DELTA_BYTE_ARRAY",
+            (IntFunction<Object>)
+                i -> "/a/sorted/path/" + (1_000_000 + 37 * i + random.nextInt(37))),
+        Arguments.of(
+            "string",
+            "RLE_DICTIONARY",
+            (IntFunction<Object>)
+                i ->
+                    new UUID(0, new SplittableRandom(random.nextInt(9000)).nextLong()).toString()));
+  }
+
+  @ParameterizedTest
+  @MethodSource("columnsOfEachKind")
+  void theEncodingFollowsTheDataAndOthersReadIt(
+      String type, String encoding, IntFunction<Object> value) throws IOException {
+    List<Object> values = IntStream.range(0, 80_000).mapToObj(value).toList();
+    Object expected = loose(values.stream().map(v -> Map.of("value", v)).toList());
+    for (String choice : List.of("auto", "conservative")) {
+      Path file = file(type, values, "parquet.encodings=" + choice);
+      if (choice.equals("auto"))
+        assertThat(chunk(file).getEncodings().toString()).contains(encoding);
+      else
+        assertThat(chunk(file).getEncodings())
+            .allMatch(e -> e.name().matches("RLE|PLAIN|PLAIN_DICTIONARY"));
+      assertThat(loose(readWithParquetAvro(file)).equals(expected))
+          .as("parquet-avro agrees")
+          .isTrue();
+      assertThat(loose(duckRows("'" + file + "'")).equals(expected)).as("DuckDB agrees").isTrue();
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"http-headers,,0.17", "debian-packages,,0.17", "github-webhooks,pull_request,0.75"})
+  void realInputIsSmallerThanParquetAvroWritesIt(String name, String event, double gain)
+      throws IOException {
+    AvroFiles.Content input = AvroFiles.readAll(realInput(name + ".avro"));
+    List<GenericRecord> records =
+        input.records().stream()
+            .map(
+                bytes -> (GenericRecord) AvroFiles.decode(input.schema(), input.schema(), bytes, 0))
+            .filter(record -> event == null || record.get("event").toString().equals(event))
+            .toList();
+    long baseline =
+        Files.size(
+            writeWithParquetAvro(
+                dir.resolve("baseline.parquet"), input.schema(), records, "codec=ZSTD"));
+    byte[] file = write(settings("map.shredding.columns=*"), input.schema(), records);
+    System.out.println(name + ": " + file.length + " bytes beside " + baseline);
+    assertThat(1 - (double) file.length / baseline).isGreaterThan(gain);
+    assertThat(read(file).equals(plain(input.schema(), records))).isTrue();
+  }
+}

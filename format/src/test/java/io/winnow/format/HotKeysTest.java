@@ -1,0 +1,198 @@
+package io.winnow.format;
+
+import static io.winnow.format.Fixtures.columns;
+import static io.winnow.format.Fixtures.datum;
+import static io.winnow.format.Fixtures.duck;
+import static io.winnow.format.Fixtures.inputs;
+import static io.winnow.format.Fixtures.open;
+import static io.winnow.format.Fixtures.read;
+import static io.winnow.format.Fixtures.schema;
+import static io.winnow.format.Fixtures.settings;
+import static io.winnow.format.Fixtures.write;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.file.RecordKeys;
+import io.winnow.format.input.Input;
+import io.winnow.format.schema.Sidecar;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.write.Catalog;
+import io.winnow.format.write.FileWriter;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.avro.Schema;
+import org.apache.avro.generic.GenericRecord;
+import org.apache.avro.generic.GenericRecordBuilder;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class HotKeysTest {
+  private static final Schema TAGGED =
+      schema(
+          "{'type':'record','name':'R','fields':[{'name':'m','type':['null',{'type':'map','values':['null','string']}]},{'name':'m__real','type':['null','int']}]}");
+  @TempDir Path dir;
+
+  private static List<GenericRecord> records(int count, IntFunction<Map<String, String>> map) {
+    return IntStream.range(0, count)
+        .<GenericRecord>mapToObj(
+            i ->
+                new GenericRecordBuilder(TAGGED)
+                    .set("m", map.apply(i))
+                    .set("m__real", null)
+                    .build())
+        .toList();
+  }
+
+  private static List<String> keys(Catalog table, WriterSettings settings, String... keys) {
+    Map<String, String> map = Stream.of(keys).collect(Collectors.toMap(key -> key, key -> "v"));
+    return open(write(settings, table, inputs(settings, TAGGED, records(10, i -> map))))
+        .type()
+        .fields()
+        .get(0)
+        .sidecars()
+        .stream()
+        .map(Sidecar::key)
+        .toList();
+  }
+
+  @Test
+  void nullEmptyAbsentAndNullValuedStayFourThings() throws IOException {
+    List<Map<String, String>> maps =
+        Arrays.asList(
+            null,
+            Map.of(),
+            Map.of("other", "o"),
+            Collections.singletonMap("Content-Type", null),
+            Map.of("Content-Type", "text"));
+    byte[] file =
+        write(
+            settings("map.shredding.columns=m", "map.shredding.keys=Content-Type"),
+            TAGGED,
+            records(5, maps::get));
+    assertThat(
+            duck("select t::varchar from '" + Files.write(dir.resolve("f.parquet"), file) + "' t"))
+        .containsExactly(
+            "{'m': NULL, 'm__content_type': NULL}",
+            "{'m': {}, 'm__content_type': NULL}",
+            "{'m': {other=o}, 'm__content_type': NULL}",
+            "{'m': {Content-Type=NULL}, 'm__content_type': NULL}",
+            "{'m': {}, 'm__content_type': text}");
+    assertThat(open(file).entries().get("winnow.layout"))
+        .isEqualTo(
+            "{'version':1,'maps':[{'path':['m'],'layout':'sidecar','sidecars':[{'key':'Content-Type','column':'m__content_type'}]}]}"
+                .replace('\'', '"'));
+  }
+
+  @Test
+  void aNameThatIsEmptyLongOrTakenGetsTheKeysCrc32() {
+    byte[] file =
+        write(
+            settings(
+                "map.shredding.columns=m",
+                "empty.columns=keep",
+                "map.shredding.keys=a,A,real,ключ," + "k".repeat(49)),
+            TAGGED,
+            records(1, i -> Map.of()));
+    assertThat(columns(file))
+        .contains(
+            "m__a",
+            "m__a_d3d99e8b",
+            "m__real_968cc955",
+            "m__0caf961a",
+            "m__" + "k".repeat(48) + "_c36e8b36",
+            "m__real");
+  }
+
+  @Test
+  void aMillionDistinctKeysGrowNeitherMemoryNorSchema() {
+    WriterSettings settings =
+        settings("map.shredding.columns=m", "parquet.row.group.bytes=1000000");
+    FileWriter writer =
+        new FileWriter(settings, Catalog.local(settings), OutputStream.nullOutputStream());
+    long most = 0;
+    for (Input input :
+        inputs(
+            settings,
+            TAGGED,
+            records(
+                10_000,
+                i ->
+                    IntStream.range(0, 101)
+                        .boxed()
+                        .collect(
+                            Collectors.toMap(k -> k == 100 ? "hot" : i + "-" + k, k -> "v"))))) {
+      writer.write(List.of(input));
+      most = Math.max(most, writer.retainedBytes());
+    }
+    assertThat(most).isLessThan(2_000_000);
+    assertThat(writer.finish(new RecordKeys(false), Map.of()).type().fields().get(0).sidecars())
+        .containsExactly(new Sidecar("hot", "m__hot"));
+  }
+
+  @Test
+  void keysAreStickyFollowDriftAndStopAtTheTablesCap() {
+    WriterSettings settings =
+        settings(
+            "map.shredding.columns=m",
+            "map.shredding.max.keys=2",
+            "map.shredding.max.keys.per.table=4");
+    Catalog table = Catalog.local(settings);
+    assertThat(keys(table, settings, "aa", "b")).containsExactly("aa", "b");
+    assertThat(keys(table, settings, "aa", "b", "longer")).containsExactly("aa", "b");
+    assertThat(keys(table, settings("map.shredding.columns=m", "map.shredding.learn=frozen"), "c"))
+        .containsExactly("aa", "b");
+    assertThat(keys(table, settings, "cc", "d")).containsExactly("cc", "d");
+    assertThat(keys(table, settings, "e", "f")).doesNotContain("e", "f");
+  }
+
+  @Test
+  void anArrayOfPairsIsAMapWhenNamed() {
+    Schema span =
+        schema(
+            "{'type':'record','name':'Span','fields':[{'name':'attributes','type':{'type':'array','items':{'type':'record','name':'KeyValue','fields':[{'name':'key','type':'string'},{'name':'value','type':{'type':'record','name':'AnyValue','fields':[{'name':'intValue','type':'long'}]}}]}}}]}");
+    byte[] file =
+        write(
+            settings("map.shredding.columns=attributes"),
+            span,
+            Collections.nCopies(
+                3, datum(span, "{'attributes':[{'key':'http.status','value':{'intValue':200}}]}")));
+    assertThat(columns(file)).contains("attributes__http_status.intValue");
+    assertThat(read(file))
+        .containsOnly(Map.of("attributes", Map.of("http.status", Map.of("intValue", 200L))));
+  }
+
+  @Test
+  void eachModeTreatsAnEmptyColumnInItsOwnWay() {
+    Map<String, List<Integer>> schemaAndChunks = new HashMap<>();
+    for (String mode : List.of("omit", "declare", "keep")) {
+      ParquetFile file =
+          open(write(settings("empty.columns=" + mode), TAGGED, records(3, i -> Map.of())));
+      schemaAndChunks.put(mode, List.of(file.physical().leafCount(), file.chunks(0).size()));
+    }
+    assertThat(schemaAndChunks)
+        .isEqualTo(Map.of("omit", List.of(2, 2), "declare", List.of(3, 2), "keep", List.of(3, 3)));
+  }
+
+  @Test
+  void aHigherVersionIsRefusedByName() {
+    byte[] file =
+        new String(
+                write(settings(), TAGGED, records(1, i -> null)),
+                java.nio.charset.StandardCharsets.ISO_8859_1)
+            .replace("{\"version\":1,\"maps\"", "{\"version\":2,\"maps\"")
+            .getBytes(java.nio.charset.StandardCharsets.ISO_8859_1);
+    assertThatThrownBy(() -> open(file)).hasMessageContaining("winnow.layout has version 2");
+  }
+}
