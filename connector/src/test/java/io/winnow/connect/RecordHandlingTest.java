@@ -9,6 +9,7 @@ import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.Lander;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.verify.Verifier;
 import java.util.Map;
 import org.apache.kafka.connect.errors.DataException;
@@ -81,6 +82,7 @@ class RecordHandlingTest extends SinkCase {
     String stem = "topics/events/partition=0/events+0+0000000000";
     assertThat(Fixtures.read(store.get(stem + ".keys.zstd.parquet")))
         .containsExactly(Map.of("key", "k0"));
+    assertThat(TableSchema.of(table).siblings()).isTrue();
     assertThat(new String(store.get(stem + ".headers.json"), UTF_8))
         .isEqualTo("[{\"key\":\"h\",\"value\":\"v\"}]\n");
     assertThat(Lander.ids(table)).containsExactly(0L);

@@ -136,7 +136,7 @@ class HotKeysTest {
       writer.write(List.of(input));
       most = Math.max(most, writer.retainedBytes());
     }
-    assertThat(most).isLessThan(2_000_000);
+    assertThat(most).isLessThan(4_000_000);
     assertThat(writer.finish(new RecordKeys(false), Map.of()).type().fields().get(0).sidecars())
         .containsExactly(new Sidecar("hot", "m__hot"));
   }

@@ -5,11 +5,13 @@ import static io.winnow.format.Fixtures.plain;
 import static io.winnow.format.Fixtures.realInput;
 import static io.winnow.format.Fixtures.schema;
 import static io.winnow.format.Fixtures.settings;
+import static io.winnow.format.Fixtures.write;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.input.AvroFiles;
 import io.winnow.lake.store.LocalStore;
 import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableMetadata;
 import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.views.Engine;
 import io.winnow.lake.views.Views;
@@ -97,6 +99,20 @@ public final class Examples {
     return plain(DRIFTING, records).stream()
         .<Object>map(record -> with(record, "day", Integer.toString(file / 2)))
         .toList();
+  }
+
+  /** Puts files of keys and of headers beside the first data file. */
+  public static Example withSiblings(Example example) {
+    try (Table table = Table.open(example.table.toString(), Map.of())) {
+      new TableMetadata(table).update(known -> known.withSiblings(true));
+      for (String kind : List.of(".keys.parquet", ".headers.zstd.parquet", ".keys.avro"))
+        table
+            .store()
+            .put(
+                table.files().get(0).key().replace(".parquet", kind),
+                write(settings(), schema("'string'"), List.of("k")));
+    }
+    return example;
   }
 
   private static Map<Object, Object> with(Object record, String name, String value) {

@@ -23,7 +23,6 @@ import io.winnow.lake.store.Upload;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableMetadata;
 import io.winnow.lake.table.TableScan;
-import io.winnow.lake.table.TableSchema;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -68,10 +67,7 @@ public final class Lander {
           @Override
           public Struct claim(Struct file) {
             return metadata
-                .update(
-                    known ->
-                        new TableSchema(
-                            HotKeys.claim(known.type(), file, settings), known.partitions()))
+                .update(known -> known.withType(HotKeys.claim(known.type(), file, settings)))
                 .type();
           }
 

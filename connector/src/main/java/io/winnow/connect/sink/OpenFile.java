@@ -147,9 +147,9 @@ final class OpenFile {
                         writer.rows(),
                         commit.apply(first, last)))));
     stream.send(1);
-    table.beforeCommit(folder, shared.clock().getAsLong());
-    List<PendingFile> uploads = new ArrayList<>(List.of(upload.finish()));
     List<Siblings.Kind> kinds = shared.rows().siblings().kinds();
+    table.beforeCommit(folder, !kinds.isEmpty(), shared.clock().getAsLong());
+    List<PendingFile> uploads = new ArrayList<>(List.of(upload.finish()));
     for (Siblings.Kind kind : kinds) {
       Upload sibling = new Upload(shared.store(), stem + kind.extension(settings.writer));
       sibling.tag(tags);

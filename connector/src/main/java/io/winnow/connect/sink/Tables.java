@@ -113,7 +113,7 @@ final class Tables {
                                         + conflict
                                         + ". The new values get a column of their own, named after their type.");
                               });
-                    return new TableSchema(widened, schema.partitions());
+                    return schema.withType(widened);
                   })
               .type();
       lastFile = file;
@@ -121,8 +121,9 @@ final class Tables {
     }
 
     /** Called before a commit with a file in this folder. */
-    synchronized void beforeCommit(String folder, long now) {
-      TableSchema schema = metadata.update(known -> known.withFolder(folder));
+    synchronized void beforeCommit(String folder, boolean siblings, long now) {
+      TableSchema schema =
+          metadata.update(known -> known.withFolder(folder).withSiblings(siblings));
       schema.partitions().stream()
           .flatMap(List::stream)
           .filter(name -> !schema.partitionColumns().contains(name))

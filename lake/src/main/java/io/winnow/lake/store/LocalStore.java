@@ -202,7 +202,8 @@ public final class LocalStore implements ObjectStore {
   }
 
   @Override
-  public List<OpenUpload> uploads(String folder) {
+  public List<OpenUpload> uploads(String prefix) {
+    String folder = prefix.substring(0, prefix.lastIndexOf('/') + 1);
     List<OpenUpload> uploads = new ArrayList<>();
     walk(
         path(folder).toFile(),
@@ -213,7 +214,7 @@ public final class LocalStore implements ObjectStore {
             uploads.add(
                 new OpenUpload(Objects.toString(name.group(1), "") + name.group(2), name.group(3)));
         });
-    return uploads;
+    return uploads.stream().filter(upload -> upload.key().startsWith(prefix)).toList();
   }
 
   @Override

@@ -48,7 +48,7 @@ public interface ObjectStore extends AutoCloseable {
 
   void abort(OpenUpload upload);
 
-  List<OpenUpload> uploads(String folder);
+  List<OpenUpload> uploads(String prefix);
 
   /** The least size of every part but the last. */
   int minPartBytes();

@@ -16,6 +16,11 @@ public record PendingFile(String key, String upload, List<String> parts, String 
     return store.complete(open(), parts) || existsIn(store);
   }
 
+  /** Asks by the whole key, because MinIO lists no uploads for a shorter prefix. */
+  public boolean isOpenIn(ObjectStore store) {
+    return store.uploads(key).contains(open());
+  }
+
   /** Whether the object at the key came from this very upload. */
   public boolean existsIn(ObjectStore store) {
     ObjectStore.Head head = store.head(key);

@@ -389,13 +389,13 @@ public final class S3Store implements ObjectStore {
   }
 
   @Override
-  public List<OpenUpload> uploads(String folder) {
+  public List<OpenUpload> uploads(String prefix) {
     return call(
         "list the uploads in",
-        folder,
+        prefix,
         () ->
             s3
-                .listMultipartUploadsPaginator(r -> r.bucket(bucket).prefix(folder))
+                .listMultipartUploadsPaginator(r -> r.bucket(bucket).prefix(prefix))
                 .uploads()
                 .stream()
                 .map(u -> new OpenUpload(u.key(), u.uploadId()))

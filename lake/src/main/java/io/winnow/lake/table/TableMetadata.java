@@ -105,7 +105,7 @@ public final class TableMetadata {
         STAMP,
         Documents.create()
             .put("metadata", number)
-            .put("moved", schema.movedKeys())
+            .put("views", schema.viewVersion())
             .toString()
             .getBytes(UTF_8));
     return copies;

@@ -9,6 +9,7 @@ import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.TypeJson;
 import io.winnow.format.schema.Types;
 import io.winnow.format.schema.Widen;
+import io.winnow.lake.commit.FileName;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
 import java.util.List;
@@ -20,9 +21,18 @@ import org.apache.commons.lang3.StringUtils;
  * All that a table has ever held: its merged schema with every sidecar, and its partition columns.
  *
  * @param partitions each list of names that its folders have had; empty for other than name=value
+ * @param siblings whether files of keys or headers lie among its data files
  */
-public record TableSchema(Struct type, List<List<String>> partitions) {
-  public static final TableSchema EMPTY = new TableSchema(Struct.EMPTY, List.of());
+public record TableSchema(Struct type, List<List<String>> partitions, boolean siblings) {
+  public static final TableSchema EMPTY = new TableSchema(Struct.EMPTY, List.of(), false);
+
+  public TableSchema withType(Struct other) {
+    return new TableSchema(other, partitions, siblings);
+  }
+
+  public TableSchema withSiblings(boolean more) {
+    return new TableSchema(type, partitions, siblings || more);
+  }
 
   /** Adds the partition names of a folder beneath the table. */
   public TableSchema withFolder(String folder) {
@@ -33,7 +43,8 @@ public record TableSchema(Struct type, List<List<String>> partitions) {
             : List.of();
     return partitions.contains(names)
         ? this
-        : new TableSchema(type, Stream.concat(partitions.stream(), Stream.of(names)).toList());
+        : new TableSchema(
+            type, Stream.concat(partitions.stream(), Stream.of(names)).toList(), siblings);
   }
 
   /** The partition names that no column has. */
@@ -45,18 +56,23 @@ public record TableSchema(Struct type, List<List<String>> partitions) {
         .toList();
   }
 
-  /** How many keys have been moved out of their maps. A view that knows fewer is out of date. */
-  public int movedKeys() {
-    return LayoutJson.shredded(type).stream()
-        .map(Types::last)
-        .filter(f -> f.layout() != MapLayout.COPY)
-        .mapToInt(f -> f.layout() == MapLayout.VARIANT ? 1 : f.sidecars().size())
-        .sum();
+  /**
+   * Counts the changes that would make an older view wrong: each key moved out of its map, and
+   * siblings.
+   */
+  public int viewVersion() {
+    return (siblings ? 1 : 0)
+        + LayoutJson.shredded(type).stream()
+            .map(Types::last)
+            .filter(f -> f.layout() != MapLayout.COPY)
+            .mapToInt(f -> f.layout() == MapLayout.VARIANT ? 1 : f.sidecars().size())
+            .sum();
   }
 
   String text() {
     ObjectNode json = Documents.create().put("nonce", UUID.randomUUID().toString());
     json.set("partitions", Documents.JSON.valueToTree(partitions));
+    if (siblings) json.put("siblings", true);
     json.set("layout", LayoutJson.write(type));
     return json.set("type", TypeJson.write(type)).toString();
   }
@@ -68,7 +84,8 @@ public record TableSchema(Struct type, List<List<String>> partitions) {
         json.path("partitions")
             .valueStream()
             .map(names -> names.valueStream().map(JsonNode::asText).toList())
-            .toList());
+            .toList(),
+        json.path("siblings").asBoolean());
   }
 
   /** From the table's metadata; for a folder that has none, or a single file, from the footers. */
@@ -78,12 +95,16 @@ public record TableSchema(Struct type, List<List<String>> partitions) {
     TableSchema schema = EMPTY;
     for (ObjectStore.Item item : table.files()) {
       schema =
-          new TableSchema(Widen.widen(schema.type, table.read(item).type()), schema.partitions)
+          schema
+              .withType(Widen.widen(schema.type, table.read(item).type()))
               .withFolder(Table.folderOf(item.key()).substring(table.folder().length()));
     }
     if (schema.equals(EMPTY))
       throw new StoreException(
           StoreException.Reason.NOT_FOUND, table.url() + " holds no Parquet files", null);
-    return schema;
+    return schema.withSiblings(
+        table.file() == null
+            && table.store().list(table.folder()).stream()
+                .anyMatch(item -> FileName.of(item.key()).filter(FileName::sibling).isPresent()));
   }
 }

@@ -43,15 +43,12 @@ public final class Repair {
     for (Partition partition : inventory.logs.keySet()) {
       CommitLog log = new CommitLog(store, table.topicsDir(), partition);
       LogEntry entry = log.read().orElseThrow();
-      List<ObjectStore.OpenUpload> open =
-          entry.files().isEmpty() ? List.of() : store.uploads(table.topicsDir());
+
       boolean whole =
           entry.files().stream()
               .allMatch(
                   file ->
-                      dryRun
-                          ? file.existsIn(store) || open.contains(file.open())
-                          : file.complete(store));
+                      dryRun ? file.isOpenIn(store) || file.existsIn(store) : file.complete(store));
       if (!whole && entry.before() != null) rollBack(partition, log, entry, entry.before());
       if (release)
         act(

@@ -4,7 +4,6 @@ import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
-import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.table.Table;
 import java.util.ArrayList;
@@ -164,10 +163,11 @@ public final class Verifier {
   /** The newest commit may still be on its way to being visible, so it is checked file by file. */
   private long settledUntil(Partition partition, LogEntry log) {
     if (log.before() == null) return log.progress().filed();
-    List<ObjectStore.OpenUpload> open = table.store().uploads(table.topicsDir());
+
     for (PendingFile file : log.files()) {
+      boolean open = file.isOpenIn(table.store());
       if (file.existsIn(table.store())) continue;
-      if (open.contains(file.open()))
+      if (open)
         notes.add(
             partition
                 + ": "

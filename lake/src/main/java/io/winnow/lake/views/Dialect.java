@@ -25,9 +25,12 @@ abstract class Dialect {
   /** Matches the name of a file that holds another's keys or headers. */
   static final String SIBLING = "[0-9a-f][.](keys|headers)([.][a-z0-9]+)?[.]parquet$";
 
-  /** A condition on the files' relation f that leaves out the rows of such files. */
-  String dataRows() {
-    return "true";
+  /**
+   * A condition on the files' relation f that leaves out the rows of such files; null if f has
+   * none.
+   */
+  @Nullable String dataRows() {
+    return null;
   }
 
   String name(String name) {
@@ -72,10 +75,8 @@ abstract class Dialect {
     return "CREATE OR REPLACE VIEW ";
   }
 
-  /**
-   * A condition that fails the query once the table has moved more keys; null if there is no way.
-   */
-  abstract @Nullable String guard(String stampUrl, int moved, String message);
+  /** A condition that fails the query once the table needs newer views; null if there is no way. */
+  abstract @Nullable String guard(String stampUrl, int version, String message);
 
   final String type(Type type, boolean stored) {
     if (type instanceof Scalar scalar) return scalar(scalar);

@@ -9,10 +9,10 @@ import io.winnow.lake.table.TableSchema;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.stream.Stream;
 
 /** DuckDB. It unites files by column name; a branch with no rows adds the columns that none has. */
 final class DuckDb extends Dialect {
-  private static final String FILE = "_winnow_file";
 
   @Override
   String scalar(Scalar scalar) {
@@ -117,6 +117,12 @@ final class DuckDb extends Dialect {
 
   @Override
   String files(String name, Table table, TableSchema schema) {
+    // Only under this name does DuckDB skip files for a condition on partition columns.
+    boolean taken =
+        Stream.concat(
+                columns(schema.type(), true).keySet().stream(), schema.partitionColumns().stream())
+            .anyMatch("filename"::equalsIgnoreCase);
+    String file = taken ? "_winnow_file" : "filename";
     String glob =
         table.url().replaceAll("[*?\\[]", "[$0]") + (table.file() == null ? "/**/*.parquet" : "");
     String partitions =
@@ -124,7 +130,7 @@ final class DuckDb extends Dialect {
             .map(
                 column ->
                     ",\n  nullif(url_decode(nullif(regexp_extract("
-                        + FILE
+                        + file
                         + ", "
                         + text(".*/\\Q" + column + "\\E=([^/]*)/")
                         + ", 1), '')), '__HIVE_DEFAULT_PARTITION__') AS "
@@ -133,19 +139,15 @@ final class DuckDb extends Dialect {
     return createView()
         + name(name)
         + " AS\nSELECT * EXCLUDE ("
-        + FILE
+        + file
         + ")"
         + partitions
         + "\nFROM read_parquet("
         + text(glob)
         + ", union_by_name = true, hive_partitioning = false, filename = '"
-        + FILE
+        + file
         + "')\n"
-        + "WHERE NOT regexp_matches("
-        + FILE
-        + ", '"
-        + SIBLING
-        + "')\n"
+        + (schema.siblings() ? "WHERE NOT regexp_matches(" + file + ", '" + SIBLING + "')\n" : "")
         + "UNION ALL BY NAME\nSELECT "
         + join(
             columns(schema.type(), true),
@@ -155,9 +157,9 @@ final class DuckDb extends Dialect {
   }
 
   @Override
-  String guard(String stampUrl, int moved, String message) {
-    return "(SELECT CASE WHEN max(moved) > "
-        + moved
+  String guard(String stampUrl, int version, String message) {
+    return "(SELECT CASE WHEN max(views) > "
+        + version
         + " THEN error("
         + text(message)
         + ") ELSE true END FROM read_json("

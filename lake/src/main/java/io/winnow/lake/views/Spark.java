@@ -11,6 +11,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Spark SQL. With the schema spelled out, it reads absent columns as null. */
 class Spark extends Dialect {
+  // A data file's name ends in a digit or a hex digit, then perhaps a codec. The t tells such a d
+  // from zstd's.
+  private static final String NO_SIBLINGS =
+      "*[!t][0-9a-f]{,.snappy,.gz,.zstd,.lz4raw,.lz4}.parquet";
+
   @Override
   String name(String name) {
     return "`" + name.replace("`", "``") + "`";
@@ -98,22 +103,19 @@ class Spark extends Dialect {
         + definitions(schema, partitions)
         + "\nUSING parquet OPTIONS (path "
         + text(path(table.url()))
-        + (table.file() == null ? ", pathGlobFilter '*.parquet'" : "")
+        + (table.file() == null
+            ? ", pathGlobFilter '" + (schema.siblings() ? NO_SIBLINGS : "*.parquet") + "'"
+            : "")
         + (partitions.isEmpty() ? ", recursiveFileLookup 'true'" : "")
         + ");\n";
   }
 
   @Override
-  String dataRows() {
-    return "NOT f._metadata.file_name RLIKE '" + SIBLING + "'";
-  }
-
-  @Override
-  @Nullable String guard(String stampUrl, int moved, String message) {
-    return "assert_true((SELECT max(moved) FROM json."
+  @Nullable String guard(String stampUrl, int version, String message) {
+    return "assert_true((SELECT max(views) FROM json."
         + name(path(stampUrl))
         + ") <= "
-        + moved
+        + version
         + ", "
         + text(message)
         + ") IS NULL";

@@ -110,7 +110,7 @@ class Trino extends Dialect {
   }
 
   @Override
-  @Nullable String guard(String stampUrl, int moved, String message) {
+  @Nullable String guard(String stampUrl, int version, String message) {
     return null;
   }
 }

@@ -1,5 +1,7 @@
 package io.winnow.lake.views;
 
+import static java.util.stream.Collectors.joining;
+
 import io.winnow.format.layout.Layout;
 import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.schema.AvroNames;
@@ -21,6 +23,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -80,13 +83,20 @@ public final class Views {
         live
             ? sql.guard(
                 table.store().url(table.folder() + TableMetadata.STAMP),
-                schema.movedKeys(),
-                "This view is out of date: the table has new hot keys. Run _winnow/views/"
+                schema.viewVersion(),
+                "This view is out of date: the table has new hot keys or sibling files. Run _winnow/views/"
                     + Setting.label(engine)
                     + ".sql, or winnow views, again.")
             : null;
-    String from = "\nFROM " + sql.name(name + "_files") + " f\nWHERE " + sql.dataRows();
-    String guarded = guard == null ? from : from + " AND " + guard;
+    String conditions =
+        Stream.of(schema.siblings() ? sql.dataRows() : null, guard)
+            .filter(Objects::nonNull)
+            .collect(joining(" AND "));
+    String guarded =
+        "\nFROM "
+            + sql.name(name + "_files")
+            + " f"
+            + (conditions.isEmpty() ? "" : "\nWHERE " + conditions);
     return sql.files(name + "_files", table, schema)
         + view(name, whole, guarded)
         + (keys.isEmpty() ? "" : view(name + "_keys", keys, guarded));
@@ -140,7 +150,11 @@ public final class Views {
 
   private String value(Type type, String stored, int depth) {
     Struct inner = Types.inner(type);
-    if (inner == null || LayoutJson.shredded(inner).isEmpty()) return stored;
+    if (inner == null
+        || LayoutJson.shredded(inner).stream()
+            .map(Types::last)
+            .noneMatch(map -> map.layout() == MapLayout.VARIANT || !map.sidecars().isEmpty()))
+      return stored;
     String item = "_item" + depth;
     return type instanceof ListOf list
         ? sql.transform(stored, item, value(list.element(), item, depth + 1))

@@ -12,7 +12,6 @@ import io.winnow.format.shred.HotKeys;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.table.TableMetadata;
-import io.winnow.lake.table.TableSchema;
 import java.lang.reflect.Method;
 import java.net.URLClassLoader;
 import java.nio.file.Path;
@@ -183,9 +182,7 @@ class SimulationTest {
                 granted.addAll(
                     metadata
                         .update(
-                            known ->
-                                new TableSchema(
-                                    HotKeys.claim(known.type(), file, settings), List.of()))
+                            known -> known.withType(HotKeys.claim(known.type(), file, settings)))
                         .type()
                         .fields()
                         .get(0)

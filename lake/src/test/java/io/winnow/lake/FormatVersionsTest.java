@@ -1,0 +1,56 @@
+package io.winnow.lake;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.winnow.format.Fixtures;
+import io.winnow.format.file.RecordKeys;
+import io.winnow.format.input.JsonLines;
+import io.winnow.format.read.Filter;
+import io.winnow.format.read.Selection;
+import io.winnow.format.schema.Sidecar;
+import io.winnow.lake.store.LocalStore;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableScan;
+import io.winnow.lake.table.TableSchema;
+import io.winnow.lake.verify.Verifier;
+import io.winnow.reader.TableReader;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.apache.commons.io.FileUtils;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/**
+ * Tables that released versions wrote. These files never change: a new format version adds a
+ * folder.
+ */
+class FormatVersionsTest {
+  @ParameterizedTest
+  @ValueSource(strings = "format-1")
+  void aStoredTableOpensWholeAndGoesOn(String version, @TempDir Path dir) throws IOException {
+    FileUtils.copyDirectory(
+        Path.of(System.getProperty("winnow.home"), "lake/src/test/resources", version).toFile(),
+        dir.toFile());
+    List<Object> records =
+        Files.readAllLines(dir.resolve("records.jsonl")).stream().map(JsonLines::parse).toList();
+    Table table = Lander.table(new LocalStore(dir));
+    try (TableReader reader = TableReader.open(table.url(), Map.of())) {
+      Examples.assertSame(Fixtures.plain(reader.records().iterator()), records);
+    }
+    assertThat(new Verifier(table, 0L).run().problems()).isEmpty();
+    assertThat(table.files())
+        .anyMatch(file -> !RecordKeys.mayContain(table.read(file), "k1x".getBytes(UTF_8)))
+        .anyMatch(file -> RecordKeys.mayContain(table.read(file), "k1".getBytes(UTF_8)));
+    assertThat(TableSchema.of(table).type().fields().get(1).sidecars())
+        .contains(new Sidecar("it's", "tags__it_s"));
+    assertThat(new Lander(table.store(), 8, Fixtures.settings()).next()).isEqualTo(records.size());
+    assertThat(Lander.compact(table).merges()).isNotEmpty();
+    Examples.assertSame(
+        Fixtures.plain(new TableScan(table, Selection.ALL, Filter.none())), records);
+  }
+}

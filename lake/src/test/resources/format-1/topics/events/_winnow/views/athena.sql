@@ -1,0 +1,1 @@
+-- the table has VARIANT columns, for which Winnow writes no athena views
