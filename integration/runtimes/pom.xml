@@ -158,5 +158,15 @@
         </dependency>
       </dependencies>
     </profile>
+    <profile>
+      <id>debezium</id>
+      <dependencies>
+        <dependency>
+          <groupId>io.debezium</groupId>
+          <artifactId>debezium-core</artifactId>
+          <version>3.0.8.Final</version>
+        </dependency>
+      </dependencies>
+    </profile>
   </profiles>
 </project>

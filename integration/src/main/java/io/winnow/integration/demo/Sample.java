@@ -75,7 +75,7 @@ public final class Sample {
     return new AvroFiles.Content(schema, records);
   }
 
-  static Path write(Path file, int count) throws IOException {
+  public static Path write(Path file, int count) throws IOException {
     AvroFiles.Content sample = generate(count);
     try (DataFileWriter<Object> out =
         new DataFileWriter<>(new GenericDatumWriter<>()).create(sample.schema(), file.toFile())) {

@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
 import software.amazon.awssdk.auth.credentials.StaticCredentialsProvider;
 import software.amazon.awssdk.regions.Region;
@@ -39,12 +40,19 @@ public final class S3Server implements AutoCloseable {
                 "jclouds.identity=local",
                 "jclouds.credential=local",
                 "jclouds.filesystem.basedir=" + Files.createDirectories(folder.resolve("s3"))));
+    // Its default is a hundred lines of log for each request.
+    Path logging =
+        Files.writeString(
+            folder.resolve("logback.xml"),
+            "<configuration><appender name='out' class='ch.qos.logback.core.ConsoleAppender'><encoder><pattern>%level %msg%n</pattern></encoder></appender><root level='WARN'><appender-ref ref='out'/></root></configuration>");
     return new S3Server(
         Child.java(
             "s3proxy",
             folder,
             Runtimes.classpath("s3proxy"),
-            Child.small(512),
+            Stream.concat(
+                    Child.small(512).stream(), Stream.of("-Dlogback.configurationFile=" + logging))
+                .toList(),
             "org.gaul.s3proxy.Main",
             "--properties",
             properties.toString()),

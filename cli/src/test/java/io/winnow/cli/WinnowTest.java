@@ -1,0 +1,137 @@
+package io.winnow.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.winnow.format.Documents;
+import io.winnow.lake.Examples;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class WinnowTest {
+  @TempDir Path dir;
+
+  private record Run(int status, String out, String err) {}
+
+  private static Run winnow(Object... arguments) {
+    ByteArrayOutputStream out = new ByteArrayOutputStream();
+    ByteArrayOutputStream err = new ByteArrayOutputStream();
+    return new Run(
+        Winnow.run(out, err, Stream.of(arguments).map(Object::toString).toArray(String[]::new)),
+        out.toString(UTF_8),
+        err.toString(UTF_8));
+  }
+
+  private static String ok(Object... arguments) {
+    Run run = winnow(arguments);
+    assertThat(run.status).as(run.err).isZero();
+    return run.out;
+  }
+
+  private static String error(Object... arguments) {
+    Run run = winnow(arguments);
+    assertThat(run.status).isNotZero();
+    assertThat(run.out).isEmpty();
+    return run.err;
+  }
+
+  private Path lines(String text) throws IOException {
+    return Files.writeString(dir.resolve("in.jsonl"), text.replace('\'', '"'));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"A\nB\n", "\uFEFFA\nB\n", "A\r\nB\r\n", "\nA\n \n\nB\n\n", "A\nB"})
+  void jsonLinesAsPeopleSaveThemGiveOneResult(String layout) throws IOException {
+    ok(
+        "convert",
+        lines(layout.replace("A", "{'a':1}").replace("B", "{'a':2,'b':['é']}")),
+        dir.resolve("out.parquet"));
+    assertThat(ok("cat", dir.resolve("out.parquet")))
+        .isEqualTo("{\"a\":1}\n{\"a\":2,\"b\":[\"é\"]}\n");
+  }
+
+  @Test
+  void aBrokenLineIsNamedAndNoFileIsLeft() throws IOException {
+    assertThat(error("convert", lines("{'a':1}\n\n{'a':\n{'a':3}\n"), dir.resolve("out.parquet")))
+        .contains("in.jsonl: line 3: broken JSON");
+    assertThat(error("convert", lines("[".repeat(5000)), dir.resolve("out.parquet")))
+        .contains("line 1");
+    assertThat(dir.toFile().list()).containsExactly("in.jsonl");
+  }
+
+  @Test
+  void mistakesAreNamed() throws IOException {
+    Path table = Examples.drifting(dir, "sidecar").table();
+    assertThat(error("cat", dir.resolve("absent"))).contains("absent does not exist");
+    assertThat(error("cat", lines("{}"))).contains("not a Parquet file");
+    assertThat(error("cat", table, "--columns", "idd")).contains("there is no field \"idd\"");
+    assertThat(error("cat", table, "--where", "id = 'x'")).contains("cannot be compared");
+    assertThat(error("cat", table, "--where", "id >")).contains("expected a number");
+    assertThat(error("convert", lines("{}"), dir.resolve("o"), "-c", "parquet.codex=zstd"))
+        .contains("did you mean parquet.codec?");
+  }
+
+  @Test
+  void catProjectsFiltersAndLimits() {
+    Path table = Examples.drifting(dir, "sidecar", "sidecar").table();
+    assertThat(
+            ok(
+                "cat",
+                table,
+                "--columns",
+                "id, tags['it''s']",
+                "--where",
+                "tags['it''s'] != 'v01' and id > 10",
+                "--limit",
+                "2"))
+        .isEqualTo(
+            "{\"id\":11,\"tags\":{\"it's\":\"v02\"}}\n{\"id\":12,\"tags\":{\"it's\":\"v00\"}}\n");
+  }
+
+  @Test
+  void inspectShowsSidecarsOmissionsOffsetsAndBars() throws IOException {
+    Path table = Examples.drifting(dir, "sidecar", "sidecar").table();
+    JsonNode report = Documents.JSON.readTree(ok("inspect", table, "--json"));
+    assertThat(report.path("sidecars").findValuesAsText("column"))
+        .contains("tags__it_s", "user.scores__game1", "spans.list.element.attrs__k0");
+    assertThat(report.path("omitted").valueStream().map(JsonNode::asText))
+        .contains("never", "late")
+        .doesNotContain("early");
+    assertThat(report.path("offsets").findValuesAsText("last")).containsExactly("19", "39");
+    assertThat(ok("inspect", table))
+        .contains("40 records in 2 files", "█", "tags[\"it's\"] in tags__it_s");
+  }
+
+  @Test
+  void adviseMeasuresAParquetFile() throws IOException {
+    Path table = Examples.drifting(dir, "plain").table();
+    assertThat(ok("advise", table.resolve("day=0/events+0+0000000000.parquet")))
+        .contains(
+            "Winnow, sidecar maps",
+            "Winnow, variant maps",
+            "empty.columns=omit",
+            "map.shredding.columns=tags,spans.attrs");
+  }
+
+  @Test
+  void compactAndVerifyLookAfterATable() throws IOException {
+    Path table = Examples.drifting(dir, "sidecar", "sidecar", "sidecar", "sidecar").table();
+    assertThat(ok("compact", table, "--dry-run")).contains("would become 2");
+    assertThat(ok("verify", table)).endsWith("ok: 80 records in 4 files\n");
+    assertThat(ok("compact", table, "--mode", "copy")).contains("became 2");
+    assertThat(ok("verify", table)).endsWith("ok: 80 records in 2 files\n");
+    FileUtils.deleteDirectory(table.resolve("day=1").toFile());
+    assertThat(winnow("verify", table))
+        .matches(
+            run -> run.status == 1 && run.out.contains("lost: the files for offsets 40 to 79"));
+  }
+}

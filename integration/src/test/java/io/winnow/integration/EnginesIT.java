@@ -1,0 +1,213 @@
+package io.winnow.integration;
+
+import static io.winnow.format.Fixtures.datum;
+import static io.winnow.format.Fixtures.schema;
+import static io.winnow.format.Fixtures.settings;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.winnow.format.input.JsonLines;
+import io.winnow.integration.stack.Child;
+import io.winnow.integration.stack.Runtimes;
+import io.winnow.lake.Examples;
+import io.winnow.lake.Lander;
+import io.winnow.lake.store.LocalStore;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.views.Engine;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.avro.Schema;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The views and the recipes of docs/reading.md in Spark, Trino's parser, pyarrow and polars. */
+class EnginesIT {
+  private static final Path PROGRAMS = Runtimes.HOME.resolve("integration/src/test/resources");
+  @TempDir Path dir;
+  private final Map<Path, Consumer<List<String>>> scripts = new LinkedHashMap<>();
+
+  private void expect(String sql, Consumer<List<String>> check) throws IOException {
+    scripts.put(Files.writeString(dir.resolve(scripts.size() + ".sql"), sql), check);
+  }
+
+  private void expectInput(Examples.Example example) throws IOException {
+    expect(
+        example.sql(Engine.SPARK, "t") + "SELECT * FROM t",
+        rows -> {
+          assertThat(rows.get(0)).doesNotStartWith("ERROR");
+          Examples.assertSame(rows.stream().map(JsonLines::parse).toList(), example.records());
+        });
+  }
+
+  private void runSpark() throws IOException {
+    List<String> options =
+        new ArrayList<>(
+            List.of("-Xmx2g", "-Xss16m", "-XX:+UseParallelGC", "-Dfile.encoding=UTF-8"));
+    Stream.of(
+            "java.lang",
+            "java.lang.invoke",
+            "java.nio",
+            "java.util",
+            "java.net",
+            "sun.nio.ch",
+            "sun.util.calendar")
+        .forEach(name -> options.add("--add-opens=java.base/" + name + "=ALL-UNNAMED"));
+    try (Child spark =
+        Child.java(
+            "spark",
+            dir,
+            Runtimes.classpath("spark"),
+            options,
+            Stream.concat(Stream.of(PROGRAMS.resolve("RunSpark.java")), scripts.keySet().stream())
+                .map(Path::toString)
+                .toArray(String[]::new))) {
+      spark.awaitSuccess(600);
+    }
+    org.junit.jupiter.api.Assertions.assertAll(
+        scripts.entrySet().stream()
+            .map(
+                script ->
+                    () ->
+                        script
+                            .getValue()
+                            .accept(Files.readAllLines(Path.of(script.getKey() + ".rows")))));
+  }
+
+  @Test
+  void sparkGivesTheInputWhileKeysAndColumnsDrift() throws IOException {
+    for (String layouts :
+        List.of(
+            "sidecar sidecar sidecar sidecar",
+            "plain sidecar copy sidecar",
+            "variant variant variant variant"))
+      expectInput(Examples.drifting(dir.resolve("t" + scripts.size()), layouts.split(" ")));
+    Examples.Example merged =
+        Examples.drifting(dir.resolve("merged"), "sidecar", "copy", "sidecar", "sidecar");
+    try (Table table = Table.open(merged.table().toString(), Map.of())) {
+      assertThat(Lander.compact(table, "compaction.mode=copy").merges()).hasSize(2);
+    }
+    expectInput(merged);
+    expectInput(Examples.withSiblings(Examples.drifting(dir.resolve("siblings"), "sidecar")));
+    expect(
+        merged.sql(Engine.SPARK, "t") + "SELECT count(tags__plain) AS n FROM t_keys",
+        rows -> assertThat(rows).containsExactly("{\"n\":20}"));
+    expect(
+        "SELECT count(late) AS n FROM parquet.`" + merged.table() + "`",
+        rows -> assertThat(rows).as("by _common_metadata").containsExactly("{\"n\":20}"));
+    expect(
+        Examples.drifting(dir.resolve("stale"), "sidecar").sql(Engine.SPARK, "t")
+            + "SELECT count(tags['plain']) FROM t",
+        rows -> assertThat(String.join(" ", rows)).contains("out of date"));
+    Examples.addDrifting(dir.resolve("stale"), "sidecar", 3);
+    expectEveryTypeAndEncoding();
+    runSpark();
+  }
+
+  private void expectEveryTypeAndEncoding() throws IOException {
+    Schema schema =
+        schema(
+            """
+        {'type':'record','name':'R','fields':[{'name':'id','type':'long'},{'name':'x','type':'double'},{'name':'s','type':'string'},
+         {'name':'d','type':{'type':'int','logicalType':'date'}},{'name':'t','type':{'type':'int','logicalType':'time-millis'}},
+         {'name':'tu','type':{'type':'long','logicalType':'time-micros'}},{'name':'ms','type':{'type':'long','logicalType':'timestamp-millis'}},
+         {'name':'ns','type':{'type':'long','logicalType':'timestamp-nanos'}},{'name':'lo','type':{'type':'long','logicalType':'local-timestamp-micros'}},
+         {'name':'n','type':{'type':'bytes','logicalType':'decimal','precision':5,'scale':2}},{'name':'u','type':{'type':'fixed','name':'U','size':16,'logicalType':'uuid'}}]}""");
+    Random random = new Random(1);
+    List<Object> records =
+        IntStream.range(0, 3000)
+            .mapToObj(
+                i ->
+                    datum(
+                        schema,
+                        "{'id':%1$d,'x':%2$s,'s':'row-%1$d','d':%1$d,'t':%1$d,'tu':%1$d,'ms':%1$d,'ns':%1$d,'lo':%1$d,'n':'!','u':'aaaabbccddeeeeee'}"
+                            .formatted(i, i == 2999 ? 0.5 : 20 + random.nextGaussian())))
+            .toList();
+    new Lander(new LocalStore(dir.resolve("types")), 8, settings())
+        .withMetadata()
+        .commit(schema, Map.of("p", records));
+    expect(
+        new Examples.Example(dir.resolve("types/topics/events"), List.of()).sql(Engine.SPARK, "t")
+            + "SELECT concat_ws(' ', x, s, d, t, tu, unix_millis(ms), ns, lo, n, hex(u)) AS v FROM t WHERE id = 2999",
+        rows ->
+            assertThat(rows)
+                .containsExactly(
+                    "{\"v\":\"0.5 row-2999 1978-03-19 2999 2999 2999 2999 1970-01-01 00:00:00.002999 0.33 61616161626263636464656565656565\"}"));
+  }
+
+  @Test
+  void sparkGivesRealInputBack() throws IOException {
+    for (String name : List.of("http-headers", "debian-packages", "github-webhooks"))
+      expectInput(Examples.real(dir.resolve(name), name));
+    runSpark();
+  }
+
+  @Test
+  void trinosParserTakesTheSql() throws IOException {
+    Examples.Example example =
+        Examples.withSiblings(Examples.drifting(dir, "sidecar", "sidecar", "copy", "sidecar"));
+    String athena = example.sql(Engine.ATHENA, "t");
+    assertThat(athena).contains("CREATE EXTERNAL TABLE `t_files`", "PARTITIONED BY (`day` STRING)");
+    Path script =
+        Files.writeString(
+            dir.resolve("views.sql"),
+            example.sql(Engine.TRINO, "t")
+                + athena.substring(athena.indexOf("CREATE OR REPLACE VIEW")));
+    try (Child parser =
+        Child.java(
+            "trino",
+            dir,
+            Runtimes.classpath("trino"),
+            Child.small(256),
+            PROGRAMS.resolve("ParseTrino.java").toString(),
+            script.toString())) {
+      parser.awaitSuccess(120);
+      assertThat(parser.output().lines())
+          .containsExactly(
+              "DropTable",
+              "CreateTable",
+              "Call",
+              "CreateView",
+              "CreateView",
+              "CreateView",
+              "CreateView");
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"pyarrow", "polars"})
+  void thePythonRecipeSeesEveryColumnAndKey(String library) throws Exception {
+    assumeTrue(
+        new ProcessBuilder("sh", "-c", "python3 -c 'import " + library + "'").start().waitFor()
+            == 0,
+        "python3 has no " + library);
+    Path table = Examples.drifting(dir, "sidecar", "sidecar", "sidecar", "sidecar").table();
+    String recipe =
+        DocsIT.blocks(Runtimes.HOME.resolve("docs/reading.md"), "python")
+            .filter(block -> block.startsWith("import " + library))
+            .findFirst()
+            .orElseThrow();
+    String script =
+        recipe
+                .replace("\"lake", "\"" + table)
+                .replace("headers__host", "tags__plain")
+                .replace("headers", "tags")
+                .replace("\"host\"", "\"plain\"")
+            + "rows = events.to_pylist() if hasattr(events, 'to_pylist') else events.to_dicts()\nprint(len(rows), sum(r['late'] is not None for r in rows), sum(bool(r['user'] and r['user']['name']) for r in rows), len(host) - (host.null_count() if callable(host.null_count) else host.null_count))";
+    try (Child python =
+        new Child(library, dir.resolve("python.log"), List.of("python3", "-c", script), Map.of())) {
+      python.awaitSuccess(120);
+      assertThat(python.output().strip()).isEqualTo("80 20 15 20");
+    }
+  }
+}

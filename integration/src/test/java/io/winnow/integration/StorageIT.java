@@ -1,0 +1,173 @@
+package io.winnow.integration;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.winnow.format.Fixtures;
+import io.winnow.integration.stack.S3Server;
+import io.winnow.integration.stack.Topics;
+import io.winnow.lake.Lander;
+import io.winnow.lake.MemoryStore;
+import io.winnow.lake.commit.FencedException;
+import io.winnow.lake.store.ConditionalWriteCheck;
+import io.winnow.lake.store.LocalStore;
+import io.winnow.lake.store.NumberedLog;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.Retrying;
+import io.winnow.lake.store.S3Store;
+import io.winnow.lake.store.Upload;
+import io.winnow.lake.verify.Verifier;
+import java.io.File;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Random;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.avro.Schema;
+import org.apache.avro.generic.GenericRecordBuilder;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/**
+ * What the protocol needs of a store, on a local folder, on S3Proxy, and on MinIO where it is on
+ * the PATH.
+ */
+@org.junit.jupiter.params.ParameterizedClass
+@ValueSource(strings = {"folder", "s3proxy", "minio"})
+class StorageIT {
+  @TempDir static Path dir;
+  private static S3Server server;
+  private static ObjectStore store;
+  @org.junit.jupiter.params.Parameter String kind;
+
+  @org.junit.jupiter.params.BeforeParameterizedClassInvocation
+  static void start(String kind) throws IOException {
+    Optional<Path> minio =
+        Stream.of(System.getenv("PATH").split(File.pathSeparator))
+            .map(folder -> Path.of(folder, "minio"))
+            .filter(Files::isExecutable)
+            .findFirst();
+    server =
+        kind.equals("s3proxy")
+            ? S3Server.s3proxy(dir).ready()
+            : kind.equals("minio") && minio.isPresent()
+                ? S3Server.minio(minio.get(), dir).ready()
+                : null;
+    store =
+        server != null
+            ? Retrying.briefly(new S3Store(S3Server.settings(server.port())))
+            : kind.equals("folder") ? new LocalStore(dir.resolve("folder")) : null;
+  }
+
+  @BeforeEach
+  void needsTheServer() {
+    assumeTrue(store != null, kind + " is not installed");
+  }
+
+  @org.junit.jupiter.params.AfterParameterizedClassInvocation
+  static void stop() {
+    if (store != null) store.close();
+    if (server != null) server.close();
+  }
+
+  @Test
+  void ofRacingWritersOneWins() throws Exception {
+    ConditionalWriteCheck.run(store, "race/", kind);
+    NumberedLog log = new NumberedLog(store, "race/log/", 2);
+    ExecutorService threads = Executors.newFixedThreadPool(8);
+    for (int race = 1; race <= 20; race++) {
+      long number = race;
+      List<Future<String>> tries =
+          threads.invokeAll(
+              IntStream.range(0, 8)
+                  .<Callable<String>>mapToObj(
+                      writer ->
+                          () -> log.append(number, "writer " + writer) ? "writer " + writer : null)
+                  .toList());
+      assertThat(tries.stream().map(Topics::get).filter(Objects::nonNull))
+          .containsExactly(log.newest().text());
+    }
+    threads.shutdown();
+  }
+
+  @Test
+  void anUploadIsInvisibleUntilCompletedAndCanBeCompletedAgain() {
+    Upload upload = new Upload(store, "up/a=b c%2F/ключ+0+1.parquet");
+    upload.part(new byte[] {1, 2, 3, 4}, 3);
+    assertThat(store.list("up/")).isEmpty();
+    assertThat(upload.finish().isOpenIn(store)).isTrue();
+    assertThat(upload.finish().complete(store)).isTrue();
+    assertThat(upload.finish().complete(store)).isTrue();
+    upload.abort();
+    assertThat(store.list("up/")).extracting(ObjectStore.Item::key).containsExactly(upload.key());
+    assertThat(store.read(upload.key(), 1, 2)).containsExactly(2, 3);
+  }
+
+  @Test
+  void anAbortedUploadCannotBeCompletedOrAddedTo() {
+    Upload upload = new Upload(store, "gone/file");
+    upload.part(new byte[1], 1);
+    upload.abort();
+    assertThat(upload.finish().complete(store)).isFalse();
+    // S3Proxy takes the part. That is harmless, as the writer's commit is refused.
+    if (!kind.equals("s3proxy"))
+      assertThatThrownBy(() -> upload.part(new byte[1], 1)).matches(FencedException::explains);
+  }
+
+  @Test
+  void commitsAreFencedAndLargeFilesAreMergedByPartCopies() {
+    Schema schema =
+        Fixtures.schema(
+            "{'type':'record','name':'R','fields':[{'name':'id','type':'long'},{'name':'blob','type':'bytes'}]}");
+    Lander stalled = new Lander(store, 2, Fixtures.settings());
+    Upload orphan = new Upload(store, "topics/events/p/events+0+0000000099.parquet");
+    orphan.part(new byte[1], 1);
+    Lander owner = new Lander(store, 2, Fixtures.settings());
+    // MinIO lists no uploads by folder, and removes stale ones itself.
+    assertThat(orphan.finish().isOpenIn(store))
+        .as("the orphan is left")
+        .isEqualTo(kind.equals("minio"));
+    assertThatThrownBy(() -> stalled.commitIds("p")).isInstanceOf(FencedException.class);
+    for (int i = 0; i < 3; i++) {
+      byte[] noise = new byte[11 << 20];
+      new Random(i).nextBytes(noise);
+      owner.commit(
+          schema,
+          Map.of(
+              "p",
+              List.of(
+                  new GenericRecordBuilder(schema)
+                      .set("id", (long) i)
+                      .set("blob", ByteBuffer.wrap(noise))
+                      .build())));
+    }
+    owner.log.supersede();
+    List<String> calls = new ArrayList<>();
+    Lander.compact(
+        Lander.table(
+            MemoryStore.intercept(
+                store,
+                (method, arguments, real) -> {
+                  calls.add(method);
+                  return real.get();
+                })));
+    assertThat(calls).filteredOn("copyPart"::equals).hasSize(3);
+    assertThat(Lander.table(store).files()).hasSize(1);
+    assertThat(Lander.ids(Lander.table(store))).isEqualTo(Lander.upTo(3));
+    assertThat(new Verifier(Lander.table(store), 0L).run().problems()).isEmpty();
+  }
+}

@@ -1,0 +1,35 @@
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.apache.spark.sql.SparkSession;
+
+/** Runs each script named, and writes the rows of its last statement, or its error, beside it. */
+public class RunSpark {
+  public static void main(String[] scripts) throws Exception {
+    SparkSession spark =
+        SparkSession.builder()
+            .master("local[2]")
+            .config("spark.ui.enabled", "false")
+            .config("spark.driver.host", "127.0.0.1")
+            .config("spark.driver.bindAddress", "127.0.0.1")
+            .config("spark.sql.shuffle.partitions", "1")
+            .config("spark.sql.jsonGenerator.ignoreNullFields", "false")
+            // Generating code for thousands of columns takes minutes and gigabytes.
+            .config("spark.sql.codegen.wholeStage", "false")
+            .config("spark.sql.codegen.factoryMode", "NO_CODEGEN")
+            .getOrCreate();
+    spark.sparkContext().setLogLevel("WARN");
+    for (String script : scripts) {
+      List<String> rows = List.of();
+      try {
+        for (String statement : Files.readString(Path.of(script)).split(";\n")) {
+          rows = spark.sql(statement).toJSON().collectAsList();
+        }
+      } catch (Exception e) {
+        rows = List.of("ERROR " + e.toString().lines().findFirst().orElse(""));
+      }
+      Files.write(Path.of(script + ".rows"), rows);
+    }
+    spark.stop();
+  }
+}
