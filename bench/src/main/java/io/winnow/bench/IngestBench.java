@@ -52,7 +52,7 @@ final class IngestBench {
   }
 
   static ObjectNode run(Options options) throws IOException {
-    DataSet data = options.data("debian-packages").get(0).atLeast(options.scaled(384 << 20));
+    DataSet data = options.data("debian-packages").get(0).atLeast(options.scaled(640 << 20));
     try (LocalStack stack = new LocalStack();
         Relay store = new Relay(stack.s3.port())) {
       Runtimes.plugin(stack.plugins().resolve("peers"), System.getProperty("java.class.path"));

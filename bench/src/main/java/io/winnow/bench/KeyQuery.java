@@ -66,12 +66,10 @@ record KeyQuery(String map, String key) {
         + ") where k is not null group by 1 order by 1";
   }
 
-  /** Reads every key and value. */
-  String wholeMaps(String relation) {
+  /** Reads every key and value of the first rows. */ String wholeMaps(String relation, int rows) {
     return "select sum(list_sum(list_transform(map_entries("
         + Duck.name(map)
-        + "), lambda e: strlen(e.key) + strlen(e.value::varchar)))) from "
-        + relation;
+        + "), lambda e: strlen(e.key) + strlen(e.value::varchar)))) from (from " + relation + " limit " + rows + ")";
   }
 
   /** Each query's time in milliseconds. They must all give one answer. */

@@ -8,12 +8,15 @@ import java.math.MathContext;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.function.Supplier;
 
 /** Measures this process, with its collector and compiler threads. */
 final class Meter {
   private static final int WARM_UP_ROUNDS = 10;
   private static final int ROUNDS = 10;
   private static final double SLOW_SECONDS = 5;
+
+  private static long uncountedNanos;
 
   private Meter() {}
 
@@ -40,16 +43,27 @@ final class Meter {
         .getProcessCpuTime();
   }
 
+  /** Does a part of a contender's work that is not being measured. */
+  static <T> T uncounted(Supplier<T> work) {
+    long start = System.nanoTime();
+    T result = work.get();
+    uncountedNanos += System.nanoTime() - start;
+    return result;
+  }
+
   /** The mean cost of the work, repeated for at least this long. */
   static Cost repeat(double seconds, Callable<?> work) throws Exception {
     long cpu = cpuNanos();
     long start = System.nanoTime();
     int runs = 0;
+    uncountedNanos = 0;
     do {
       work.call();
       runs++;
     } while (System.nanoTime() - start < seconds * 1e9);
-    return new Cost((cpuNanos() - cpu) / 1e9 / runs, (System.nanoTime() - start) / 1e9 / runs);
+    return new Cost(
+        (cpuNanos() - cpu - uncountedNanos) / 1e9 / runs,
+        (System.nanoTime() - start - uncountedNanos) / 1e9 / runs);
   }
 
   /**

@@ -11,10 +11,12 @@ import java.util.Map;
 
 /** DuckDB on Winnow's file through its views, and on AvroParquetWriter's file with plain maps. */
 final class QueryBench {
-  private QueryBench() {}
+  private static final int WHOLE_MAPS = 100_000;
+
+private QueryBench() {}
 
   static ObjectNode run(Options options) throws Exception {
-    DataSet data = options.data("http-headers").get(0).atLeast(options.scaled(256 << 20));
+    DataSet data = options.data("http-headers").get(0).atLeast(options.scaled(512 << 20));
     Path hot = data.write(options.settings(), options.scratch().resolve("winnow.parquet"));
     Path plain = options.scratch().resolve("plain.parquet");
     try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(plain))) {
@@ -37,7 +39,7 @@ final class QueryBench {
           KeyQuery.time(
               duck,
               0,
-              Map.of("plain", query.wholeMaps(Duck.text(plain)), "winnow", query.wholeMaps("t")));
+              Map.of("plain", query.wholeMaps(Duck.text(plain), WHOLE_MAPS), "winnow", query.wholeMaps("t", WHOLE_MAPS)));
       ObjectNode result =
           Meter.object()
               .put("input", data.name())
@@ -45,7 +47,7 @@ final class QueryBench {
               .put("key", query.key());
       result.set("one_key_ms", key);
       result.set("whole_maps_ms", whole);
-      return result.put("whole_maps_ratio", ratio(whole)).put("ratio", ratio(key));
+      return result.put("whole_maps_records", Math.min(WHOLE_MAPS, data.records().size())).put("whole_maps_ratio", ratio(whole)).put("ratio", ratio(key));
     }
   }
 

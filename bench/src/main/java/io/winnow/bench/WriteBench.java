@@ -28,7 +28,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.stream.IntStream;
+import org.apache.commons.lang3.function.Failable;
 import org.apache.commons.lang3.function.FailableFunction;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.apache.parquet.format.ColumnChunk;
@@ -38,6 +38,7 @@ import org.apache.parquet.format.Util;
 /** CPU per record, from the input to a finished file that is thrown away. */
 final class WriteBench {
   private static final OutputStream NOWHERE = OutputStream.nullOutputStream();
+  private static final int POLL = 500;
   private final Options options;
   private final WriterSettings settings;
   private final DataSet input;
@@ -148,13 +149,14 @@ final class WriteBench {
   }
 
   ObjectNode fromStructs() throws Exception {
-    List<SinkRecord> distinct = new ArrayList<>();
-    for (byte[] record : input.records())
-      distinct.add(new SinkRecord("topic", 0, null, null, connect, struct(record), 0));
-    List<SinkRecord> records =
-        IntStream.range(0, data.records().size())
-            .mapToObj(i -> distinct.get(i % distinct.size()))
-            .toList();
+    // As in a worker, the converter makes one poll's Structs, and then the sink takes them.
+    Iterable<SinkRecord> records =
+        () ->
+            org.apache.commons.lang3.stream.IntStreams.range(
+                    (data.records().size() + POLL - 1) / POLL)
+                .mapToObj(poll -> Meter.uncounted(() -> convert(poll)))
+                .flatMap(List::stream)
+                .iterator();
     Decoder decoder = new Decoder(options.config(), settings, System::currentTimeMillis);
     Map<String, Callable<?>> paths = new LinkedHashMap<>();
     paths.put(
@@ -173,7 +175,19 @@ final class WriteBench {
           for (SinkRecord record : records) writer.write(List.of(decoder.value(record)));
           return writer.finish(new RecordKeys(false), Map.of());
         });
-    return measure(paths, records.size());
+    return measure(paths, data.records().size());
+  }
+
+  private List<SinkRecord> convert(int poll) {
+    return data
+        .records()
+        .subList(poll * POLL, Math.min(data.records().size(), (poll + 1) * POLL))
+        .stream()
+        .map(
+            record ->
+                new SinkRecord(
+                    "topic", 0, null, null, connect, Failable.apply(this::struct, record), 0))
+        .toList();
   }
 
   private ObjectNode measure(Map<String, Callable<?>> paths, int records) throws Exception {

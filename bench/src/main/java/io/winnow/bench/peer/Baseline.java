@@ -3,7 +3,6 @@ package io.winnow.bench.peer;
 import io.winnow.format.page.PageOptions;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.util.List;
 import java.util.Map;
 import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericData;
@@ -45,7 +44,7 @@ public final class Baseline {
       Schema schema,
       PageOptions pages,
       OutputStream out,
-      List<T> records,
+      Iterable<T> records,
       FailableFunction<T, Object, IOException> toAvro)
       throws IOException {
     org.apache.commons.io.output.ProxyOutputStream kept =
