@@ -25,12 +25,16 @@ import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericData;
 import org.apache.avro.generic.GenericRecord;
 import org.apache.commons.io.FileUtils;
+import org.apache.commons.lang3.function.Failable;
 import org.apache.commons.lang3.function.FailableConsumer;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.apache.parquet.avro.AvroParquetReader;
 import org.apache.parquet.conf.PlainParquetConfiguration;
 import org.apache.parquet.hadoop.ParquetReader;
 import org.apache.parquet.hadoop.ParquetWriter;
-import org.apache.parquet.io.LocalInputFile;
+import org.apache.parquet.hadoop.util.HadoopInputFile;
+import org.apache.parquet.io.InputFile;
 
 /**
  * Merges a local folder with Winnow, with ParquetRewriter, and by decoding with parquet-avro. All
@@ -39,6 +43,13 @@ import org.apache.parquet.io.LocalInputFile;
 final class CompactBench {
   private static final int LARGE_BYTES = 4 << 20;
   private static final int TINY_RECORDS = 30;
+  private static final Configuration HADOOP = new Configuration();
+
+  static {
+    HADOOP.set("fs.file.impl", RawLocalFileSystem.class.getName());
+    HADOOP.setInt("io.file.buffer.size", 64 << 10);
+  }
+
   private final Options options;
 
   private CompactBench(Options options) {
@@ -157,9 +168,7 @@ final class CompactBench {
         new org.apache.parquet.hadoop.rewrite.ParquetRewriter(
             new org.apache.parquet.hadoop.rewrite.RewriteOptions.Builder(
                     new PlainParquetConfiguration(),
-                    files.stream()
-                        .<org.apache.parquet.io.InputFile>map(LocalInputFile::new)
-                        .toList(),
+                    files.stream().map(Failable.asFunction(CompactBench::input)).toList(),
                     Baseline.outputFile(out))
                 .build())) {
       rewriter.processBlocks();
@@ -180,9 +189,17 @@ final class CompactBench {
     }
   }
 
+  /**
+   * Through Hadoop's buffered stream: parquet-java's LocalInputFile copies one byte per system
+   * call.
+   */
+  private static InputFile input(Path file) throws IOException {
+    return HadoopInputFile.fromPath(new org.apache.hadoop.fs.Path(file.toUri()), HADOOP);
+  }
+
   private static ParquetReader<GenericRecord> reader(Path file) throws IOException {
     return AvroParquetReader.<GenericRecord>builder(
-            new LocalInputFile(file),
+            input(file),
             new PlainParquetConfiguration(Map.of("parquet.avro.add-list-element-records", "false")))
         .withDataModel(new GenericData())
         .build();

@@ -1,6 +1,7 @@
 package io.winnow.bench;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.winnow.format.schema.Sidecar;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
 import java.nio.file.Path;
@@ -9,6 +10,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Callable;
 
@@ -47,14 +49,24 @@ record KeyQuery(String map, String key) {
    * view N.
    */
   String onViews(String name, Path file) {
+    return sidecar(file)
+        .map(column -> grouped(Duck.name(column), name + "_keys"))
+        .orElse(onMap(name));
+  }
+
+  /** The key's sidecar without the map behind it, if the key is hot. */
+  Optional<String> onSidecar(String name, Path file) {
+    return sidecar(file).map(column -> grouped(Duck.name(column), name + "_files"));
+  }
+
+  private Optional<String> sidecar(Path file) {
     try (Table table = Table.open(file.toString(), Map.of())) {
       return TableSchema.of(table).type().fields().stream()
           .filter(field -> field.column().equals(map))
           .flatMap(field -> field.sidecars().stream())
           .filter(sidecar -> sidecar.key().equals(key))
           .findFirst()
-          .map(sidecar -> grouped(Duck.name(sidecar.column()), name + "_keys"))
-          .orElse(onMap(name));
+          .map(Sidecar::column);
     }
   }
 
@@ -66,10 +78,15 @@ record KeyQuery(String map, String key) {
         + ") where k is not null group by 1 order by 1";
   }
 
-  /** Reads every key and value of the first rows. */ String wholeMaps(String relation, int rows) {
+  /** Reads every key and value of the first rows. */
+  String wholeMaps(String relation, int rows) {
     return "select sum(list_sum(list_transform(map_entries("
         + Duck.name(map)
-        + "), lambda e: strlen(e.key) + strlen(e.value::varchar)))) from (from " + relation + " limit " + rows + ")";
+        + "), lambda e: strlen(e.key) + strlen(e.value::varchar)))) from (from "
+        + relation
+        + " limit "
+        + rows
+        + ")";
   }
 
   /** Each query's time in milliseconds. They must all give one answer. */

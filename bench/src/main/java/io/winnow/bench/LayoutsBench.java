@@ -58,6 +58,10 @@ final class LayoutsBench {
         duck.define(name + "_maps", file);
         if (query == null) query = KeyQuery.choose(duck, file);
         queries.put(name, query.onViews(name + "_maps", file));
+        if (layout == MapLayout.COPY)
+          query
+              .onSidecar(name + "_maps", file)
+              .ifPresent(sql -> queries.put("copy_sidecar_alone", sql));
       }
       ObjectNode cpu = row.putObject("write_cpu_ns_per_record");
       Meter.compare(0.2 * options.scale(), writes)

@@ -13,7 +13,7 @@ import java.util.Map;
 final class QueryBench {
   private static final int WHOLE_MAPS = 100_000;
 
-private QueryBench() {}
+  private QueryBench() {}
 
   static ObjectNode run(Options options) throws Exception {
     DataSet data = options.data("http-headers").get(0).atLeast(options.scaled(512 << 20));
@@ -39,7 +39,11 @@ private QueryBench() {}
           KeyQuery.time(
               duck,
               0,
-              Map.of("plain", query.wholeMaps(Duck.text(plain), WHOLE_MAPS), "winnow", query.wholeMaps("t", WHOLE_MAPS)));
+              Map.of(
+                  "plain",
+                  query.wholeMaps(Duck.text(plain), WHOLE_MAPS),
+                  "winnow",
+                  query.wholeMaps("t", WHOLE_MAPS)));
       ObjectNode result =
           Meter.object()
               .put("input", data.name())
@@ -47,7 +51,10 @@ private QueryBench() {}
               .put("key", query.key());
       result.set("one_key_ms", key);
       result.set("whole_maps_ms", whole);
-      return result.put("whole_maps_records", Math.min(WHOLE_MAPS, data.records().size())).put("whole_maps_ratio", ratio(whole)).put("ratio", ratio(key));
+      return result
+          .put("whole_maps_records", Math.min(WHOLE_MAPS, data.records().size()))
+          .put("whole_maps_ratio", ratio(whole))
+          .put("ratio", ratio(key));
     }
   }
 

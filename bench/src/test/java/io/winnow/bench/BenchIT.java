@@ -1,36 +1,55 @@
 package io.winnow.bench;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import io.winnow.cli.Winnow;
-import java.io.ByteArrayOutputStream;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.io.TempDir;
-import java.nio.file.Path;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.io.IOException;
-import io.winnow.format.Documents;
+
 import com.fasterxml.jackson.databind.JsonNode;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.api.Test;
+import io.winnow.cli.Winnow;
+import io.winnow.format.Documents;
 import io.winnow.integration.demo.Sample;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Short forms of the benchmarks. Only what they count is asserted, never a time. */
 class BenchIT {
   private static JsonNode bench(String... arguments) throws IOException {
     ByteArrayOutputStream out = new ByteArrayOutputStream();
-    assertThat(Winnow.run(new Bench(), out, System.err, Stream.concat(Stream.of(arguments), Stream.of("--json")).toArray(String[]::new))).as("%s", out).isZero();
+    assertThat(
+            Winnow.run(
+                new Bench(),
+                out,
+                System.err,
+                Stream.concat(Stream.of(arguments), Stream.of("--json")).toArray(String[]::new)))
+        .as("%s", out)
+        .isZero();
     return Documents.JSON.readTree(out.toByteArray());
   }
 
-  @Test void aKillAStallARebalanceAndAnOutageLoseAndDoubleNothing() throws IOException {
+  @Test
+  void aKillAStallARebalanceAndAnOutageLoseAndDoubleNothing() throws IOException {
     JsonNode result = bench("faults", "--scale", "0.2");
     assertThat(result.path("by_kind")).hasSize(4);
     assertThat(result.path("compacted_files").asLong()).isPositive();
-    assertThat(Stream.of("lost", "duplicated").map(name -> result.path(name).asLong(-1))).containsOnly(0L);
+    assertThat(Stream.of("lost", "duplicated").map(name -> result.path(name).asLong(-1)))
+        .containsOnly(0L);
   }
 
-  @ParameterizedTest @ValueSource(strings = {"write", "write-struct", "query", "layouts", "compact"})
+  @ParameterizedTest
+  @ValueSource(strings = {"write", "write-struct", "query", "layouts", "compact"})
   void aBenchmarkEndsInItsRatio(String name, @TempDir Path dir) throws IOException {
-    assertThat(bench(name, "--scale", "0.01", "--input", Sample.write(dir.resolve("sample.avro"), 500).toString()).has("ratio")).isTrue();
+    assertThat(
+            bench(
+                    name,
+                    "--scale",
+                    "0.01",
+                    "--input",
+                    Sample.write(dir.resolve("sample.avro"), 500).toString())
+                .has("ratio"))
+        .isTrue();
   }
 }
