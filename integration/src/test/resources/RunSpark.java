@@ -1,6 +1,7 @@
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.sql.SparkSession;
 
 /** Runs each script named, and writes the rows of its last statement, or its error, beside it. */
@@ -14,19 +15,18 @@ public class RunSpark {
             .config("spark.driver.bindAddress", "127.0.0.1")
             .config("spark.sql.shuffle.partitions", "1")
             .config("spark.sql.jsonGenerator.ignoreNullFields", "false")
-            // Generating code for thousands of columns takes minutes and gigabytes.
-            .config("spark.sql.codegen.wholeStage", "false")
-            .config("spark.sql.codegen.factoryMode", "NO_CODEGEN")
             .getOrCreate();
     spark.sparkContext().setLogLevel("WARN");
     for (String script : scripts) {
       List<String> rows = List.of();
+      SparkSession session = spark.newSession();
       try {
         for (String statement : Files.readString(Path.of(script)).split(";\n")) {
-          rows = spark.sql(statement).toJSON().collectAsList();
+          rows = session.sql(statement).toJSON().collectAsList();
         }
       } catch (Exception e) {
-        rows = List.of("ERROR " + e.toString().lines().findFirst().orElse(""));
+        e.printStackTrace();
+        rows = List.of("ERROR " + ExceptionUtils.getRootCauseMessage(e).lines().findFirst().get());
       }
       Files.write(Path.of(script + ".rows"), rows);
     }

@@ -10,9 +10,12 @@ import static io.winnow.format.Fixtures.write;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.winnow.format.file.ParquetFile;
 import io.winnow.format.input.AvroInput;
 import io.winnow.format.input.AvroPlan;
+import io.winnow.format.schema.Widen;
 import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.stitch.Merge;
 import io.winnow.format.write.Catalog;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -22,6 +25,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.avro.Schema;
+import org.apache.avro.SchemaBuilder;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -104,6 +108,39 @@ class AvroTypesTest {
             () ->
                 writeBytes(settings(), list, IntStream.generate(() -> 2).limit(100_000).toArray()))
         .hasMessageContaining("limit of 200 levels");
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 8, 71, 72, 73, 1032, 1033, 2500})
+  void aRunOfNullsOfAnyLengthEndsAtItsValueOrAtARequiredZero(int run) {
+    SchemaBuilder.FieldAssembler<Schema> fields = SchemaBuilder.record("Wide").fields();
+    for (int i = 0; i < 3 * run + 2; i++)
+      fields = i == 2 * run + 1 ? fields.requiredInt("zero") : fields.optionalInt("c" + i);
+    Schema schema = fields.endRecord();
+    int[] bytes = new int[3 * run + 3];
+    bytes[run] = 2;
+    bytes[run + 1] = 14;
+    assertThat(
+            json(writeBytes(settings(), schema, bytes))
+                .replaceAll("'c\\d+':null,|,'c\\d+':null", ""))
+        .isEqualTo("[{'c" + run + "':7,'zero':0}]");
+    assertThatThrownBy(() -> writeBytes(settings(), schema, Arrays.copyOf(bytes, bytes.length - 1)))
+        .hasMessageContaining("field c" + (3 * run + 1) + ": the record is truncated");
+  }
+
+  @Test
+  void aDecimalKeepsItsColumnWhenTheFormatClassChangesButItsFilesAreNotMerged() {
+    Schema schema = field("{'type':'bytes','logicalType':'decimal','precision':5,'scale':2}");
+    ParquetFile own = Fixtures.open(writeBytes(settings(), schema, 2, 7));
+    ParquetFile confluent =
+        Fixtures.open(
+            writeBytes(settings("format.class=" + WriterSettings.CONFLUENT_PARQUET), schema, 2, 7));
+    assertThat(own.footer().schema.get(1).type_length).isEqualTo(4);
+    assertThat(confluent.footer().schema.get(1).isSetType_length()).isFalse();
+    assertThat(Widen.widen(confluent.type(), own.type()).fields()).hasSize(1);
+    Merge merge = new Merge();
+    assertThat(merge.add(confluent)).isEmpty();
+    assertThat(merge.add(own)).contains("its decimals were stored under another format.class");
   }
 
   @Test

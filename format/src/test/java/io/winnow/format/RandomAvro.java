@@ -68,7 +68,9 @@ public final class RandomAvro {
       case 5 -> Schema.create(Schema.Type.BYTES);
       case 6 -> Schema.createFixed("X" + names++, null, null, 3);
       case 7 -> Schema.createEnum("E" + names++, null, null, List.of("RED", "GREEN"));
-      case 8 -> LogicalTypes.decimal(20, 2).addToSchema(Schema.create(Schema.Type.BYTES));
+      case 8 ->
+          LogicalTypes.decimal(List.of(9, 18, 20).get(names++ % 3), 2)
+              .addToSchema(Schema.create(Schema.Type.BYTES));
       case 9, 10, 11 -> Schema.create(Schema.Type.STRING);
       case 12, 13 -> Schema.createArray(maybeUnion(depth - 1));
       case 14, 15, 16 -> Schema.createMap(maybeUnion(depth - 1));
@@ -131,7 +133,13 @@ public final class RandomAvro {
               : "id-" + random.nextInt(100_000);
       case BYTES ->
           ByteBuffer.wrap(
-              BigInteger.valueOf(random.nextLong() >> random.nextInt(64)).toByteArray());
+              BigInteger.valueOf(random.nextLong() >> random.nextInt(64))
+                  .remainder(
+                      BigInteger.TEN.pow(
+                          schema.getLogicalType() instanceof LogicalTypes.Decimal decimal
+                              ? decimal.getPrecision()
+                              : 20))
+                  .toByteArray());
       case FIXED ->
           new GenericData.Fixed(
               schema, new byte[] {(byte) random.nextInt(), 0, (byte) random.nextInt(2)});

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.winnow.format.input.JsonLines;
+import io.winnow.format.settings.WriterSettings;
 import io.winnow.integration.stack.Child;
 import io.winnow.integration.stack.Runtimes;
 import io.winnow.lake.Examples;
@@ -18,6 +19,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -42,8 +44,12 @@ class EnginesIT {
   }
 
   private void expectInput(Examples.Example example) throws IOException {
+    expectInput("", example);
+  }
+
+  private void expectInput(String settings, Examples.Example example) throws IOException {
     expect(
-        example.sql(Engine.SPARK, "t") + "SELECT * FROM t",
+        settings + example.sql(Engine.SPARK, "t") + "SELECT * FROM t",
         rows -> {
           assertThat(rows.get(0)).doesNotStartWith("ERROR");
           Examples.assertSame(rows.stream().map(JsonLines::parse).toList(), example.records());
@@ -111,6 +117,7 @@ class EnginesIT {
         rows -> assertThat(String.join(" ", rows)).contains("out of date"));
     Examples.addDrifting(dir.resolve("stale"), "sidecar", 3);
     expectEveryTypeAndEncoding();
+    expectDecimals();
     runSpark();
   }
 
@@ -145,10 +152,36 @@ class EnginesIT {
                     "{\"v\":\"0.5 row-2999 1978-03-19 2999 2999 2999 2999 1970-01-01 00:00:00.002999 0.33 61616161626263636464656565656565\"}"));
   }
 
+  private void expectDecimals() throws IOException {
+    for (String format : List.of("", WriterSettings.CONFLUENT_PARQUET)) {
+      for (int precision : new int[] {9, 18, 19}) {
+        Schema schema =
+            schema(
+                "{'type':'record','name':'R','fields':[{'name':'n','type':{'type':'bytes','logicalType':'decimal','scale':2,'precision':"
+                    + precision
+                    + "}}]}");
+        Path folder = dir.resolve("decimals" + scripts.size());
+        new Lander(new LocalStore(folder), 8, settings("format.class=" + format))
+            .withMetadata()
+            .commit(schema, Map.of("p", Collections.nCopies(100, datum(schema, "{'n':'ÿ8'}"))));
+        String sql =
+            new Examples.Example(folder.resolve("topics/events"), List.of()).sql(Engine.SPARK, "t");
+        assertThat(sql.startsWith("SET")).isEqualTo(!format.isEmpty() && precision <= 18);
+        expect(
+            sql + "SELECT sum(n) AS n FROM t",
+            rows -> assertThat(rows).containsExactly("{\"n\":-200.00}"));
+      }
+    }
+  }
+
   @Test
   void sparkGivesRealInputBack() throws IOException {
-    for (String name : List.of("http-headers", "debian-packages", "github-webhooks"))
+    for (String name : List.of("http-headers", "debian-packages"))
       expectInput(Examples.real(dir.resolve(name), name));
+    // Generating code for thousands of columns takes Spark minutes and gigabytes.
+    expectInput(
+        "SET spark.sql.codegen.wholeStage=false;\nSET spark.sql.codegen.factoryMode=NO_CODEGEN;\n",
+        Examples.real(dir.resolve("wide"), "github-webhooks"));
     runSpark();
   }
 

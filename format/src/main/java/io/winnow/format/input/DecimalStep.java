@@ -8,6 +8,7 @@ import io.winnow.format.column.LeafBuffer;
 import io.winnow.format.schema.Scalar;
 import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.nio.ByteBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -42,8 +43,14 @@ final class DecimalStep extends Step {
     LeafBuffer column = (LeafBuffer) out;
     if (type.kind() == Scalar.Kind.DECIMAL_TEXT)
       column.add(slot, new BigDecimal(value, type.scale()).toPlainString().getBytes(UTF_8));
-    else if (fixedSize < 0) column.add(slot, value.toByteArray());
-    else column.add(slot, in.bytes, in.at - fixedSize, fixedSize);
+    else if (fixedSize >= 0) column.add(slot, in.bytes, in.at - fixedSize, fixedSize);
+    else if (type.size() == 0) column.add(slot, value.toByteArray());
+    else
+      column.add(
+          slot,
+          ByteBuffer.allocate(8).putLong(value.longValue()).array(),
+          8 - type.size(),
+          type.size());
   }
 
   @Override

@@ -171,8 +171,17 @@ final class PlanCompiler {
 
   /** A member is named by its type, which stays the same when branches are reordered. */
   private static String memberName(Schema branch, List<Schema> all) {
-    return all.stream().filter(s -> s.getName().equals(branch.getName())).count() == 1
-        ? branch.getName()
+    return all.stream().filter(s -> shortName(s).equals(shortName(branch))).count() == 1
+        ? shortName(branch)
         : branch.getFullName().replace('.', '_');
+  }
+
+  /**
+   * A decimal's column may have a fixed length, and parquet-avro refuses such a one named bytes.
+   */
+  private static String shortName(Schema branch) {
+    return branch.getType() == Schema.Type.BYTES && "decimal".equals(branch.getProp("logicalType"))
+        ? "decimal"
+        : branch.getName();
   }
 }

@@ -7,6 +7,7 @@ import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.column.LeafBuffer;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.schema.Field;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +18,9 @@ final class RecordStep extends Step {
   private static final int OPTIONAL = 1;
   private static final int TEXT = 2;
   private static final int LONG = 4;
+
+  private static final int LONG_RUN = 64;
+  private static final byte[] ZEROS = new byte[1024];
 
   private byte[] shapes = {};
   private Field[] fields = {};
@@ -69,8 +73,18 @@ final class RecordStep extends Step {
       in.at += nulls;
       field += nulls;
       if (nulls < 8) break;
+      if (zeroNulls[field] >= LONG_RUN) field += passLongRun(in, zeroNulls[field]);
     }
     return field;
+  }
+
+  /** The JDK compares whole vectors at a time, which repays its start-up in very wide records. */
+  private static int passLongRun(AvroCursor in, int most) {
+    int length = Math.min(Math.min(most, ZEROS.length), in.bytes.length - in.at);
+    int mismatch = Arrays.mismatch(in.bytes, in.at, in.at + length, ZEROS, 0, length);
+    int nulls = mismatch < 0 ? length : mismatch;
+    in.at += nulls;
+    return nulls;
   }
 
   @Override

@@ -32,9 +32,7 @@ final class BlobEncoder implements ValueEncoder {
     int size = values.size();
     // No encoding saves more on a few bytes than its own headers take.
     if (size <= 4 || fill(0, 128) == size) return List.of(Encoding.PLAIN);
-    // Spark fails on a dictionary of variable-length decimals that fit a long.
-    if (order == Order.DECIMAL && !fixed && leaf.element().precision <= 18)
-      return List.of(Encoding.PLAIN);
+
     // Readers differ in which annotated binaries they decode from the delta encodings.
     boolean plainOnly = conservative || fixed || order == Order.DECIMAL;
     boolean repeats = values.distinct() && values.entries() <= size - size / 8;

@@ -62,7 +62,7 @@ public final class Blobs implements Values {
 
   /** Fewer than eight bytes as a number. */
   private static long shortWord(byte[] bytes, int from, int length) {
-    if (from <= bytes.length - 8) return Bytes.longAt(bytes, from) & ((1L << 8 * length) - 1);
+    if (from <= bytes.length - 8) return Bytes.longAt(bytes, from) & ((1L << (8 * length)) - 1);
     long word = 0;
     for (int i = length - 1; i >= 0; i--) word = word << 8 | (bytes[from + i] & 0xFF);
     return word;
@@ -123,7 +123,7 @@ public final class Blobs implements Values {
   /** Most values are short, and for those two overlapping words beat the JDK's general routine. */
   private boolean equalAt(int start, byte[] bytes, int from, int length) {
     if (length < 8)
-      return (Bytes.longAt(heap, start) & ((1L << 8 * length) - 1))
+      return (Bytes.longAt(heap, start) & ((1L << (8 * length)) - 1))
           == shortWord(bytes, from, length);
     int last = length - 8;
     return ((Bytes.longAt(heap, start) ^ Bytes.longAt(bytes, from))

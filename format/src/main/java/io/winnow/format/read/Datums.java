@@ -79,12 +79,15 @@ final class Datums {
           (Bytes.intAt(bytes, 8) - JULIAN_EPOCH) * 86_400_000_000_000L + Bytes.longAt(bytes, 0);
       default ->
           ByteBuffer.wrap(
-              type.kind() == Scalar.Kind.DECIMAL_TEXT
-                  ? new BigDecimal(new String(bytes, UTF_8))
-                      .setScale(type.scale(), RoundingMode.UNNECESSARY)
-                      .unscaledValue()
-                      .toByteArray()
-                  : bytes);
+              switch (type.kind()) {
+                case DECIMAL_TEXT ->
+                    new BigDecimal(new String(bytes, UTF_8))
+                        .setScale(type.scale(), RoundingMode.UNNECESSARY)
+                        .unscaledValue()
+                        .toByteArray();
+                case DECIMAL -> type.size() > 0 ? new BigInteger(bytes).toByteArray() : bytes;
+                default -> bytes;
+              });
     };
   }
 

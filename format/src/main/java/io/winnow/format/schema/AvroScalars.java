@@ -15,6 +15,12 @@ public final class AvroScalars {
   /** The widest decimal that Spark, Trino and DuckDB read. */
   public static final int MAX_PRECISION = 38;
 
+  /**
+   * Spark's vectorized reader fails on a decimal of up to this many digits unless its length is
+   * fixed.
+   */
+  public static final int LONG_PRECISION = 18;
+
   /** A property that marks a string as holding JSON text. */
   public static final String JSON = "winnow.json";
 
@@ -74,6 +80,8 @@ public final class AvroScalars {
             throw new BadRecordException(
                 "a decimal's precision or scale is past the limit of " + MAX_DIGITS);
           boolean fits = scale >= 0 && scale <= precision;
+          if (size == 0 && !confluent && precision <= LONG_PRECISION && fits)
+            yield new Scalar(Kind.DECIMAL, precision <= 9 ? 4 : 8, precision, scale, "");
           if (fits && (confluent || precision <= MAX_PRECISION))
             yield new Scalar(Kind.DECIMAL, size, precision, scale, avro);
           if (!confluent) yield new Scalar(Kind.DECIMAL_TEXT, 0, precision, scale, "");

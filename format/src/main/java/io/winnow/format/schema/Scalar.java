@@ -54,7 +54,7 @@ public record Scalar(Scalar.Kind kind, int size, int precision, int scale, Strin
       case FLOAT, DOUBLE -> "double";
       case STRING, ENUM, ANNOTATED_ENUM, UUID_TEXT -> "string";
       case FIXED -> "fixed_" + size;
-      case DECIMAL -> "decimal_" + precision + "_" + scale + (size > 0 ? "_" + size : "");
+      case DECIMAL -> "decimal_" + precision + "_" + scale + (avro.isEmpty() ? "" : "_" + size);
       case DECIMAL_TEXT -> "decimal_text_" + scale;
       default -> Setting.label(kind);
     };

@@ -57,13 +57,18 @@ public final class Variants {
     }
     BitSet slots = map.slots();
     BitSet nonNull = map.element.slots();
+    byte[] hotNames = bytes(names(hot).getEncodedBuffer());
     int entry = 0;
     int value = 0;
     for (int slot = slots.nextSetBit(0); slot >= 0; slot = slots.nextSetBit(slot + 1)) {
       int index = variant.mark(slot);
       typed.mark(index);
-      MetadataBuilder names = new MetadataBuilder();
-      for (Typed key : hot) key.copy(slot, index, names);
+      for (Typed key : hot) key.copy(slot, index);
+      if (!hot.isEmpty() && (entry == map.items.count() || map.items.slotOf(entry) != index)) {
+        metadata.add(index, hotNames);
+        continue;
+      }
+      MetadataBuilder names = names(hot);
       VariantBuilder builder = new VariantBuilder(names);
       VariantObjectBuilder object = null;
       for (; entry < map.items.count() && map.items.slotOf(entry) == index; entry++) {
@@ -71,7 +76,6 @@ public final class Variants {
         Typed shredded = byKey.get(key);
         if (shredded != null) {
           // The residual must not hold a shredded key, so its null goes beside the typed field.
-          names.getOrInsert(key);
           blobs(shredded.group, Layout.VALUE).add(index, VARIANT_NULL);
           continue;
         }
@@ -91,6 +95,16 @@ public final class Variants {
     parent.put(field.id(), variant);
   }
 
+  /**
+   * Every row names all hot keys, had or not, so that rows share their metadata and a dictionary
+   * holds it.
+   */
+  private static MetadataBuilder names(List<Typed> hot) {
+    MetadataBuilder names = new MetadataBuilder();
+    hot.forEach(key -> names.getOrInsert(key.key));
+    return names;
+  }
+
   private static final class Typed {
     private final String key;
     private final Values values;
@@ -106,10 +120,9 @@ public final class Variants {
       out = (LeafBuffer) group.child(Layout.TYPED, () -> Buffers.create(scalar));
     }
 
-    void copy(int slot, int index, MetadataBuilder names) {
+    void copy(int slot, int index) {
       group.mark(index);
       if (!slots.get(slot)) return;
-      names.getOrInsert(key);
       if (values instanceof Blobs blobs) out.add(index, blobs.get(out.count()));
       else out.add(index, ((Numbers) values).get(out.count()));
     }

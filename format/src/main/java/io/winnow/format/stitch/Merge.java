@@ -37,6 +37,7 @@ public final class Merge {
   private final List<ParquetFile> inputs = new ArrayList<>();
   private final List<Node> inputColumns = new ArrayList<>();
   private final Map<List<Object>, Node> distinct = new HashMap<>();
+  private final Map<List<String>, Integer> lengths = new HashMap<>();
   private Struct type = Struct.EMPTY;
   private @Nullable Node foreign;
 
@@ -69,6 +70,14 @@ public final class Merge {
                             ? Optional.empty()
                             : Optional.of("its VARIANT columns are shredded differently"));
         if (conflict.isPresent()) return conflict;
+        Map<List<String>, Integer> own = new HashMap<>();
+        Layout.of(file.type())
+            .leaves()
+            .forEach(leaf -> own.put(leaf.ids(), leaf.element().type_length));
+        if (own.entrySet().stream()
+            .anyMatch(e -> !e.getValue().equals(lengths.getOrDefault(e.getKey(), e.getValue()))))
+          return Optional.of("its decimals were stored under another format.class");
+        lengths.putAll(own);
         type = Widen.widen(type, file.type());
         columns = identify(file.physical(), Layout.of(file.type()));
       } else {

@@ -1,5 +1,7 @@
 package io.winnow.lake.views;
 
+import io.winnow.format.layout.Layout;
+import io.winnow.format.page.Leaf;
 import io.winnow.format.schema.AvroScalars;
 import io.winnow.format.schema.Scalar;
 import io.winnow.lake.table.Table;
@@ -7,6 +9,8 @@ import io.winnow.lake.table.TableSchema;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import org.apache.parquet.format.ConvertedType;
+import org.apache.parquet.format.SchemaElement;
 import org.jspecify.annotations.Nullable;
 
 /** Spark SQL. With the schema spelled out, it reads absent columns as null. */
@@ -91,6 +95,12 @@ class Spark extends Dialect {
     return "CREATE OR REPLACE TEMPORARY VIEW ";
   }
 
+  private static boolean needsRowReader(SchemaElement column) {
+    return column.converted_type == ConvertedType.DECIMAL
+        && column.type_length == 0
+        && column.precision <= AvroScalars.LONG_PRECISION;
+  }
+
   private static String path(String url) {
     return url.replaceFirst("^s3://", "s3a://").replaceAll("[*?\\[\\]{}\\\\]", "\\\\$0");
   }
@@ -98,7 +108,12 @@ class Spark extends Dialect {
   @Override
   String files(String name, Table table, TableSchema schema) {
     List<String> partitions = partitionColumns(schema);
-    return createView()
+    return (Layout.of(schema.type()).leaves().stream()
+                .map(Leaf::element)
+                .anyMatch(Spark::needsRowReader)
+            ? "SET spark.sql.parquet.enableVectorizedReader=false;\n"
+            : "")
+        + createView()
         + name(name)
         + definitions(schema, partitions)
         + "\nUSING parquet OPTIONS (path "
