@@ -1,5 +1,7 @@
 package io.winnow.bench;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.bench.peer.Baseline;
 import io.winnow.cli.Sizes;
@@ -16,11 +18,11 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.concurrent.Callable;
+import java.util.function.ToDoubleFunction;
 import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericData;
 import org.apache.avro.generic.GenericRecord;
@@ -43,6 +45,7 @@ import org.apache.parquet.io.InputFile;
 final class CompactBench {
   private static final int LARGE_BYTES = 4 << 20;
   private static final int TINY_RECORDS = 30;
+  private static final int ROUNDS = 7;
   private static final Configuration HADOOP = new Configuration();
 
   static {
@@ -82,42 +85,36 @@ final class CompactBench {
         .progress()
         .println("Merging " + files.size() + " files of " + Sizes.of(Files.size(files.get(0))));
     List<Path> tenth = files.subList(0, files.size() / 10);
-    Meter.Cost winnow = median(() -> winnow(files, "auto"));
-    Meter.Cost copy = median(() -> winnow(files, "copy"));
-    Meter.Cost few = median(() -> winnow(tenth, "auto"));
-    Meter.Cost rewriter = median(() -> into(out -> copy(files, out)));
+    Map<String, Callable<Meter.Cost>> paths = new LinkedHashMap<>();
+    paths.put("winnow", () -> winnow(files, "auto"));
+    paths.put("parquet_rewriter", () -> into(out -> copy(files, out)));
+    paths.put("winnow_copy_mode", () -> winnow(files, "copy"));
+    paths.put("concatenate", () -> into(out -> concatenate(files, out)));
+    paths.put("winnow_tenth", () -> winnow(tenth, "auto"));
+    paths.put("concatenate_tenth", () -> into(out -> concatenate(tenth, out)));
+    Map<String, Meter.Cost> costs = Meter.least(ROUNDS, paths);
+    Meter.Cost winnow = requireNonNull(costs.get("winnow"));
     into(out -> rewrite(tenth.subList(0, (tenth.size() + 3) / 4), out));
     Meter.Cost rewrite = into(out -> rewrite(files, out));
     ObjectNode result =
         Meter.object().put("files", files.size()).put("first_file_bytes", Files.size(files.get(0)));
-    result.setAll(
-        new TreeMap<>(
-            Map.of(
-                "winnow",
-                winnow.json(),
-                "winnow_copy_mode",
-                copy.json(),
-                "winnow_tenth",
-                few.json(),
-                "parquet_rewriter",
-                rewriter.json(),
-                "rewrite",
-                rewrite.json())));
+    costs.forEach((name, cost) -> result.set(name, cost.json()));
+    result.set("rewrite", rewrite.json());
+    ToDoubleFunction<String> seconds = name -> requireNonNull(costs.get(name)).wall();
     return result
-        .put("time_growth_at_ten_times", Meter.round(winnow.wall() / few.wall()))
-        .put("time_ratio_to_parquet_rewriter", Meter.round(rewriter.wall() / winnow.wall()))
+        .put(
+            "time_growth_at_ten_times",
+            Meter.round(winnow.wall() / seconds.applyAsDouble("winnow_tenth")))
+        .put(
+            "time_ratio_to_parquet_rewriter",
+            Meter.round(seconds.applyAsDouble("parquet_rewriter") / winnow.wall()))
         .put("time_ratio", Meter.round(rewrite.wall() / winnow.wall()))
         .put("cpu_ratio", Meter.round(rewrite.cpu() / winnow.cpu()));
   }
 
-  private static Meter.Cost median(Callable<Meter.Cost> run) throws Exception {
-    List<Meter.Cost> costs = new ArrayList<>();
-    for (int i = 0; i < 5; i++) costs.add(run.call());
-    return costs.stream()
-        .skip(2)
-        .sorted(Comparator.comparingDouble(Meter.Cost::wall))
-        .toList()
-        .get(1);
+  /** The disk's own cost, with no Parquet at all. */
+  private static void concatenate(List<Path> files, OutputStream out) throws IOException {
+    for (Path file : files) Files.copy(file, out);
   }
 
   /** The whole command: listing, planning, merging, checking, and deleting the inputs. */

@@ -25,6 +25,8 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 final class MemoryBench {
   private static final int PARTITIONS = 200;
   private static final int FOLDERS = 5000;
+  // Enough to fill the task's budget in the smaller run too.
+  private static final int RECORDS = 400_000;
   private static final Schema SCHEMA =
       SchemaBuilder.record("Event")
           .fields()
@@ -48,7 +50,7 @@ final class MemoryBench {
             .put("heap_limit_bytes", 512 << 20);
     ArrayNode peaks = result.putArray("peak_heap_bytes");
     boolean completed = true;
-    for (int records : new int[] {options.scaled(300_000), 10 * options.scaled(300_000)}) {
+    for (int records : new int[] {options.scaled(RECORDS), 10 * options.scaled(RECORDS)}) {
       options.progress().println("Landing " + records + " records");
       try (LocalStack stack = new LocalStack()) {
         LocalStack.Worker worker =
@@ -59,6 +61,9 @@ final class MemoryBench {
                 Map.of());
         produce(stack, records);
         Map<String, String> config = stack.connector("events");
+        // By default the consumer holds a few answers of 50 MB each, which would hide the sink's
+        // heap.
+        config.put("consumer.override.fetch.max.bytes", Integer.toString(4 << 20));
         config.putAll(
             options.config(
                 "partitioner.class",

@@ -22,6 +22,10 @@ final class Meter {
 
   /** In seconds. */
   record Cost(double cpu, double wall) {
+    Cost min(Cost other) {
+      return new Cost(Math.min(cpu, other.cpu), Math.min(wall, other.wall));
+    }
+
     ObjectNode json() {
       return object().put("cpu_seconds", round(cpu)).put("seconds", round(wall));
     }
@@ -80,12 +84,19 @@ final class Meter {
         if (known != null && round >= 2 && known.wall * round > SLOW_SECONDS) continue;
         // Nobody pays for collecting another's garbage.
         ManagementFactory.getMemoryMXBean().gc();
-        least.merge(
-            contender.getKey(),
-            repeat(roundSeconds, contender.getValue()),
-            (a, b) -> new Cost(Math.min(a.cpu, b.cpu), Math.min(a.wall, b.wall)));
+        least.merge(contender.getKey(), repeat(roundSeconds, contender.getValue()), Cost::min);
       }
     }
+    return least;
+  }
+
+  /** The least cost of each of these, which measure themselves and take turns. */
+  static Map<String, Cost> least(int rounds, Map<String, Callable<Cost>> contenders)
+      throws Exception {
+    Map<String, Cost> least = new LinkedHashMap<>();
+    for (int round = 0; round < rounds; round++)
+      for (Map.Entry<String, Callable<Cost>> contender : contenders.entrySet())
+        least.merge(contender.getKey(), contender.getValue().call(), Cost::min);
     return least;
   }
 }
