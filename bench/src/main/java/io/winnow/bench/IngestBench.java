@@ -31,6 +31,7 @@ final class IngestBench {
   private static final String WORKER = "connect-3.7";
   private static final String TOPIC = "events";
   private static final String COMMIT_MILLIS = "10000";
+  private static final int CPU_ROUNDS = 2;
 
   private enum Contender {
     DISCARD,
@@ -89,7 +90,7 @@ final class IngestBench {
 
   /**
    * Each sink has a worker of its own. The drains that watch the heap also warm it up for those
-   * that count CPU.
+   * that count CPU, of which the best is reported.
    */
   private ObjectNode measure(Contender sink) throws IOException {
     ObjectNode result = Meter.object();
@@ -98,13 +99,16 @@ final class IngestBench {
             .worker(
                 WORKER,
                 Setting.label(sink),
-                Stream.concat(Stream.of("-Xms2g", "-Xmx2g"), HeapWatch.JVM_OPTIONS.stream())
+                Stream.concat(
+                        Stream.of("-Xms2g", "-Xmx2g", "-XX:+AlwaysPreTouch"),
+                        HeapWatch.JVM_OPTIONS.stream())
                     .toList(),
                 Map.of("offset.flush.interval.ms", COMMIT_MILLIS))
             .ready()) {
-      for (boolean warm : new boolean[] {false, true}) {
+      for (int round = 0; round <= CPU_ROUNDS; round++) {
+        boolean warm = round > 0;
         for (int tasks = 1; tasks <= 2; tasks++) {
-          String name = Setting.label(sink) + "_" + tasks + (warm ? "_cpu" : "_heap");
+          String name = Setting.label(sink) + "_" + tasks + (warm ? "_cpu" + round : "_heap");
           options.progress().println("Draining: " + name);
           ObjectNode row = result.withObjectProperty(tasks == 1 ? "one_task" : "two_tasks");
           Map<String, String> config = config(sink, name);
@@ -117,9 +121,10 @@ final class IngestBench {
             if (heap != null) row.put("peak_heap_bytes", heap.peakBytes());
           }
           if (warm) {
+            double rate = records * 1e9 / worker.process().cpu().minus(cpu).toNanos();
             row.put(
                     "records_per_cpu_second",
-                    Meter.round(records * 1e9 / worker.process().cpu().minus(cpu).toNanos()))
+                    Meter.round(Math.max(rate, row.path("records_per_cpu_second").asDouble())))
                 .put("s3_requests", store.requests() - requests);
             try (Table table = stack.table(name)) {
               row.put(

@@ -32,7 +32,7 @@ final class PartitionWriter {
   private final Flow flow;
   private Tenure tenure;
   private State state = State.STARTING;
-  // The first offset seen since the assignment. It stands in for the log's until that has one.
+  // Where the consumer stood at the assignment. It stands in for the log's until that has one.
   private long first = -1;
   // The least offset that the consumer may deliver next.
   private long position;
@@ -162,6 +162,9 @@ final class PartitionWriter {
     Progress recovered = tenure.durable();
     if (recovered == null || !tenure.lane.idle() || tenure.lane.failure() != null) return;
     if (!tenure.scanned()) {
+      // Waiting for a record is the last resort: the consumer keeps all that it has fetched for a
+      // partition that is then paused, up to a megabyte for each.
+      if (first < 0) first = flow.consumerPosition();
       if (first < 0) state = State.UNPLACED;
       else tenure.scanFrom(first);
       return;

@@ -6,6 +6,7 @@ import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
@@ -30,6 +31,10 @@ import org.jspecify.annotations.Nullable;
 public final class LocalStore implements ObjectStore {
   private static final Pattern UPLOAD =
       Pattern.compile("(.*/)?\\.([^/]+)\\.([0-9a-f-]{36})\\.upload");
+  // In the compaction benchmark, large writes from this beat transferTo, which moves page by page.
+  private static final ThreadLocal<ByteBuffer> COPY_BUFFER =
+      ThreadLocal.withInitial(() -> ByteBuffer.allocateDirect(256 << 10));
+
   private final Path root;
 
   public LocalStore(Path root) {
@@ -170,11 +175,16 @@ public final class LocalStore implements ObjectStore {
         () -> {
           try (FileChannel in = FileChannel.open(path(source));
               FileChannel out = FileChannel.open(staged(upload), StandardOpenOption.WRITE)) {
-            if (offset + length > in.size())
-              throw new EOFException("the file is shorter than its footer says");
+
             out.position(out.size());
-            for (long done = 0; done < length; )
-              done += in.transferTo(offset + done, length - done, out);
+            ByteBuffer buffer = COPY_BUFFER.get();
+            for (long done = 0; done < length; ) {
+              buffer.clear().limit((int) Math.min(buffer.capacity(), length - done));
+              if (in.read(buffer, offset + done) < 0)
+                throw new EOFException("the file is shorter than its footer says");
+              done += buffer.position();
+              for (buffer.flip(); buffer.hasRemaining(); ) out.write(buffer);
+            }
           }
           return "";
         });
