@@ -71,6 +71,11 @@ class DocsIT {
     assertThat(dir.resolve("commands.log"))
         .content(UTF_8)
         .contains("All 50000 records came back, once and equal.", "ok: 50000 records");
+    // A reader runs them in the checkout, so what they write must be nothing that it has.
+    assertThat(List.of(dir.toFile().list()))
+        .filteredOn(name -> !List.of("bin", "tmp", "commands.log").contains(name))
+        .map(name -> "/" + name + (Files.isDirectory(dir.resolve(name)) ? "/" : ""))
+        .isSubsetOf(Files.readAllLines(Runtimes.HOME.resolve(".gitignore")));
     String recipe =
         blocks(Runtimes.HOME.resolve("docs/reading.md"), "sql").findFirst().orElseThrow();
     assertThat(Fixtures.duck(Files.readString(dir.resolve("views.sql")), recipe)).hasSize(20);

@@ -232,7 +232,7 @@ class EnginesIT {
             .orElseThrow();
     String script =
         recipe
-                .replace("\"lake", "\"" + table)
+                .replace("\"table", "\"" + table)
                 .replace("headers__host", "tags__plain")
                 .replace("headers", "tags")
                 .replace("\"host\"", "\"plain\"")
