@@ -69,6 +69,16 @@ class WinnowTest {
   }
 
   @Test
+  void aFileThatIsOneArrayOfObjectsIsRefused() throws IOException {
+    Path out = dir.resolve("out.parquet");
+    assertThat(error("convert", lines("[\n{'a':1},\n{'a':2}\n]\n"), out))
+        .contains("in.jsonl: it is one JSON array");
+    assertThat(out).doesNotExist();
+    ok("convert", lines("[{'a':1}]\n[{'a':2}]\n"), out);
+    assertThat(ok("cat", out).lines()).containsExactly("[{\"a\":1}]", "[{\"a\":2}]");
+  }
+
+  @Test
   void mistakesAreNamed() throws IOException {
     Path table = Examples.drifting(dir, "sidecar").table();
     assertThat(error("cat", dir.resolve("absent"))).contains("absent does not exist");

@@ -8,6 +8,8 @@ import io.winnow.format.Documents;
 import io.winnow.format.FormatException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 
 /** JSON text to plain Java values, with every digit of a number kept. */
@@ -30,12 +32,18 @@ public final class JsonLines {
   /** Hands each value of a stream to the consumer. A failure of either names the record's line. */
   public static void read(InputStream in, Consumer<JsonInput> consumer) throws IOException {
     try (com.fasterxml.jackson.core.JsonParser parser = READER.createParser(in)) {
-      while (true) {
+      boolean loneArray = false;
+      for (long count = 0; ; count++) {
         int line = -1;
         try {
-          if (parser.nextToken() == null) return;
+          if (parser.nextToken() == null) break;
           line = parser.currentTokenLocation().getLineNr();
-          consumer.accept(new JsonInput(READER.readValue(parser)));
+          Object value = READER.readValue(parser);
+          loneArray =
+              count == 0
+                  && value instanceof List<?> items
+                  && items.stream().anyMatch(Map.class::isInstance);
+          consumer.accept(new JsonInput(value));
         } catch (JsonProcessingException | BadRecordException e) {
           throw new BadRecordException(
               "line "
@@ -46,6 +54,9 @@ public final class JsonLines {
                       : e.getMessage()));
         }
       }
+      if (loneArray)
+        throw new BadRecordException(
+            "it is one JSON array, which could be one record or many: put each record on a line of its own, as jq -c '.[]' does");
     }
   }
 }
