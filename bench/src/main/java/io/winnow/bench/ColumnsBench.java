@@ -5,12 +5,12 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.bench.peer.Baseline;
+import io.winnow.format.avro.AvroInput;
+import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.file.RecordKeys;
-import io.winnow.format.input.AvroInput;
-import io.winnow.format.input.AvroPlan;
 import io.winnow.format.settings.WriterSettings;
-import io.winnow.format.write.Catalog;
 import io.winnow.format.write.FileWriter;
+import io.winnow.format.write.SharedSchema;
 import java.io.OutputStream;
 import java.lang.management.ManagementFactory;
 import java.util.List;
@@ -80,7 +80,7 @@ final class ColumnsBench {
   /** Partitions take turns as a consumer's polls give them. */
   private static List<FileWriter> fill(
       AvroPlan plan, WriterSettings settings, List<byte[]> records, int partitions) {
-    Catalog table = Catalog.local(settings);
+    SharedSchema table = SharedSchema.local(settings);
     List<FileWriter> files =
         Stream.generate(() -> new FileWriter(settings, table, OutputStream.nullOutputStream()))
             .limit(partitions)

@@ -35,6 +35,8 @@ import org.apache.parquet.avro.AvroParquetReader;
 import org.apache.parquet.conf.PlainParquetConfiguration;
 import org.apache.parquet.hadoop.ParquetReader;
 import org.apache.parquet.hadoop.ParquetWriter;
+import org.apache.parquet.hadoop.rewrite.ParquetRewriter;
+import org.apache.parquet.hadoop.rewrite.RewriteOptions;
 import org.apache.parquet.hadoop.util.HadoopInputFile;
 import org.apache.parquet.io.InputFile;
 
@@ -161,9 +163,9 @@ final class CompactBench {
   }
 
   private static void copy(List<Path> files, OutputStream out) throws IOException {
-    try (org.apache.parquet.hadoop.rewrite.ParquetRewriter rewriter =
-        new org.apache.parquet.hadoop.rewrite.ParquetRewriter(
-            new org.apache.parquet.hadoop.rewrite.RewriteOptions.Builder(
+    try (ParquetRewriter rewriter =
+        new ParquetRewriter(
+            new RewriteOptions.Builder(
                     new PlainParquetConfiguration(),
                     files.stream().map(Failable.asFunction(CompactBench::input)).toList(),
                     Baseline.outputFile(out))

@@ -1,13 +1,13 @@
 package io.winnow.bench;
 
 import io.winnow.cli.InputFile;
+import io.winnow.format.avro.AvroFiles;
+import io.winnow.format.avro.AvroInput;
+import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.file.RecordKeys;
-import io.winnow.format.input.AvroFiles;
-import io.winnow.format.input.AvroInput;
-import io.winnow.format.input.AvroPlan;
 import io.winnow.format.settings.WriterSettings;
-import io.winnow.format.write.Catalog;
 import io.winnow.format.write.FileWriter;
+import io.winnow.format.write.SharedSchema;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -52,7 +52,7 @@ record DataSet(String name, Schema schema, List<byte[]> records) {
 
   /** Writes the records as one file with Winnow, and returns its size. */
   long write(AvroPlan plan, WriterSettings settings, OutputStream out) {
-    FileWriter writer = new FileWriter(settings, Catalog.local(settings), out);
+    FileWriter writer = new FileWriter(settings, SharedSchema.local(settings), out);
     for (byte[] record : records) writer.write(List.of(new AvroInput(plan, record, 0)));
     return writer.finish(new RecordKeys(false), Map.of()).bytes();
   }

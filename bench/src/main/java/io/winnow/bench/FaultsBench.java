@@ -1,8 +1,8 @@
 package io.winnow.bench;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.winnow.format.input.AvroFiles;
-import io.winnow.format.settings.Setting;
+import io.winnow.format.EnumNames;
+import io.winnow.format.avro.AvroFiles;
 import io.winnow.integration.stack.Child;
 import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Registry;
@@ -125,10 +125,10 @@ final class FaultsBench {
         stack.drain(workers[0].rest(), NAME, stack.topics.end(NAME) + 1, 180, committed -> {});
         Backoff.sleep(random.nextInt(1500));
         Fault fault = Fault.values()[i % Fault.values().length];
-        options.progress().println("Fault " + (i + 1) + ": " + Setting.label(fault));
+        options.progress().println("Fault " + (i + 1) + ": " + EnumNames.of(fault));
         inject(fault, random.nextInt(workers.length), i / Fault.values().length);
         ObjectNode kinds = result.withObjectProperty("by_kind");
-        kinds.put(Setting.label(fault), kinds.path(Setting.label(fault)).asInt() + 1);
+        kinds.put(EnumNames.of(fault), kinds.path(EnumNames.of(fault)).asInt() + 1);
       }
     } finally {
       producing = false;

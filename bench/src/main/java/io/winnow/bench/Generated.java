@@ -1,6 +1,6 @@
 package io.winnow.bench;
 
-import io.winnow.format.input.AvroFiles;
+import io.winnow.format.avro.AvroFiles;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

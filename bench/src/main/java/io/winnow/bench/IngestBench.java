@@ -3,7 +3,7 @@ package io.winnow.bench;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.bench.peer.PeerSink;
-import io.winnow.format.settings.Setting;
+import io.winnow.format.EnumNames;
 import io.winnow.integration.stack.Await;
 import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Registry;
@@ -72,8 +72,7 @@ final class IngestBench {
                           Registry.wire(id, data.records().get(i)))));
       ObjectNode result = Meter.object().put("input", data.name()).put("records", records);
       IngestBench bench = new IngestBench(options, stack, store, records);
-      for (Contender sink : Contender.values())
-        result.set(Setting.label(sink), bench.measure(sink));
+      for (Contender sink : Contender.values()) result.set(EnumNames.of(sink), bench.measure(sink));
       return result
           .put("ratio_two_tasks", ratio(result, "two_tasks"))
           .put("ratio", ratio(result, "one_task"));
@@ -98,7 +97,7 @@ final class IngestBench {
         stack
             .worker(
                 WORKER,
-                Setting.label(sink),
+                EnumNames.of(sink),
                 Stream.concat(
                         Stream.of("-Xms2g", "-Xmx2g", "-XX:+AlwaysPreTouch"),
                         HeapWatch.JVM_OPTIONS.stream())
@@ -108,7 +107,7 @@ final class IngestBench {
       for (int round = 0; round <= CPU_ROUNDS; round++) {
         boolean warm = round > 0;
         for (int tasks = 1; tasks <= 2; tasks++) {
-          String name = Setting.label(sink) + "_" + tasks + (warm ? "_cpu" + round : "_heap");
+          String name = EnumNames.of(sink) + "_" + tasks + (warm ? "_cpu" + round : "_heap");
           options.progress().println("Draining: " + name);
           ObjectNode row = result.withObjectProperty(tasks == 1 ? "one_task" : "two_tasks");
           Map<String, String> config = config(sink, name);

@@ -3,9 +3,9 @@ package io.winnow.bench;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.winnow.format.input.AvroPlan;
+import io.winnow.format.EnumNames;
+import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.schema.MapLayout;
-import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.WriterSettings;
 import java.io.OutputStream;
 import java.nio.file.Path;
@@ -49,7 +49,7 @@ final class LayoutsBench {
     try (Duck duck = new Duck()) {
       KeyQuery query = null;
       for (MapLayout layout : MapLayout.values()) {
-        String name = Setting.label(layout);
+        String name = EnumNames.of(layout);
         WriterSettings settings = options.settings(WriterSettings.LAYOUT.name(), name);
         AvroPlan plan = new AvroPlan(data.schema(), settings);
         bytes.put(name, input.write(plan, settings, OutputStream.nullOutputStream()));

@@ -2,7 +2,7 @@ package io.winnow.bench;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.winnow.format.input.AvroFiles;
+import io.winnow.format.avro.AvroFiles;
 import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Registry;
 import io.winnow.lake.store.ObjectStore;

@@ -1,6 +1,7 @@
 package io.winnow.bench;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.sun.management.OperatingSystemMXBean;
 import io.winnow.format.Documents;
 import java.lang.management.ManagementFactory;
 import java.math.BigDecimal;
@@ -43,7 +44,7 @@ final class Meter {
   }
 
   private static long cpuNanos() {
-    return ((com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean())
+    return ((OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean())
         .getProcessCpuTime();
   }
 

@@ -7,17 +7,17 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.apicurio.registry.utils.converter.avro.AvroData;
 import io.winnow.bench.peer.Baseline;
 import io.winnow.connect.input.Decoder;
+import io.winnow.format.avro.AvroInput;
+import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.file.Source;
-import io.winnow.format.input.AvroInput;
-import io.winnow.format.input.AvroPlan;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.page.Codec;
 import io.winnow.format.schema.Types;
 import io.winnow.format.settings.WriterSettings;
-import io.winnow.format.write.Catalog;
 import io.winnow.format.write.FileWriter;
+import io.winnow.format.write.SharedSchema;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -30,6 +30,8 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 import org.apache.commons.lang3.function.Failable;
 import org.apache.commons.lang3.function.FailableFunction;
+import org.apache.commons.lang3.stream.IntStreams;
+import org.apache.kafka.connect.data.Schema;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.PageHeader;
@@ -46,7 +48,7 @@ final class WriteBench {
   private final DataSet data;
   private final AvroData avroData = new AvroData(100);
   private final FailableFunction<byte[], Object, IOException> decode;
-  private final org.apache.kafka.connect.data.Schema connect;
+  private final Schema connect;
 
   WriteBench(Options options) throws IOException {
     this.options = options;
@@ -152,8 +154,7 @@ final class WriteBench {
     // As in a worker, the converter makes one poll's Structs, and then the sink takes them.
     Iterable<SinkRecord> records =
         () ->
-            org.apache.commons.lang3.stream.IntStreams.range(
-                    (data.records().size() + POLL - 1) / POLL)
+            IntStreams.range((data.records().size() + POLL - 1) / POLL)
                 .mapToObj(poll -> Meter.uncounted(() -> convert(poll)))
                 .flatMap(List::stream)
                 .iterator();
@@ -171,7 +172,7 @@ final class WriteBench {
     paths.put(
         "winnow",
         () -> {
-          FileWriter writer = new FileWriter(settings, Catalog.local(settings), NOWHERE);
+          FileWriter writer = new FileWriter(settings, SharedSchema.local(settings), NOWHERE);
           for (SinkRecord record : records) writer.write(List.of(decoder.value(record)));
           return writer.finish(new RecordKeys(false), Map.of());
         });

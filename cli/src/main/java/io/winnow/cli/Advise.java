@@ -3,17 +3,18 @@ package io.winnow.cli;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.winnow.format.EnumNames;
 import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.Types;
-import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.write.FileWriter;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,9 +38,9 @@ final class Advise extends Base {
             "%-44s %10s%n%-44s %10s%n",
             "as it is now",
             Sizes.of(Files.size(file)),
-            "ordinary Parquet, " + Setting.label(new WriterSettings(config).pages.codec()),
+            "ordinary Parquet, " + EnumNames.of(new WriterSettings(config).pages.codec()),
             Sizes.of(ordinary));
-    Map<MapLayout, FileWriter.Summary> results = new java.util.EnumMap<>(MapLayout.class);
+    Map<MapLayout, FileWriter.Summary> results = new EnumMap<>(MapLayout.class);
     for (MapLayout layout : MapLayout.values()) {
       Map<String, String> trial = new HashMap<>(config);
       trial.putIfAbsent(WriterSettings.SHRED.name(), "*");
@@ -51,7 +52,7 @@ final class Advise extends Base {
           .printf(
               "%-44s %10s  %s%n",
               "Winnow, "
-                  + Setting.label(layout)
+                  + EnumNames.of(layout)
                   + " maps, "
                   + result.omittedColumns()
                   + " columns omitted",

@@ -3,16 +3,16 @@ package io.winnow.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.winnow.format.BadRecordException;
+import io.winnow.format.avro.AvroFiles;
+import io.winnow.format.avro.AvroInput;
+import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.file.RecordKeys;
-import io.winnow.format.input.AvroFiles;
-import io.winnow.format.input.AvroInput;
-import io.winnow.format.input.AvroPlan;
 import io.winnow.format.input.Input;
-import io.winnow.format.input.JsonLines;
+import io.winnow.format.json.JsonLines;
 import io.winnow.format.read.RecordReader;
 import io.winnow.format.settings.WriterSettings;
-import io.winnow.format.write.Catalog;
 import io.winnow.format.write.FileWriter;
+import io.winnow.format.write.SharedSchema;
 import io.winnow.lake.table.Table;
 import java.io.EOFException;
 import java.io.IOException;
@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.zip.GZIPInputStream;
+import java.util.zip.ZipException;
 
 /** A user's file as the writer's input: an Avro container, JSON Lines (.gz too), or Parquet. */
 public record InputFile(Path path) {
@@ -64,14 +65,14 @@ public record InputFile(Path path) {
               each::accept);
         }
       }
-    } catch (BadRecordException | EOFException | java.util.zip.ZipException e) {
+    } catch (BadRecordException | EOFException | ZipException e) {
       throw new IOException(path + ": " + e.getMessage(), e);
     }
   }
 
   /** Writes all records as one Parquet file. */
   public FileWriter.Summary convert(WriterSettings settings, OutputStream out) throws IOException {
-    Catalog catalog = Catalog.local(settings);
+    SharedSchema catalog = SharedSchema.local(settings);
     FileWriter writer = new FileWriter(settings, catalog, out);
     read(
         settings,

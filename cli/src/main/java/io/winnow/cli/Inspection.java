@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.winnow.format.EnumNames;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.RecordKeys;
@@ -13,7 +14,6 @@ import io.winnow.format.schema.Field;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
-import io.winnow.format.settings.Setting;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
@@ -121,7 +121,7 @@ public record Inspection(
         meta.num_values - (meta.isSetStatistics() ? meta.statistics.null_count : 0),
         meta.encodings.stream()
             .filter(e -> e != Encoding.RLE && e != Encoding.BIT_PACKED)
-            .map(Setting::label)
+            .map(EnumNames::of)
             .collect(Collectors.toCollection(TreeSet::new)));
   }
 
@@ -145,7 +145,7 @@ public record Inspection(
                         + (map.layout() == MapLayout.VARIANT
                             ? map.column() + ".typed_value." + s.key()
                             : s.column()),
-                    Setting.label(map.layout()),
+                    EnumNames.of(map.layout()),
                     0));
   }
 }

@@ -8,6 +8,7 @@ import io.winnow.format.Fixtures;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
 import java.lang.management.ManagementFactory;
+import java.lang.reflect.Proxy;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -59,7 +60,7 @@ final class FakeWorker implements AutoCloseable {
     config.putAll(Fixtures.config(settings));
     SinkTaskContext context =
         (SinkTaskContext)
-            java.lang.reflect.Proxy.newProxyInstance(
+            Proxy.newProxyInstance(
                 getClass().getClassLoader(),
                 new Class<?>[] {SinkTaskContext.class},
                 (proxy, method, arguments) -> {

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.winnow.format.Fixtures;
-import io.winnow.format.input.AvroFiles;
+import io.winnow.format.avro.AvroFiles;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.commit.FileName;

@@ -19,6 +19,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
 import org.apache.kafka.common.config.ConfigValue;
+import org.apache.kafka.common.utils.Utils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -102,10 +103,7 @@ class SettingsTest {
           .path("config")
           .properties()
           .forEach(entry -> config.put(entry.getKey(), entry.getValue().asText()));
-    else
-      config.putAll(
-          org.apache.kafka.common.utils.Utils.propsToStringMap(
-              org.apache.kafka.common.utils.Utils.loadProps(file.toString())));
+    else config.putAll(Utils.propsToStringMap(Utils.loadProps(file.toString())));
     assertThat(config).containsEntry("connector.class", WinnowSinkConnector.class.getName());
     assertThat(errors(config)).isEmpty();
     assertThat(Validation.notes(config)).noneMatch(note -> note.contains("is not a setting"));

@@ -3,7 +3,7 @@ package io.winnow.connect;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.winnow.format.Fixtures;
-import io.winnow.format.input.AvroFiles;
+import io.winnow.format.avro.AvroFiles;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.Selection;
 import io.winnow.format.settings.WriterSettings;
@@ -17,6 +17,7 @@ import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericRecord;
 import org.apache.avro.generic.GenericRecordBuilder;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.record.TimestampType;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.junit.jupiter.api.AfterEach;
 
@@ -51,7 +52,7 @@ abstract class SinkCase {
         value,
         offset,
         timestamp,
-        org.apache.kafka.common.record.TimestampType.CREATE_TIME);
+        TimestampType.CREATE_TIME);
   }
 
   static SinkRecord record(long offset, String kind) {

@@ -15,7 +15,7 @@ import io.apicurio.registry.utils.converter.avro.AvroData;
 import io.winnow.connect.input.Decoder;
 import io.winnow.format.Documents;
 import io.winnow.format.settings.WriterSettings;
-import io.winnow.format.write.Catalog;
+import io.winnow.format.write.SharedSchema;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -35,7 +35,7 @@ class StructsTest {
     Decoder decoder = new Decoder(config(config), settings(config), () -> 0);
     return write(
         settings(config),
-        Catalog.local(settings(config)),
+        SharedSchema.local(settings(config)),
         values.stream()
             .map(v -> decoder.value(new SinkRecord("t", 0, null, null, v.schema(), v.value(), 0)))
             .toList());

@@ -10,13 +10,13 @@ import static io.winnow.format.Fixtures.write;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.winnow.format.avro.AvroInput;
+import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.file.ParquetFile;
-import io.winnow.format.input.AvroInput;
-import io.winnow.format.input.AvroPlan;
 import io.winnow.format.schema.Widen;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.stitch.Merge;
-import io.winnow.format.write.Catalog;
+import io.winnow.format.write.SharedSchema;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -48,7 +48,7 @@ class AvroTypesTest {
     for (int i = 0; i < bytes.length; i++) record[i] = (byte) bytes[i];
     return write(
         settings,
-        Catalog.local(settings),
+        SharedSchema.local(settings),
         List.of(new AvroInput(new AvroPlan(schema, settings), record, 0)));
   }
 

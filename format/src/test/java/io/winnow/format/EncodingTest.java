@@ -14,7 +14,7 @@ import static io.winnow.format.Fixtures.write;
 import static io.winnow.format.Fixtures.writeWithParquetAvro;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.winnow.format.input.AvroFiles;
+import io.winnow.format.avro.AvroFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,6 +28,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.avro.generic.GenericRecord;
 import org.apache.parquet.format.Statistics;
+import org.apache.parquet.hadoop.ParquetFileReader;
+import org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
 import org.apache.parquet.io.LocalInputFile;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -45,10 +47,8 @@ class EncodingTest {
   }
 
   /** As parquet-java reads them, which drops statistics that it does not trust. */
-  private static org.apache.parquet.hadoop.metadata.ColumnChunkMetaData chunk(Path file)
-      throws IOException {
-    try (org.apache.parquet.hadoop.ParquetFileReader reader =
-        org.apache.parquet.hadoop.ParquetFileReader.open(new LocalInputFile(file))) {
+  private static ColumnChunkMetaData chunk(Path file) throws IOException {
+    try (ParquetFileReader reader = ParquetFileReader.open(new LocalInputFile(file))) {
       return reader.getRowGroups().get(0).getColumns().get(0);
     }
   }

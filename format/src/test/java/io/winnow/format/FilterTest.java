@@ -21,8 +21,8 @@ import io.winnow.format.read.Selection;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.stitch.Merge;
 import io.winnow.format.stitch.Stitcher;
-import io.winnow.format.write.Catalog;
 import io.winnow.format.write.FileWriter;
+import io.winnow.format.write.SharedSchema;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -85,7 +85,7 @@ class FilterTest {
             "parquet.bloom.filter.columns=name",
             "parquet.codec=none");
     ByteArrayOutputStream out = new ByteArrayOutputStream();
-    FileWriter writer = new FileWriter(settings, Catalog.local(settings), out);
+    FileWriter writer = new FileWriter(settings, SharedSchema.local(settings), out);
     RecordKeys keys = new RecordKeys(true);
     inputs(settings, ROW, rows(from, to)).forEach(input -> writer.write(List.of(input)));
     IntStream.range(from, to).forEach(i -> keys.add(("key" + 2 * i).getBytes(UTF_8)));

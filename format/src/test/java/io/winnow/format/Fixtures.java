@@ -3,19 +3,19 @@ package io.winnow.format;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.winnow.format.avro.AvroFiles;
+import io.winnow.format.avro.AvroInput;
+import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.file.Source;
-import io.winnow.format.input.AvroFiles;
-import io.winnow.format.input.AvroInput;
-import io.winnow.format.input.AvroPlan;
 import io.winnow.format.input.Input;
-import io.winnow.format.input.JsonLines;
+import io.winnow.format.json.JsonLines;
 import io.winnow.format.read.PlainJson;
 import io.winnow.format.read.RecordReader;
 import io.winnow.format.settings.WriterSettings;
-import io.winnow.format.write.Catalog;
 import io.winnow.format.write.FileWriter;
+import io.winnow.format.write.SharedSchema;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -38,14 +38,18 @@ import org.apache.avro.generic.GenericData;
 import org.apache.avro.generic.GenericDatumReader;
 import org.apache.avro.generic.GenericRecord;
 import org.apache.avro.io.DecoderFactory;
+import org.apache.commons.lang3.function.Failable;
 import org.apache.parquet.avro.AvroParquetReader;
 import org.apache.parquet.avro.AvroParquetWriter;
+import org.apache.parquet.column.ParquetProperties;
 import org.apache.parquet.conf.PlainParquetConfiguration;
+import org.apache.parquet.hadoop.ParquetFileWriter;
 import org.apache.parquet.hadoop.ParquetReader;
 import org.apache.parquet.hadoop.ParquetWriter;
 import org.apache.parquet.hadoop.metadata.CompressionCodecName;
 import org.apache.parquet.io.LocalInputFile;
 import org.apache.parquet.io.LocalOutputFile;
+import org.duckdb.DuckDBConnection;
 
 /** Writing with Winnow, and reading with Winnow, parquet-avro and DuckDB, for tests. */
 public final class Fixtures {
@@ -85,11 +89,11 @@ public final class Fixtures {
   }
 
   public static byte[] write(WriterSettings settings, Schema schema, List<?> values) {
-    return write(settings, Catalog.local(settings), inputs(settings, schema, values));
+    return write(settings, SharedSchema.local(settings), inputs(settings, schema, values));
   }
 
   public static byte[] write(
-      WriterSettings settings, Catalog catalog, List<? extends Input> inputs) {
+      WriterSettings settings, SharedSchema catalog, List<? extends Input> inputs) {
     ByteArrayOutputStream out = new ByteArrayOutputStream();
     FileWriter writer = new FileWriter(settings, catalog, out);
     inputs.forEach(input -> assertThat(writer.write(List.of(input))).isEmpty());
@@ -158,9 +162,9 @@ public final class Fixtures {
             .withCompressionCodec(
                 CompressionCodecName.valueOf(config(options).getOrDefault("codec", "UNCOMPRESSED")))
             .withWriterVersion(
-                org.apache.parquet.column.ParquetProperties.WriterVersion.fromString(
+                ParquetProperties.WriterVersion.fromString(
                     config(options).getOrDefault("version", "v1")))
-            .withWriteMode(org.apache.parquet.hadoop.ParquetFileWriter.Mode.OVERWRITE)
+            .withWriteMode(ParquetFileWriter.Mode.OVERWRITE)
             .build()) {
       for (Object value : values) writer.write(value);
     }
@@ -183,10 +187,10 @@ public final class Fixtures {
   }
 
   private static final class DuckHolder {
-    static final org.duckdb.DuckDBConnection DB =
-        org.apache.commons.lang3.function.Failable.get(
+    static final DuckDBConnection DB =
+        Failable.get(
             () ->
-                (org.duckdb.DuckDBConnection)
+                (DuckDBConnection)
                     DriverManager.getConnection("jdbc:duckdb:;autoinstall_known_extensions=false"));
   }
 

@@ -17,10 +17,11 @@ import io.winnow.format.file.RecordKeys;
 import io.winnow.format.input.Input;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.settings.WriterSettings;
-import io.winnow.format.write.Catalog;
 import io.winnow.format.write.FileWriter;
+import io.winnow.format.write.SharedSchema;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -55,7 +56,7 @@ class HotKeysTest {
         .toList();
   }
 
-  private static List<String> keys(Catalog table, WriterSettings settings, String... keys) {
+  private static List<String> keys(SharedSchema table, WriterSettings settings, String... keys) {
     Map<String, String> map = Stream.of(keys).collect(Collectors.toMap(key -> key, key -> "v"));
     return open(write(settings, table, inputs(settings, TAGGED, records(10, i -> map))))
         .type()
@@ -120,7 +121,7 @@ class HotKeysTest {
     WriterSettings settings =
         settings("map.shredding.columns=m", "parquet.row.group.bytes=1000000");
     FileWriter writer =
-        new FileWriter(settings, Catalog.local(settings), OutputStream.nullOutputStream());
+        new FileWriter(settings, SharedSchema.local(settings), OutputStream.nullOutputStream());
     long most = 0;
     for (Input input :
         inputs(
@@ -148,7 +149,7 @@ class HotKeysTest {
             "map.shredding.columns=m",
             "map.shredding.max.keys=2",
             "map.shredding.max.keys.per.table=4");
-    Catalog table = Catalog.local(settings);
+    SharedSchema table = SharedSchema.local(settings);
     assertThat(keys(table, settings, "aa", "b")).containsExactly("aa", "b");
     assertThat(keys(table, settings, "aa", "b", "longer")).containsExactly("aa", "b");
     assertThat(keys(table, settings("map.shredding.columns=m", "map.shredding.learn=frozen"), "c"))
@@ -188,11 +189,9 @@ class HotKeysTest {
   @Test
   void aHigherVersionIsRefusedByName() {
     byte[] file =
-        new String(
-                write(settings(), TAGGED, records(1, i -> null)),
-                java.nio.charset.StandardCharsets.ISO_8859_1)
+        new String(write(settings(), TAGGED, records(1, i -> null)), StandardCharsets.ISO_8859_1)
             .replace("{\"version\":1,\"maps\"", "{\"version\":2,\"maps\"")
-            .getBytes(java.nio.charset.StandardCharsets.ISO_8859_1);
+            .getBytes(StandardCharsets.ISO_8859_1);
     assertThatThrownBy(() -> open(file)).hasMessageContaining("winnow.layout has version 2");
   }
 }

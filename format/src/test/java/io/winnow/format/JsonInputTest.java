@@ -7,9 +7,9 @@ import static io.winnow.format.Fixtures.settings;
 import static io.winnow.format.Fixtures.write;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.winnow.format.input.JsonInput;
-import io.winnow.format.input.JsonLines;
-import io.winnow.format.write.Catalog;
+import io.winnow.format.json.JsonInput;
+import io.winnow.format.json.JsonLines;
+import io.winnow.format.write.SharedSchema;
 import java.math.BigDecimal;
 import java.util.Collections;
 import java.util.HashMap;
@@ -27,7 +27,7 @@ class JsonInputTest {
   private static byte[] convert(Stream<String> lines, String... settings) {
     return write(
         settings(settings),
-        Catalog.local(settings(settings)),
+        SharedSchema.local(settings(settings)),
         lines.map(line -> new JsonInput(JsonLines.parse(line.replace('\'', '"')))).toList());
   }
 

@@ -15,15 +15,15 @@ import static io.winnow.format.Fixtures.writeWithParquetAvro;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.winnow.format.avro.AvroInput;
 import io.winnow.format.file.RecordKeys;
-import io.winnow.format.input.AvroInput;
 import io.winnow.format.input.Input;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.stitch.Merge;
 import io.winnow.format.stitch.Stitcher;
-import io.winnow.format.write.Catalog;
 import io.winnow.format.write.FileWriter;
+import io.winnow.format.write.SharedSchema;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -130,7 +130,7 @@ class RoundTripTest {
     List<Input> good = inputs(settings, schema, random.values(schema, 60));
     List<Input> other = inputs(settings, schema, random.values(schema, 60));
     ByteArrayOutputStream out = new ByteArrayOutputStream();
-    FileWriter writer = new FileWriter(settings, Catalog.local(settings), out);
+    FileWriter writer = new FileWriter(settings, SharedSchema.local(settings), out);
     for (int i = 0; i < good.size(); i++) {
       byte[] bytes = ((AvroInput) other.get(i)).bytes();
       AvroInput cut =
@@ -142,7 +142,7 @@ class RoundTripTest {
       writer.write(List.of(good.get(i)));
     }
     writer.finish(new RecordKeys(false), Map.of());
-    assertThat(out.toByteArray()).isEqualTo(write(settings, Catalog.local(settings), good));
+    assertThat(out.toByteArray()).isEqualTo(write(settings, SharedSchema.local(settings), good));
   }
 
   @ParameterizedTest
@@ -159,7 +159,7 @@ class RoundTripTest {
       inputs.addAll(inputs(settings, schema, values));
       expected.addAll(plain(schema, values));
     }
-    assertThat(loose(read(write(settings, Catalog.local(settings), inputs))))
+    assertThat(loose(read(write(settings, SharedSchema.local(settings), inputs))))
         .isEqualTo(loose(expected));
   }
 
@@ -187,7 +187,7 @@ class RoundTripTest {
     }
     Path direct =
         Files.write(
-            dir.resolve("direct.parquet"), write(settings(), Catalog.local(settings()), all));
+            dir.resolve("direct.parquet"), write(settings(), SharedSchema.local(settings()), all));
     for (Stitcher.Mode mode : Stitcher.Mode.values()) {
       ByteArrayOutputStream out = new ByteArrayOutputStream();
       new Stitcher(merge, settings(), out::write).stitch(mode, 3000, Map.of());

@@ -8,24 +8,23 @@ import java.util.HashMap;
 import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.condition.EnabledIf;
+import org.testcontainers.DockerClientFactory;
+import org.testcontainers.containers.ComposeContainer;
 
 /** The scenarios on the image and compose stack in the docker folder. */
-@org.junit.jupiter.api.condition.EnabledIf(
-    value = "hasEngine",
-    disabledReason = "there is no Docker engine")
+@EnabledIf(value = "hasEngine", disabledReason = "there is no Docker engine")
 class DockerIT extends Scenarios {
-  private org.testcontainers.containers.ComposeContainer stack;
+  private ComposeContainer stack;
 
   static boolean hasEngine() {
-    return org.testcontainers.DockerClientFactory.instance().isDockerAvailable();
+    return DockerClientFactory.instance().isDockerAvailable();
   }
 
   @BeforeAll
   void start() {
     stack =
-        new org.testcontainers.containers.ComposeContainer(
-                Runtimes.HOME.resolve("docker/compose.yml").toFile())
-            .withBuild(true);
+        new ComposeContainer(Runtimes.HOME.resolve("docker/compose.yml").toFile()).withBuild(true);
     stack.start();
     rest = new Rest("http://127.0.0.1:8083");
     topics = new Topics("127.0.0.1:9092");

@@ -6,7 +6,7 @@ import static io.winnow.format.Fixtures.settings;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.winnow.format.input.JsonLines;
+import io.winnow.format.json.JsonLines;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.integration.stack.Child;
 import io.winnow.integration.stack.Runtimes;
@@ -28,6 +28,7 @@ import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.avro.Schema;
+import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -80,7 +81,7 @@ class EnginesIT {
                 .toArray(String[]::new))) {
       spark.awaitSuccess(600);
     }
-    org.junit.jupiter.api.Assertions.assertAll(
+    Assertions.assertAll(
         scripts.entrySet().stream()
             .map(
                 script ->

@@ -6,7 +6,7 @@ import static io.winnow.format.Fixtures.schema;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.winnow.format.input.AvroFiles;
+import io.winnow.format.avro.AvroFiles;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.integration.stack.Await;
 import io.winnow.integration.stack.LocalStack;

@@ -40,21 +40,25 @@ import org.apache.avro.generic.GenericRecordBuilder;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.AfterParameterizedClassInvocation;
+import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * What the protocol needs of a store, on a local folder, on S3Proxy, and on MinIO where it is on
  * the PATH.
  */
-@org.junit.jupiter.params.ParameterizedClass
+@ParameterizedClass
 @ValueSource(strings = {"folder", "s3proxy", "minio"})
 class StorageIT {
   @TempDir static Path dir;
   private static S3Server server;
   private static ObjectStore store;
-  @org.junit.jupiter.params.Parameter String kind;
+  @Parameter String kind;
 
-  @org.junit.jupiter.params.BeforeParameterizedClassInvocation
+  @BeforeParameterizedClassInvocation
   static void start(String kind) throws IOException {
     Optional<Path> minio =
         Stream.of(System.getenv("PATH").split(File.pathSeparator))
@@ -78,7 +82,7 @@ class StorageIT {
     assumeTrue(store != null, kind + " is not installed");
   }
 
-  @org.junit.jupiter.params.AfterParameterizedClassInvocation
+  @AfterParameterizedClassInvocation
   static void stop() {
     if (store != null) store.close();
     if (server != null) server.close();

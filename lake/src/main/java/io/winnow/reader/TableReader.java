@@ -11,7 +11,10 @@ import io.winnow.lake.table.TableScan;
 import io.winnow.lake.table.TableSchema;
 import java.util.List;
 import java.util.Map;
+import java.util.Spliterator;
+import java.util.Spliterators;
 import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
 import org.apache.avro.generic.GenericRecord;
 
 /**
@@ -64,9 +67,9 @@ public final class TableReader implements AutoCloseable {
 
   /** The records, each once, even while the table is being compacted. They are read as needed. */
   public Stream<GenericRecord> records() {
-    return java.util.stream.StreamSupport.stream(
-        java.util.Spliterators.spliteratorUnknownSize(
-            new TableScan(table, selection, filter), java.util.Spliterator.ORDERED),
+    return StreamSupport.stream(
+        Spliterators.spliteratorUnknownSize(
+            new TableScan(table, selection, filter), Spliterator.ORDERED),
         false);
   }
 

@@ -8,7 +8,7 @@ import static io.winnow.format.Fixtures.settings;
 import static io.winnow.format.Fixtures.write;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.winnow.format.input.AvroFiles;
+import io.winnow.format.avro.AvroFiles;
 import io.winnow.lake.store.LocalStore;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableMetadata;

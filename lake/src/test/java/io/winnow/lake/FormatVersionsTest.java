@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.Fixtures;
 import io.winnow.format.file.RecordKeys;
-import io.winnow.format.input.JsonLines;
+import io.winnow.format.json.JsonLines;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.Selection;
 import io.winnow.format.schema.Sidecar;

@@ -8,8 +8,8 @@ import io.winnow.format.read.Selection;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.shred.HotKeys;
-import io.winnow.format.write.Catalog;
 import io.winnow.format.write.FileWriter;
+import io.winnow.format.write.SharedSchema;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Origin;
@@ -41,7 +41,7 @@ public final class Lander {
   private final Table table;
   private final WriterSettings settings;
   private final TableMetadata metadata;
-  private Catalog catalog;
+  private SharedSchema catalog;
 
   public Lander(ObjectStore store, int keptEntries, WriterSettings settings) {
     this.settings = settings;
@@ -58,7 +58,7 @@ public final class Lander {
   /** From now on, files claim their names and keys in the table's metadata. */
   public Lander withMetadata() {
     catalog =
-        new Catalog() {
+        new SharedSchema() {
           @Override
           public Struct known() {
             return metadata.load().type();
@@ -104,7 +104,8 @@ public final class Lander {
           String name = FileName.format(PARTITION, first, "+", 10, before.suffix()) + ".parquet";
           Bytes out = new Bytes(0);
           FileWriter writer =
-              new FileWriter(settings, catalog == null ? Catalog.local(settings) : catalog, out);
+              new FileWriter(
+                  settings, catalog == null ? SharedSchema.local(settings) : catalog, out);
           Fixtures.inputs(settings, schema, records).forEach(input -> writer.write(List.of(input)));
           writer.finish(
               new RecordKeys(false),

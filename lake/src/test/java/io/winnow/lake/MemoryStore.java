@@ -4,6 +4,7 @@ import io.winnow.format.page.Bytes;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
 import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -15,6 +16,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 
 /** S3's behaviour in memory. Each call is atomic. */
 public final class MemoryStore implements ObjectStore {
@@ -140,7 +142,7 @@ public final class MemoryStore implements ObjectStore {
 
   public static ObjectStore intercept(ObjectStore store, Interceptor interceptor) {
     return (ObjectStore)
-        java.lang.reflect.Proxy.newProxyInstance(
+        Proxy.newProxyInstance(
             ObjectStore.class.getClassLoader(),
             new Class<?>[] {ObjectStore.class},
             (proxy, method, arguments) -> {
@@ -151,8 +153,7 @@ public final class MemoryStore implements ObjectStore {
                     try {
                       return method.invoke(store, arguments);
                     } catch (ReflectiveOperationException e) {
-                      throw org.apache.commons.lang3.exception.ExceptionUtils.asRuntimeException(
-                          e.getCause());
+                      throw ExceptionUtils.asRuntimeException(e.getCause());
                     }
                   };
               return method.getName().matches("url|minPartBytes|close|hashCode|toString|equals")

@@ -26,6 +26,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
+import software.amazon.awssdk.auth.credentials.AwsCredentialsProvider;
 
 /** What the S3 client sends for each setting, seen by a server that records it. */
 class S3RequestsTest {
@@ -83,8 +84,7 @@ class S3RequestsTest {
     return String.join("\n", seen);
   }
 
-  public static final class OwnProvider
-      implements software.amazon.awssdk.auth.credentials.AwsCredentialsProvider {
+  public static final class OwnProvider implements AwsCredentialsProvider {
     private String id;
 
     public void configure(Map<String, ?> settings) {

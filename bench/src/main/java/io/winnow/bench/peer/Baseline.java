@@ -9,8 +9,12 @@ import org.apache.avro.generic.GenericData;
 import org.apache.avro.generic.GenericDatumReader;
 import org.apache.avro.io.BinaryDecoder;
 import org.apache.avro.io.DecoderFactory;
+import org.apache.commons.io.output.CloseShieldOutputStream;
+import org.apache.commons.io.output.CountingOutputStream;
+import org.apache.commons.io.output.ProxyOutputStream;
 import org.apache.commons.lang3.function.FailableFunction;
 import org.apache.parquet.avro.AvroParquetWriter;
+import org.apache.parquet.conf.PlainParquetConfiguration;
 import org.apache.parquet.hadoop.ParquetWriter;
 import org.apache.parquet.hadoop.metadata.CompressionCodecName;
 import org.apache.parquet.io.OutputFile;
@@ -27,7 +31,7 @@ public final class Baseline {
       throws IOException {
     return AvroParquetWriter.builder(outputFile(out))
         .withConf(
-            new org.apache.parquet.conf.PlainParquetConfiguration(
+            new PlainParquetConfiguration(
                 Map.of(
                     "parquet.compression.codec.zstd.level",
                     Integer.toString(pages.level()),
@@ -47,10 +51,8 @@ public final class Baseline {
       Iterable<T> records,
       FailableFunction<T, Object, IOException> toAvro)
       throws IOException {
-    org.apache.commons.io.output.ProxyOutputStream kept =
-        org.apache.commons.io.output.CloseShieldOutputStream.wrap(out);
-    org.apache.commons.io.output.CountingOutputStream counted =
-        new org.apache.commons.io.output.CountingOutputStream(kept);
+    ProxyOutputStream kept = CloseShieldOutputStream.wrap(out);
+    CountingOutputStream counted = new CountingOutputStream(kept);
     try (ParquetWriter<Object> writer = open(schema, pages, counted)) {
       for (T record : records) writer.write(toAvro.apply(record));
     }

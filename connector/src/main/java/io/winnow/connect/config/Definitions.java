@@ -3,7 +3,7 @@ package io.winnow.connect.config;
 import io.winnow.connect.input.Decoder;
 import io.winnow.connect.input.KafkaColumns;
 import io.winnow.connect.input.SchemaRegistry;
-import io.winnow.connect.input.Siblings;
+import io.winnow.connect.input.SiblingFiles;
 import io.winnow.connect.partition.Folders;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.WriterSettings;
@@ -25,7 +25,10 @@ public final class Definitions {
     groups.put(
         "Input",
         Stream.of(
-                Decoder.SETTINGS, SchemaRegistry.SETTINGS, KafkaColumns.SETTINGS, Siblings.SETTINGS)
+                Decoder.SETTINGS,
+                SchemaRegistry.SETTINGS,
+                KafkaColumns.SETTINGS,
+                SiblingFiles.SETTINGS)
             .flatMap(List::stream)
             .toList());
     groups.put("Parquet and hot keys", WriterSettings.ALL);

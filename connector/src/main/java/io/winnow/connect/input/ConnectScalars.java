@@ -12,6 +12,7 @@ import java.util.function.UnaryOperator;
 import org.apache.avro.LogicalType;
 import org.apache.avro.LogicalTypes;
 import org.apache.avro.Schema;
+import org.apache.commons.lang3.math.NumberUtils;
 import org.apache.kafka.connect.data.Decimal;
 import org.apache.kafka.connect.data.Time;
 import org.apache.kafka.connect.data.Timestamp;
@@ -135,6 +136,6 @@ final class ConnectScalars {
   }
 
   private static int number(Map<String, String> parameters, String key, int fallback) {
-    return org.apache.commons.lang3.math.NumberUtils.toInt(parameters.get(key), fallback);
+    return NumberUtils.toInt(parameters.get(key), fallback);
   }
 }

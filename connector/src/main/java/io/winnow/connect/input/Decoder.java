@@ -3,10 +3,10 @@ package io.winnow.connect.input;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.winnow.format.BadRecordException;
-import io.winnow.format.input.AvroInput;
-import io.winnow.format.input.AvroPlan;
+import io.winnow.format.avro.AvroInput;
+import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.input.Input;
-import io.winnow.format.input.JsonInput;
+import io.winnow.format.json.JsonInput;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.schema.AvroScalars;
 import io.winnow.format.settings.Setting;
@@ -83,9 +83,9 @@ public final class Decoder {
   private final String idHeader;
   private final boolean optionalKeys;
   private final @Nullable Defaults defaults;
-  private final Map<Object, AvroPlan> byId = new Recent<>(CACHED);
-  private final Map<Object, Failure> badIds = new Recent<>(CACHED);
-  private final Map<String, AvroPlan> byText = new Recent<>(CACHED);
+  private final Map<Object, AvroPlan> byId = new LruCache<>(CACHED);
+  private final Map<Object, Failure> badIds = new LruCache<>(CACHED);
+  private final Map<String, AvroPlan> byText = new LruCache<>(CACHED);
   private final IdentityHashMap<org.apache.kafka.connect.data.Schema, Converted> converted =
       new IdentityHashMap<>();
   private final Bytes scratch = new Bytes(1024);

@@ -1,8 +1,8 @@
 package io.winnow.connect.input;
 
-import io.winnow.format.input.AvroFiles;
-import io.winnow.format.input.AvroInput;
-import io.winnow.format.input.AvroPlan;
+import io.winnow.format.avro.AvroFiles;
+import io.winnow.format.avro.AvroInput;
+import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.settings.WriterSettings;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -18,7 +18,7 @@ final class Defaults {
   private record Newest(int rank, Schema schema, Map<AvroPlan, Optional<AvroPlan>> extended) {}
 
   private final WriterSettings settings;
-  private final Map<String, Newest> byTopic = new Recent<>(1000);
+  private final Map<String, Newest> byTopic = new LruCache<>(1000);
 
   Defaults(WriterSettings settings) {
     this.settings = settings;
@@ -32,7 +32,7 @@ final class Defaults {
             topic,
             (t, known) ->
                 known == null || rank > known.rank
-                    ? new Newest(rank, own, new Recent<>(100))
+                    ? new Newest(rank, own, new LruCache<>(100))
                     : known);
     AvroPlan plan =
         rank == newest.rank

@@ -3,8 +3,8 @@ package io.winnow.connect.input;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.winnow.format.BadRecordException;
-import io.winnow.format.input.AvroInput;
-import io.winnow.format.input.AvroPlan;
+import io.winnow.format.avro.AvroInput;
+import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.input.Input;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.settings.Setting;
@@ -56,7 +56,7 @@ public final class KafkaColumns {
   private final List<String> others;
   private final AvroPlan plan;
   private final AvroInput deleted;
-  private final Map<AvroPlan, AvroPlan> keyPlans = new Recent<>(100);
+  private final Map<AvroPlan, AvroPlan> keyPlans = new LruCache<>(100);
   private final Bytes out = new Bytes(256);
 
   KafkaColumns(Map<String, String> config, Decoder decoder) {

@@ -12,22 +12,22 @@ import org.apache.kafka.connect.sink.SinkRecord;
 public final class Rows {
   private final Decoder decoder;
   private final KafkaColumns columns;
-  private final Siblings siblings;
+  private final SiblingFiles siblings;
 
   public Rows(SinkSettings settings, LongSupplier clock) {
     decoder = new Decoder(settings.raw, settings.writer, clock);
     columns = new KafkaColumns(settings.raw, decoder);
-    siblings = new Siblings(settings.raw, decoder, columns);
+    siblings = new SiblingFiles(settings.raw, decoder, columns);
     if (settings.nullValues == SinkSettings.NullValues.WRITE
         && !columns.hasKey()
-        && !Siblings.KEYS.get(settings.raw)) {
+        && !SiblingFiles.KEYS.get(settings.raw)) {
       throw new SettingException(
           "behavior.on.null.values",
           "a delete means nothing without its key: add key to kafka.columns, or set store.kafka.keys=true");
     }
   }
 
-  public Siblings siblings() {
+  public SiblingFiles siblings() {
     return siblings;
   }
 

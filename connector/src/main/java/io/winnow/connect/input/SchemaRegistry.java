@@ -19,6 +19,7 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
+import java.security.cert.CertificateException;
 import java.time.Duration;
 import java.util.Base64;
 import java.util.HashMap;
@@ -39,6 +40,7 @@ import javax.net.ssl.TrustManagerFactory;
 import org.apache.avro.AvroRuntimeException;
 import org.apache.avro.Schema;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.kafka.connect.errors.ConnectException;
 import org.jspecify.annotations.Nullable;
 
@@ -226,9 +228,7 @@ public final class SchemaRegistry {
                     ? "; check " + USER_INFO.name() + " or " + TOKEN.name()
                     : "; check " + URLS.name()));
       } catch (IOException e) {
-        if (org.apache.commons.lang3.exception.ExceptionUtils.indexOfType(
-                e, java.security.cert.CertificateException.class)
-            >= 0)
+        if (ExceptionUtils.indexOfType(e, CertificateException.class) >= 0)
           throw new ConnectException(
               "the certificate of the registry " + base + " is not trusted; check " + TRUST.name(),
               e);
@@ -262,8 +262,7 @@ public final class SchemaRegistry {
       return answer.get(2 * TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
     } catch (ExecutionException | TimeoutException e) {
       answer.cancel(true);
-      throw new IOException(
-          org.apache.commons.lang3.exception.ExceptionUtils.getRootCauseMessage(e), e);
+      throw new IOException(ExceptionUtils.getRootCauseMessage(e), e);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new CancellationException("interrupted");

@@ -6,7 +6,7 @@ import static java.util.stream.Collectors.joining;
 import io.winnow.connect.Partitioner;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.KafkaColumns;
-import io.winnow.connect.input.Recent;
+import io.winnow.connect.input.LruCache;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.input.Input;
 import io.winnow.format.settings.Setting;
@@ -92,7 +92,7 @@ public final class Folders {
   private final Rule rule;
   private final RecordTimes times;
   private final String tombstones;
-  private final Map<String, List<String>> paths = new Recent<>(100);
+  private final Map<String, List<String>> paths = new LruCache<>(100);
   private final Map<Integer, String> numbered = new HashMap<>();
   private boolean timed;
 

@@ -3,6 +3,7 @@ package io.winnow.connect.partition;
 import io.winnow.connect.Partitioner;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.Documents;
+import io.winnow.format.EnumNames;
 import io.winnow.format.settings.Setting;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
@@ -88,7 +89,7 @@ public final class RecordTimes {
       throw new BadRecordException(
               Documents.quote(StringUtils.abbreviate(String.valueOf(value), 60))
                   + " is not a time in ISO 8601, or in "
-                  + Setting.label(unit)
+                  + EnumNames.of(unit)
                   + " (see timestamp.unit)")
           .within(field);
     }

@@ -2,6 +2,7 @@ package io.winnow.connect.partition;
 
 import java.math.BigDecimal;
 import java.util.HexFormat;
+import org.apache.commons.codec.digest.DigestUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Users' text as one part of an object key, which can never reach outside its folder. */
@@ -46,10 +47,7 @@ public final class Segments {
       boolean escaped = c < 0x20 || c == 0x7F || special.indexOf(c) >= 0;
       bytes += escaped ? 3 : c < 0x80 ? 1 : c < 0x800 ? 2 : c < 0x10000 ? 3 : 4;
       // File systems and S3 limit a name's length. The hash keeps long values apart.
-      if (bytes > MAX_BYTES)
-        return out
-            + "~"
-            + org.apache.commons.codec.digest.DigestUtils.sha256Hex(text).substring(0, 16);
+      if (bytes > MAX_BYTES) return out + "~" + DigestUtils.sha256Hex(text).substring(0, 16);
       if (escaped) out.append('%').append(HexFormat.of().withUpperCase().toHexDigits((byte) c));
       else out.appendCodePoint(c);
     }

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.partition.Folders;
-import io.winnow.format.input.AvroInput;
+import io.winnow.format.avro.AvroInput;
 import io.winnow.format.input.Input;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
@@ -24,17 +24,23 @@ import org.jspecify.annotations.Nullable;
 final class Batch {
   private final Shared shared;
   private final Partition partition;
-  private final Lane lane;
+  private final WorkQueue queue;
   private final String suffix;
   private final Map<String, Map<String, List<OpenFile>>> byFolder = new HashMap<>();
   private final List<OpenFile> files = new ArrayList<>();
   final Rotation rotation;
   final long startedAt;
 
-  Batch(Shared shared, Partition partition, Lane lane, String suffix, long recordTime, long now) {
+  Batch(
+      Shared shared,
+      Partition partition,
+      WorkQueue queue,
+      String suffix,
+      long recordTime,
+      long now) {
     this.shared = shared;
     this.partition = partition;
-    this.lane = lane;
+    this.queue = queue;
     this.suffix = suffix;
     rotation = new Rotation(shared.settings(), shared.folders().zone(), recordTime, now);
     startedAt = now;
@@ -64,7 +70,7 @@ final class Batch {
     OpenFile file =
         new OpenFile(
             shared,
-            lane,
+            queue,
             shared.tables().of(record.topic()),
             folder,
             FileName.format(
@@ -84,7 +90,7 @@ final class Batch {
     return files.stream().mapToLong(OpenFile::release).sum();
   }
 
-  /** Finishes the files and commits them. Runs on the lane. */
+  /** Finishes the files and commits them. Runs on the queue. */
   void commit(CommitLog log, Progress reached) {
     Progress before = log.progress();
     long now = shared.clock().getAsLong();

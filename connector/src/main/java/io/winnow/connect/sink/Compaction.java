@@ -9,6 +9,7 @@ import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -20,7 +21,7 @@ final class Compaction implements AutoCloseable {
   private final ScheduledExecutorService thread;
   private volatile Set<Partition> partitions = Set.of();
 
-  Compaction(Shared shared, java.util.concurrent.ThreadFactory threads) {
+  Compaction(Shared shared, ThreadFactory threads) {
     this.shared = shared;
     thread = Executors.newSingleThreadScheduledExecutor(threads);
   }

@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.KafkaColumns;
-import io.winnow.connect.input.Siblings;
+import io.winnow.connect.input.SiblingFiles;
+import io.winnow.format.avro.AvroInput;
 import io.winnow.format.file.RecordKeys;
-import io.winnow.format.input.AvroInput;
 import io.winnow.format.input.Input;
 import io.winnow.format.write.FileWriter;
 import io.winnow.lake.commit.Origin;
@@ -21,7 +21,7 @@ import java.util.TreeMap;
 import java.util.function.BiFunction;
 import org.apache.kafka.connect.sink.SinkRecord;
 
-/** A data file and its siblings. The task's thread fills it; the partition's lane finishes it. */
+/** A data file and its siblings. The task's thread fills it; the partition's queue finishes it. */
 final class OpenFile {
   private final Shared shared;
   private final Tables.Entry table;
@@ -40,7 +40,8 @@ final class OpenFile {
   /** The uploads of a finished file, data first, and what it holds. */
   record Finished(List<PendingFile> uploads, FileWriter.Summary summary) {}
 
-  OpenFile(Shared shared, Lane lane, Tables.Entry table, String folder, String name, long first) {
+  OpenFile(
+      Shared shared, WorkQueue queue, Tables.Entry table, String folder, String name, long first) {
     this.shared = shared;
     this.table = table;
     this.folder = folder;
@@ -54,7 +55,7 @@ final class OpenFile {
     stream =
         new PartStream(
             settings.partBytes,
-            part -> lane.submit(part.array().length, () -> data.part(part.array(), part.size())));
+            part -> queue.submit(part.array().length, () -> data.part(part.array(), part.size())));
     writer = new FileWriter(settings.writer, table, stream);
     keys = new RecordKeys(settings.keyBloom);
   }
@@ -147,10 +148,10 @@ final class OpenFile {
                         writer.rows(),
                         commit.apply(first, last)))));
     stream.send(1);
-    List<Siblings.Kind> kinds = shared.rows().siblings().kinds();
+    List<SiblingFiles.Kind> kinds = shared.rows().siblings().kinds();
     table.beforeCommit(folder, !kinds.isEmpty(), shared.clock().getAsLong());
     List<PendingFile> uploads = new ArrayList<>(List.of(upload.finish()));
-    for (Siblings.Kind kind : kinds) {
+    for (SiblingFiles.Kind kind : kinds) {
       Upload sibling = new Upload(shared.store(), stem + kind.extension(settings.writer));
       sibling.tag(tags);
       PartStream out =

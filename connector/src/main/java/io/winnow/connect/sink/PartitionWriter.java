@@ -29,7 +29,7 @@ final class PartitionWriter {
 
   private final Shared shared;
   private final Partition partition;
-  private final Flow flow;
+  private final ConsumerControl consumer;
   private Tenure tenure;
   private State state = State.STARTING;
   // Where the consumer stood at the assignment. It stands in for the log's until that has one.
@@ -42,13 +42,13 @@ final class PartitionWriter {
   private long lookAheadAt;
   private int fences;
 
-  PartitionWriter(Shared shared, TopicPartition assigned, Flow flow) {
+  PartitionWriter(Shared shared, TopicPartition assigned, ConsumerControl consumer) {
     this.shared = shared;
-    this.flow = flow;
+    this.consumer = consumer;
     partition = new Partition(assigned.topic(), assigned.partition());
     tenure = new Tenure(shared, partition);
     tenure.recover();
-    flow.pause(true);
+    consumer.pause(true);
   }
 
   Partition partition() {
@@ -60,7 +60,7 @@ final class PartitionWriter {
   }
 
   void polled() {
-    flow.polled();
+    consumer.polled();
   }
 
   void accept(SinkRecord record, long now) {
@@ -70,7 +70,7 @@ final class PartitionWriter {
       tenure.scanFrom(first);
       state = State.STARTING;
     }
-    if (state != State.WRITING || flow.seeking()) return;
+    if (state != State.WRITING || consumer.seeking()) return;
     if (offset < position) {
       if (justSought)
         throw tenure.recreated("it has no offset " + position + ", and goes on at " + offset);
@@ -98,7 +98,7 @@ final class PartitionWriter {
   }
 
   private void seek(long offset) {
-    flow.seek(offset);
+    consumer.seek(offset);
     position = offset;
     justSought = true;
   }
@@ -114,10 +114,10 @@ final class PartitionWriter {
     if (state == State.WRITING) tenure.commit(position);
   }
 
-  /** Acts on the clock and on what the lane has done. Returns when it next needs to. */
+  /** Acts on the clock and on what the queue has done. Returns when it next needs to. */
   long tick(long now, boolean memoryLeft) {
-    if (state != State.FENCED) checkLane(now);
-    if (state == State.FENCED && now >= heldUntil && tenure.lane.idle()) {
+    if (state != State.FENCED) checkQueue(now);
+    if (state == State.FENCED && now >= heldUntil && tenure.queue.idle()) {
       tenure = new Tenure(shared, partition);
       tenure.recover();
       state = State.STARTING;
@@ -133,15 +133,15 @@ final class PartitionWriter {
         (state == State.WRITING || state == State.UNPLACED)
             && now >= heldUntil
             && memoryLeft
-            && tenure.lane.waiting() < MAX_WAITING_JOBS;
-    flow.pause(!open);
-    return !open || !tenure.lane.idle()
+            && tenure.queue.waiting() < MAX_WAITING_JOBS;
+    consumer.pause(!open);
+    return !open || !tenure.queue.idle()
         ? now
         : batch == null ? Long.MAX_VALUE : batch.rotation.deadline();
   }
 
-  private void checkLane(long now) {
-    Throwable failure = tenure.lane.failure();
+  private void checkQueue(long now) {
+    Throwable failure = tenure.queue.failure();
     if (failure != null && FencedException.explains(failure)) {
       // A stalled task can fence the rightful owner, so being fenced does not mean giving up.
       LOG.info("{}; this task will recover it again if it is still assigned", failure.getMessage());
@@ -160,11 +160,11 @@ final class PartitionWriter {
 
   private void begin() {
     Progress recovered = tenure.durable();
-    if (recovered == null || !tenure.lane.idle() || tenure.lane.failure() != null) return;
+    if (recovered == null || !tenure.queue.idle() || tenure.queue.failure() != null) return;
     if (!tenure.scanned()) {
       // Waiting for a record is the last resort: the consumer keeps all that it has fetched for a
       // partition that is then paused, up to a megabyte for each.
-      if (first < 0) first = flow.consumerPosition();
+      if (first < 0) first = consumer.consumerPosition();
       if (first < 0) state = State.UNPLACED;
       else tenure.scanFrom(first);
       return;
@@ -178,10 +178,10 @@ final class PartitionWriter {
 
   /** Moves past markers and dropped records at the end of a drained partition. */
   private void passUnseenOffsets(long now) {
-    if (now < lookAheadAt || flow.seeking() || tenure.batch() != null || !tenure.lane.idle())
+    if (now < lookAheadAt || consumer.seeking() || tenure.batch() != null || !tenure.queue.idle())
       return;
     lookAheadAt = now + 1000;
-    long ahead = flow.consumerPosition();
+    long ahead = consumer.consumerPosition();
     if (ahead > position) seek(ahead);
     if (ahead >= position) commit();
   }
@@ -189,10 +189,10 @@ final class PartitionWriter {
   /** The offset that the consumer group may hold, given how far Connect has consumed. */
   long committed(long consumed) {
     if (state == State.WRITING
-        && !flow.seeking()
+        && !consumer.seeking()
         && tenure.batch() == null
         && consumed >= position
-        && tenure.lane.idle()) {
+        && tenure.queue.idle()) {
       position = consumed;
       commit();
     }

@@ -19,7 +19,7 @@ record Shared(
     Rows rows,
     Folders folders,
     BadRecords badRecords,
-    Takeover takeover,
+    OtherSinkFiles takeover,
     TopicIds topicIds,
     LongSupplier clock,
     StoreCheck storeCheck) {}

@@ -80,7 +80,7 @@ public final class Sink {
             new Rows(settings, clock),
             new Folders(settings),
             new BadRecords(settings, context.errantRecordReporter(), metrics),
-            new Takeover(settings, retrying, tables),
+            new OtherSinkFiles(settings, retrying, tables),
             new TopicIds(settings.raw),
             clock,
             new StoreCheck(settings, retrying));
@@ -96,7 +96,8 @@ public final class Sink {
     partitions.forEach(
         partition ->
             writers.put(
-                partition, new PartitionWriter(shared, partition, new Flow(context, partition))));
+                partition,
+                new PartitionWriter(shared, partition, new ConsumerControl(context, partition))));
     assigned();
   }
 
@@ -191,7 +192,7 @@ public final class Sink {
 
   private static void settle(Collection<PartitionWriter> some) {
     long deadline = System.nanoTime() + SETTLE_NANOS;
-    some.forEach(writer -> writer.tenure().lane.awaitIdle(deadline));
+    some.forEach(writer -> writer.tenure().queue.awaitIdle(deadline));
   }
 
   public void close(Collection<TopicPartition> partitions) {
@@ -199,7 +200,7 @@ public final class Sink {
         List.copyOf(partitions).stream().map(writers::remove).filter(Objects::nonNull).toList();
     closing.forEach(writer -> writer.tenure().end());
     settle(closing);
-    closing.forEach(writer -> writer.tenure().lane.cancel());
+    closing.forEach(writer -> writer.tenure().queue.cancel());
     assigned();
   }
 

@@ -1,14 +1,14 @@
 package io.winnow.connect.sink;
 
 import io.winnow.connect.config.SinkSettings;
-import io.winnow.connect.input.Recent;
+import io.winnow.connect.input.LruCache;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.connect.partition.Folders;
 import io.winnow.format.Documents;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Widen;
 import io.winnow.format.shred.HotKeys;
-import io.winnow.format.write.Catalog;
+import io.winnow.format.write.SharedSchema;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableMetadata;
@@ -33,8 +33,8 @@ final class Tables {
   private final ObjectStore store;
   private final Executor threads;
   private final TaskMetrics metrics;
-  private final Map<String, Entry> entries = new Recent<>(1000);
-  private final Map<String, Boolean> reported = new Recent<>(1000);
+  private final Map<String, Entry> entries = new LruCache<>(1000);
+  private final Map<String, Boolean> reported = new LruCache<>(1000);
 
   Tables(SinkSettings settings, ObjectStore store, Executor threads, TaskMetrics metrics) {
     this.settings = settings;
@@ -57,7 +57,7 @@ final class Tables {
     if (reported.put(message, true) == null) LOG.warn(message);
   }
 
-  final class Entry implements Catalog {
+  final class Entry implements SharedSchema {
     final Table table;
     private final TableMetadata metadata;
     private final AtomicReference<@Nullable CompletableFuture<?>> loading = new AtomicReference<>();

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.partition.Folders;
 import io.winnow.format.BadRecordException;
-import io.winnow.format.input.AvroInput;
+import io.winnow.format.avro.AvroInput;
 import io.winnow.format.input.Input;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
@@ -28,14 +28,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One unbroken turn as a partition's writer: from recovery until it is fenced or closed. The task's
- * thread fills batches, and the lane does all that touches the store.
+ * thread fills batches, and the queue does all that touches the store.
  */
 final class Tenure {
   private static final long SUPERSEDE_MILLIS = 10_000;
   private final Shared shared;
   private final Partition partition;
   private final CommitLog log;
-  final Lane lane;
+  final WorkQueue queue;
 
   /** What the log holds; null until recovery is through. */
   private volatile @Nullable Progress durable;
@@ -54,11 +54,11 @@ final class Tenure {
     this.shared = shared;
     this.partition = partition;
     log = new CommitLog(shared.store(), shared.settings().topicsDir, partition);
-    lane = new Lane(shared.threads(), shared.budget());
+    queue = new WorkQueue(shared.threads(), shared.budget());
   }
 
   void recover() {
-    lane.submit(
+    queue.submit(
         0,
         () -> {
           shared.storeCheck().ensure();
@@ -77,7 +77,7 @@ final class Tenure {
    * Where the log has no offset, other sinks' files are looked for once the first record is seen.
    */
   void scanFrom(long offset) {
-    lane.submit(0, () -> found = scan(log.progress(), offset));
+    queue.submit(0, () -> found = scan(log.progress(), offset));
   }
 
   private List<Progress.Taken> scan(Progress progress, long from) {
@@ -147,7 +147,7 @@ final class Tenure {
     if (batch != null && batch.rotation.dueBefore(place.time(), now)) commit(offset);
     while (true) {
       Batch open =
-          batch != null ? batch : new Batch(shared, partition, lane, suffix, place.time(), now);
+          batch != null ? batch : new Batch(shared, partition, queue, suffix, place.time(), now);
       OpenFile file = open.write(record, place.folder(), row, siblings);
       if (file != null) {
         batch = open;
@@ -193,7 +193,7 @@ final class Tenure {
     deadLetters = new ArrayList<>();
     submitted = next;
     supersedeAt = now + SUPERSEDE_MILLIS;
-    lane.submit(
+    queue.submit(
         files == null ? 0 : files.release(),
         () -> {
           letters.forEach(Tenure::await);
@@ -228,7 +228,7 @@ final class Tenure {
   void supersedeIfIdle(long now) {
     if (now < supersedeAt) return;
     supersedeAt = Long.MAX_VALUE;
-    lane.submit(0, log::supersede);
+    queue.submit(0, log::supersede);
   }
 
   /** Drops what is not being committed yet; whoever comes next reads it again. */
@@ -236,8 +236,8 @@ final class Tenure {
     Batch dropped = batch;
     batch = null;
     if (dropped != null)
-      lane.submit(dropped.release(), () -> dropped.files().forEach(OpenFile::abort));
-    if (durable == null) lane.cancel();
-    else lane.submit(0, log::supersede);
+      queue.submit(dropped.release(), () -> dropped.files().forEach(OpenFile::abort));
+    if (durable == null) queue.cancel();
+    else queue.submit(0, log::supersede);
   }
 }

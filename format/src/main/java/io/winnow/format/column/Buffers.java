@@ -2,7 +2,7 @@ package io.winnow.format.column;
 
 import io.winnow.format.layout.Columns;
 import io.winnow.format.layout.Layout;
-import io.winnow.format.page.Blobs;
+import io.winnow.format.page.ByteStrings;
 import io.winnow.format.page.Numbers;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
@@ -19,7 +19,7 @@ public final class Buffers {
 
   public static Buffer create(Type type) {
     if (type instanceof Scalar scalar)
-      return new LeafBuffer(Columns.isBinary(scalar) ? new Blobs() : new Numbers());
+      return new LeafBuffer(Columns.isBinary(scalar) ? new ByteStrings() : new Numbers());
     if (type instanceof ListOf list) return new ListBuffer(create(list.element()));
     if (type instanceof MapOf map)
       return new MapBuffer(create(map.value()), new KeyRouter(List.of(), new Buffer[0], false));
@@ -50,7 +50,7 @@ public final class Buffers {
   public static GroupBuffer parentOf(GroupBuffer root, List<Field> path) {
     GroupBuffer group = root;
     for (Field field : path.subList(0, path.size() - 1)) {
-      Buffer child = group.child(field.valueId(), () -> create(field.type()));
+      Buffer child = group.child(field);
       while (child instanceof ListBuffer list) child = list.element;
       group = (GroupBuffer) child;
     }

@@ -1,5 +1,6 @@
 package io.winnow.format.column;
 
+import io.winnow.format.schema.Field;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.Map;
@@ -19,6 +20,11 @@ public class GroupBuffer extends Buffer {
 
   public final Buffer child(String id, Supplier<? extends Buffer> create) {
     return children.computeIfAbsent(id, k -> create.get());
+  }
+
+  /** The buffer for a field's values, which is made at the first call. */
+  public final Buffer child(Field field) {
+    return child(field.valueId(), () -> Buffers.create(field.type()));
   }
 
   public final void put(String id, Buffer child) {

@@ -2,7 +2,7 @@ package io.winnow.format.column;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.winnow.format.page.Blobs;
+import io.winnow.format.page.ByteStrings;
 import io.winnow.format.schema.Sidecar;
 import java.util.List;
 
@@ -13,7 +13,7 @@ public final class KeyRouter {
   /** The key may have been in this map before. Two keys with one hash also give this. */
   public static final int REPEATED = -2;
 
-  private final Blobs hot = Blobs.set();
+  private final ByteStrings hot = ByteStrings.set();
   private final Buffer[] sidecars;
   private final boolean copy;
   // Per hot key, the last map that had it, and the hot key that followed it there.
@@ -54,7 +54,7 @@ public final class KeyRouter {
     // Producers keep their keys in one order, so a guess usually saves the hash.
     int index = follower[previous];
     if (sidecars.length == 0 || !hot.equal(index, key, from, length)) {
-      int hash = Blobs.hash(key, from, length);
+      int hash = ByteStrings.hash(key, from, length);
       index = hot.entryOf(hash, key, from, length);
       if (index < 0) return remember(hash) ? RESIDUAL : REPEATED;
       follower[previous] = index;

@@ -1,6 +1,6 @@
 package io.winnow.format.column;
 
-import io.winnow.format.page.Blobs;
+import io.winnow.format.page.ByteStrings;
 import io.winnow.format.page.Numbers;
 import io.winnow.format.page.Values;
 
@@ -28,7 +28,7 @@ public final class LeafBuffer extends Buffer {
   /** Returns false if the column is known to hold these bytes already. */
   public boolean add(int slot, byte[] bytes, int from, int length) {
     mark(slot);
-    return ((Blobs) values).add(bytes, from, length);
+    return ((ByteStrings) values).add(bytes, from, length);
   }
 
   @Override

@@ -1,11 +1,11 @@
 package io.winnow.format.column;
 
 import io.winnow.format.layout.Layout;
-import io.winnow.format.page.Blobs;
+import io.winnow.format.page.ByteStrings;
 
 /** A map: a list of entries with keys, and the hot keys whose values go to sidecars. */
 public final class MapBuffer extends ListBuffer {
-  public final LeafBuffer keys = new LeafBuffer(new Blobs());
+  public final LeafBuffer keys = new LeafBuffer(new ByteStrings());
   private final KeyRouter router;
 
   MapBuffer(Buffer value, KeyRouter router) {

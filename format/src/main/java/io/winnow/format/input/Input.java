@@ -7,7 +7,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A record, or some of its top-level fields, as it arrives. */
-public sealed interface Input permits AvroInput, JsonInput {
+public interface Input {
   /** What {@link #get} returns for a path that the schema does not have. */
   Object NO_SUCH_FIELD = new Object();
 

@@ -10,6 +10,7 @@ import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
 import org.apache.avro.LogicalTypes;
 import org.apache.avro.Schema;
+import org.apache.parquet.format.LogicalType;
 import org.apache.parquet.format.SchemaElement;
 
 /** The logical schema of a file from another writer, by Parquet's rules for old list layouts. */
@@ -61,7 +62,7 @@ public final class ForeignTypes {
   }
 
   private static Scalar scalar(SchemaElement column) {
-    org.apache.parquet.format.LogicalType logical = column.logicalType;
+    LogicalType logical = column.logicalType;
     if (logical != null && logical.isSetTIMESTAMP())
       return Scalar.of(
           Kind.valueOf(

@@ -4,13 +4,13 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.Documents;
+import io.winnow.format.EnumNames;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
-import io.winnow.format.settings.Setting;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -49,7 +49,7 @@ public final class LayoutJson {
       map.set("path", names);
       if (!columns(path).equals(names)) map.set("columns", columns(path));
       ArrayNode sidecars =
-          map.put("layout", Setting.label(Types.last(path).layout())).putArray("sidecars");
+          map.put("layout", EnumNames.of(Types.last(path).layout())).putArray("sidecars");
       for (Sidecar sidecar : Types.last(path).sidecars()) {
         ObjectNode entry =
             sidecars.addObject().put("key", sidecar.key()).put("column", sidecar.column());

@@ -1,23 +1,24 @@
 package io.winnow.format.page;
 
 import org.apache.parquet.format.SchemaElement;
+import org.apache.parquet.format.Type;
 import org.apache.parquet.internal.column.columnindex.BinaryTruncator;
 import org.apache.parquet.io.api.Binary;
 import org.apache.parquet.schema.LogicalTypeAnnotation;
 import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
+import org.apache.parquet.schema.Types;
 
 /** The least and greatest value of a page or chunk; an inexact bound lies outside the values. */
 record Bounds(byte[] min, byte[] max, boolean minExact, boolean maxExact) {
   private static final int MAX_BYTES = 64;
   private static final BinaryTruncator TEXT =
       BinaryTruncator.getTruncator(
-          org.apache.parquet.schema.Types.required(PrimitiveTypeName.BINARY)
+          Types.required(PrimitiveTypeName.BINARY)
               .as(LogicalTypeAnnotation.stringType())
               .named("text"));
 
   static Bounds shortened(SchemaElement column, byte[] min, byte[] max) {
-    boolean cut =
-        column.type == org.apache.parquet.format.Type.BYTE_ARRAY && Order.of(column) == Order.BYTES;
+    boolean cut = column.type == Type.BYTE_ARRAY && Order.of(column) == Order.BYTES;
     // The text truncator keeps UTF-8 valid, and treats other bytes as bytes.
     byte[] low =
         cut && min.length > MAX_BYTES

@@ -20,6 +20,7 @@ import org.apache.parquet.format.PageHeader;
 import org.apache.parquet.format.PageType;
 import org.apache.parquet.format.Util;
 import org.apache.parquet.schema.PrimitiveType;
+import org.apache.parquet.schema.Type;
 import org.jspecify.annotations.Nullable;
 
 /** Turns the pages of one chunk, from any writer, back into levels and values. */
@@ -42,7 +43,7 @@ public final class ChunkDecoder {
         new ColumnDescriptor(
             leaf.path().toArray(String[]::new),
             new PrimitiveType(
-                org.apache.parquet.schema.Type.Repetition.OPTIONAL,
+                Type.Repetition.OPTIONAL,
                 PrimitiveType.PrimitiveTypeName.valueOf(
                     type.equals("BYTE_ARRAY") ? "BINARY" : type),
                 leaf.element().type_length,
@@ -153,9 +154,12 @@ public final class ChunkDecoder {
               body[from], new ByteArrayInputStream(body, from + 1, body.length - from - 1));
       for (int i = 0; i < count; i++) {
         int id = Objects.checkIndex(ids.readInt(), dictionary.size());
-        if (dictionary instanceof Blobs blobs)
-          ((Blobs) out)
-              .add(blobs.heap(), blobs.start(blobs.entry(id)), blobs.length(blobs.entry(id)));
+        if (dictionary instanceof ByteStrings strings)
+          ((ByteStrings) out)
+              .add(
+                  strings.heap(),
+                  strings.start(strings.entry(id)),
+                  strings.length(strings.entry(id)));
         else ((Numbers) out).add(((Numbers) dictionary).get(id));
       }
       return;
@@ -176,7 +180,7 @@ public final class ChunkDecoder {
               default -> reader.readLong();
             });
       } else {
-        ((Blobs) out).add(reader.readBytes().getBytesUnsafe());
+        ((ByteStrings) out).add(reader.readBytes().getBytesUnsafe());
       }
     }
   }

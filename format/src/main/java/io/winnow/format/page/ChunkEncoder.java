@@ -14,6 +14,7 @@ import org.apache.parquet.format.PageEncodingStats;
 import org.apache.parquet.format.PageHeader;
 import org.apache.parquet.format.PageLocation;
 import org.apache.parquet.format.PageType;
+import org.apache.parquet.format.Type;
 import org.apache.parquet.format.Util;
 import org.jspecify.annotations.Nullable;
 
@@ -46,8 +47,8 @@ public final class ChunkEncoder implements AutoCloseable {
 
   public Chunk encode(Leaf leaf, Levels levels, Values values, boolean bloom) {
     ValueEncoder encoder =
-        values instanceof Blobs blobs
-            ? new BlobEncoder(leaf, blobs)
+        values instanceof ByteStrings strings
+            ? new ByteStringEncoder(leaf, strings)
             : new NumberEncoder(leaf, (Numbers) values);
     Encoding encoding = chooser.choose(encoder, values.size());
     boolean dictionary = encoding == Encoding.RLE_DICTIONARY;
@@ -118,7 +119,7 @@ public final class ChunkEncoder implements AutoCloseable {
         meta,
         index == null ? null : Thrift.bytes(index, Util::writeColumnIndex),
         offsets,
-        bloom && values.size() > 0 && leaf.element().type != org.apache.parquet.format.Type.BOOLEAN
+        bloom && values.size() > 0 && leaf.element().type != Type.BOOLEAN
             ? bloom(encoder, dictionary ? encoder.dictionarySize() : values.size())
             : null);
   }

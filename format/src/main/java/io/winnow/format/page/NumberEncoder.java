@@ -4,12 +4,13 @@ import java.util.Arrays;
 import java.util.List;
 import org.apache.parquet.column.values.bloomfilter.BlockSplitBloomFilter;
 import org.apache.parquet.format.Encoding;
+import org.apache.parquet.format.Type;
 import org.jspecify.annotations.Nullable;
 
 /** Encodes booleans, integers and floats. */
 final class NumberEncoder implements ValueEncoder {
   private static final int MAX_DICTIONARY = 1 << 16;
-  private final org.apache.parquet.format.Type type;
+  private final Type type;
   private final Leaf leaf;
   private final long[] values;
   private final int size;

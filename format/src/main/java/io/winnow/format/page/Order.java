@@ -3,6 +3,7 @@ package io.winnow.format.page;
 import java.math.BigInteger;
 import java.util.Arrays;
 import org.apache.parquet.format.ConvertedType;
+import org.apache.parquet.format.LogicalType;
 import org.apache.parquet.format.SchemaElement;
 
 /** How a column's values sort, by Parquet's type-defined order, on their plain bytes. */
@@ -15,7 +16,7 @@ public enum Order {
   NONE;
 
   public static Order of(SchemaElement column) {
-    org.apache.parquet.format.LogicalType logical = column.logicalType;
+    LogicalType logical = column.logicalType;
     return switch (column.type) {
       case BOOLEAN -> BYTES;
       case FLOAT, DOUBLE -> FLOATING;

@@ -6,7 +6,7 @@ import org.apache.parquet.format.Encoding;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a range of one column's values in one of Parquet's encodings. */
-sealed interface ValueEncoder permits NumberEncoder, BlobEncoder {
+sealed interface ValueEncoder permits NumberEncoder, ByteStringEncoder {
   /** The encodings worth trying for these values, the plainest first. */
   List<Encoding> candidates(boolean conservative);
 

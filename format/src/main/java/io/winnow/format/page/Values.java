@@ -1,7 +1,7 @@
 package io.winnow.format.page;
 
 /** The non-null values of one column, in order. */
-public sealed interface Values permits Numbers, Blobs {
+public sealed interface Values permits Numbers, ByteStrings {
   int size();
 
   /** Forgets the values from this index on. */
@@ -10,6 +10,6 @@ public sealed interface Values permits Numbers, Blobs {
   long retainedBytes();
 
   static Values of(Leaf leaf) {
-    return leaf.isBinary() ? new Blobs() : new Numbers();
+    return leaf.isBinary() ? new ByteStrings() : new Numbers();
   }
 }

@@ -3,7 +3,7 @@ package io.winnow.format.read;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.winnow.format.FormatException;
-import io.winnow.format.page.Blobs;
+import io.winnow.format.page.ByteStrings;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Numbers;
@@ -32,8 +32,8 @@ final class Datums {
 
   static @Nullable Object of(
       Scalar type, Schema schema, SchemaElement column, Values values, int index) {
-    return values instanceof Blobs blobs
-        ? of(type, schema, blobs.get(index))
+    return values instanceof ByteStrings strings
+        ? of(type, schema, strings.get(index))
         : of(type, schema, column, ((Numbers) values).get(index));
   }
 

@@ -17,6 +17,7 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
+import java.time.format.DateTimeParseException;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -135,7 +136,7 @@ public final class Matching {
       if (value instanceof LocalDate date) return date.compareTo(LocalDate.parse(text));
       if (value instanceof LocalDateTime time) return time.compareTo(LocalDateTime.parse(text));
       return value instanceof LocalTime time ? time.compareTo(LocalTime.parse(text)) : null;
-    } catch (java.time.format.DateTimeParseException e) {
+    } catch (DateTimeParseException e) {
       return null;
     }
   }

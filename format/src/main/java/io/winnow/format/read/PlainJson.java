@@ -1,7 +1,7 @@
 package io.winnow.format.read;
 
 import io.winnow.format.Documents;
-import io.winnow.format.input.JsonLines;
+import io.winnow.format.json.JsonLines;
 import io.winnow.format.schema.AvroNames;
 import io.winnow.format.schema.AvroScalars;
 import io.winnow.format.schema.Field;
@@ -10,6 +10,7 @@ import io.winnow.format.schema.Times;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
+import java.time.temporal.Temporal;
 import java.util.Base64;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -50,7 +51,7 @@ public final class PlainJson {
       case RECORD -> record((GenericRecord) datum, logical);
       default -> {
         Object value = scalar(schema, datum, logical);
-        yield value instanceof java.time.temporal.Temporal ? value.toString() : value;
+        yield value instanceof Temporal ? value.toString() : value;
       }
     };
   }

@@ -1,8 +1,8 @@
 package io.winnow.format.schema;
 
 import io.winnow.format.BadRecordException;
+import io.winnow.format.EnumNames;
 import io.winnow.format.schema.Scalar.Kind;
-import io.winnow.format.settings.Setting;
 import java.util.EnumSet;
 import java.util.Map;
 import java.util.Objects;
@@ -106,7 +106,7 @@ public final class AvroScalars {
   }
 
   private static String logicalName(Kind kind) {
-    return Setting.label(kind).replace('_', '-');
+    return EnumNames.of(kind).replace('_', '-');
   }
 
   public static Schema toAvro(Scalar scalar) {

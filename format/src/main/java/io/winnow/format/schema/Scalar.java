@@ -1,6 +1,6 @@
 package io.winnow.format.schema;
 
-import io.winnow.format.settings.Setting;
+import io.winnow.format.EnumNames;
 
 /**
  * A type with one column.
@@ -56,7 +56,7 @@ public record Scalar(Scalar.Kind kind, int size, int precision, int scale, Strin
       case FIXED -> "fixed_" + size;
       case DECIMAL -> "decimal_" + precision + "_" + scale + (avro.isEmpty() ? "" : "_" + size);
       case DECIMAL_TEXT -> "decimal_text_" + scale;
-      default -> Setting.label(kind);
+      default -> EnumNames.of(kind);
     };
   }
 }

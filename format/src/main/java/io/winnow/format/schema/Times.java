@@ -5,6 +5,7 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
 
 /** Dates, times and timestamps as Java values. */
 public final class Times {
@@ -19,7 +20,7 @@ public final class Times {
       case TIME_MICROS ->
           value >= 0 && value < 86_400_000_000L ? LocalTime.ofNanoOfDay(value * 1000) : value;
       case TIMESTAMP_MILLIS -> Instant.ofEpochMilli(value);
-      case TIMESTAMP_MICROS -> Instant.EPOCH.plus(value, java.time.temporal.ChronoUnit.MICROS);
+      case TIMESTAMP_MICROS -> Instant.EPOCH.plus(value, ChronoUnit.MICROS);
       case TIMESTAMP_NANOS -> Instant.EPOCH.plusNanos(value);
       case LOCAL_TIMESTAMP_MILLIS -> local(Scalar.Kind.TIMESTAMP_MILLIS, value);
       case LOCAL_TIMESTAMP_MICROS -> local(Scalar.Kind.TIMESTAMP_MICROS, value);

@@ -4,7 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.Documents;
-import io.winnow.format.settings.Setting;
+import io.winnow.format.EnumNames;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -28,8 +28,8 @@ public final class TypeJson {
     } else if (type instanceof MapOf map) {
       required(json, map.optional()).set("map", write(map.value()));
     } else if (type instanceof Scalar s) {
-      if (s.equals(Scalar.of(s.kind()))) return json.textNode(Setting.label(s.kind()));
-      json.put("scalar", Setting.label(s.kind()))
+      if (s.equals(Scalar.of(s.kind()))) return json.textNode(EnumNames.of(s.kind()));
+      json.put("scalar", EnumNames.of(s.kind()))
           .put("size", s.size())
           .put("precision", s.precision())
           .put("scale", s.scale())

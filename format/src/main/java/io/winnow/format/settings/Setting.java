@@ -3,6 +3,7 @@ package io.winnow.format.settings;
 import static java.util.stream.Collectors.joining;
 
 import io.winnow.format.Documents;
+import io.winnow.format.EnumNames;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Comparator;
@@ -13,6 +14,8 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.ToLongFunction;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.math.NumberUtils;
+import org.apache.commons.text.similarity.LevenshteinDistance;
 
 /**
  * One setting, defined once for the connector and the command line.
@@ -98,7 +101,7 @@ public record Setting<T>(
         Display.DOUBLE,
         String.valueOf(fallback),
         s -> {
-          double value = org.apache.commons.lang3.math.NumberUtils.toDouble(s, Double.NaN);
+          double value = NumberUtils.toDouble(s, Double.NaN);
           if (!(value > 0 && value <= 1))
             throw new IllegalArgumentException(
                 "use a number above 0 and at most 1, such as " + fallback);
@@ -112,7 +115,7 @@ public record Setting<T>(
     return new Setting<>(
         name,
         Display.TEXT,
-        label(fallback),
+        EnumNames.of(fallback),
         s ->
             all.stream()
                 .filter(e -> e.name().equalsIgnoreCase(s))
@@ -121,28 +124,21 @@ public record Setting<T>(
                     () ->
                         new IllegalArgumentException(
                             "use one of "
-                                + all.stream().map(Setting::label).collect(joining(", ")))),
+                                + all.stream().map(EnumNames::of).collect(joining(", ")))),
         doc);
-  }
-
-  /** An enum constant as users and stored documents spell it. */
-  public static String label(Enum<?> value) {
-    return value.name().toLowerCase(Locale.ROOT);
   }
 
   /** The known name that an unknown one is probably a misspelling of. */
   public static Optional<String> nearest(String name, Collection<String> known) {
     ToLongFunction<String> distance =
-        k ->
-            org.apache.commons.text.similarity.LevenshteinDistance.getDefaultInstance()
-                .apply(k, name.toLowerCase(Locale.ROOT));
+        k -> LevenshteinDistance.getDefaultInstance().apply(k, name.toLowerCase(Locale.ROOT));
     return known.stream()
         .min(Comparator.comparingLong(distance))
         .filter(k -> distance.applyAsLong(k) <= Math.min(4, Math.max(1, name.length() / 4)));
   }
 
   private static long whole(String text, long min, long max) {
-    long value = org.apache.commons.lang3.math.NumberUtils.toLong(text, Long.MIN_VALUE);
+    long value = NumberUtils.toLong(text, Long.MIN_VALUE);
     if (value < min || value > max)
       throw new IllegalArgumentException(
           "use a whole number "

@@ -1,6 +1,7 @@
 package io.winnow.format.settings;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.type.TypeReference;
 import io.winnow.format.Documents;
 import io.winnow.format.page.Codec;
 import io.winnow.format.page.PageOptions;
@@ -212,9 +213,7 @@ public final class WriterSettings {
   private static Map<String, List<String>> pins(String text) {
     if (text.startsWith("{")) {
       try {
-        return Documents.JSON.readValue(
-            text,
-            new com.fasterxml.jackson.core.type.TypeReference<Map<String, List<String>>>() {});
+        return Documents.JSON.readValue(text, new TypeReference<Map<String, List<String>>>() {});
       } catch (JsonProcessingException e) {
         throw new IllegalArgumentException("expected a JSON object of paths and lists of keys", e);
       }

@@ -2,7 +2,7 @@ package io.winnow.format.shred;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.winnow.format.page.Blobs;
+import io.winnow.format.page.ByteStrings;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -13,7 +13,7 @@ import java.util.stream.IntStream;
 public final class KeySketch {
   private static final int CAPACITY = 4096;
   private static final int MAX_KEY_BYTES = 256;
-  private Blobs keys = Blobs.set();
+  private ByteStrings keys = ByteStrings.set();
   private int[] counts = new int[CAPACITY];
   private int maps;
 
@@ -28,7 +28,7 @@ public final class KeySketch {
   /** Counts a key that has a non-null value. */
   public void add(byte[] key, int from, int length) {
     if (length > MAX_KEY_BYTES) return;
-    int entry = keys.entryOf(Blobs.hash(key, from, length), key, from, length);
+    int entry = keys.entryOf(ByteStrings.hash(key, from, length), key, from, length);
     if (entry < 0) {
       if (keys.entries() == CAPACITY) dropRarerHalf();
       keys.add(key, from, length);
@@ -40,7 +40,7 @@ public final class KeySketch {
   private void dropRarerHalf() {
     int[] sorted = counts.clone();
     Arrays.sort(sorted);
-    Blobs kept = Blobs.set();
+    ByteStrings kept = ByteStrings.set();
     int[] keptCounts = new int[CAPACITY];
     for (int entry = 0; entry < CAPACITY; entry++) {
       if (counts[entry] > sorted[CAPACITY / 2]) {

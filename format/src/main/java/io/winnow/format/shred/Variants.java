@@ -8,7 +8,7 @@ import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.column.LeafBuffer;
 import io.winnow.format.column.MapBuffer;
 import io.winnow.format.layout.Layout;
-import io.winnow.format.page.Blobs;
+import io.winnow.format.page.ByteStrings;
 import io.winnow.format.page.Numbers;
 import io.winnow.format.page.Values;
 import io.winnow.format.schema.Field;
@@ -40,8 +40,8 @@ public final class Variants {
     MapBuffer map = (MapBuffer) requireNonNull(parent.child(field.valueId()));
     Scalar scalar = (Scalar) ((MapOf) field.type()).value();
     GroupBuffer variant = new GroupBuffer();
-    LeafBuffer metadata = blobs(variant, Layout.METADATA);
-    LeafBuffer residual = blobs(variant, Layout.VALUE);
+    LeafBuffer metadata = strings(variant, Layout.METADATA);
+    LeafBuffer residual = strings(variant, Layout.VALUE);
     GroupBuffer typed = (GroupBuffer) variant.child(Layout.TYPED, GroupBuffer::new);
     List<Typed> hot = new ArrayList<>();
     Map<String, Typed> byKey = new HashMap<>();
@@ -72,11 +72,11 @@ public final class Variants {
       VariantBuilder builder = new VariantBuilder(names);
       VariantObjectBuilder object = null;
       for (; entry < map.items.count() && map.items.slotOf(entry) == index; entry++) {
-        String key = new String(((Blobs) map.keys.values()).get(entry), UTF_8);
+        String key = new String(((ByteStrings) map.keys.values()).get(entry), UTF_8);
         Typed shredded = byKey.get(key);
         if (shredded != null) {
           // The residual must not hold a shredded key, so its null goes beside the typed field.
-          blobs(shredded.group, Layout.VALUE).add(index, VARIANT_NULL);
+          strings(shredded.group, Layout.VALUE).add(index, VARIANT_NULL);
           continue;
         }
         object = object == null ? builder.startObject() : object;
@@ -123,13 +123,13 @@ public final class Variants {
     void copy(int slot, int index) {
       group.mark(index);
       if (!slots.get(slot)) return;
-      if (values instanceof Blobs blobs) out.add(index, blobs.get(out.count()));
+      if (values instanceof ByteStrings strings) out.add(index, strings.get(out.count()));
       else out.add(index, ((Numbers) values).get(out.count()));
     }
   }
 
-  private static LeafBuffer blobs(GroupBuffer group, String id) {
-    return (LeafBuffer) group.child(id, () -> new LeafBuffer(new Blobs()));
+  private static LeafBuffer strings(GroupBuffer group, String id) {
+    return (LeafBuffer) group.child(id, () -> new LeafBuffer(new ByteStrings()));
   }
 
   private static byte[] bytes(ByteBuffer buffer) {
@@ -142,8 +142,8 @@ public final class Variants {
       case INT, LONG -> out.appendLong(((Numbers) values).get(index));
       case FLOAT, DOUBLE ->
           out.appendDouble(Double.longBitsToDouble(((Numbers) values).get(index)));
-      case BYTES -> out.appendBinary(ByteBuffer.wrap(((Blobs) values).get(index)));
-      default -> out.appendString(new String(((Blobs) values).get(index), UTF_8));
+      case BYTES -> out.appendBinary(ByteBuffer.wrap(((ByteStrings) values).get(index)));
+      default -> out.appendString(new String(((ByteStrings) values).get(index), UTF_8));
     }
   }
 

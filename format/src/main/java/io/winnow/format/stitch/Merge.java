@@ -30,6 +30,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.parquet.format.FieldRepetitionType;
 import org.apache.parquet.format.SchemaElement;
+import org.apache.parquet.format.Type;
 import org.jspecify.annotations.Nullable;
 
 /** Files that can become one, and the schema of that one. */
@@ -170,12 +171,7 @@ public final class Merge {
         throw new FormatException("column " + Documents.quote(a.name()) + " has another type");
       else children.add(optional(requireNonNull(left == null ? right : left)));
     }
-    Node wider =
-        (y.type == org.apache.parquet.format.Type.INT64
-                    || y.type == org.apache.parquet.format.Type.DOUBLE
-                ? b
-                : a)
-            .with(children);
+    Node wider = (y.type == Type.INT64 || y.type == Type.DOUBLE ? b : a).with(children);
     return a.required() == b.required() ? wider : optional(wider);
   }
 

@@ -3,16 +3,16 @@ package io.winnow.format.write;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.BadRecordException;
+import io.winnow.format.avro.AvroInput;
+import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.column.Buffers;
 import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.column.MapBuffer;
 import io.winnow.format.file.FileAssembler;
 import io.winnow.format.file.RecordKeys;
-import io.winnow.format.input.AvroInput;
-import io.winnow.format.input.AvroPlan;
 import io.winnow.format.input.Input;
-import io.winnow.format.input.JsonInput;
-import io.winnow.format.input.JsonPlan;
+import io.winnow.format.json.JsonInput;
+import io.winnow.format.json.JsonPlan;
 import io.winnow.format.layout.FileSchema;
 import io.winnow.format.layout.Layout;
 import io.winnow.format.layout.LayoutJson;
@@ -46,7 +46,7 @@ import org.jspecify.annotations.Nullable;
 public final class FileWriter {
   private static final long SAMPLE_BYTES = 4 << 20;
   private final WriterSettings settings;
-  private final Catalog catalog;
+  private final SharedSchema catalog;
   private final FileAssembler out;
   private final RowGroups rowGroups;
   private final RowTypes declared = new RowTypes();
@@ -73,7 +73,7 @@ public final class FileWriter {
       long sidecarEntries,
       long residualEntries) {}
 
-  public FileWriter(WriterSettings settings, Catalog catalog, OutputStream stream) {
+  public FileWriter(WriterSettings settings, SharedSchema catalog, OutputStream stream) {
     this.settings = settings;
     this.catalog = catalog;
     out = new FileAssembler(stream);

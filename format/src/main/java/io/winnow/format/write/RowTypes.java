@@ -1,10 +1,10 @@
 package io.winnow.format.write;
 
 import io.winnow.format.BadRecordException;
-import io.winnow.format.input.AvroInput;
-import io.winnow.format.input.AvroPlan;
+import io.winnow.format.avro.AvroInput;
+import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.input.Input;
-import io.winnow.format.input.JsonInput;
+import io.winnow.format.json.JsonInput;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.Struct;
 import java.util.ArrayList;

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import org.apache.commons.codec.digest.DigestUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Counts records by their content, so that two sets of them can be compared in any order. */
@@ -29,10 +30,7 @@ final class Comparison {
   }
 
   private void count(@Nullable Object value, int by) {
-    balance.merge(
-        org.apache.commons.codec.digest.DigestUtils.sha256Hex(Documents.text(canonical(value))),
-        by,
-        Integer::sum);
+    balance.merge(DigestUtils.sha256Hex(Documents.text(canonical(value))), by, Integer::sum);
   }
 
   long missing() {

@@ -9,10 +9,10 @@ import io.winnow.cli.Sizes;
 import io.winnow.cli.Winnow;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.format.Documents;
-import io.winnow.format.input.AvroFiles;
-import io.winnow.format.input.AvroInput;
+import io.winnow.format.avro.AvroFiles;
+import io.winnow.format.avro.AvroInput;
 import io.winnow.format.input.Input;
-import io.winnow.format.input.JsonInput;
+import io.winnow.format.json.JsonInput;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.PlainJson;
 import io.winnow.format.read.Selection;
@@ -34,6 +34,7 @@ import java.util.TreeMap;
 import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
 import org.apache.avro.Schema;
+import org.apache.commons.io.file.PathUtils;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -79,9 +80,7 @@ public final class Demo implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    if (out != null
-        && Files.exists(out)
-        && !org.apache.commons.io.file.PathUtils.isEmptyDirectory(out))
+    if (out != null && Files.exists(out) && !PathUtils.isEmptyDirectory(out))
       throw new IOException(out + " is not empty");
     Path sample = Files.createTempFile("winnow-sample", ".avro");
     sample.toFile().deleteOnExit();

@@ -1,6 +1,6 @@
 package io.winnow.integration.demo;
 
-import io.winnow.format.input.AvroFiles;
+import io.winnow.format.avro.AvroFiles;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -16,6 +16,7 @@ import org.apache.avro.file.DataFileWriter;
 import org.apache.avro.generic.GenericData;
 import org.apache.avro.generic.GenericDatumWriter;
 import org.apache.avro.generic.GenericRecord;
+import org.apache.avro.generic.GenericRecordBuilder;
 
 /** Generated web requests: a map of headers, and a wide record of details that is mostly empty. */
 public final class Sample {
@@ -64,7 +65,7 @@ public final class Sample {
       records.add(
           AvroFiles.encode(
               schema,
-              new org.apache.avro.generic.GenericRecordBuilder(schema)
+              new GenericRecordBuilder(schema)
                   .set("id", (long) i)
                   .set("time", 1_780_000_000_000L + 25L * i + random.nextInt(25))
                   .set("status", random.nextInt(20) == 0 ? 404 : 200)

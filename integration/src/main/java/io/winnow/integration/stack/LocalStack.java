@@ -12,17 +12,21 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.function.LongConsumer;
+import org.apache.commons.io.FileUtils;
+import org.apache.commons.lang3.function.Failable;
+import org.apache.kafka.common.Uuid;
 
 /** A KRaft broker, an S3 server, a schema registry and Connect workers, all on loopback. */
 public final class LocalStack implements AutoCloseable {
   private final Path folder = Files.createTempDirectory("winnow-stack");
-  private final Deque<AutoCloseable> parts = new java.util.concurrent.ConcurrentLinkedDeque<>();
+  private final Deque<AutoCloseable> parts = new ConcurrentLinkedDeque<>();
   private final Thread cleanUp =
       new Thread(
           () -> {
             Child.killAll();
-            org.apache.commons.io.FileUtils.deleteQuietly(folder.toFile());
+            FileUtils.deleteQuietly(folder.toFile());
           });
   public final Topics topics;
   public final S3Server s3;
@@ -106,7 +110,7 @@ public final class LocalStack implements AutoCloseable {
             "kafka.tools.StorageTool",
             "format",
             "-t",
-            org.apache.kafka.common.Uuid.randomUuid().toString(),
+            Uuid.randomUuid().toString(),
             "-c",
             properties.toString())) {
       format.awaitSuccess(120);
@@ -228,7 +232,7 @@ public final class LocalStack implements AutoCloseable {
 
   @Override
   public void close() {
-    parts.forEach(part -> org.apache.commons.lang3.function.Failable.run(part::close));
-    org.apache.commons.io.FileUtils.deleteQuietly(folder.toFile());
+    parts.forEach(part -> Failable.run(part::close));
+    FileUtils.deleteQuietly(folder.toFile());
   }
 }

@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.avro.Schema;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.math.NumberUtils;
 
 /** Serves schemas by id, as Confluent's registry does. */
 public final class Registry implements AutoCloseable {
@@ -26,7 +27,7 @@ public final class Registry implements AutoCloseable {
         "/schemas/ids/",
         exchange -> {
           int id =
-              org.apache.commons.lang3.math.NumberUtils.toInt(
+              NumberUtils.toInt(
                   StringUtils.substringAfterLast(exchange.getRequestURI().getPath(), "/"));
           boolean known = id >= 1 && id <= schemas.size();
           byte[] body =

@@ -13,6 +13,8 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Pattern;
+import org.apache.commons.io.IOUtils;
+import org.apache.commons.lang3.concurrent.BasicThreadFactory;
 
 /** Passes connections on to a local HTTP server. It counts requests, and can play an outage. */
 public final class Relay implements AutoCloseable {
@@ -20,8 +22,7 @@ public final class Relay implements AutoCloseable {
   private final ServerSocket server = new ServerSocket(0, 200, InetAddress.getLoopbackAddress());
   private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
   private final ExecutorService threads =
-      Executors.newCachedThreadPool(
-          org.apache.commons.lang3.concurrent.BasicThreadFactory.builder().daemon(true).build());
+      Executors.newCachedThreadPool(BasicThreadFactory.builder().daemon(true).build());
   private final AtomicLong requests = new AtomicLong();
   private volatile boolean down;
 
@@ -67,7 +68,7 @@ public final class Relay implements AutoCloseable {
   }
 
   private void cutAll() {
-    sockets.forEach(org.apache.commons.io.IOUtils::closeQuietly);
+    sockets.forEach(IOUtils::closeQuietly);
   }
 
   /** An outage also cuts the requests under way, some after they have taken effect. */

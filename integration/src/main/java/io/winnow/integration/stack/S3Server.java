@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
 import software.amazon.awssdk.auth.credentials.StaticCredentialsProvider;
+import software.amazon.awssdk.core.exception.SdkException;
 import software.amazon.awssdk.regions.Region;
 import software.amazon.awssdk.services.s3.S3Client;
 
@@ -98,7 +99,7 @@ public final class S3Server implements AutoCloseable {
           () -> {
             try {
               return client.createBucket(r -> r.bucket(BUCKET)) != null;
-            } catch (software.amazon.awssdk.core.exception.SdkException e) {
+            } catch (SdkException e) {
               return false;
             }
           });

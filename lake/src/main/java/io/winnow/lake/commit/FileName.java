@@ -6,6 +6,7 @@ import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.math.NumberUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,8 +27,7 @@ public record FileName(
 
   public static @Nullable FileName parse(String key) {
     Matcher name = NAME.matcher(key.substring(key.lastIndexOf('/') + 1));
-    long start =
-        name.matches() ? org.apache.commons.lang3.math.NumberUtils.toLong(name.group(5), -1) : -1;
+    long start = name.matches() ? NumberUtils.toLong(name.group(5), -1) : -1;
     return start < 0
         ? null
         : new FileName(

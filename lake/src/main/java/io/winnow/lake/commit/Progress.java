@@ -1,5 +1,6 @@
 package io.winnow.lake.commit;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -44,7 +45,7 @@ public record Progress(
   public record Taken(long start, long rows, long writtenAt, @Nullable String folder) {}
 
   /** Whether nothing has been committed or reset yet. */
-  @com.fasterxml.jackson.annotation.JsonIgnore
+  @JsonIgnore
   public boolean isNew() {
     return next < 0 && generation.isEmpty();
   }

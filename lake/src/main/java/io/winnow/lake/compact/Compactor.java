@@ -15,7 +15,7 @@ import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.store.StoreException;
 import io.winnow.lake.store.Upload;
-import io.winnow.lake.table.Plan;
+import io.winnow.lake.table.CompactionPlan;
 import io.winnow.lake.table.Table;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -84,10 +84,11 @@ public final class Compactor {
     // Files are listed after the newest plan is through. Winning the next number then proves that
     // no other plan has touched them since.
     Map<String, Long> numbers = new HashMap<>();
-    for (String scope : dryRun ? Set.<String>of() : Plan.newest(table).keySet()) {
-      NumberedLog.Entry newest = mine.test(scope) ? Plan.log(table, scope).newest() : null;
+    for (String scope : dryRun ? Set.<String>of() : CompactionPlan.newest(table).keySet()) {
+      NumberedLog.Entry newest =
+          mine.test(scope) ? CompactionPlan.log(table, scope).newest() : null;
       if (newest == null) continue;
-      carryThrough(Plan.parse(table, scope, newest));
+      carryThrough(CompactionPlan.parse(table, scope, newest));
       numbers.put(scope, newest.number());
     }
     List<ObjectStore.OpenUpload> orphans =
@@ -185,8 +186,9 @@ public final class Compactor {
       keys(merge).forEach(key -> report.leftAlone.put(key, "its merge failed: " + e.getMessage()));
       return false;
     }
-    Plan plan = new Plan(upload.finish(), keys(merge), result.rows(), System.currentTimeMillis());
-    if (!Plan.log(table, scope).append(number, plan.text(table))) {
+    CompactionPlan plan =
+        new CompactionPlan(upload.finish(), keys(merge), result.rows(), System.currentTimeMillis());
+    if (!CompactionPlan.log(table, scope).append(number, plan.text(table))) {
       upload.abort();
       report.leftAlone.put(scope, "another compactor is at work here");
       return false;
@@ -209,7 +211,7 @@ public final class Compactor {
   }
 
   /** Returns false if the plan's output is gone, in which case no input is touched. */
-  private boolean carryThrough(Plan plan) {
+  private boolean carryThrough(CompactionPlan plan) {
     PendingFile output = plan.output();
     if (!output.complete(store)) return false;
     if (plan.inputs().stream().noneMatch(key -> store.head(key) != null)) return true;

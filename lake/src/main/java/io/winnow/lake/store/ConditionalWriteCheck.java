@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.winnow.format.Documents;
 import java.util.Arrays;
 import java.util.UUID;
+import software.amazon.awssdk.awscore.exception.AwsServiceException;
 
 /** Finds out whether a store really refuses a second conditional write, as fencing needs. */
 public final class ConditionalWriteCheck {
@@ -23,9 +24,8 @@ public final class ConditionalWriteCheck {
               : null;
       store.delete(key);
     } catch (StoreException e) {
-      if (!(e.getCause()
-              instanceof software.amazon.awssdk.awscore.exception.AwsServiceException answer)
-          || answer.statusCode() != 501) throw e;
+      if (!(e.getCause() instanceof AwsServiceException answer) || answer.statusCode() != 501)
+        throw e;
       problem = "does not implement If-None-Match";
     }
     if (problem != null)

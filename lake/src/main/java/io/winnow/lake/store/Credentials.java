@@ -6,6 +6,7 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.commons.lang3.reflect.MethodUtils;
 import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
 import software.amazon.awssdk.auth.credentials.AwsCredentialsProvider;
@@ -117,9 +118,7 @@ final class Credentials {
     } catch (ReflectiveOperationException e) {
       throw new SettingException(
           StoreSettings.PROVIDER.name(),
-          type.getName()
-              + " could not be created: "
-              + org.apache.commons.lang3.exception.ExceptionUtils.getRootCauseMessage(e));
+          type.getName() + " could not be created: " + ExceptionUtils.getRootCauseMessage(e));
     }
   }
 }

@@ -22,6 +22,7 @@ import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.commons.io.IOUtils;
 import org.apache.commons.lang3.function.FailableSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -90,7 +91,7 @@ public final class LocalStore implements ObjectStore {
         () -> {
           try (InputStream in = Files.newInputStream(path(key))) {
             in.skipNBytes(offset);
-            return org.apache.commons.io.IOUtils.toByteArray(in, length);
+            return IOUtils.toByteArray(in, length);
           }
         });
   }

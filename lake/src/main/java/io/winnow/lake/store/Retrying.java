@@ -2,6 +2,7 @@ package io.winnow.lake.store;
 
 import static java.util.Objects.requireNonNull;
 
+import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
 
@@ -21,7 +22,7 @@ public final class Retrying {
             new Class<?>[] {ObjectStore.class},
             (proxy, method, arguments) -> {
               if (method.isDefault())
-                return java.lang.reflect.InvocationHandler.invokeDefault(proxy, method, arguments);
+                return InvocationHandler.invokeDefault(proxy, method, arguments);
               if (method.getName().equals("equals")) return proxy == arguments[0];
               for (int attempt = 0; ; attempt++) {
                 try {

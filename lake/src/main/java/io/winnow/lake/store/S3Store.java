@@ -22,6 +22,7 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.awscore.exception.AwsServiceException;
 import software.amazon.awssdk.awscore.retry.AwsRetryStrategy;
@@ -150,8 +151,7 @@ public final class S3Store implements ObjectStore {
           e);
     } catch (SdkException | UncheckedIOException e) {
       if (Thread.currentThread().isInterrupted()) throw new CancellationException("interrupted");
-      boolean passing =
-          org.apache.commons.lang3.exception.ExceptionUtils.indexOfType(e, IOException.class) >= 0;
+      boolean passing = ExceptionUtils.indexOfType(e, IOException.class) >= 0;
       throw new StoreException(
           passing ? StoreException.Reason.TRANSIENT : StoreException.Reason.PERMANENT,
           "cannot " + action + " " + url(key) + ": " + e.getMessage(),

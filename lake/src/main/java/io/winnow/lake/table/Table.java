@@ -96,14 +96,14 @@ public record Table(ObjectStore store, String folder, @Nullable String file)
     if (file != null)
       return List.of(new ObjectStore.Item(file, requireNonNull(store.head(file)).size(), 0));
     while (true) {
-      Map<String, Plan> before = Plan.newest(this);
+      Map<String, CompactionPlan> before = CompactionPlan.newest(this);
       Map<String, ObjectStore.Item> items = new HashMap<>();
       store.list(
           folder,
           item -> {
             if (isData(item.key())) items.put(item.key(), item);
           });
-      for (Plan plan : before.values()) {
+      for (CompactionPlan plan : before.values()) {
         // Inputs go only after their output has come. So while it is absent, all were listed.
         boolean done = plan.output().existsIn(store);
         if (done) plan.inputs().forEach(items::remove);
@@ -116,7 +116,7 @@ public record Table(ObjectStore store, String folder, @Nullable String file)
                         ? item
                         : new ObjectStore.Item(key, plan.output().size(), plan.time()));
       }
-      if (before.equals(Plan.newest(this)))
+      if (before.equals(CompactionPlan.newest(this)))
         return items.values().stream().sorted(BY_OFFSET).toList();
     }
   }

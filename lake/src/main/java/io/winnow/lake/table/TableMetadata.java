@@ -4,13 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.Documents;
+import io.winnow.format.EnumNames;
 import io.winnow.format.file.FileAssembler;
 import io.winnow.format.layout.FileSchema;
 import io.winnow.format.layout.Layout;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
-import io.winnow.format.settings.Setting;
 import io.winnow.lake.store.NumberedLog;
 import io.winnow.lake.views.Engine;
 import io.winnow.lake.views.Views;
@@ -99,7 +99,7 @@ public final class TableMetadata {
     copies.put("_common_metadata", footer.copy());
     for (Engine engine : Engine.values())
       copies.put(
-          "_winnow/views/" + Setting.label(engine) + ".sql",
+          "_winnow/views/" + EnumNames.of(engine) + ".sql",
           new Views(engine, table, schema, true).sql(Views.defaultName(table)).getBytes(UTF_8));
     copies.put(
         STAMP,

@@ -9,6 +9,7 @@ import io.winnow.lake.table.TableSchema;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import org.apache.commons.lang3.stream.IntStreams;
 import org.jspecify.annotations.Nullable;
 
 /** Trino's Hive connector. */
@@ -54,7 +55,7 @@ class Trino extends Dialect {
   String wholeMap(String residual, Map<String, String> sidecars, String valueType) {
     // An array constructor takes at most 254 arguments.
     String maps =
-        org.apache.commons.lang3.stream.IntStreams.range((sidecars.size() + 199) / 200)
+        IntStreams.range((sidecars.size() + 199) / 200)
             .mapToObj(
                 part -> {
                   List<String> keys =

@@ -2,6 +2,7 @@ package io.winnow.lake.views;
 
 import static java.util.stream.Collectors.joining;
 
+import io.winnow.format.EnumNames;
 import io.winnow.format.layout.Layout;
 import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.schema.AvroNames;
@@ -12,7 +13,6 @@ import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
 import io.winnow.format.schema.Types;
-import io.winnow.format.settings.Setting;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableMetadata;
 import io.winnow.lake.table.TableSchema;
@@ -64,7 +64,7 @@ public final class Views {
             .anyMatch(path -> Types.last(path).layout() == MapLayout.VARIANT))
       return Optional.of(
           "the table has VARIANT columns, for which Winnow writes no "
-              + Setting.label(engine)
+              + EnumNames.of(engine)
               + " views");
     return Optional.empty();
   }
@@ -85,7 +85,7 @@ public final class Views {
                 table.store().url(table.folder() + TableMetadata.STAMP),
                 schema.viewVersion(),
                 "This view is out of date: the table has new hot keys or sibling files. Run _winnow/views/"
-                    + Setting.label(engine)
+                    + EnumNames.of(engine)
                     + ".sql, or winnow views, again.")
             : null;
     String conditions =

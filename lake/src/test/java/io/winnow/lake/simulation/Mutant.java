@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import javax.tools.ToolProvider;
 
 /** This module with one rule taken out of its source, compiled and loaded apart. */
 record Mutant(String rule, String file, String code, String replacement) {
@@ -32,7 +33,7 @@ record Mutant(String rule, String file, String code, String replacement) {
             folder.resolve(Path.of(file).getFileName() + ".java"),
             found.replaceFirst(Matcher.quoteReplacement(replacement)));
     assertThat(
-            javax.tools.ToolProvider.getSystemJavaCompiler()
+            ToolProvider.getSystemJavaCompiler()
                 .run(
                     null,
                     null,

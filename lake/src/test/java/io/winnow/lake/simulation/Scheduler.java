@@ -15,14 +15,14 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.apache.commons.lang3.concurrent.BasicThreadFactory;
 
 /**
  * Runs actors one at a time. At each store call a seed decides who goes on, and what goes wrong.
  */
 final class Scheduler {
   private static final ExecutorService THREADS =
-      Executors.newCachedThreadPool(
-          org.apache.commons.lang3.concurrent.BasicThreadFactory.builder().daemon(true).build());
+      Executors.newCachedThreadPool(BasicThreadFactory.builder().daemon(true).build());
 
   private static final class Crash extends RuntimeException {
     Crash() {

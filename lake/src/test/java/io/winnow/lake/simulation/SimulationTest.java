@@ -113,12 +113,12 @@ class SimulationTest {
         new Mutant(
             "compaction records its plan",
             "compact/Compactor",
-            "!Plan.log(table, scope).append(number, plan.text(table))",
+            "!CompactionPlan.log(table, scope).append(number, plan.text(table))",
             "number < 0"),
         new Mutant(
             "a recorded plan is carried through",
             "compact/Compactor",
-            "carryThrough(Plan.parse(table, scope, newest));",
+            "carryThrough(CompactionPlan.parse(table, scope, newest));",
             ""),
         new Mutant(
             "inputs go only after the output is seen",

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Runs one partition's store work in order, on the task's shared threads. It stops at a failure.
  */
-final class Lane {
+final class WorkQueue {
   private record Job(long bytes, Runnable work) {}
 
   private final Executor threads;
@@ -20,7 +20,7 @@ final class Lane {
   private @Nullable Thread runner;
   private @Nullable Throwable failure;
 
-  Lane(Executor threads, MemoryBudget budget) {
+  WorkQueue(Executor threads, MemoryBudget budget) {
     this.threads = threads;
     this.budget = budget;
   }

@@ -1,4 +1,4 @@
-package io.winnow.format.input;
+package io.winnow.format.avro;
 
 import io.winnow.format.column.Buffer;
 import io.winnow.format.column.GroupBuffer;
@@ -8,28 +8,27 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A union of several types: a group in which one member is set. */
-final class UnionStep extends Step {
+final class UnionDecoder extends ValueDecoder {
   private final Field[] members;
-  private final Step[] steps;
+  private final ValueDecoder[] decoders;
 
   /** Both are by branch; what stands at the null branch is never used. */
-  UnionStep(List<Field> members, List<Step> steps) {
+  UnionDecoder(List<Field> members, List<ValueDecoder> decoders) {
     this.members = members.toArray(Field[]::new);
-    this.steps = steps.toArray(Step[]::new);
+    this.decoders = decoders.toArray(ValueDecoder[]::new);
   }
 
   @Override
   void write(AvroCursor in, Buffer out, int slot) {
     int branch = (int) in.readLong();
-    Buffer[] children = ((GroupBuffer) out).binding(this, steps.length);
-    if (children[branch] == null)
-      children[branch] = RecordStep.bind((GroupBuffer) out, members[branch]);
-    steps[branch].write(in, children[branch], out.mark(slot));
+    Buffer[] children = ((GroupBuffer) out).binding(this, decoders.length);
+    if (children[branch] == null) children[branch] = ((GroupBuffer) out).child(members[branch]);
+    decoders[branch].write(in, children[branch], out.mark(slot));
   }
 
   @Override
   void skip(AvroCursor in) {
-    steps[(int) in.readLong()].skip(in);
+    decoders[(int) in.readLong()].skip(in);
   }
 
   @Override
@@ -37,9 +36,9 @@ final class UnionStep extends Step {
     int branch = (int) in.readLong();
     boolean named =
         !path.isEmpty() && Arrays.stream(members).anyMatch(m -> m.name().equals(path.get(0)));
-    if (!named) return steps[branch].find(in, path);
+    if (!named) return decoders[branch].find(in, path);
     return members[branch].name().equals(path.get(0))
-        ? steps[branch].find(in, path.subList(1, path.size()))
+        ? decoders[branch].find(in, path.subList(1, path.size()))
         : null;
   }
 }

@@ -1,6 +1,7 @@
-package io.winnow.format.input;
+package io.winnow.format.avro;
 
 import io.winnow.format.column.GroupBuffer;
+import io.winnow.format.input.Input;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.shred.KeySketch;
 import java.util.List;

@@ -1,4 +1,4 @@
-package io.winnow.format.input;
+package io.winnow.format.avro;
 
 import io.winnow.format.BadRecordException;
 import io.winnow.format.layout.Columns;
@@ -17,10 +17,10 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import org.apache.avro.Schema;
 
-/** Walks an Avro schema once, making each position's logical type and its step. */
+/** Walks an Avro schema once, making each position's logical type and its decoder. */
 final class PlanCompiler {
   private final WriterSettings settings;
-  private final IdentityHashMap<Schema, RecordStep> open = new IdentityHashMap<>();
+  private final IdentityHashMap<Schema, RecordDecoder> open = new IdentityHashMap<>();
   private int positions;
   private boolean shreddable;
 
@@ -47,12 +47,12 @@ final class PlanCompiler {
             schema,
             branches.size() == 1 && branches.get(0).getType() == Schema.Type.RECORD ? "" : "value",
             1);
-    if (value.step() instanceof RecordStep record)
+    if (value.decoder() instanceof RecordDecoder record)
       return new Position(value.type(), record.behind(value), 0, -1);
     List<Field> fields = List.of(new Field(Field.WHOLE, value.type(), value.optional()));
-    RecordStep step = new RecordStep();
-    step.define(fields, List.of(value));
-    return new Position(new Struct("Value", fields, false), step, 0, -1);
+    RecordDecoder decoder = new RecordDecoder();
+    decoder.define(fields, List.of(value));
+    return new Position(new Struct("Value", fields, false), decoder, 0, -1);
   }
 
   private Position position(Schema schema, String path, int depth) {
@@ -67,37 +67,37 @@ final class PlanCompiler {
       case UNION -> union(schema, path, depth);
       case MAP -> map(Schema.create(Schema.Type.STRING), schema.getValueType(), path, depth);
       case ARRAY -> array(schema.getElementType(), path, depth);
-      case NULL -> new Position(Scalar.of(Scalar.Kind.NULL), new BytesStep(0, false), 0, 0);
+      case NULL -> new Position(Scalar.of(Scalar.Kind.NULL), new BytesDecoder(0, false), 0, 0);
       default -> scalar(schema);
     };
   }
 
-  private static Position plain(Type type, Step step) {
-    return new Position(type, step, 0, -1);
+  private static Position plain(Type type, ValueDecoder decoder) {
+    return new Position(type, decoder, 0, -1);
   }
 
   private Position scalar(Schema schema) {
     Scalar type = AvroScalars.of(schema, settings.confluent);
     int size = schema.getType() == Schema.Type.FIXED ? schema.getFixedSize() : -1;
     if (type.kind() == Scalar.Kind.DECIMAL || type.kind() == Scalar.Kind.DECIMAL_TEXT)
-      return plain(type, new DecimalStep(type, size));
+      return plain(type, new DecimalDecoder(type, size));
     if (schema.getType() == Schema.Type.ENUM)
-      return plain(type, new EnumStep(schema.getEnumSymbols()));
+      return plain(type, new EnumDecoder(schema.getEnumSymbols()));
     return plain(
         type,
         Columns.isBinary(type)
-            ? new BytesStep(size, schema.getType() == Schema.Type.STRING)
-            : new NumberStep(schema.getType(), type.kind()));
+            ? new BytesDecoder(size, schema.getType() == Schema.Type.STRING)
+            : new NumberDecoder(schema.getType(), type.kind()));
   }
 
   private Position record(Schema schema, String path, int depth) {
-    RecordStep outer = open.get(schema);
+    RecordDecoder outer = open.get(schema);
     if (outer != null)
       return plain(
           new Scalar(Scalar.Kind.RECURSIVE, 0, 0, 0, schema.toString()),
-          new RecursiveStep(schema, outer));
-    RecordStep step = new RecordStep();
-    open.put(schema, step);
+          new RecursiveDecoder(schema, outer));
+    RecordDecoder decoder = new RecordDecoder();
+    open.put(schema, decoder);
     List<Field> fields = new ArrayList<>();
     List<Position> all = new ArrayList<>();
     for (Schema.Field field : schema.getFields()) {
@@ -107,8 +107,8 @@ final class PlanCompiler {
       all.add(position);
     }
     open.remove(schema);
-    step.define(fields, all);
-    return plain(new Struct(schema.getFullName(), fields, false), step);
+    decoder.define(fields, all);
+    return plain(new Struct(schema.getFullName(), fields, false), decoder);
   }
 
   private Position array(Schema element, String path, int depth) {
@@ -121,12 +121,12 @@ final class PlanCompiler {
       return map(element.getField("key").schema(), element.getField("value").schema(), path, depth);
     }
     Position item = position(element, path, depth + 1);
-    return plain(new ListOf(item.type(), item.optional()), new ArrayStep(item));
+    return plain(new ListOf(item.type(), item.optional()), new ArrayDecoder(item));
   }
 
   private Position map(Schema keys, Schema values, String path, int depth) {
     Position key = position(keys, path, depth + 1);
-    if (!(key.step() instanceof BytesStep) || !key.type().tag().equals("string"))
+    if (!(key.decoder() instanceof BytesDecoder) || !key.type().tag().equals("string"))
       throw new BadRecordException(
           "field "
               + path
@@ -137,7 +137,7 @@ final class PlanCompiler {
     shreddable |= settings.shreds(path);
     return plain(
         new MapOf(value.type(), value.optional()),
-        new MapStep(key, value, settings.shreds(path) && !path.contains(".*") ? path : null));
+        new MapDecoder(key, value, settings.shreds(path) && !path.contains(".*") ? path : null));
   }
 
   private Position union(Schema schema, String path, int depth) {
@@ -148,10 +148,10 @@ final class PlanCompiler {
     if (branches.size() - (nullBranch < 0 ? 0 : 1) <= 1) {
       Position only =
           position(branches.get(nullBranch == 0 ? branches.size() - 1 : 0), path, depth);
-      return new Position(only.type(), only.step(), branches.size(), nullBranch);
+      return new Position(only.type(), only.decoder(), branches.size(), nullBranch);
     }
     List<Field> members = new ArrayList<>();
-    List<Step> steps = new ArrayList<>();
+    List<ValueDecoder> decoders = new ArrayList<>();
     for (Schema branch : branches) {
       int index = members.size() - (nullBranch >= 0 && nullBranch < members.size() ? 1 : 0);
       String name =
@@ -160,11 +160,11 @@ final class PlanCompiler {
               : settings.confluent ? "member" + index : memberName(branch, branches);
       Position member = position(branch, Types.child(path, name), depth + 1);
       members.add(new Field(name, member.type(), true));
-      steps.add(member.step());
+      decoders.add(member.decoder());
     }
     return new Position(
         new Struct("union", members.stream().filter(m -> !m.name().isEmpty()).toList(), true),
-        new UnionStep(members, steps),
+        new UnionDecoder(members, decoders),
         branches.size(),
         nullBranch);
   }

@@ -3,17 +3,18 @@ package io.winnow.connect.input;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.winnow.format.BadRecordException;
+import io.winnow.format.EnumNames;
+import io.winnow.format.avro.AvroFiles;
+import io.winnow.format.avro.AvroInput;
+import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.file.RecordKeys;
-import io.winnow.format.input.AvroFiles;
-import io.winnow.format.input.AvroInput;
-import io.winnow.format.input.AvroPlan;
 import io.winnow.format.input.Input;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.read.PlainJson;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.WriterSettings;
-import io.winnow.format.write.Catalog;
 import io.winnow.format.write.FileWriter;
+import io.winnow.format.write.SharedSchema;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
@@ -23,12 +24,13 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import org.apache.avro.Schema;
+import org.apache.avro.SchemaBuilder;
 import org.apache.avro.file.DataFileWriter;
 import org.apache.avro.generic.GenericDatumWriter;
 import org.apache.kafka.connect.sink.SinkRecord;
 
 /** The files of keys and of headers that Confluent's sink can write beside each data file. */
-public final class Siblings {
+public final class SiblingFiles {
   public enum Format {
     AVRO,
     JSON,
@@ -57,7 +59,7 @@ public final class Siblings {
           + name
           + (format == Format.PARQUET ? settings.pages.codec().extension() : "")
           + "."
-          + Setting.label(format);
+          + EnumNames.of(format);
     }
 
     /** Writes a whole file of values that have one schema. */
@@ -84,7 +86,7 @@ public final class Siblings {
                     ? KafkaColumns.wrap("RecordKey", "key", schema)
                     : KafkaColumns.wrap("RecordHeaders", "headers", schema),
                 settings);
-        FileWriter file = new FileWriter(settings, Catalog.local(settings), out);
+        FileWriter file = new FileWriter(settings, SharedSchema.local(settings), out);
         values.forEach(
             value -> file.write(List.of(new AvroInput(plan, value.bytes(), value.from()))));
         file.finish(new RecordKeys(false), Map.of());
@@ -96,14 +98,14 @@ public final class Siblings {
   private final KafkaColumns columns;
   private final AvroPlan headers;
 
-  Siblings(Map<String, String> config, Decoder decoder, KafkaColumns columns) {
+  SiblingFiles(Map<String, String> config, Decoder decoder, KafkaColumns columns) {
     this.columns = columns;
     if (KEYS.get(config)) kinds.add(new Kind("keys", KEYS_FORMAT.get(config)));
     if (HEADERS.get(config)) kinds.add(new Kind("headers", HEADERS_FORMAT.get(config)));
     headers =
         decoder.plan(
             Schema.createArray(
-                org.apache.avro.SchemaBuilder.record("ConnectDefault")
+                SchemaBuilder.record("ConnectDefault")
                     .namespace("io.confluent.connect.avro")
                     .fields()
                     .requiredString("key")

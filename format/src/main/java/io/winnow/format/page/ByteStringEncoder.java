@@ -4,13 +4,14 @@ import java.util.Arrays;
 import java.util.List;
 import org.apache.parquet.column.values.bloomfilter.BlockSplitBloomFilter;
 import org.apache.parquet.format.Encoding;
+import org.apache.parquet.format.Type;
 import org.apache.parquet.io.api.Binary;
 import org.jspecify.annotations.Nullable;
 
 /** Encodes byte strings. */
-final class BlobEncoder implements ValueEncoder {
+final class ByteStringEncoder implements ValueEncoder {
   private final Leaf leaf;
-  private final Blobs values;
+  private final ByteStrings values;
   private final byte[] heap;
   private final int[] ids;
   private final boolean fixed;
@@ -18,12 +19,12 @@ final class BlobEncoder implements ValueEncoder {
   // Per entry, the start of the last range whose bounds it was compared with, plus one.
   private int[] compared = {};
 
-  BlobEncoder(Leaf leaf, Blobs values) {
+  ByteStringEncoder(Leaf leaf, ByteStrings values) {
     this.leaf = leaf;
     this.values = values;
     heap = values.heap();
     ids = values.ids();
-    fixed = leaf.element().type != org.apache.parquet.format.Type.BYTE_ARRAY;
+    fixed = leaf.element().type != Type.BYTE_ARRAY;
     order = Order.of(leaf.element());
   }
 

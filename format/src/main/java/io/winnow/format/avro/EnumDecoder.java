@@ -1,4 +1,4 @@
-package io.winnow.format.input;
+package io.winnow.format.avro;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -8,10 +8,10 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** An enum, stored as its symbol. */
-final class EnumStep extends Step {
+final class EnumDecoder extends ValueDecoder {
   private final byte[][] symbols;
 
-  EnumStep(List<String> symbols) {
+  EnumDecoder(List<String> symbols) {
     this.symbols = symbols.stream().map(s -> s.getBytes(UTF_8)).toArray(byte[][]::new);
   }
 

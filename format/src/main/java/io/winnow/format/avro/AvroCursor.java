@@ -1,4 +1,4 @@
-package io.winnow.format.input;
+package io.winnow.format.avro;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 

@@ -1,8 +1,9 @@
-package io.winnow.format.input;
+package io.winnow.format.json;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.winnow.format.BadRecordException;
+import io.winnow.format.input.Input;
 import io.winnow.format.schema.Type;
 import io.winnow.format.schema.Types;
 import io.winnow.format.settings.WriterSettings;

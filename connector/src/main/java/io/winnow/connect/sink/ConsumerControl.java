@@ -1,20 +1,24 @@
 package io.winnow.connect.sink;
 
+import java.lang.reflect.Field;
 import java.time.Duration;
+import org.apache.commons.lang3.reflect.FieldUtils;
+import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.connect.sink.SinkTaskContext;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Steers the consumer for one partition, through Connect. Used on the task's thread only. */
-final class Flow {
-  private static final Logger LOG = LoggerFactory.getLogger(Flow.class);
+final class ConsumerControl {
+  private static final Logger LOG = LoggerFactory.getLogger(ConsumerControl.class);
   private final SinkTaskContext context;
   private final TopicPartition partition;
   private boolean paused;
   private boolean seeking;
 
-  Flow(SinkTaskContext context, TopicPartition partition) {
+  ConsumerControl(SinkTaskContext context, TopicPartition partition) {
     this.context = context;
     this.partition = partition;
   }
@@ -45,17 +49,11 @@ final class Flow {
    */
   long consumerPosition() {
     try {
-      java.lang.reflect.Field field =
-          org.apache.commons.lang3.reflect.FieldUtils.getField(
-              context.getClass(), "consumer", true);
-      return field != null
-              && field.get(context)
-                  instanceof org.apache.kafka.clients.consumer.Consumer<?, ?> consumer
-          ? consumer.position(partition, Duration.ZERO)
+      Field field = FieldUtils.getField(context.getClass(), "consumer", true);
+      return field != null && field.get(context) instanceof Consumer<?, ?> real
+          ? real.position(partition, Duration.ZERO)
           : -1;
-    } catch (IllegalAccessException
-        | IllegalStateException
-        | org.apache.kafka.common.errors.TimeoutException e) {
+    } catch (IllegalAccessException | IllegalStateException | TimeoutException e) {
       LOG.debug("No position for {}", partition, e);
       return -1;
     }

@@ -1,4 +1,4 @@
-package io.winnow.format.input;
+package io.winnow.format.avro;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -16,17 +16,17 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A map, or an array of key and value records, which has the same bytes. */
-final class MapStep extends Step {
+final class MapDecoder extends ValueDecoder {
   private final Position key;
   private final Position value;
   private final boolean text;
   private final @Nullable String sampledAs;
 
-  MapStep(Position key, Position value, @Nullable String sampledAs) {
+  MapDecoder(Position key, Position value, @Nullable String sampledAs) {
     this.key = key;
     this.value = value;
     this.sampledAs = sampledAs;
-    text = value.step() instanceof BytesStep bytes && bytes.isText();
+    text = value.decoder() instanceof BytesDecoder bytes && bytes.isText();
   }
 
   @Override
@@ -68,8 +68,8 @@ final class MapStep extends Step {
 
   private void writeValue(AvroCursor in, Buffer out, int slot) {
     // Most values are strings, and a direct call lets that case be inlined.
-    if (text) BytesStep.writeText(in, (LeafBuffer) out, slot);
-    else value.step().write(in, out, slot);
+    if (text) BytesDecoder.writeText(in, (LeafBuffer) out, slot);
+    else value.decoder().write(in, out, slot);
   }
 
   /** Starts the map again, and writes only the last entry of each key. */
@@ -112,7 +112,7 @@ final class MapStep extends Step {
         int from = in.take(length);
         if (in.strict) in.checkText(from, length);
         if (value.present(in)) {
-          value.step().skip(in);
+          value.decoder().skip(in);
           if (sketch != null) sketch.add(in.bytes, from, length);
         }
       }

@@ -1,10 +1,10 @@
-package io.winnow.format.input;
+package io.winnow.format.avro;
 
 import io.winnow.format.BadRecordException;
 import io.winnow.format.column.Buffer;
-import io.winnow.format.column.Buffers;
 import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.column.LeafBuffer;
+import io.winnow.format.input.Input;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.schema.Field;
 import java.util.Arrays;
@@ -12,7 +12,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A record's fields, of which the null ones cost only the reading of their tag. */
-final class RecordStep extends Step {
+final class RecordDecoder extends ValueDecoder {
   // The commonest fields are read by their shape alone, which spares a cache miss or two for each.
   private static final int OTHER = 0;
   private static final int OPTIONAL = 1;
@@ -43,16 +43,16 @@ final class RecordStep extends Step {
 
   private static int shapeOf(Position position) {
     int value =
-        position.step() instanceof BytesStep bytes && bytes.isText()
+        position.decoder() instanceof BytesDecoder bytes && bytes.isText()
             ? TEXT
-            : position.step() instanceof NumberStep number && number.isLong() ? LONG : OTHER;
+            : position.decoder() instanceof NumberDecoder number && number.isLong() ? LONG : OTHER;
     if (position.branches() == 2 && position.nullBranch() == 0) return value | OPTIONAL;
     return position.branches() == 0 ? value : OTHER;
   }
 
-  /** These steps for a top-level union of null and this record, where null has no row to be. */
-  RecordStep behind(Position union) {
-    RecordStep copy = new RecordStep();
+  /** These decoders for a top-level union of null and this record, where null has no row to be. */
+  RecordDecoder behind(Position union) {
+    RecordDecoder copy = new RecordDecoder();
     copy.define(List.of(fields), List.of(positions));
     copy.union = union;
     return copy;
@@ -103,26 +103,22 @@ final class RecordStep extends Step {
             ? !positions[i].present(in)
             : (shape & OPTIONAL) != 0 && in.readIndex(2, "union branch") == 0) continue;
         Buffer child = children[i];
-        if (child == null) child = children[i] = bind(group, fields[i]);
-        if ((shape & TEXT) != 0) BytesStep.writeText(in, (LeafBuffer) child, index);
+        if (child == null) child = children[i] = group.child(fields[i]);
+        if ((shape & TEXT) != 0) BytesDecoder.writeText(in, (LeafBuffer) child, index);
         else if ((shape & LONG) != 0) ((LeafBuffer) child).add(index, in.readLong());
-        else positions[i].step().write(in, child, index);
+        else positions[i].decoder().write(in, child, index);
       }
     } catch (BadRecordException e) {
       throw e.within(fields[i].label());
     }
   }
 
-  static Buffer bind(GroupBuffer group, Field field) {
-    return group.child(field.valueId(), () -> Buffers.create(field.type()));
-  }
-
   @Override
   void skip(AvroCursor in) {
     enter(in);
-    if (++in.depth > RecursiveStep.MAX_DEPTH)
+    if (++in.depth > RecursiveDecoder.MAX_DEPTH)
       throw new BadRecordException(
-          "records nest deeper than the limit of " + RecursiveStep.MAX_DEPTH + " levels");
+          "records nest deeper than the limit of " + RecursiveDecoder.MAX_DEPTH + " levels");
     int i = 0;
     try {
       for (i = passNulls(in, 0); i < fields.length; i = passNulls(in, i + 1)) positions[i].skip(in);

@@ -1,4 +1,4 @@
-package io.winnow.format.input;
+package io.winnow.format.avro;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -8,12 +8,12 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A string, bytes or fixed value, which is stored as it is. */
-final class BytesStep extends Step {
+final class BytesDecoder extends ValueDecoder {
   private final int fixedSize;
   private final boolean text;
 
   /** The size is -1 unless the type is fixed. */
-  BytesStep(int fixedSize, boolean text) {
+  BytesDecoder(int fixedSize, boolean text) {
     this.fixedSize = fixedSize;
     this.text = text;
   }

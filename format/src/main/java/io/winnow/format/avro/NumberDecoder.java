@@ -1,4 +1,4 @@
-package io.winnow.format.input;
+package io.winnow.format.avro;
 
 import io.winnow.format.BadRecordException;
 import io.winnow.format.column.Buffer;
@@ -11,11 +11,11 @@ import org.apache.avro.Schema;
 import org.jspecify.annotations.Nullable;
 
 /** A boolean, integer or float, with any logical type on top of it. */
-final class NumberStep extends Step {
+final class NumberDecoder extends ValueDecoder {
   private final Schema.Type wire;
   private final Scalar.Kind kind;
 
-  NumberStep(Schema.Type wire, Scalar.Kind kind) {
+  NumberDecoder(Schema.Type wire, Scalar.Kind kind) {
     this.wire = wire;
     this.kind = kind;
   }

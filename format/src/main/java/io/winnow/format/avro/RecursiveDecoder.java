@@ -1,4 +1,4 @@
-package io.winnow.format.input;
+package io.winnow.format.avro;
 
 import io.winnow.format.BadRecordException;
 import io.winnow.format.column.Buffer;
@@ -11,16 +11,17 @@ import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericDatumReader;
 import org.apache.avro.generic.GenericDatumWriter;
 import org.apache.avro.io.DecoderFactory;
+import org.apache.avro.io.Encoder;
 import org.apache.avro.io.EncoderFactory;
 import org.jspecify.annotations.Nullable;
 
 /** A record inside itself. Parquet has no such type, so it becomes text in Avro's JSON encoding. */
-final class RecursiveStep extends Step {
+final class RecursiveDecoder extends ValueDecoder {
   static final int MAX_DEPTH = 200;
   private final Schema schema;
-  private final RecordStep record;
+  private final RecordDecoder record;
 
-  RecursiveStep(Schema schema, RecordStep record) {
+  RecursiveDecoder(Schema schema, RecordDecoder record) {
     this.schema = schema;
     this.record = record;
   }
@@ -34,7 +35,7 @@ final class RecursiveStep extends Step {
       Object datum =
           new GenericDatumReader<>(schema)
               .read(null, DecoderFactory.get().binaryDecoder(in.bytes, start, in.at - start, null));
-      org.apache.avro.io.Encoder json = EncoderFactory.get().jsonEncoder(schema, text);
+      Encoder json = EncoderFactory.get().jsonEncoder(schema, text);
       new GenericDatumWriter<>(schema).write(datum, json);
       json.flush();
     } catch (IOException | AvroRuntimeException e) {

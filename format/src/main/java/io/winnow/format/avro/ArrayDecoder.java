@@ -1,13 +1,13 @@
-package io.winnow.format.input;
+package io.winnow.format.avro;
 
 import io.winnow.format.column.Buffer;
 import io.winnow.format.column.ListBuffer;
 
 /** An array. */
-final class ArrayStep extends Step {
+final class ArrayDecoder extends ValueDecoder {
   private final Position element;
 
-  ArrayStep(Position element) {
+  ArrayDecoder(Position element) {
     this.element = element;
   }
 
@@ -18,7 +18,7 @@ final class ArrayStep extends Step {
     for (int count = in.readBlock(); count > 0; count = in.readBlock()) {
       for (int i = 0; i < count; i++) {
         int item = list.items.mark(index);
-        if (element.present(in)) element.step().write(in, list.element, item);
+        if (element.present(in)) element.decoder().write(in, list.element, item);
       }
     }
   }

@@ -1,4 +1,4 @@
-package io.winnow.format.input;
+package io.winnow.format.json;
 
 import static java.util.Objects.requireNonNull;
 

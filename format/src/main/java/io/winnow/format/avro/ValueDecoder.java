@@ -1,12 +1,15 @@
-package io.winnow.format.input;
+package io.winnow.format.avro;
 
 import io.winnow.format.BadRecordException;
 import io.winnow.format.column.Buffer;
+import io.winnow.format.input.Input;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Reads one shape of Avro value. Steps hold no state, so all files share a schema's steps. */
-abstract class Step {
+/**
+ * Reads one shape of Avro value. Decoders hold no state, so all files share a schema's decoders.
+ */
+abstract class ValueDecoder {
   /** Appends the value to a buffer made for its type, at a slot of the buffer's parent. */
   abstract void write(AvroCursor in, Buffer out, int slot);
 

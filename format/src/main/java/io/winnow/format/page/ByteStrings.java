@@ -6,7 +6,7 @@ import java.util.Arrays;
  * Byte strings. Each distinct one is stored once, as an entry, until there are too many for a
  * dictionary to pay; from then on only a repeat of the last value shares its entry.
  */
-public final class Blobs implements Values {
+public final class ByteStrings implements Values {
   private static final int MAX_DICTIONARY_BYTES = 4 << 20;
   private static final int MAX_EXPECTED_VALUES = 40_000;
   private static final int CHECK_EVERY = 2048;
@@ -32,17 +32,17 @@ public final class Blobs implements Values {
   private int repeated;
   private final boolean alwaysDistinct;
 
-  public Blobs() {
+  public ByteStrings() {
     this(false);
   }
 
-  private Blobs(boolean alwaysDistinct) {
+  private ByteStrings(boolean alwaysDistinct) {
     this.alwaysDistinct = alwaysDistinct;
   }
 
   /** One that stays {@link #distinct} however it grows. */
-  public static Blobs set() {
-    return new Blobs(true);
+  public static ByteStrings set() {
+    return new ByteStrings(true);
   }
 
   /** Never negative. */

@@ -4,11 +4,11 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 
 /** A map that forgets the entry used longest ago. */
-public final class Recent<K, V> extends LinkedHashMap<K, V> {
+public final class LruCache<K, V> extends LinkedHashMap<K, V> {
   private static final long serialVersionUID = 1;
   private final int capacity;
 
-  public Recent(int capacity) {
+  public LruCache(int capacity) {
     super(16, 0.75f, true);
     this.capacity = capacity;
   }

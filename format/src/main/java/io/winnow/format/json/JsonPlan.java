@@ -1,4 +1,4 @@
-package io.winnow.format.input;
+package io.winnow.format.json;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -22,6 +22,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
 
 /** One file's inferred schema, and the writing of JSON values by it. */
@@ -86,10 +87,7 @@ public final class JsonPlan {
         s -> {
           Map<String, int[]> index = new HashMap<>();
           for (int i = 0; i < s.fields().size(); i++)
-            index.merge(
-                s.fields().get(i).name(),
-                new int[] {i},
-                org.apache.commons.lang3.ArrayUtils::addAll);
+            index.merge(s.fields().get(i).name(), new int[] {i}, ArrayUtils::addAll);
           return index;
         });
   }
@@ -102,7 +100,7 @@ public final class JsonPlan {
       int at = fitting(struct, index.get(entry.getKey()), entry.getValue());
       if (at < 0) return false;
       Field field = struct.fields().get(at);
-      if (children[at] == null) children[at] = RecordStep.bind(group, field);
+      if (children[at] == null) children[at] = group.child(field);
       if (!writeValue(field.type(), entry.getValue(), children[at], slot)) return false;
     }
     return true;

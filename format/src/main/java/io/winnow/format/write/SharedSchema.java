@@ -6,7 +6,7 @@ import io.winnow.format.shred.HotKeys;
 import java.util.concurrent.CompletableFuture;
 
 /** Where a file gets its column names and its hot keys: its table. */
-public interface Catalog {
+public interface SharedSchema {
   /** Whether {@link #known} would answer at once. If not, this starts what makes it so. */
   default boolean isReady() {
     return true;
@@ -27,8 +27,8 @@ public interface Catalog {
   int minSightings();
 
   /** A table that lives in memory, for a file on its own. */
-  static Catalog local(WriterSettings settings) {
-    return new Catalog() {
+  static SharedSchema local(WriterSettings settings) {
+    return new SharedSchema() {
       private Struct table = Struct.EMPTY;
 
       @Override

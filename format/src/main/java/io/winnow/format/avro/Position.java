@@ -1,4 +1,4 @@
-package io.winnow.format.input;
+package io.winnow.format.avro;
 
 import io.winnow.format.schema.Type;
 import java.util.List;
@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param branches how many branches its union has; 0 if it is no union
  * @param nullBranch the index of the null branch, or -1
  */
-record Position(Type type, Step step, int branches, int nullBranch) {
+record Position(Type type, ValueDecoder decoder, int branches, int nullBranch) {
   boolean optional() {
     return nullBranch >= 0;
   }
@@ -20,15 +20,15 @@ record Position(Type type, Step step, int branches, int nullBranch) {
     if (branches == 0) return nullBranch < 0;
     int start = in.at;
     if (in.readIndex(branches, "union branch") == nullBranch) return false;
-    if (step instanceof UnionStep) in.at = start;
+    if (decoder instanceof UnionDecoder) in.at = start;
     return true;
   }
 
   void skip(AvroCursor in) {
-    if (present(in)) step.skip(in);
+    if (present(in)) decoder.skip(in);
   }
 
   @Nullable Object find(AvroCursor in, List<String> path) {
-    return present(in) ? step.find(in, path) : null;
+    return present(in) ? decoder.find(in, path) : null;
   }
 }

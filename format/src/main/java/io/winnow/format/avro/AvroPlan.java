@@ -1,14 +1,14 @@
-package io.winnow.format.input;
+package io.winnow.format.avro;
 
 import io.winnow.format.schema.Struct;
 import io.winnow.format.settings.WriterSettings;
 import org.apache.avro.Schema;
 
-/** A writer schema, compiled once into its logical type and the steps that read its bytes. */
+/** A writer schema, compiled once into its logical type and the decoders that read its bytes. */
 public final class AvroPlan {
   private final Schema schema;
   private final Struct type;
-  private final RecordStep root;
+  private final RecordDecoder root;
   private final boolean shreds;
 
   /** Throws BadRecordException for a schema past a limit. */
@@ -17,7 +17,7 @@ public final class AvroPlan {
     PlanCompiler compiler = new PlanCompiler(settings);
     Position top = compiler.root(schema);
     type = (Struct) top.type();
-    root = (RecordStep) top.step();
+    root = (RecordDecoder) top.decoder();
     shreds = !settings.shredColumns.isEmpty() && compiler.foundShreddable();
   }
 
@@ -29,7 +29,7 @@ public final class AvroPlan {
     return type;
   }
 
-  RecordStep root() {
+  RecordDecoder root() {
     return root;
   }
 

@@ -1,4 +1,4 @@
-package io.winnow.format.input;
+package io.winnow.format.avro;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -13,13 +13,13 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A decimal. One with more digits than its column declares would be misread, so it is refused. */
-final class DecimalStep extends Step {
+final class DecimalDecoder extends ValueDecoder {
   private static final int MAX_BYTES = 4096;
   private final Scalar type;
   private final int fixedSize;
   private final BigInteger limit;
 
-  DecimalStep(Scalar type, int fixedSize) {
+  DecimalDecoder(Scalar type, int fixedSize) {
     this.type = type;
     this.fixedSize = fixedSize;
     limit = BigInteger.TEN.pow(type.kind() == Scalar.Kind.DECIMAL ? type.precision() : 0);

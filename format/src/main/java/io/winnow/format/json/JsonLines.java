@@ -1,5 +1,6 @@
-package io.winnow.format.input;
+package io.winnow.format.json;
 
+import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectReader;
@@ -31,7 +32,7 @@ public final class JsonLines {
 
   /** Hands each value of a stream to the consumer. A failure of either names the record's line. */
   public static void read(InputStream in, Consumer<JsonInput> consumer) throws IOException {
-    try (com.fasterxml.jackson.core.JsonParser parser = READER.createParser(in)) {
+    try (JsonParser parser = READER.createParser(in)) {
       boolean loneArray = false;
       for (long count = 0; ; count++) {
         int line = -1;

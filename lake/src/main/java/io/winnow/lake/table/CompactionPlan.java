@@ -10,7 +10,7 @@ import java.util.function.UnaryOperator;
 import org.apache.commons.lang3.StringUtils;
 
 /** A compaction that has been decided: once recorded, it is only ever carried through. */
-public record Plan(PendingFile output, List<String> inputs, long rows, long time) {
+public record CompactionPlan(PendingFile output, List<String> inputs, long rows, long time) {
   private static String root(Table table) {
     return table.folder() + "_winnow/compaction/";
   }
@@ -21,8 +21,8 @@ public record Plan(PendingFile output, List<String> inputs, long rows, long time
   }
 
   /** The plan, with its keys moved to where the table is now, as it may have been copied. */
-  public static Plan parse(Table table, String scope, NumberedLog.Entry entry) {
-    return Documents.read(log(table, scope).url(entry.number()), entry.text(), Plan.class)
+  public static CompactionPlan parse(Table table, String scope, NumberedLog.Entry entry) {
+    return Documents.read(log(table, scope).url(entry.number()), entry.text(), CompactionPlan.class)
         .rekeyed(key -> table.folder() + key);
   }
 
@@ -30,8 +30,8 @@ public record Plan(PendingFile output, List<String> inputs, long rows, long time
     return Documents.write(rekeyed(key -> key.substring(table.folder().length())));
   }
 
-  private Plan rekeyed(UnaryOperator<String> change) {
-    return new Plan(
+  private CompactionPlan rekeyed(UnaryOperator<String> change) {
+    return new CompactionPlan(
         new PendingFile(
             change.apply(output.key()),
             output.upload(),
@@ -44,8 +44,8 @@ public record Plan(PendingFile output, List<String> inputs, long rows, long time
   }
 
   /** Each scope's newest plan. */
-  public static Map<String, Plan> newest(Table table) {
-    Map<String, Plan> plans = new TreeMap<>();
+  public static Map<String, CompactionPlan> newest(Table table) {
+    Map<String, CompactionPlan> plans = new TreeMap<>();
     table.store().list(root(table)).stream()
         .map(item -> StringUtils.substringBefore(item.key().substring(root(table).length()), "/"))
         .distinct()

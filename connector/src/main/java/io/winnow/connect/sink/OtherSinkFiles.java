@@ -27,12 +27,12 @@ import org.apache.commons.lang3.StringUtils;
  * Finds the files that another sink wrote beyond the offset where Winnow starts. Confluent's sink
  * commits its files before its offsets, so after a crash it leaves such files.
  */
-final class Takeover {
+final class OtherSinkFiles {
   private static final int NEWEST = 100;
   private static final int MAX_AHEAD = 10_000;
   private static final int SCHEMA_SAMPLES = 5;
   private static final Comparator<ObjectStore.Item> BY_START =
-      Comparator.comparingLong(Takeover::start).thenComparing(ObjectStore.Item::key);
+      Comparator.comparingLong(OtherSinkFiles::start).thenComparing(ObjectStore.Item::key);
   private final SinkSettings settings;
   private final ObjectStore store;
   private final Tables tables;
@@ -40,7 +40,7 @@ final class Takeover {
   private final Map<String, Map<Partition, NavigableSet<ObjectStore.Item>>> listings =
       new ConcurrentHashMap<>();
 
-  Takeover(SinkSettings settings, ObjectStore store, Tables tables) {
+  OtherSinkFiles(SinkSettings settings, ObjectStore store, Tables tables) {
     this.settings = settings;
     this.store = store;
     this.tables = tables;
