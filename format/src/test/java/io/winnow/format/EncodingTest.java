@@ -122,13 +122,19 @@ class EncodingTest {
       String type, String encoding, IntFunction<Object> value) throws IOException {
     List<Object> values = IntStream.range(0, 80_000).mapToObj(value).toList();
     Object expected = loose(values.stream().map(v -> Map.of("value", v)).toList());
-    for (String choice : List.of("auto", "conservative")) {
+    for (String choice : List.of("all", "auto", "conservative")) {
       Path file = file(type, values, "parquet.encodings=" + choice);
-      if (choice.equals("auto"))
+      if (choice.equals("all"))
         assertThat(chunk(file).getEncodings().toString()).contains(encoding);
       else
         assertThat(chunk(file).getEncodings())
-            .allMatch(e -> e.name().matches("RLE|PLAIN|PLAIN_DICTIONARY"));
+            .allMatch(
+                e ->
+                    e.name()
+                        .matches(
+                            "RLE|PLAIN|"
+                                + (choice.equals("auto") ? "RLE" : "PLAIN")
+                                + "_DICTIONARY"));
       assertThat(loose(readWithParquetAvro(file)).equals(expected))
           .as("parquet-avro agrees")
           .isTrue();
@@ -137,9 +143,15 @@ class EncodingTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"http-headers,,0.17", "debian-packages,,0.17", "github-webhooks,pull_request,0.75"})
-  void realInputIsSmallerThanParquetAvroWritesIt(String name, String event, double gain)
-      throws IOException {
+  @CsvSource({
+    "http-headers,,all,0.17",
+    "http-headers,,auto,0.14",
+    "debian-packages,,all,0.17",
+    "debian-packages,,auto,0.12",
+    "github-webhooks,pull_request,auto,0.75"
+  })
+  void realInputIsSmallerThanParquetAvroWritesIt(
+      String name, String event, String encodings, double gain) throws IOException {
     AvroFiles.Content input = AvroFiles.readAll(realInput(name + ".avro"));
     List<GenericRecord> records =
         input.records().stream()
@@ -151,7 +163,11 @@ class EncodingTest {
         Files.size(
             writeWithParquetAvro(
                 dir.resolve("baseline.parquet"), input.schema(), records, "codec=ZSTD"));
-    byte[] file = write(settings("map.shredding.columns=*"), input.schema(), records);
+    byte[] file =
+        write(
+            settings("map.shredding.columns=*", "parquet.encodings=" + encodings),
+            input.schema(),
+            records);
     System.out.println(name + ": " + file.length + " bytes beside " + baseline);
     assertThat(1 - (double) file.length / baseline).isGreaterThan(gain);
     assertThat(read(file).equals(plain(input.schema(), records))).isTrue();

@@ -54,7 +54,8 @@ class RoundTripTest {
   private static WriterSettings with(int seed, String... more) {
     Map<String, String> config = config(seed % 2 == 0 ? SMALL : new String[0]);
     config.put("parquet.codec", List.of("zstd", "snappy", "gzip", "lz4_raw", "none").get(seed % 5));
-    config.put("parquet.encodings", seed % 7 == 0 ? "conservative" : "auto");
+    config.put(
+        "parquet.encodings", seed % 7 == 0 ? "conservative" : seed % 2 == 0 ? "auto" : "all");
     config.putAll(config(more));
     return new WriterSettings(config);
   }

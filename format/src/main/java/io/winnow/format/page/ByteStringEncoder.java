@@ -29,17 +29,17 @@ final class ByteStringEncoder implements ValueEncoder {
   }
 
   @Override
-  public List<Encoding> candidates(boolean conservative) {
+  public List<Encoding> candidates(boolean portable) {
     int size = values.size();
     // No encoding saves more on a few bytes than its own headers take.
     if (size <= 4 || fill(0, 128) == size) return List.of(Encoding.PLAIN);
 
     // Readers differ in which annotated binaries they decode from the delta encodings.
-    boolean plainOnly = conservative || fixed || order == Order.DECIMAL;
+    boolean plainOnly = portable || fixed || order == Order.DECIMAL;
     boolean repeats = values.distinct() && values.entries() <= size - size / 8;
-    if (repeats && (plainOnly || values.entries() <= size / 8))
-      return List.of(Encoding.RLE_DICTIONARY);
-    if (plainOnly) return List.of(Encoding.PLAIN);
+    if (repeats && values.entries() <= size / 8) return List.of(Encoding.RLE_DICTIONARY);
+    if (plainOnly)
+      return repeats ? List.of(Encoding.PLAIN, Encoding.RLE_DICTIONARY) : List.of(Encoding.PLAIN);
     // Lengths apart from their values compress better, once there are enough to fill a delta block.
     List<Encoding> all =
         List.of(

@@ -37,7 +37,7 @@ public final class ChunkEncoder implements AutoCloseable {
   public ChunkEncoder(PageOptions options) {
     this.options = options;
     codec = new Codec.Session(options.codec(), options.level());
-    chooser = new EncodingChooser(codec, options.conservative());
+    chooser = new EncodingChooser(codec, options.encodings() != Encodings.ALL);
   }
 
   /** The pages of the chunk that was encoded last. */
@@ -61,8 +61,9 @@ public final class ChunkEncoder implements AutoCloseable {
             .setPath_in_schema(leaf.path())
             .setCodec(options.codec().thrift());
     // Readers of the first Parquet release know dictionaries only by their older name.
-    Encoding declared = dictionary && options.conservative() ? Encoding.PLAIN_DICTIONARY : encoding;
-    Encoding entries = options.conservative() ? Encoding.PLAIN_DICTIONARY : Encoding.PLAIN;
+    boolean olderName = options.encodings() == Encodings.CONSERVATIVE;
+    Encoding declared = dictionary && olderName ? Encoding.PLAIN_DICTIONARY : encoding;
+    Encoding entries = olderName ? Encoding.PLAIN_DICTIONARY : Encoding.PLAIN;
     if (dictionary) {
       encoder.writeDictionary(raw.clear());
       writePage(

@@ -9,18 +9,18 @@ final class EncodingChooser {
   private static final int DICTIONARY_PAGE_HEADER = 40;
   private static final double RAW_BYTE_COST = 0.04;
   private final Codec.Session codec;
-  private final boolean conservative;
+  private final boolean portable;
   private final Bytes raw = new Bytes(0);
   private final Bytes compressed = new Bytes(0);
   private final RunEncoder runs = new RunEncoder(raw);
 
-  EncodingChooser(Codec.Session codec, boolean conservative) {
+  EncodingChooser(Codec.Session codec, boolean portable) {
     this.codec = codec;
-    this.conservative = conservative;
+    this.portable = portable;
   }
 
   Encoding choose(ValueEncoder encoder, int size) {
-    List<Encoding> candidates = encoder.candidates(conservative);
+    List<Encoding> candidates = encoder.candidates(portable);
     Encoding best = candidates.get(0);
     if (candidates.size() == 1) return best;
     int sample = encoder.fill(0, SAMPLE_BYTES);

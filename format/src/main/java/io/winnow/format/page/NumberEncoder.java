@@ -34,13 +34,13 @@ final class NumberEncoder implements ValueEncoder {
   }
 
   @Override
-  public List<Encoding> candidates(boolean conservative) {
+  public List<Encoding> candidates(boolean portable) {
     // A dictionary page's header alone outweighs a few values.
     if (width == 0 || size <= 4) return List.of(Encoding.PLAIN);
     boolean repeats = buildDictionary();
-    if (repeats && (conservative || dictionary.size() <= size / 16))
+    if (repeats && (portable || dictionary.size() <= size / 16))
       return List.of(Encoding.RLE_DICTIONARY);
-    if (conservative) return List.of(Encoding.PLAIN);
+    if (portable) return List.of(Encoding.PLAIN);
     Encoding packed = floating ? Encoding.BYTE_STREAM_SPLIT : Encoding.DELTA_BINARY_PACKED;
     return repeats
         ? List.of(Encoding.PLAIN, packed, Encoding.RLE_DICTIONARY)

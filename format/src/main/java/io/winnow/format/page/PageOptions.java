@@ -1,4 +1,4 @@
 package io.winnow.format.page;
 
-/** How chunks are encoded. A conservative chunk uses only the plain and dictionary encodings. */
-public record PageOptions(Codec codec, int level, int pageBytes, boolean conservative) {}
+/** How chunks are encoded. */
+public record PageOptions(Codec codec, int level, int pageBytes, Encodings encodings) {}

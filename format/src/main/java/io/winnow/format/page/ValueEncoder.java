@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /** Writes a range of one column's values in one of Parquet's encodings. */
 sealed interface ValueEncoder permits NumberEncoder, ByteStringEncoder {
   /** The encodings worth trying for these values, the plainest first. */
-  List<Encoding> candidates(boolean conservative);
+  List<Encoding> candidates(boolean portable);
 
   int dictionarySize();
 

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.type.TypeReference;
 import io.winnow.format.Documents;
 import io.winnow.format.page.Codec;
+import io.winnow.format.page.Encodings;
 import io.winnow.format.page.PageOptions;
 import io.winnow.format.schema.MapLayout;
 import java.util.ArrayList;
@@ -20,11 +21,6 @@ public final class WriterSettings {
     OMIT,
     DECLARE,
     KEEP
-  }
-
-  public enum Encodings {
-    AUTO,
-    CONSERVATIVE
   }
 
   public enum Learning {
@@ -59,7 +55,7 @@ public final class WriterSettings {
       Setting.choice(
           "parquet.encodings",
           Encodings.AUTO,
-          "auto picks each column's encoding from its data; conservative uses only plain and dictionary, and is the default with Confluent's format.class.");
+          "auto picks plain or dictionary for each column, which every engine reads. conservative also names the dictionary as the oldest readers expect, and is the default with Confluent's format.class. all adds the delta encodings and byte stream split, for files up to 5% smaller: it needs Spark 4, DuckDB, pyarrow or parquet-java, as Spark 3.5 reads wrong values from such files, and Trino 434 and Iceberg 1.10 refuse them.");
   static final Setting<Integer> ROW_GROUP =
       Setting.integer(
           "parquet.row.group.bytes",
@@ -173,10 +169,7 @@ public final class WriterSettings {
     }
     pages =
         new PageOptions(
-            CODEC.get(config),
-            LEVEL.get(config),
-            PAGE.get(config),
-            ENCODINGS.get(config) == Encodings.CONSERVATIVE);
+            CODEC.get(config), LEVEL.get(config), PAGE.get(config), ENCODINGS.get(config));
     rowGroupBytes = ROW_GROUP.get(config);
     bloomColumns = BLOOM.get(config);
     emptyColumns = EMPTY.get(config);
