@@ -3,6 +3,7 @@ package io.winnow.format;
 import static io.winnow.format.Fixtures.columns;
 import static io.winnow.format.Fixtures.datum;
 import static io.winnow.format.Fixtures.duck;
+import static io.winnow.format.Fixtures.plain;
 import static io.winnow.format.Fixtures.read;
 import static io.winnow.format.Fixtures.schema;
 import static io.winnow.format.Fixtures.settings;
@@ -13,6 +14,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.winnow.format.avro.AvroInput;
 import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.file.ParquetFile;
+import io.winnow.format.page.Bytes;
+import io.winnow.format.read.PlainJson;
 import io.winnow.format.schema.Widen;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.stitch.Merge;
@@ -22,10 +25,14 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.avro.Schema;
 import org.apache.avro.SchemaBuilder;
+import org.apache.avro.generic.GenericDatumReader;
+import org.apache.avro.generic.GenericRecordBuilder;
+import org.apache.avro.io.DecoderFactory;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -201,5 +208,85 @@ class AvroTypesTest {
                     field("{'type':'array','items':".repeat(70) + "'int'" + "}".repeat(70)),
                     settings()))
         .hasMessageContaining("limit of 64 levels");
+  }
+
+  private static final Schema TREE =
+      schema(
+          "{'type':'record','name':'Node','fields':[{'name':'x','type':'float'},{'name':'kids','type':['null',{'type':'map','values':['null',{'type':'array','items':['null','Node']}]}]}]}");
+
+  private static Object tree(int depth) {
+    return new GenericRecordBuilder(TREE)
+        .set("x", depth % 2 == 0 ? Float.NaN : -0.1f)
+        .set("kids", depth == 0 ? null : Map.of("k", List.of(tree(depth - 1))))
+        .build();
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2000})
+  void aRecursiveValueIsKeptUpToItsLimitWhereverTheFileIs(int sample) {
+    WriterSettings settings = settings("map.shredding.sample.records=" + sample);
+    List<Object> trees = List.of(tree(1), tree(180), tree(200));
+    assertThat(Documents.text(read(write(settings, TREE, trees))))
+        .isEqualTo(Documents.text(plain(TREE, trees)));
+    assertThatThrownBy(() -> write(settings, TREE, List.of(tree(1), tree(201))))
+        .isInstanceOf(BadRecordException.class)
+        .hasMessageContaining("limit of 200 levels");
+  }
+
+  @Test
+  void recursiveTextIsWhatAvroWrites() throws IOException {
+    for (int seed = 0; seed < 40; seed++) {
+      RandomAvro random = new RandomAvro(seed);
+      Schema inner = random.record(2);
+      Schema node = Schema.createRecord("Node", null, "a.b", false);
+      node.setFields(
+          List.of(
+              new Schema.Field("v", inner),
+              new Schema.Field("next", Schema.createUnion(Schema.create(Schema.Type.NULL), node))));
+      Object value = random.values(inner, 1).get(0);
+      Object next = new GenericRecordBuilder(node).set("v", value).set("next", null).build();
+      List<Object> records =
+          List.of(new GenericRecordBuilder(node).set("v", value).set("next", next).build());
+      Path file = Files.write(dir.resolve("recursive.parquet"), write(settings(), node, records));
+      String text = duck("select next from '" + file + "'").get(0);
+      Object decoded =
+          new GenericDatumReader<>(node).read(null, DecoderFactory.get().jsonDecoder(node, text));
+      assertThat(PlainJson.of(node, decoded, true)).isEqualTo(PlainJson.of(node, next, true));
+      assertThat(read(Files.readAllBytes(file))).isEqualTo(plain(node, records));
+    }
+  }
+
+  @Test
+  void valuesThatTakeNoBytesCountAgainstOneLimit() {
+    Schema schema =
+        schema(
+            "{'type':'array','items':{'type':'record','name':'E','fields':[{'name':'a','type':'null'},{'name':'b','type':{'type':'fixed','name':'Z','size':0}}]}}");
+    Bytes record = new Bytes(8);
+    record.writeZigzag(400_000);
+    record.write(0);
+    assertThatThrownBy(new AvroInput(new AvroPlan(schema, settings()), record.copy(), 0)::check)
+        .hasMessageContaining("limit of 1000000 values that take no bytes");
+  }
+
+  @Test
+  void repeatedKeysAtEveryLevelOfNestedMapsCostNoMoreThanTheirBytes() {
+    Schema schema = Schema.create(Schema.Type.BOOLEAN);
+    byte[] value = {1};
+    for (int level = 0; level < 60; level++) {
+      schema = Schema.createMap(schema);
+      Bytes map = new Bytes(0);
+      map.write(new byte[] {6, 2, 'a'});
+      map.write(value);
+      map.write(new byte[] {2, 'b', 0, 2, 'b', 0, 0});
+      value = map.copy();
+    }
+    // Each level would double the work, so this ends only if none does.
+    assertThat(
+            read(
+                write(
+                    settings(),
+                    SharedSchema.local(settings()),
+                    List.of(new AvroInput(new AvroPlan(schema, settings()), value, 0)))))
+        .hasSize(1);
   }
 }

@@ -12,8 +12,11 @@ import org.jspecify.annotations.Nullable;
 
 /** A position in Avro bytes. No length is trusted before it is checked against what is left. */
 final class AvroCursor {
-  /** Items that take no bytes, such as nulls, are not bounded by the record's length. */
-  private static final int MAX_EMPTY_ITEMS = 1_000_000;
+  /** Values that take no bytes, such as nulls, are not bounded by the record's length. */
+  private static final int MAX_EMPTY_VALUES = 1_000_000;
+
+  /** Bounds the text that enums, wide decimals and recursive values of one record turn into. */
+  private static final int MAX_TEXT_BYTES = 64 << 20;
 
   final byte[] bytes;
 
@@ -22,8 +25,21 @@ final class AvroCursor {
 
   final @Nullable Map<String, KeySketch> sketches;
   int at;
-  int depth;
-  private long items;
+
+  /**
+   * How many recursive values the position is inside, and how many levels of any kind they span.
+   */
+  int recursion;
+
+  int recursionLevels;
+
+  /** Whether a map of this record has had a key twice. */
+  boolean repeatsKeys;
+
+  // What has been read that takes more room in columns than here. Whoever reads a value twice puts
+  // these back, so that a record meets the same limits whichever way it is written.
+  long items;
+  long textBytes;
 
   AvroCursor(byte[] bytes, int at, boolean strict, @Nullable Map<String, KeySketch> sketches) {
     this.bytes = bytes;
@@ -96,11 +112,34 @@ final class AvroCursor {
       count = -count;
       readLength();
     }
-    if (count < 0 || count > 2L * bytes.length + MAX_EMPTY_ITEMS - items)
-      throw new BadRecordException(
-          "a count of " + count + " items is larger than the record can hold");
-    items += count;
+    countItems(count);
     return (int) count;
+  }
+
+  void countItems(long count) {
+    if (count < 0 || count > 2L * bytes.length + MAX_EMPTY_VALUES - items)
+      throw new BadRecordException(
+          "a count of "
+              + count
+              + " items is larger than the record can hold, with the limit of "
+              + MAX_EMPTY_VALUES
+              + " values that take no bytes");
+    items += count;
+  }
+
+  /** Counts text that is made from the schema rather than copied from the record. */
+  void countText(long length) {
+    textBytes += length;
+    if (textBytes > MAX_TEXT_BYTES)
+      throw new BadRecordException(
+          "its enums, decimals and recursive values make more than the limit of "
+              + (MAX_TEXT_BYTES >> 20)
+              + " MiB of text");
+  }
+
+  /** About how much more than its own bytes the part that has been read takes in columns. */
+  long expansion() {
+    return 8 * items + textBytes;
   }
 
   /** Engines refuse a whole file for one string that is not UTF-8. */

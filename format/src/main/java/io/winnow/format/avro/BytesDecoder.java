@@ -22,6 +22,11 @@ final class BytesDecoder extends ValueDecoder {
     return text;
   }
 
+  @Override
+  boolean isEmpty() {
+    return fixedSize == 0;
+  }
+
   static void writeText(AvroCursor in, LeafBuffer out, int slot) {
     int length = in.readLength();
     int from = in.at;

@@ -34,6 +34,7 @@ final class DecimalDecoder extends ValueDecoder {
     if (type.kind() == Scalar.Kind.DECIMAL && value.abs().compareTo(limit) >= 0)
       throw new BadRecordException(
           "a decimal has more digits than its precision of " + type.precision());
+    if (type.kind() == Scalar.Kind.DECIMAL_TEXT) in.countText(Math.abs(type.scale()));
     return value;
   }
 

@@ -16,7 +16,9 @@ final class EnumDecoder extends ValueDecoder {
   }
 
   private byte[] read(AvroCursor in) {
-    return symbols[in.readIndex(symbols.length, "enum symbol")];
+    byte[] symbol = symbols[in.readIndex(symbols.length, "enum symbol")];
+    in.countText(symbol.length);
+    return symbol;
   }
 
   @Override

@@ -33,17 +33,23 @@ final class MapDecoder extends ValueDecoder {
   void write(AvroCursor in, Buffer out, int slot) {
     MapBuffer map = (MapBuffer) out;
     int start = in.at;
+    long items = in.items;
+    long textBytes = in.textBytes;
+    // Trying the fast way again in each nested map would double the work at every level.
+    if (!in.repeatsKeys && writeUnlessRepeated(in, map, slot)) return;
+    in.repeatsKeys = true;
+    in.at = start;
+    in.items = items;
+    in.textBytes = textBytes;
+    writeDistinct(in, map, slot);
+  }
+
+  private boolean writeUnlessRepeated(AvroCursor in, MapBuffer map, int slot) {
     int index = map.mark(slot);
     map.router().startMap();
-    for (int count = in.readBlock(); count > 0; count = in.readBlock()) {
-      for (int i = 0; i < count; i++) {
-        if (!writeEntry(in, map, slot, index)) {
-          in.at = start;
-          writeDistinct(in, map, slot);
-          return;
-        }
-      }
-    }
+    for (int count = in.readBlock(); count > 0; count = in.readBlock())
+      for (int i = 0; i < count; i++) if (!writeEntry(in, map, slot, index)) return false;
+    return true;
   }
 
   /** Returns false, having written nothing, if the map may have had this key before. */
@@ -56,9 +62,13 @@ final class MapDecoder extends ValueDecoder {
     boolean present = value.present(in);
     if (present && route >= 0) {
       int valueStart = in.at;
+      long items = in.items;
+      long textBytes = in.textBytes;
       writeValue(in, router.sidecar(route), slot);
       if (!router.copies()) return true;
       in.at = valueStart;
+      in.items = items;
+      in.textBytes = textBytes;
     }
     int entry = map.items.mark(index);
     if (map.keys.add(entry, in.bytes, from, length)) in.checkText(from, length);
@@ -85,6 +95,10 @@ final class MapDecoder extends ValueDecoder {
       }
     }
     int end = in.at;
+    long items = in.items;
+    long textBytes = in.textBytes;
+    in.items = 0;
+    in.textBytes = 0;
     int index = map.mark(slot);
     for (int start : last.values()) {
       in.at = start;
@@ -92,6 +106,8 @@ final class MapDecoder extends ValueDecoder {
       writeEntry(in, map, slot, index);
     }
     in.at = end;
+    in.items = items;
+    in.textBytes = textBytes;
   }
 
   private int keyLength(AvroCursor in) {

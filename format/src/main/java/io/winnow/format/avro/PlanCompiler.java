@@ -20,9 +20,12 @@ import org.apache.avro.Schema;
 /** Walks an Avro schema once, making each position's logical type and its decoder. */
 final class PlanCompiler {
   private final WriterSettings settings;
-  private final IdentityHashMap<Schema, RecordDecoder> open = new IdentityHashMap<>();
+  private final IdentityHashMap<Schema, OpenRecord> open = new IdentityHashMap<>();
   private int positions;
   private boolean shreddable;
+
+  /** A record whose fields are being compiled, and which they may refer to. */
+  private record OpenRecord(RecordDecoder decoder, int depth) {}
 
   PlanCompiler(WriterSettings settings) {
     this.settings = settings;
@@ -91,13 +94,13 @@ final class PlanCompiler {
   }
 
   private Position record(Schema schema, String path, int depth) {
-    RecordDecoder outer = open.get(schema);
+    OpenRecord outer = open.get(schema);
     if (outer != null)
       return plain(
           new Scalar(Scalar.Kind.RECURSIVE, 0, 0, 0, schema.toString()),
-          new RecursiveDecoder(schema, outer));
+          new RecursiveDecoder(schema, outer.decoder, depth - outer.depth));
     RecordDecoder decoder = new RecordDecoder();
-    open.put(schema, decoder);
+    open.put(schema, new OpenRecord(decoder, depth));
     List<Field> fields = new ArrayList<>();
     List<Position> all = new ArrayList<>();
     for (Schema.Field field : schema.getFields()) {

@@ -27,6 +27,7 @@ final class RecordDecoder extends ValueDecoder {
   private Position[] positions = {};
   // Per field, how many fields from it on are null when their first byte is zero.
   private int[] zeroNulls = {};
+  private int emptyFields;
   private @Nullable Position union;
 
   /** Apart from construction, so that a recursive record's fields can refer to it. */
@@ -35,6 +36,8 @@ final class RecordDecoder extends ValueDecoder {
     positions = allPositions.toArray(Position[]::new);
     shapes = new byte[fields.length];
     for (int i = 0; i < fields.length; i++) shapes[i] = (byte) shapeOf(positions[i]);
+    emptyFields =
+        (int) allPositions.stream().filter(p -> p.branches() == 0 && p.decoder().isEmpty()).count();
     zeroNulls = new int[fields.length + 1];
     for (int i = fields.length - 1; i >= 0; i--)
       zeroNulls[i] =
@@ -61,6 +64,12 @@ final class RecordDecoder extends ValueDecoder {
   private void enter(AvroCursor in) {
     if (union != null && !union.present(in))
       throw new BadRecordException("the top-level record is null");
+    if (emptyFields > 0) in.countItems(emptyFields);
+  }
+
+  @Override
+  boolean isEmpty() {
+    return emptyFields == fields.length;
   }
 
   /** The first field from this one on that is not known to be null; reads eight tags at a time. */
@@ -116,16 +125,13 @@ final class RecordDecoder extends ValueDecoder {
   @Override
   void skip(AvroCursor in) {
     enter(in);
-    if (++in.depth > RecursiveDecoder.MAX_DEPTH)
-      throw new BadRecordException(
-          "records nest deeper than the limit of " + RecursiveDecoder.MAX_DEPTH + " levels");
+
     int i = 0;
     try {
       for (i = passNulls(in, 0); i < fields.length; i = passNulls(in, i + 1)) positions[i].skip(in);
     } catch (BadRecordException e) {
       throw e.within(fields[i].label());
     }
-    in.depth--;
   }
 
   @Override

@@ -13,7 +13,13 @@ abstract class ValueDecoder {
   /** Appends the value to a buffer made for its type, at a slot of the buffer's parent. */
   abstract void write(AvroCursor in, Buffer out, int slot);
 
+  /** Passes the value. A strict cursor fails here exactly when {@link #write} would. */
   abstract void skip(AvroCursor in);
+
+  /** Whether no value of this shape takes a byte. */
+  boolean isEmpty() {
+    return false;
+  }
 
   /** See {@link Input#get}. */
   @Nullable Object find(AvroCursor in, List<String> path) {

@@ -1,8 +1,9 @@
 package io.winnow.format.read;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
-import io.winnow.format.FormatException;
+import io.winnow.format.avro.AvroJson;
 import io.winnow.format.page.ByteStrings;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.page.Leaf;
@@ -10,16 +11,12 @@ import io.winnow.format.page.Numbers;
 import io.winnow.format.page.Order;
 import io.winnow.format.page.Values;
 import io.winnow.format.schema.Scalar;
-import java.io.ByteArrayInputStream;
-import java.io.IOException;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.math.RoundingMode;
 import java.nio.ByteBuffer;
 import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericData;
-import org.apache.avro.generic.GenericDatumReader;
-import org.apache.avro.io.DecoderFactory;
 import org.apache.parquet.format.ConvertedType;
 import org.apache.parquet.format.SchemaElement;
 import org.jspecify.annotations.Nullable;
@@ -73,7 +70,7 @@ final class Datums {
       case STRING -> new String(bytes, UTF_8);
       case ENUM -> new GenericData.EnumSymbol(schema, new String(bytes, UTF_8));
       case FIXED -> new GenericData.Fixed(schema, bytes);
-      case RECORD -> recursive(schema, bytes);
+      case RECORD -> requireNonNull(AvroJson.read(schema, bytes));
       // INT96: nanoseconds of the day, then the Julian day.
       case LONG ->
           (Bytes.intAt(bytes, 8) - JULIAN_EPOCH) * 86_400_000_000_000L + Bytes.longAt(bytes, 0);
@@ -89,14 +86,5 @@ final class Datums {
                 default -> bytes;
               });
     };
-  }
-
-  private static Object recursive(Schema schema, byte[] json) {
-    try {
-      return new GenericDatumReader<>(schema)
-          .read(null, DecoderFactory.get().jsonDecoder(schema, new ByteArrayInputStream(json)));
-    } catch (IOException e) {
-      throw new FormatException("a recursive value is damaged", e);
-    }
   }
 }

@@ -11,6 +11,7 @@ import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.time.temporal.Temporal;
+import java.util.ArrayList;
 import java.util.Base64;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -38,9 +39,13 @@ public final class PlainJson {
     if (datum == null) return null;
     return switch (schema.getType()) {
       case UNION -> of(branch(schema, datum), datum, logical);
-      case ARRAY ->
-          ((Collection<?>) datum)
-              .stream().map(item -> of(schema.getElementType(), item, logical)).toList();
+      case ARRAY -> {
+        // A stream would take ten stack frames for each level of a recursive value.
+        List<@Nullable Object> items = new ArrayList<>();
+        for (Object item : (Collection<?>) datum)
+          items.add(of(schema.getElementType(), item, logical));
+        yield items;
+      }
       case MAP -> {
         Map<String, @Nullable Object> map = new LinkedHashMap<>();
         ((Map<?, ?>) datum)
