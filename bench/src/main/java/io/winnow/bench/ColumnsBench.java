@@ -8,6 +8,7 @@ import io.winnow.bench.peer.Baseline;
 import io.winnow.format.avro.AvroInput;
 import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.file.RecordKeys;
+import io.winnow.format.input.Row;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
@@ -80,13 +81,13 @@ final class ColumnsBench {
   /** Partitions take turns as a consumer's polls give them. */
   private static List<FileWriter> fill(
       AvroPlan plan, WriterSettings settings, List<byte[]> records, int partitions) {
-    SharedSchema table = SharedSchema.local(settings);
+    SharedSchema table = SharedSchema.local();
     List<FileWriter> files =
         Stream.generate(() -> new FileWriter(settings, table, OutputStream.nullOutputStream()))
             .limit(partitions)
             .toList();
     for (int i = 0; i < records.size(); i++)
-      files.get(i / 500 % partitions).write(List.of(new AvroInput(plan, records.get(i), 0)));
+      files.get(i / 500 % partitions).write(Row.of(new AvroInput(plan, records.get(i), 0)));
     return files;
   }
 

@@ -5,6 +5,7 @@ import io.winnow.format.avro.AvroFiles;
 import io.winnow.format.avro.AvroInput;
 import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.file.RecordKeys;
+import io.winnow.format.input.Row;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
@@ -52,8 +53,8 @@ record DataSet(String name, Schema schema, List<byte[]> records) {
 
   /** Writes the records as one file with Winnow, and returns its size. */
   long write(AvroPlan plan, WriterSettings settings, OutputStream out) {
-    FileWriter writer = new FileWriter(settings, SharedSchema.local(settings), out);
-    for (byte[] record : records) writer.write(List.of(new AvroInput(plan, record, 0)));
+    FileWriter writer = new FileWriter(settings, SharedSchema.local(), out);
+    for (byte[] record : records) writer.write(Row.of(new AvroInput(plan, record, 0)));
     return writer.finish(new RecordKeys(false), Map.of()).bytes();
   }
 

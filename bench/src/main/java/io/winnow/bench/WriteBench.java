@@ -12,6 +12,7 @@ import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.file.Source;
+import io.winnow.format.input.Row;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.page.Codec;
 import io.winnow.format.schema.Types;
@@ -172,8 +173,8 @@ final class WriteBench {
     paths.put(
         "winnow",
         () -> {
-          FileWriter writer = new FileWriter(settings, SharedSchema.local(settings), NOWHERE);
-          for (SinkRecord record : records) writer.write(List.of(decoder.value(record)));
+          FileWriter writer = new FileWriter(settings, SharedSchema.local(), NOWHERE);
+          for (SinkRecord record : records) writer.write(Row.of(decoder.value(record)));
           return writer.finish(new RecordKeys(false), Map.of());
         });
     return measure(paths, data.records().size());

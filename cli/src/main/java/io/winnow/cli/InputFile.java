@@ -8,6 +8,7 @@ import io.winnow.format.avro.AvroInput;
 import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
 import io.winnow.format.json.JsonLines;
 import io.winnow.format.read.RecordReader;
 import io.winnow.format.settings.WriterSettings;
@@ -22,7 +23,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.zip.GZIPInputStream;
@@ -72,20 +72,22 @@ public record InputFile(Path path) {
 
   /** Writes all records as one Parquet file. */
   public FileWriter.Summary convert(WriterSettings settings, OutputStream out) throws IOException {
-    SharedSchema catalog = SharedSchema.local(settings);
-    FileWriter writer = new FileWriter(settings, catalog, out);
+    FileWriter writer = new FileWriter(settings, SharedSchema.local(), out);
     read(
         settings,
         input ->
             writer
-                .write(List.of(input))
+                .write(Row.of(input))
                 .ifPresent(
                     reason -> {
                       throw new BadRecordException(
                           "it cannot share a file with the records before it: " + reason);
                     }));
     if (writer.rows() == 0 && isAvro())
-      writer.declare(new AvroPlan(AvroFiles.readAll(path).schema(), settings));
+      writer.declare(
+          Row.of(
+              new AvroInput(
+                  new AvroPlan(AvroFiles.readAll(path).schema(), settings), new byte[0], 0)));
     return writer.finish(new RecordKeys(false), Map.of());
   }
 

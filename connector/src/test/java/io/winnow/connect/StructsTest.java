@@ -35,7 +35,7 @@ class StructsTest {
     Decoder decoder = new Decoder(config(config), settings(config), () -> 0);
     return write(
         settings(config),
-        SharedSchema.local(settings(config)),
+        SharedSchema.local(),
         values.stream()
             .map(v -> decoder.value(new SinkRecord("t", 0, null, null, v.schema(), v.value(), 0)))
             .toList());

@@ -55,7 +55,7 @@ class AvroTypesTest {
     for (int i = 0; i < bytes.length; i++) record[i] = (byte) bytes[i];
     return write(
         settings,
-        SharedSchema.local(settings),
+        SharedSchema.local(),
         List.of(new AvroInput(new AvroPlan(schema, settings), record, 0)));
   }
 
@@ -285,7 +285,7 @@ class AvroTypesTest {
             read(
                 write(
                     settings(),
-                    SharedSchema.local(settings()),
+                    SharedSchema.local(),
                     List.of(new AvroInput(new AvroPlan(schema, settings()), value, 0)))))
         .hasSize(1);
   }

@@ -15,6 +15,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.file.Source;
+import io.winnow.format.input.Row;
 import io.winnow.format.read.QueryParser;
 import io.winnow.format.read.RecordReader;
 import io.winnow.format.read.Selection;
@@ -85,9 +86,9 @@ class FilterTest {
             "parquet.bloom.filter.columns=name",
             "parquet.codec=none");
     ByteArrayOutputStream out = new ByteArrayOutputStream();
-    FileWriter writer = new FileWriter(settings, SharedSchema.local(settings), out);
+    FileWriter writer = new FileWriter(settings, SharedSchema.local(), out);
     RecordKeys keys = new RecordKeys(true);
-    inputs(settings, ROW, rows(from, to)).forEach(input -> writer.write(List.of(input)));
+    inputs(settings, ROW, rows(from, to)).forEach(input -> writer.write(Row.of(input)));
     IntStream.range(from, to).forEach(i -> keys.add(("key" + 2 * i).getBytes(UTF_8)));
     writer.finish(keys, Map.of());
     return out.toByteArray();

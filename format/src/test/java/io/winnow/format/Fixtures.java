@@ -10,6 +10,7 @@ import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.file.Source;
 import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
 import io.winnow.format.json.JsonLines;
 import io.winnow.format.read.PlainJson;
 import io.winnow.format.read.RecordReader;
@@ -89,14 +90,14 @@ public final class Fixtures {
   }
 
   public static byte[] write(WriterSettings settings, Schema schema, List<?> values) {
-    return write(settings, SharedSchema.local(settings), inputs(settings, schema, values));
+    return write(settings, SharedSchema.local(), inputs(settings, schema, values));
   }
 
   public static byte[] write(
-      WriterSettings settings, SharedSchema catalog, List<? extends Input> inputs) {
+      WriterSettings settings, SharedSchema shared, List<? extends Input> inputs) {
     ByteArrayOutputStream out = new ByteArrayOutputStream();
-    FileWriter writer = new FileWriter(settings, catalog, out);
-    inputs.forEach(input -> assertThat(writer.write(List.of(input))).isEmpty());
+    FileWriter writer = new FileWriter(settings, shared, out);
+    inputs.forEach(input -> assertThat(writer.write(Row.of(input))).isEmpty());
     writer.finish(new RecordKeys(false), Map.of());
     return out.toByteArray();
   }

@@ -15,8 +15,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
 import io.winnow.format.schema.Sidecar;
+import io.winnow.format.schema.Struct;
 import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.shred.KeyHistory;
+import io.winnow.format.shred.RecentKeys;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
 import java.io.IOException;
@@ -29,7 +33,10 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Executor;
 import java.util.function.IntFunction;
+import java.util.function.IntPredicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -121,7 +128,7 @@ class HotKeysTest {
     WriterSettings settings =
         settings("map.shredding.columns=m", "parquet.row.group.bytes=1000000");
     FileWriter writer =
-        new FileWriter(settings, SharedSchema.local(settings), OutputStream.nullOutputStream());
+        new FileWriter(settings, SharedSchema.local(), OutputStream.nullOutputStream());
     long most = 0;
     for (Input input :
         inputs(
@@ -134,7 +141,7 @@ class HotKeysTest {
                         .boxed()
                         .collect(
                             Collectors.toMap(k -> k == 100 ? "hot" : i + "-" + k, k -> "v"))))) {
-      writer.write(List.of(input));
+      writer.write(Row.of(input));
       most = Math.max(most, writer.retainedBytes());
     }
     assertThat(most).isLessThan(4_000_000);
@@ -149,7 +156,7 @@ class HotKeysTest {
             "map.shredding.columns=m",
             "map.shredding.max.keys=2",
             "map.shredding.max.keys.per.table=4");
-    SharedSchema table = SharedSchema.local(settings);
+    SharedSchema table = SharedSchema.local();
     assertThat(keys(table, settings, "aa", "b")).containsExactly("aa", "b");
     assertThat(keys(table, settings, "aa", "b", "longer")).containsExactly("aa", "b");
     assertThat(keys(table, settings("map.shredding.columns=m", "map.shredding.learn=frozen"), "c"))
@@ -193,5 +200,58 @@ class HotKeysTest {
             .replace("{\"version\":1,\"maps\"", "{\"version\":2,\"maps\"")
             .getBytes(StandardCharsets.ISO_8859_1);
     assertThatThrownBy(() -> open(file)).hasMessageContaining("winnow.layout has version 2");
+  }
+
+  private static List<String> keysAfter(int files, int rows, IntPredicate hasKey) {
+    WriterSettings settings = settings("map.shredding.columns=*");
+    Schema schema = schema("{'type':'map','values':'int'}");
+    SharedSchema local = SharedSchema.local();
+    KeyHistory history = new RecentKeys();
+    SharedSchema table =
+        new SharedSchema() {
+          @Override
+          public Struct update(UnaryOperator<Struct> change) {
+            return local.update(change);
+          }
+
+          @Override
+          public Executor background() {
+            return Runnable::run;
+          }
+
+          @Override
+          public KeyHistory keyHistory() {
+            return history;
+          }
+        };
+    for (int file = 0; file < files; file++)
+      write(
+          settings,
+          table,
+          inputs(
+              settings,
+              schema,
+              IntStream.range(file * rows, (file + 1) * rows)
+                  .mapToObj(i -> hasKey.test(i) ? Map.of("all", 1, "some", 1) : Map.of("all", 1))
+                  .toList()));
+    return table.update(known -> known).fields().get(0).sidecars().stream()
+        .map(Sidecar::key)
+        .toList();
+  }
+
+  @Test
+  void aKeyIsJudgedOverManySmallFiles() {
+    assertThat(keysAfter(1, 40, row -> false))
+        .as("a key of every row is hot at once")
+        .containsExactly("all");
+    assertThat(keysAfter(200, 40, row -> row % 2000 >= 1980))
+        .as("1%, in bursts")
+        .containsExactly("all");
+    assertThat(keysAfter(200, 100, row -> row % 1200 < 12))
+        .as("1%, all in one partition of 12")
+        .containsExactly("all");
+    assertThat(keysAfter(200, 40, row -> row % 14 == 0))
+        .as("7%, too few for any one file")
+        .containsExactly("all", "some");
   }
 }

@@ -2,15 +2,24 @@ package io.winnow.format;
 
 import static io.winnow.format.Fixtures.columns;
 import static io.winnow.format.Fixtures.loose;
+import static io.winnow.format.Fixtures.open;
 import static io.winnow.format.Fixtures.read;
+import static io.winnow.format.Fixtures.realInput;
 import static io.winnow.format.Fixtures.settings;
 import static io.winnow.format.Fixtures.write;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.json.JsonInput;
 import io.winnow.format.json.JsonLines;
+import io.winnow.format.layout.Layout;
+import io.winnow.format.schema.SplitColumn;
+import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.write.SharedSchema;
+import java.io.IOException;
+import java.io.InputStream;
 import java.math.BigDecimal;
+import java.nio.file.Files;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -19,6 +28,7 @@ import java.util.Objects;
 import java.util.Random;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import java.util.zip.GZIPInputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -27,7 +37,7 @@ class JsonInputTest {
   private static byte[] convert(Stream<String> lines, String... settings) {
     return write(
         settings(settings),
-        SharedSchema.local(settings(settings)),
+        SharedSchema.local(),
         lines.map(line -> new JsonInput(JsonLines.parse(line.replace('\'', '"')))).toList());
   }
 
@@ -44,7 +54,8 @@ class JsonInputTest {
         Map<String, Object> object = new HashMap<>();
         for (int i = random.nextInt(4); i > 0; i--)
           object.put(
-              List.of("a", "A", "b c", "", "value", "1").get(random.nextInt(6)),
+              List.of("a", "A", "b c", "", "value", "1", "_overflow", "\uFFFE", "\uFFFF")
+                  .get(random.nextInt(9)),
               value(random, depth - 1));
         yield object;
       }
@@ -71,6 +82,8 @@ class JsonInputTest {
                     convert(
                         values.stream().map(Documents::text),
                         "map.shredding.columns=*",
+                        "schema.max.inferred.fields=" + (seed % 3 == 0 ? 1 + seed / 3 : 5000),
+                        "parquet.row.group.bytes=" + (1024 << seed % 12),
                         "map.shredding.sample.records=" + (1 + seed)))))
         .isEqualTo(loose(values));
   }
@@ -90,5 +103,80 @@ class JsonInputTest {
                         .mapToObj(i -> "{'user':{'id':1},'by':{'all':1,'user" + i + "':2}}"),
                     "map.shredding.columns=*")))
         .containsExactly("user.id", "by.key_value.key", "by.key_value.value", "by__all");
+  }
+
+  private static String growingKeys(Random random) {
+    return "{'id':1,'o':{'k%d':{'k%d':{'k%d':{'k%d':2}}}}}"
+        .formatted(random.ints(4, 0, 20).boxed().toArray());
+  }
+
+  @Test
+  void anObjectThatWouldPassTheLimitBecomesAMapAndItsNeighboursKeepTheirColumns() {
+    Random random = new Random(1);
+    List<String> lines =
+        Stream.generate(() -> "{'user':{'n':1,'junk':" + growingKeys(random) + "}}")
+            .limit(6000)
+            .toList();
+    byte[] file = convert(lines.stream(), "schema.max.inferred.fields=1000");
+    assertThat(columns(file))
+        .startsWith("user.n", "user.junk.id", "user.junk.o.key_value.key")
+        .hasSizeLessThan(1000);
+    assertThat(Documents.text(read(file)).replace('"', '\''))
+        .isEqualTo("[" + String.join(",", lines) + "]");
+  }
+
+  @Test
+  void pastTheLimitKnownKeysKeepTheirColumnsAndNewOnesOverflow() {
+    byte[] file =
+        convert(
+            Stream.of("{'o':{'a':1,'b':2}}", "{'o':{'a':3,'c':[4]},'d':5}", "{'o':{'a':'x'}}"),
+            "schema.max.inferred.fields=3",
+            "map.shredding.sample.records=1");
+    assertThat(columns(file))
+        .containsExactly("o.a", "o.b", "o._overflow", "o.a__json", "_overflow");
+    assertThat(read(file))
+        .map(Object::toString)
+        .containsExactly("{o={a=1, b=2}}", "{o={a=3, c=[4]}, d=5}", "{o={a=x}}");
+    assertThat(SplitColumn.in(open(file).type()))
+        .map(SplitColumn::describe)
+        .containsExactly(
+            "field \"o.a\" is split by type over the columns \"o.a\" (long), \"o.a__json\" (json). A query on one of them misses the others' rows.",
+            "field \"o\" has keys without a column, which are JSON in \"o._overflow\".",
+            "the record has keys without a column, which are JSON in \"_overflow\".");
+  }
+
+  @Test
+  void theLimitHoldsForAllFilesOfATableTogether() {
+    WriterSettings settings =
+        settings("schema.max.inferred.fields=300", "map.shredding.sample.records=10");
+    SharedSchema table = SharedSchema.local();
+    for (int file = 0; file < 10; file++) {
+      int first = 100 * file;
+      List<JsonInput> values =
+          IntStream.range(first, first + 100)
+              .mapToObj(i -> new JsonInput(Map.of("o" + i % 20, Map.of("k" + i, i))))
+              .toList();
+      assertThat(loose(read(write(settings, table, values))))
+          .isEqualTo(loose(values.stream().map(JsonInput::undeclared).toList()));
+    }
+    assertThat(Layout.of(table.update(known -> known)).leafCount())
+        .as("280 keys and 20 overflows")
+        .isEqualTo(300);
+  }
+
+  @Test
+  void realEventsStayUnderTheLimit() throws IOException {
+    List<JsonInput> events = new ArrayList<>();
+    try (InputStream in =
+        new GZIPInputStream(Files.newInputStream(realInput("github-webhooks.jsonl.gz")))) {
+      JsonLines.read(in, events::add);
+    }
+    byte[] file = write(settings(), SharedSchema.local(), events);
+    System.out.println("webhook columns: " + columns(file).size());
+    assertThat(columns(file))
+        .isEqualTo(
+            columns(
+                write(
+                    settings("schema.max.inferred.fields=100000"), SharedSchema.local(), events)));
   }
 }

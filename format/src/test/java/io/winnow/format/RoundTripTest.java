@@ -18,6 +18,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.winnow.format.avro.AvroInput;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.stitch.Merge;
@@ -131,7 +132,7 @@ class RoundTripTest {
     List<Input> good = inputs(settings, schema, random.values(schema, 60));
     List<Input> other = inputs(settings, schema, random.values(schema, 60));
     ByteArrayOutputStream out = new ByteArrayOutputStream();
-    FileWriter writer = new FileWriter(settings, SharedSchema.local(settings), out);
+    FileWriter writer = new FileWriter(settings, SharedSchema.local(), out);
     for (int i = 0; i < good.size(); i++) {
       byte[] bytes = ((AvroInput) other.get(i)).bytes();
       AvroInput cut =
@@ -139,11 +140,11 @@ class RoundTripTest {
               ((AvroInput) good.get(i)).plan(),
               Arrays.copyOf(bytes, bytes.length * (i % 7) / 7),
               0);
-      assertThatThrownBy(() -> writer.write(List.of(cut))).isInstanceOf(BadRecordException.class);
-      writer.write(List.of(good.get(i)));
+      assertThatThrownBy(() -> writer.write(Row.of(cut))).isInstanceOf(BadRecordException.class);
+      writer.write(Row.of(good.get(i)));
     }
     writer.finish(new RecordKeys(false), Map.of());
-    assertThat(out.toByteArray()).isEqualTo(write(settings, SharedSchema.local(settings), good));
+    assertThat(out.toByteArray()).isEqualTo(write(settings, SharedSchema.local(), good));
   }
 
   @ParameterizedTest
@@ -160,7 +161,7 @@ class RoundTripTest {
       inputs.addAll(inputs(settings, schema, values));
       expected.addAll(plain(schema, values));
     }
-    assertThat(loose(read(write(settings, SharedSchema.local(settings), inputs))))
+    assertThat(loose(read(write(settings, SharedSchema.local(), inputs))))
         .isEqualTo(loose(expected));
   }
 
@@ -187,8 +188,7 @@ class RoundTripTest {
       all.addAll(inputs(settings(), schema, values));
     }
     Path direct =
-        Files.write(
-            dir.resolve("direct.parquet"), write(settings(), SharedSchema.local(settings()), all));
+        Files.write(dir.resolve("direct.parquet"), write(settings(), SharedSchema.local(), all));
     for (Stitcher.Mode mode : Stitcher.Mode.values()) {
       ByteArrayOutputStream out = new ByteArrayOutputStream();
       new Stitcher(merge, settings(), out::write).stitch(mode, 3000, Map.of());

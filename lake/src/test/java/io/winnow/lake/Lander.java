@@ -2,12 +2,13 @@ package io.winnow.lake;
 
 import io.winnow.format.Fixtures;
 import io.winnow.format.file.RecordKeys;
+import io.winnow.format.input.Row;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.Selection;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.settings.WriterSettings;
-import io.winnow.format.shred.HotKeys;
+import io.winnow.format.shred.KeyHistory;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
 import io.winnow.lake.commit.CommitLog;
@@ -27,6 +28,8 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Executor;
+import java.util.function.UnaryOperator;
 import java.util.stream.LongStream;
 import org.apache.avro.Schema;
 import org.apache.avro.SchemaBuilder;
@@ -41,7 +44,7 @@ public final class Lander {
   private final Table table;
   private final WriterSettings settings;
   private final TableMetadata metadata;
-  private SharedSchema catalog;
+  private SharedSchema shared;
 
   public Lander(ObjectStore store, int keptEntries, WriterSettings settings) {
     this.settings = settings;
@@ -57,23 +60,21 @@ public final class Lander {
 
   /** From now on, files claim their names and keys in the table's metadata. */
   public Lander withMetadata() {
-    catalog =
+    shared =
         new SharedSchema() {
           @Override
-          public Struct known() {
-            return metadata.load().type();
+          public Struct update(UnaryOperator<Struct> change) {
+            return metadata.update(known -> known.withType(change.apply(known.type()))).type();
           }
 
           @Override
-          public Struct claim(Struct file) {
-            return metadata
-                .update(known -> known.withType(HotKeys.claim(known.type(), file, settings)))
-                .type();
+          public Executor background() {
+            return Runnable::run;
           }
 
           @Override
-          public int minSightings() {
-            return 2;
+          public KeyHistory keyHistory() {
+            return KeyHistory.EACH_FILE_ALONE;
           }
         };
     return this;
@@ -104,9 +105,8 @@ public final class Lander {
           String name = FileName.format(PARTITION, first, "+", 10, before.suffix()) + ".parquet";
           Bytes out = new Bytes(0);
           FileWriter writer =
-              new FileWriter(
-                  settings, catalog == null ? SharedSchema.local(settings) : catalog, out);
-          Fixtures.inputs(settings, schema, records).forEach(input -> writer.write(List.of(input)));
+              new FileWriter(settings, shared == null ? SharedSchema.local() : shared, out);
+          Fixtures.inputs(settings, schema, records).forEach(input -> writer.write(Row.of(input)));
           writer.finish(
               new RecordKeys(false),
               Origin.entries(
@@ -127,7 +127,7 @@ public final class Lander {
                               byFolder.size(),
                               first,
                               end - 1)))));
-          if (catalog != null) metadata.update(known -> known.withFolder(folder));
+          if (shared != null) metadata.update(known -> known.withFolder(folder));
           Upload upload = new Upload(table.store(), table.folder() + folder + "/" + name);
           upload.part(out.array(), out.size());
           files.add(upload.finish());

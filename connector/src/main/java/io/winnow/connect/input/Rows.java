@@ -2,6 +2,7 @@ package io.winnow.connect.input;
 
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
 import io.winnow.format.settings.SettingException;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,12 +32,11 @@ public final class Rows {
     return siblings;
   }
 
-  /** The value comes first, unless it is null. */
-  public List<Input> of(SinkRecord record) {
-    if (columns.isEmpty() && record.value() != null) return List.of(decoder.value(record));
-    List<Input> row = new ArrayList<>(3);
-    if (record.value() != null) row.add(decoder.value(record));
-    columns.addTo(row, record);
-    return row;
+  public Row of(SinkRecord record) {
+    if (columns.isEmpty() && record.value() != null) return Row.of(decoder.value(record));
+    List<Input> parts = new ArrayList<>(3);
+    if (record.value() != null) parts.add(decoder.value(record));
+    columns.addTo(parts, record);
+    return new Row(parts, record.value() != null);
   }
 }

@@ -9,6 +9,7 @@ import io.winnow.format.avro.AvroInput;
 import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.read.PlainJson;
 import io.winnow.format.settings.Setting;
@@ -86,9 +87,9 @@ public final class SiblingFiles {
                     ? KafkaColumns.wrap("RecordKey", "key", schema)
                     : KafkaColumns.wrap("RecordHeaders", "headers", schema),
                 settings);
-        FileWriter file = new FileWriter(settings, SharedSchema.local(settings), out);
+        FileWriter file = new FileWriter(settings, SharedSchema.local(), out);
         values.forEach(
-            value -> file.write(List.of(new AvroInput(plan, value.bytes(), value.from()))));
+            value -> file.write(Row.of(new AvroInput(plan, value.bytes(), value.from()))));
         file.finish(new RecordKeys(false), Map.of());
       }
     }

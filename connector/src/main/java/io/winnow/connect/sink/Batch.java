@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.partition.Folders;
 import io.winnow.format.avro.AvroInput;
-import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Origin;
@@ -55,8 +55,7 @@ final class Batch {
   }
 
   /** Returns the file that took the row; null if that would be one file too many. */
-  @Nullable OpenFile write(
-      SinkRecord record, String folder, List<Input> row, List<AvroInput> siblings) {
+  @Nullable OpenFile write(SinkRecord record, String folder, Row row, List<AvroInput> siblings) {
     // Schemas that cannot share a file each keep one open, so taking turns makes no tiny files.
     List<OpenFile> candidates =
         byFolder

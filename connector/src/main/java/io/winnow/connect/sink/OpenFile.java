@@ -8,6 +8,7 @@ import io.winnow.connect.input.SiblingFiles;
 import io.winnow.format.avro.AvroInput;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
 import io.winnow.format.write.FileWriter;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.store.PendingFile;
@@ -87,7 +88,7 @@ final class OpenFile {
   }
 
   /** Returns false if the row needs another file. */
-  boolean write(SinkRecord record, List<Input> row, List<AvroInput> siblings) {
+  boolean write(SinkRecord record, Row row, List<AvroInput> siblings) {
     for (int i = 0; i < siblings.size() && !siblingRows.isEmpty(); i++)
       if (!siblings.get(i).plan().equals(siblingRows.get(0).get(i).plan())) return false;
     if (writer.write(row).isPresent()) return false;

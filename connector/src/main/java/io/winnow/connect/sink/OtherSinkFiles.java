@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.partition.Folders;
 import io.winnow.format.file.ParquetFile;
+import io.winnow.format.shred.HotKeys;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Origin;
@@ -90,7 +91,7 @@ final class OtherSinkFiles {
       }
       tables
           .of(StringUtils.substringBefore(item.key().substring(settings.topicsDir.length()), "/"))
-          .claim(file.type());
+          .update(known -> HotKeys.claim(known, file.type(), settings.writer));
       if (start(item) >= from)
         taken.add(
             0, new Progress.Taken(start(item), file.footer().num_rows, item.modified(), null));

@@ -1,13 +1,16 @@
 package io.winnow.connect.sink;
 
+import static java.util.Objects.requireNonNull;
+
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.LruCache;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.connect.partition.Folders;
 import io.winnow.format.Documents;
+import io.winnow.format.schema.SplitColumn;
 import io.winnow.format.schema.Struct;
-import io.winnow.format.schema.Widen;
-import io.winnow.format.shred.HotKeys;
+import io.winnow.format.shred.KeyHistory;
+import io.winnow.format.shred.RecentKeys;
 import io.winnow.format.write.SharedSchema;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
@@ -16,12 +19,10 @@ import io.winnow.lake.table.TableSchema;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
-import org.jspecify.annotations.Nullable;
+import java.util.function.UnaryOperator;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -60,8 +61,9 @@ final class Tables {
   final class Entry implements SharedSchema {
     final Table table;
     private final TableMetadata metadata;
-    private final AtomicReference<@Nullable CompletableFuture<?>> loading = new AtomicReference<>();
-    private Struct lastFile = Struct.EMPTY;
+
+    private final KeyHistory keyHistory = new RecentKeys();
+
     private long checkedAt;
 
     private Entry(Table table) {
@@ -70,54 +72,35 @@ final class Tables {
     }
 
     @Override
-    public boolean isReady() {
-      if (metadata.known() != null) return true;
-      CompletableFuture<?> load = loading.get();
-      if (load == null) loading.set(CompletableFuture.runAsync(metadata::load, threads));
-      else if (load.isDone()) load.join();
-      return false;
+    public KeyHistory keyHistory() {
+      return keyHistory;
     }
 
     @Override
-    public Struct known() {
-      return Objects.requireNonNullElseGet(metadata.known(), metadata::load).type();
+    public Executor background() {
+      return threads;
     }
 
     @Override
-    public int minSightings() {
-      return 8;
-    }
-
-    @Override
-    public CompletableFuture<Struct> claimLater(Struct file) {
-      return CompletableFuture.supplyAsync(() -> claim(file), threads);
-    }
-
-    @Override
-    public synchronized Struct claim(Struct file) {
-      if (file.equals(lastFile)) return known();
-      Struct claimed =
+    public Struct update(UnaryOperator<Struct> change) {
+      AtomicReference<Struct> before = new AtomicReference<>();
+      Struct after =
           metadata
               .update(
                   schema -> {
-                    Struct widened = HotKeys.claim(schema.type(), file, settings.writer);
-                    if (!widened.equals(schema.type()))
-                      Widen.conflict(schema.type(), file)
-                          .ifPresent(
-                              conflict -> {
-                                metrics.conflicts.increment();
-                                reportOnce(
-                                    "In "
-                                        + table.url()
-                                        + ", "
-                                        + conflict
-                                        + ". The new values get a column of their own, named after their type.");
-                              });
-                    return schema.withType(widened);
+                    before.set(schema.type());
+                    return schema.withType(change.apply(schema.type()));
                   })
               .type();
-      lastFile = file;
-      return claimed;
+      if (!after.equals(before.get())) {
+        List<SplitColumn> known = SplitColumn.in(requireNonNull(before.get()));
+        for (SplitColumn split : SplitColumn.in(after)) {
+          if (known.contains(split)) continue;
+          metrics.conflicts.increment();
+          reportOnce("In " + table.url() + ", " + split.describe());
+        }
+      }
+      return after;
     }
 
     /** Called before a commit with a file in this folder. */

@@ -6,7 +6,7 @@ import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.partition.Folders;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.avro.AvroInput;
-import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
@@ -139,9 +139,8 @@ final class Tenure {
   /** Returns whether the batch is now due. */
   private boolean append(SinkRecord record, long now) {
     long offset = record.originalKafkaOffset();
-    List<Input> row = shared.rows().of(record);
-    Folders.Place place =
-        shared.folders().place(record, record.value() == null ? null : row.get(0), now);
+    Row row = shared.rows().of(record);
+    Folders.Place place = shared.folders().place(record, row.value(), now);
     List<AvroInput> siblings = shared.rows().siblings().of(record);
     if (!taken.isEmpty() && isTaken(record, place)) return false;
     if (batch != null && batch.rotation.dueBefore(place.time(), now)) commit(offset);

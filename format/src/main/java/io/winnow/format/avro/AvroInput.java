@@ -1,8 +1,9 @@
 package io.winnow.format.avro;
 
 import io.winnow.format.column.GroupBuffer;
+import io.winnow.format.infer.InferredColumns;
 import io.winnow.format.input.Input;
-import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.schema.Struct;
 import io.winnow.format.shred.KeySketch;
 import java.util.List;
 import java.util.Map;
@@ -16,14 +17,20 @@ public record AvroInput(AvroPlan plan, byte[] bytes, int from) implements Input 
   }
 
   @Override
-  public void check() {
-    AvroCursor in = new AvroCursor(bytes, from, true, null);
-    plan.root().skip(in);
-    in.expectEnd();
+  public Struct type() {
+    return plan.type();
   }
 
   @Override
-  public void sample(Map<String, KeySketch> sketches, WriterSettings settings) {
+  public long check() {
+    AvroCursor in = new AvroCursor(bytes, from, true, null);
+    plan.root().skip(in);
+    in.expectEnd();
+    return in.expansion();
+  }
+
+  @Override
+  public void sample(Map<String, KeySketch> sketches) {
     if (plan.shreds()) plan.root().skip(new AvroCursor(bytes, from, false, sketches));
   }
 
@@ -32,9 +39,11 @@ public record AvroInput(AvroPlan plan, byte[] bytes, int from) implements Input 
     return plan.root().find(new AvroCursor(bytes, from, false, null), path);
   }
 
-  public void write(GroupBuffer root, int row) {
+  @Override
+  public long write(GroupBuffer root, int row, InferredColumns inferred) {
     AvroCursor in = new AvroCursor(bytes, from, true, null);
     plan.root().writeFields(in, root, row);
     in.expectEnd();
+    return in.expansion();
   }
 }

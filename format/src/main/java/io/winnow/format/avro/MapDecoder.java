@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.winnow.format.BadRecordException;
 import io.winnow.format.column.Buffer;
-import io.winnow.format.column.KeyRouter;
 import io.winnow.format.column.LeafBuffer;
 import io.winnow.format.column.MapBuffer;
 import io.winnow.format.shred.KeySketch;
@@ -45,34 +44,36 @@ final class MapDecoder extends ValueDecoder {
   }
 
   private boolean writeUnlessRepeated(AvroCursor in, MapBuffer map, int slot) {
-    int index = map.mark(slot);
-    map.router().startMap();
+    map.start(slot);
     for (int count = in.readBlock(); count > 0; count = in.readBlock())
-      for (int i = 0; i < count; i++) if (!writeEntry(in, map, slot, index)) return false;
+      for (int i = 0; i < count; i++) if (!writeEntry(in, map, false)) return false;
     return true;
   }
 
   /** Returns false, having written nothing, if the map may have had this key before. */
-  private boolean writeEntry(AvroCursor in, MapBuffer map, int slot, int index) {
+  @SuppressWarnings("ReferenceEquality") // The marker is one object.
+  private boolean writeEntry(AvroCursor in, MapBuffer map, boolean distinct) {
     int length = keyLength(in);
     int from = in.take(length);
-    KeyRouter router = map.router();
-    int route = router.route(in.bytes, from, length);
-    if (route == KeyRouter.REPEATED) return false;
     boolean present = value.present(in);
-    if (present && route >= 0) {
-      int valueStart = in.at;
-      long items = in.items;
-      long textBytes = in.textBytes;
-      writeValue(in, router.sidecar(route), slot);
-      if (!router.copies()) return true;
+    Buffer out =
+        distinct
+            ? map.putDistinct(in.bytes, from, length, present)
+            : map.put(in.bytes, from, length, present);
+    if (out == MapBuffer.REPEATED) return false;
+    if (map.keyIsNew()) in.checkText(from, length);
+    if (out == null) return true;
+    int valueStart = in.at;
+    long items = in.items;
+    long textBytes = in.textBytes;
+    writeValue(in, out, map.valueSlot());
+    Buffer copy = map.alsoIn();
+    if (copy != null) {
       in.at = valueStart;
       in.items = items;
       in.textBytes = textBytes;
+      writeValue(in, copy, map.valueSlot());
     }
-    int entry = map.items.mark(index);
-    if (map.keys.add(entry, in.bytes, from, length)) in.checkText(from, length);
-    if (present) writeValue(in, map.element, entry);
     return true;
   }
 
@@ -99,11 +100,10 @@ final class MapDecoder extends ValueDecoder {
     long textBytes = in.textBytes;
     in.items = 0;
     in.textBytes = 0;
-    int index = map.mark(slot);
+    map.start(slot);
     for (int start : last.values()) {
       in.at = start;
-      map.router().startMap();
-      writeEntry(in, map, slot, index);
+      writeEntry(in, map, true);
     }
     in.at = end;
     in.items = items;

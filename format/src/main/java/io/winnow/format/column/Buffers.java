@@ -22,7 +22,7 @@ public final class Buffers {
       return new LeafBuffer(Columns.isBinary(scalar) ? new ByteStrings() : new Numbers());
     if (type instanceof ListOf list) return new ListBuffer(create(list.element()));
     if (type instanceof MapOf map)
-      return new MapBuffer(create(map.value()), new KeyRouter(List.of(), new Buffer[0], false));
+      return new MapBuffer(create(map.value()), List.of(), new Buffer[0], false);
     return new GroupBuffer();
   }
 
@@ -40,8 +40,7 @@ public final class Buffers {
       parent.put(
           field.valueId(),
           new MapBuffer(
-              create(value),
-              new KeyRouter(field.sidecars(), sidecars, field.layout() == MapLayout.COPY)));
+              create(value), field.sidecars(), sidecars, field.layout() == MapLayout.COPY));
     }
     return root;
   }

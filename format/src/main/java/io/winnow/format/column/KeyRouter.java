@@ -7,15 +7,14 @@ import io.winnow.format.schema.Sidecar;
 import java.util.List;
 
 /** Finds a key's sidecar from its bytes, and notices a key that one map has twice. */
-public final class KeyRouter {
-  public static final int RESIDUAL = -1;
+final class KeyRouter {
+  static final int RESIDUAL = -1;
 
   /** The key may have been in this map before. Two keys with one hash also give this. */
-  public static final int REPEATED = -2;
+  static final int REPEATED = -2;
 
   private final ByteStrings hot = ByteStrings.set();
-  private final Buffer[] sidecars;
-  private final boolean copy;
+
   // Per hot key, the last map that had it, and the hot key that followed it there.
   private final long[] seenIn;
   private final int[] follower;
@@ -26,34 +25,23 @@ public final class KeyRouter {
   private long[] stamps = new long[16];
   private int others;
 
-  KeyRouter(List<Sidecar> keys, Buffer[] sidecars, boolean copy) {
+  KeyRouter(List<Sidecar> keys) {
     keys.forEach(sidecar -> hot.add(sidecar.key().getBytes(UTF_8)));
-    this.sidecars = sidecars;
-    this.copy = copy;
-    seenIn = new long[sidecars.length];
-    follower = new int[sidecars.length + 1];
+    seenIn = new long[keys.size()];
+    follower = new int[keys.size() + 1];
   }
 
-  public void startMap() {
+  void startMap() {
     map++;
     others = 0;
-    previous = sidecars.length;
-  }
-
-  /** Whether hot entries also stay in the map. */
-  public boolean copies() {
-    return copy;
-  }
-
-  public Buffer sidecar(int index) {
-    return sidecars[index];
+    previous = seenIn.length;
   }
 
   /** The index of the key's sidecar, RESIDUAL or REPEATED. */
-  public int route(byte[] key, int from, int length) {
+  int route(byte[] key, int from, int length) {
     // Producers keep their keys in one order, so a guess usually saves the hash.
     int index = follower[previous];
-    if (sidecars.length == 0 || !hot.equal(index, key, from, length)) {
+    if (seenIn.length == 0 || !hot.equal(index, key, from, length)) {
       int hash = ByteStrings.hash(key, from, length);
       index = hot.entryOf(hash, key, from, length);
       if (index < 0) return remember(hash) ? RESIDUAL : REPEATED;
@@ -82,9 +70,5 @@ public final class KeyRouter {
     stamps = new long[hashes.length];
     others = 0;
     for (int i = 0; i < oldHashes.length; i++) if (oldStamps[i] == map) remember(oldHashes[i]);
-  }
-
-  void truncate(int slot) {
-    for (Buffer sidecar : sidecars) sidecar.truncate(slot);
   }
 }

@@ -99,7 +99,8 @@ public final class FileAssembler {
     groups.add(chunks);
   }
 
-  public void finish(Node schema, Map<String, String> entries) {
+  /** Returns the footer that it wrote. */
+  public FileMetaData finish(Node schema, Map<String, String> entries) {
     flushBlooms();
     long base = reserve(0);
     Bytes tail = new Bytes(4096);
@@ -153,5 +154,6 @@ public final class FileAssembler {
     tail.writeInt(tail.size() - start);
     tail.write(MAGIC);
     write(tail.array(), tail.size());
+    return footer;
   }
 }

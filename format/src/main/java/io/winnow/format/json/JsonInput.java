@@ -3,10 +3,12 @@ package io.winnow.format.json;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.winnow.format.BadRecordException;
+import io.winnow.format.column.GroupBuffer;
+import io.winnow.format.infer.InferredColumns;
 import io.winnow.format.input.Input;
+import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
 import io.winnow.format.schema.Types;
-import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.shred.KeySketch;
 import java.util.Date;
 import java.util.List;
@@ -24,7 +26,8 @@ public final class JsonInput implements Input {
     bytes = measure(value, 0);
   }
 
-  public @Nullable Object value() {
+  @Override
+  public @Nullable Object undeclared() {
     return value;
   }
 
@@ -61,12 +64,23 @@ public final class JsonInput implements Input {
   }
 
   @Override
-  public void check() {
-    /* Construction has checked all that can be wrong. */
+  public Struct type() {
+    return Struct.UNDECLARED;
   }
 
   @Override
-  public void sample(Map<String, KeySketch> sketches, WriterSettings settings) {
+  public long check() {
+    // Construction has checked all that can be wrong, and the objects outweigh their columns.
+    return 0;
+  }
+
+  @Override
+  public long write(GroupBuffer root, int row, InferredColumns inferred) {
+    return inferred.write(value, root, row) ? 0 : NEEDS_COLUMNS;
+  }
+
+  @Override
+  public void sample(Map<String, KeySketch> sketches) {
     sample(value, "", sketches);
   }
 

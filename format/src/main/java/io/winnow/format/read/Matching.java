@@ -110,7 +110,7 @@ public final class Matching {
       return valueAt(schema.getValueType(), map.get(path.get(0)), rest);
     if (!(datum instanceof GenericRecord record)) return null;
     for (Schema.Field field : schema.getFields()) {
-      if (AvroNames.original(field).replace(Field.WHOLE, "value").equals(path.get(0))
+      if (Field.label(AvroNames.original(field)).equals(path.get(0))
           && record.get(field.pos()) != null)
         return valueAt(field.schema(), record.get(field.pos()), rest);
     }

@@ -77,8 +77,11 @@ public final class PlainJson {
       if (value != null || !inferred)
         object.putIfAbsent(AvroNames.original(field), of(field.schema(), value, logical));
     }
-    if (!object.containsKey(Field.WHOLE)) return object;
+    boolean hasWhole = object.containsKey(Field.WHOLE);
     Object whole = object.remove(Field.WHOLE);
+    if (object.remove(Field.OVERFLOW) instanceof Map<?, ?> overflow)
+      overflow.forEach((key, value) -> object.put((String) key, value));
+    if (!hasWhole) return object;
     if (object.isEmpty()) return whole;
     object.put("value", whole);
     return object;

@@ -19,17 +19,24 @@ public record Field(
   /** A noncharacter, which Unicode reserves for internal use, so no input names a field this. */
   public static final String WHOLE = "\uFFFF";
 
+  /** Another noncharacter: an inferred object's entries that have no column, as one JSON object. */
+  public static final String OVERFLOW = "\uFFFE";
+
   public Field {
     sidecars = List.copyOf(sidecars);
   }
 
   public Field(String name, Type type, boolean optional) {
-    this(name, name.equals(WHOLE) ? "value" : name, type, optional, MapLayout.PLAIN, List.of());
+    this(name, label(name), type, optional, MapLayout.PLAIN, List.of());
   }
 
   /** The name in the dotted paths of settings and queries. */
   public String label() {
-    return name.equals(WHOLE) ? "value" : name;
+    return label(name);
+  }
+
+  public static String label(String name) {
+    return name.equals(WHOLE) ? "value" : name.equals(OVERFLOW) ? "_overflow" : name;
   }
 
   /** What identifies this field's values in every file and version of a table. */

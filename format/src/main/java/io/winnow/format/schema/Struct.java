@@ -12,6 +12,9 @@ public record Struct(String name, List<Field> fields, boolean union) implements 
   /** The schema of no records at all. */
   public static final Struct EMPTY = new Struct("", List.of(), false);
 
+  /** What a value without a schema declares. */
+  public static final Struct UNDECLARED = new Struct(INFERRED, List.of(), false);
+
   public Struct {
     fields = List.copyOf(fields);
   }

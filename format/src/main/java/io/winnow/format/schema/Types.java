@@ -2,6 +2,7 @@ package io.winnow.format.schema;
 
 import static java.util.stream.Collectors.joining;
 
+import io.winnow.format.EnumNames;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -86,5 +87,17 @@ public final class Types {
             last(path).layout() == MapLayout.PLAIN
                 ? last(path)
                 : last(path).withLayout(MapLayout.PLAIN, List.of()));
+  }
+
+  /** The struct with every field optional, at any depth. */
+  public static Struct allOptional(Struct root) {
+    return rewrite(root, path -> last(path).asOptional());
+  }
+
+  /** A type's name in messages. Unlike its tag, it tells an int from a long. */
+  public static String describe(Type type) {
+    return type instanceof Scalar scalar && scalar.precision() == 0 && scalar.size() == 0
+        ? EnumNames.of(scalar.kind())
+        : type.tag();
   }
 }

@@ -80,9 +80,9 @@ public final class Widen {
               "field "
                   + Documents.quote(path)
                   + " changed from "
-                  + named.type().tag()
+                  + Types.describe(named.type())
                   + " to "
-                  + field.type().tag());
+                  + Types.describe(field.type()));
         continue;
       }
       Struct a = Types.inner(same.type());

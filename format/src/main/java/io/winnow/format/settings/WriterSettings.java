@@ -7,6 +7,7 @@ import io.winnow.format.page.Codec;
 import io.winnow.format.page.Encodings;
 import io.winnow.format.page.PageOptions;
 import io.winnow.format.schema.MapLayout;
+import io.winnow.format.schema.Type;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -126,6 +127,14 @@ public final class WriterSettings {
           "map.shredding.learn",
           Learning.ON,
           "frozen uses only pinned keys and those that the table has already.");
+  static final Setting<Integer> INFERRED_FIELDS =
+      Setting.integer(
+          "schema.max.inferred.fields",
+          5000,
+          1,
+          Type.MAX_FIELDS,
+          "The most fields, at all depths together, that a table infers from values without a schema. Past it, new keys go to their object's _overflow column as JSON.");
+
   public static final List<Setting<?>> ALL =
       List.of(
           FORMAT_CLASS,
@@ -136,6 +145,7 @@ public final class WriterSettings {
           PAGE,
           BLOOM,
           EMPTY,
+          INFERRED_FIELDS,
           SHRED,
           PINNED,
           MAX_KEYS,
@@ -150,6 +160,7 @@ public final class WriterSettings {
   public final int rowGroupBytes;
   public final List<String> bloomColumns;
   public final EmptyColumns emptyColumns;
+  public final int maxInferredFields;
   public final List<String> shredColumns;
   public final int maxKeys;
   public final int maxTableKeys;
@@ -173,6 +184,7 @@ public final class WriterSettings {
     rowGroupBytes = ROW_GROUP.get(config);
     bloomColumns = BLOOM.get(config);
     emptyColumns = EMPTY.get(config);
+    maxInferredFields = INFERRED_FIELDS.get(config);
     shredColumns = SHRED.get(config);
     pinned = PINNED.get(config);
     maxKeys = MAX_KEYS.get(config);

@@ -19,7 +19,9 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiFunction;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Decides which keys get sidecars in a file, and which of those a table grants. */
 public final class HotKeys {
@@ -40,7 +42,7 @@ public final class HotKeys {
       Struct file,
       Map<String, KeySketch> sketches,
       Struct table,
-      int minSightings,
+      KeyHistory history,
       WriterSettings settings) {
     if (settings.shredColumns.isEmpty() || settings.layout == MapLayout.PLAIN) return file;
     return Types.rewrite(
@@ -61,10 +63,10 @@ public final class HotKeys {
                   List.of());
           Set<String> keys =
               choose(
-                  settings.pinnedKeys(Types.dotted(path)),
-                  keysOf(table, path, shredded),
+                  Types.dotted(path),
+                  inTable(table, path, shredded),
                   sketches.getOrDefault(Types.dotted(path), new KeySketch()),
-                  minSightings,
+                  history,
                   settings);
           if (shredded.layout() == MapLayout.VARIANT) {
             // Typed fields are named by their keys, and engines compare names ignoring case.
@@ -81,22 +83,28 @@ public final class HotKeys {
   }
 
   private static Set<String> choose(
-      Set<String> pinned,
-      Set<String> known,
+      String path,
+      @Nullable Field inTable,
       KeySketch sketch,
-      int minSightings,
+      KeyHistory history,
       WriterSettings settings) {
+    Set<String> pinned = settings.pinnedKeys(path);
+    Set<String> known = keysOf(inTable);
     Map<String, Integer> counts = sketch.ranked();
+    Predicate<String> frequent =
+        history.frequentKeys(
+            path,
+            counts,
+            sketch.maps(),
+            inTable == null || inTable.layout() == MapLayout.PLAIN,
+            settings);
     double needed = settings.minFrequency * sketch.maps();
     // Keys that the table has come first while they are in use, so that its files look alike.
     Set<String> wanted = new LinkedHashSet<>(pinned);
     known.stream().filter(key -> counts.getOrDefault(key, 0) >= needed / 2).forEach(wanted::add);
     int room = settings.frozen ? 0 : Math.max(0, settings.maxTableKeys - known.size());
     counts.keySet().stream()
-        .filter(
-            key ->
-                !known.contains(key)
-                    && counts.getOrDefault(key, 0) >= Math.max(needed, minSightings))
+        .filter(key -> !known.contains(key) && frequent.test(key))
         .limit(room)
         .forEach(wanted::add);
     wanted.addAll(known);
@@ -110,17 +118,21 @@ public final class HotKeys {
     return ordered;
   }
 
-  private static Set<String> keysOf(Struct table, List<Field> path, Field map) {
+  /** The table's own field for a file's map. */
+  private static @Nullable Field inTable(Struct table, List<Field> path, Field map) {
     Struct struct = table;
     for (Field field : path.subList(0, path.size() - 1)) {
       Field same = struct.byId().get(field.id());
-      if (same == null) return Set.of();
+      if (same == null) return null;
       struct = requireNonNull(Types.inner(same.type()));
     }
-    Field same = struct.byId().get(map.id());
-    return same == null
+    return struct.byId().get(map.id());
+  }
+
+  private static Set<String> keysOf(@Nullable Field map) {
+    return map == null
         ? Set.of()
-        : same.sidecars().stream()
+        : map.sidecars().stream()
             .map(Sidecar::key)
             .collect(Collectors.toCollection(LinkedHashSet::new));
   }
@@ -153,7 +165,7 @@ public final class HotKeys {
         path -> {
           Field field = Types.last(path);
           if (field.sidecars().isEmpty()) return field;
-          Set<String> keys = allowed.apply(path, keysOf(table, path, field));
+          Set<String> keys = allowed.apply(path, keysOf(inTable(table, path, field)));
           return field.withLayout(
               field.layout(),
               field.sidecars().stream().filter(s -> keys.contains(s.key())).toList());

@@ -49,7 +49,7 @@ public final class Variants {
       Typed key =
           new Typed(
               sidecar.key(),
-              (LeafBuffer) map.router().sidecar(hot.size()),
+              (LeafBuffer) map.sidecar(hot.size()),
               (GroupBuffer) typed.child(sidecar.key(), GroupBuffer::new),
               scalar);
       hot.add(key);

@@ -1,300 +1,219 @@
 package io.winnow.format.write;
 
-import static java.util.Objects.requireNonNull;
-
-import io.winnow.format.BadRecordException;
-import io.winnow.format.avro.AvroInput;
-import io.winnow.format.avro.AvroPlan;
-import io.winnow.format.column.Buffers;
-import io.winnow.format.column.GroupBuffer;
-import io.winnow.format.column.MapBuffer;
 import io.winnow.format.file.FileAssembler;
 import io.winnow.format.file.RecordKeys;
-import io.winnow.format.input.Input;
-import io.winnow.format.json.JsonInput;
-import io.winnow.format.json.JsonPlan;
+import io.winnow.format.input.Row;
 import io.winnow.format.layout.FileSchema;
-import io.winnow.format.layout.Layout;
-import io.winnow.format.layout.LayoutJson;
-import io.winnow.format.page.Node;
-import io.winnow.format.schema.Field;
-import io.winnow.format.schema.MapLayout;
-import io.winnow.format.schema.MapOf;
-import io.winnow.format.schema.Names;
 import io.winnow.format.schema.Struct;
-import io.winnow.format.schema.Types;
-import io.winnow.format.schema.Widen;
 import io.winnow.format.settings.WriterSettings;
-import io.winnow.format.shred.HotKeys;
-import io.winnow.format.shred.KeySketch;
-import io.winnow.format.shred.Variants;
 import java.io.OutputStream;
-import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.IntStream;
+import org.apache.parquet.format.FileMetaData;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes one Parquet file. Its first rows wait as they came: they are the sample that hot keys are
- * learned from, and a file that stays small holds no column buffers. Later rows go straight to
- * columns. Used by one thread at a time.
+ * Writes one Parquet file. Used by one thread at a time.
+ *
+ * <p>Its first rows wait as they came: they are the sample that hot keys are learned from, and a
+ * file that stays small holds no column buffers. Later rows go straight to columns, until one
+ * without a schema needs new columns; then rows wait again, and are learned from together.
+ *
+ * <pre>
+ * Sampling --enough rows--> AwaitingTable --answer--> Streaming --a row needs columns--> Sampling
+ * </pre>
+ *
+ * A row is checked before it may wait, so {@link #write} is the only place where one is refused.
  */
 public final class FileWriter {
   private static final long SAMPLE_BYTES = 4 << 20;
-  private final WriterSettings settings;
-  private final SharedSchema catalog;
-  private final FileAssembler out;
-  private final RowGroups rowGroups;
-  private final RowTypes declared = new RowTypes();
-  private final List<List<Input>> sample = new ArrayList<>();
-  private @Nullable JsonPlan json;
-  private Struct type = Struct.EMPTY;
-  private @Nullable CompletableFuture<Struct> claim;
-  private @Nullable GroupBuffer buffers;
-  private List<List<Field>> shredded = List.of();
-  private long rows;
-  private long measuredBytes;
-  private long unmeasuredBytes;
-  // Measuring visits every buffer. In between, a byte of input counts as this many in the buffers.
-  private double growth = 2;
-  private long sidecarEntries;
-  private long residualEntries;
 
-  /** What a finished file holds. The entries are those of shredded maps. */
+  /** Inference settles within a few rounds, as each widens the schema or finds that it holds. */
+  private static final int MAX_FRUITLESS_ROUNDS = 8;
+
+  private sealed interface Phase {}
+
+  private record Sampling(HeldRows held) implements Phase {}
+
+  /** Rows that arrive meanwhile are held too, which keeps their order. */
+  private record AwaitingTable(HeldRows held, CompletableFuture<ColumnRequest.Grant> answer)
+      implements Phase {}
+
+  private record Streaming(FileColumns columns) implements Phase {}
+
+  private final WriterSettings settings;
+  private final SharedSchema shared;
+  private final FileAssembler out;
+  private final RowTypes declared = new RowTypes();
+  private Phase phase = new Sampling(new HeldRows(null));
+  private long accepted;
+  private int fruitlessRounds;
+
+  /**
+   * What a finished file holds.
+   *
+   * @param footer as it was written, which is where the rows are counted
+   * @param sidecarEntries with {@code residualEntries}, the entries of shredded maps
+   */
   public record Summary(
       Struct type,
-      long rows,
+      FileMetaData footer,
       long bytes,
       int omittedColumns,
       long sidecarEntries,
-      long residualEntries) {}
-
-  public FileWriter(WriterSettings settings, SharedSchema catalog, OutputStream stream) {
-    this.settings = settings;
-    this.catalog = catalog;
-    out = new FileAssembler(stream);
-    rowGroups = new RowGroups(settings, out);
+      long residualEntries) {
+    public long rows() {
+      return footer.num_rows;
+    }
   }
 
+  public FileWriter(WriterSettings settings, SharedSchema shared, OutputStream stream) {
+    this.settings = settings;
+    this.shared = shared;
+    out = new FileAssembler(stream);
+  }
+
+  /** How many rows have been accepted. */
   public long rows() {
-    return rows;
+    return accepted;
   }
 
   public long writtenBytes() {
     return out.position();
   }
 
-  /** The heap that {@link #flush} would free. */
+  /** The heap that {@link #flush} would free. Rows that wait count as what they will become. */
   public long bufferedBytes() {
-    return measuredBytes + unmeasuredBytes;
+    FileColumns columns = columns();
+    return heldBytes() + (columns == null ? 0 : columns.bufferedBytes());
   }
 
   public long retainedBytes() {
-    return 1500 + bufferedBytes() + rowGroups.retainedBytes();
+    FileColumns columns = columns();
+    return 1500 + heldBytes() + (columns == null ? 0 : columns.retainedBytes());
+  }
+
+  private long heldBytes() {
+    return phase instanceof Streaming ? 0 : held().bytes();
+  }
+
+  private HeldRows held() {
+    return phase instanceof AwaitingTable awaiting ? awaiting.held : ((Sampling) phase).held;
+  }
+
+  private @Nullable FileColumns columns() {
+    return phase instanceof Streaming streaming ? streaming.columns : held().columns();
   }
 
   /**
-   * Adds a row, made of the top-level fields of all its parts; only the first part may be JSON.
+   * Adds a row.
    *
    * @return empty, or the reason why the row needs a new file
    * @throws BadRecordException if no file could take the row; nothing of it is kept
    */
-  public Optional<String> write(List<Input> row) {
-    RowTypes.checkJson(row);
+  public Optional<String> write(Row row) {
+    RowTypes.checkAddedNames(row);
     if (!declared.hasSeen(row)) {
-      row.forEach(Input::check);
+      row.check();
       Optional<String> refusal = admit(row);
       if (refusal.isPresent()) return refusal;
     }
-    GroupBuffer columns = buffers;
-    if (columns != null) {
-      if (!append(row, columns))
-        return Optional.of("the schema changed after a row group was written");
-    } else {
-      row.forEach(Input::check);
-      sample.add(row);
-    }
-    rows++;
-    for (int i = 0; i < row.size(); i++)
-      unmeasuredBytes += (long) (row.get(i).retainedBytes() * (columns == null ? 1 : growth));
-    if (columns == null) {
-      if (sample.size() >= settings.sampleRecords
-          || bufferedBytes() >= Math.min(SAMPLE_BYTES, settings.rowGroupBytes)) leaveSample(false);
-    } else if (unmeasuredBytes
-            > Math.max(Math.min(settings.rowGroupBytes / 4, 64 << 10), measuredBytes / 2)
-        || bufferedBytes() >= settings.rowGroupBytes + settings.rowGroupBytes / 8) {
-      long before = measuredBytes;
-      double input = unmeasuredBytes / growth;
-      measure(columns);
-      growth = Math.max(0.5, Math.min(4, 1.5 * (measuredBytes - before) / input));
-      if (measuredBytes >= settings.rowGroupBytes) flush();
-    }
-    return Optional.empty();
-  }
-
-  /** Gives a file that will have no rows its schema. */
-  public void declare(AvroPlan plan) {
-    admit(List.of(new AvroInput(plan, new byte[0], 0)));
-  }
-
-  private Optional<String> admit(List<Input> row) {
-    Struct added = RowTypes.of(row);
-    Optional<String> conflict = Widen.conflict(declared.type(), added);
-    if (conflict.isPresent()) return conflict;
-    if ((claim != null || buffers != null) && !widen(added))
-      return Optional.of("the schema changed after a row group was written");
-    declared.add(row, Widen.widen(declared.type(), added));
-    return Optional.empty();
-  }
-
-  /** Widens the file's schema once its hot keys are chosen, unless written chunks forbid it. */
-  private boolean widen(Struct added) {
-    Struct marked =
-        Types.rewrite(
-            added,
-            path ->
-                shredded.stream()
-                    .filter(map -> valueIds(map).equals(valueIds(path)))
-                    .findFirst()
-                    .map(map -> Types.last(path).withLayout(Types.last(map).layout(), List.of()))
-                    .orElse(Types.last(path)));
-    Struct widened = Widen.widen(type, marked);
-    if (!rowGroups.isEmpty() && !RowGroups.stillValid(Layout.of(type), Layout.of(widened)))
-      return false;
-    type = widened;
-    return true;
-  }
-
-  private static List<String> valueIds(List<Field> path) {
-    return path.stream().map(Field::valueId).toList();
-  }
-
-  private boolean append(List<Input> row, GroupBuffer columns) {
-    for (int attempt = 0; !tryAppend(row, columns); attempt++) {
-      if (attempt > 1)
-        throw new BadRecordException("no schema could be inferred that holds the value");
-      JsonPlan plan = jsonPlan();
-      plan.learn(List.of((JsonInput) row.get(0)));
-      if (!widen(plan.type())) return false;
-    }
-    return true;
-  }
-
-  private boolean tryAppend(List<Input> row, GroupBuffer columns) {
-    int index = columns.mark(columns.count());
-    boolean written = false;
-    try {
-      for (int i = 0; i < row.size(); i++) {
-        if (row.get(i) instanceof AvroInput avro) avro.write(columns, index);
-        else if (json == null || !json.write((JsonInput) row.get(i), columns, index)) return false;
+    if (phase instanceof Streaming streaming) {
+      if (streaming.columns.append(row)) {
+        accepted++;
+        if (streaming.columns.isFull()) streaming.columns.endRowGroup();
+        return Optional.empty();
       }
-      written = true;
-      return true;
-    } finally {
-      if (!written) columns.truncate(index);
+      phase = new Sampling(new HeldRows(streaming.columns));
     }
+    held().add(row);
+    accepted++;
+    if (held().size() >= settings.sampleRecords
+        || held().bytes() >= Math.min(SAMPLE_BYTES, settings.rowGroupBytes)) advance();
+    return Optional.empty();
   }
 
-  private JsonPlan jsonPlan() {
-    if (json == null) json = new JsonPlan(catalog.known(), settings);
-    return json;
+  /** Gives a file that will have no rows the schema of this one. */
+  public void declare(Row row) {
+    admit(row);
   }
 
-  /** Chooses the hot keys and, once the table has granted them, moves the sample into columns. */
-  private void leaveSample(boolean wait) {
-    if (claim == null) {
-      if (!wait && !catalog.isReady()) return;
-      propose();
-      claim = wait ? new CompletableFuture<>() : catalog.claimLater(type);
+  private Optional<String> admit(Row row) {
+    Optional<String> conflict = declared.conflict(row);
+    if (conflict.isPresent()) return conflict;
+    Struct widened = declared.widenedBy(row);
+    FileColumns columns = columns();
+    if (columns != null && !columns.widen(widened))
+      return Optional.of("the schema changed after a row group was written");
+    declared.add(row, widened);
+    return Optional.empty();
+  }
+
+  /** Asks the table for the held rows' columns, or takes its answer. Never waits. */
+  private void advance() {
+    if (phase instanceof Sampling sampling) {
+      ColumnRequest request = request(sampling.held);
+      phase =
+          new AwaitingTable(
+              sampling.held,
+              CompletableFuture.supplyAsync(() -> request.send(shared), shared.background()));
     }
-    if (!wait && !claim.isDone()) return;
-    Struct table = wait ? catalog.claim(type) : claim.join();
-    type = HotKeys.retain(table, type);
-    shredded = LayoutJson.shredded(type);
-    GroupBuffer columns = Buffers.root(shredded);
-    buffers = columns;
-    claim = null;
-    sample.forEach(row -> append(row, columns));
-    sample.clear();
-    measure(columns);
+    if (phase instanceof AwaitingTable awaiting && awaiting.answer.isDone())
+      replay(awaiting.held, awaiting.answer.join());
   }
 
-  private void propose() {
-    List<JsonInput> values =
-        sample.stream()
-            .map(row -> row.get(0))
-            .filter(JsonInput.class::isInstance)
-            .map(JsonInput.class::cast)
-            .toList();
-    Map<String, KeySketch> sketches = new HashMap<>();
-    type = declared.type();
-    if (!values.isEmpty()) {
-      jsonPlan().learn(values);
-      type = Widen.widen(jsonPlan().type(), type);
-      Types.visit(
-          type,
-          path -> {
-            if (Types.last(path).type() instanceof MapOf && settings.shreds(Types.dotted(path)))
-              sketches.put(Types.dotted(path), new KeySketch());
-          });
-    }
-    if (!settings.shredColumns.isEmpty())
-      sample.forEach(row -> row.forEach(part -> part.sample(sketches, settings)));
-    type = HotKeys.propose(type, sketches, catalog.known(), catalog.minSightings(), settings);
-    shredded = LayoutJson.shredded(type);
+  private ColumnRequest request(HeldRows held) {
+    FileColumns columns = held.columns();
+    return new ColumnRequest(
+        held.rows(), declared.type(), columns == null ? null : columns.shredded(), settings);
   }
 
-  private void measure(GroupBuffer columns) {
-    measuredBytes = columns.retainedBytes();
-    unmeasuredBytes = 0;
+  /** Moves held rows into columns, as far as the grant holds them. */
+  @SuppressWarnings("ReferenceEquality") // A schema that has not been widened is the same object.
+  private void replay(HeldRows held, ColumnRequest.Grant grant) {
+    FileColumns columns = held.columns();
+    if (columns == null) columns = new FileColumns(grant, settings, out);
+    else if (!columns.extend(grant))
+      throw new IllegalStateException(
+          "the table changed the type of a column that this file has written");
+    if (grant.declared() != declared.type()) columns.widen(declared.type());
+    boolean allPlaced = held.moveInto(columns);
+    fruitlessRounds = held.movedAny() || allPlaced ? 0 : fruitlessRounds + 1;
+    if (fruitlessRounds > MAX_FRUITLESS_ROUNDS)
+      throw new IllegalStateException("no schema could be inferred that holds a value");
+    phase = allPlaced ? new Streaming(columns) : new Sampling(held);
+    if (columns.isFull()) columns.endRowGroup();
   }
 
-  /** Ends the row group. Does nothing while the file still waits for its table. */
+  /** Ends the row group. Does nothing while rows still wait for the table. */
   public void flush() {
-    if (buffers == null && !sample.isEmpty()) leaveSample(false);
-    if (buffers == null || buffers.count() == 0) return;
-    rowGroups.add(FileSchema.of(type), seal(buffers));
-    buffers = Buffers.root(shredded);
-    measure(buffers);
-  }
-
-  private GroupBuffer seal(GroupBuffer columns) {
-    for (List<Field> path : shredded) {
-      GroupBuffer parent = Buffers.parentOf(columns, path);
-      Field field = Types.last(path);
-      MapBuffer map = (MapBuffer) requireNonNull(parent.child(field.valueId()));
-      long hot =
-          IntStream.range(0, field.sidecars().size())
-              .mapToLong(i -> map.router().sidecar(i).count())
-              .sum();
-      sidecarEntries += hot;
-      residualEntries += map.items.count() - (map.router().copies() ? hot : 0);
-      if (field.layout() == MapLayout.VARIANT) Variants.recast(parent, field);
-    }
-    return columns;
+    if (!(phase instanceof Streaming) && held().size() > 0) advance();
+    if (phase instanceof Streaming streaming) streaming.columns.endRowGroup();
   }
 
   /** Writes the rest of the file, with more footer entries. May block on the table. */
   public Summary finish(RecordKeys keys, Map<String, String> entries) {
-    if (buffers == null) leaveSample(true);
-    FileSchema schema = FileSchema.of(Names.apply(catalog.claim(type), type));
-    Node columns = rowGroups.finish(schema, seal(requireNonNull(buffers)));
-    Map<String, String> footer = new HashMap<>(entries);
-    footer.putAll(schema.footer());
-    footer.putAll(keys.finish(out));
+    // A request that is under way may be queued behind this very thread, so it is sent again.
+    if (phase instanceof AwaitingTable awaiting && !awaiting.answer.cancel(false)) advance();
+    while (!(phase instanceof Streaming)) replay(held(), request(held()).send(shared));
+    FileColumns.Finished file = ((Streaming) phase).columns.finish(shared);
+    Map<String, String> all = new HashMap<>(entries);
+    all.putAll(file.schema().footer());
+    all.putAll(keys.finish(out));
     if (settings.emptyColumns == WriterSettings.EmptyColumns.DECLARE)
-      footer.put(FileSchema.DECLARED, "true");
-    out.finish(columns, footer);
+      all.put(FileSchema.DECLARED, "true");
+    FileMetaData footer = out.finish(file.columns(), all);
+    if (footer.num_rows != accepted)
+      throw new IllegalStateException(
+          "a file accepted " + accepted + " rows, but holds " + footer.num_rows);
     return new Summary(
-        schema.type(),
-        rows,
+        file.schema().type(),
+        footer,
         out.position(),
-        schema.columns().leafCount() - columns.leafCount(),
-        sidecarEntries,
-        residualEntries);
+        file.schema().columns().leafCount() - file.columns().leafCount(),
+        file.sidecarEntries(),
+        file.residualEntries());
   }
 }

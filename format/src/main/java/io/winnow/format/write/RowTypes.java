@@ -1,76 +1,99 @@
 package io.winnow.format.write;
 
 import io.winnow.format.BadRecordException;
-import io.winnow.format.avro.AvroInput;
-import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.input.Input;
-import io.winnow.format.json.JsonInput;
+import io.winnow.format.input.Row;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Types;
+import io.winnow.format.schema.Widen;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
-/** The schema of the rows that a file has taken so far. */
+/** The fields that the schemas of a file's rows declare. */
+@SuppressWarnings("ReferenceEquality") // All inputs of one schema have the same type object.
 final class RowTypes {
-  private final Set<List<AvroPlan>> seen = new HashSet<>();
-  private List<Input> last = List.of();
+  private final List<List<Struct>> seen = new ArrayList<>(1);
+  private List<Struct> last = List.of();
   private Struct type = Struct.EMPTY;
+  private boolean hasSchemaless;
+  private boolean hasDeclaredValues;
 
   Struct type() {
     return type;
   }
 
-  boolean hasSeen(List<Input> row) {
-    boolean same = row.size() == last.size();
-    for (int i = 0; same && i < row.size(); i++) same = planOf(row.get(i)) == planOf(last.get(i));
-    return same || seen.contains(plans(row));
+  boolean hasSeen(Row row) {
+    if (matches(last, row)) return true;
+    for (List<Struct> types : seen) {
+      if (matches(types, row)) {
+        last = types;
+        return true;
+      }
+    }
+    return false;
   }
 
-  void add(List<Input> row, Struct widened) {
-    seen.add(plans(row));
-    last = row;
+  private static boolean matches(List<Struct> types, Row row) {
+    boolean same = types.size() == row.parts().size() && !types.isEmpty();
+    for (int i = 0; same && i < types.size(); i++) same = types.get(i) == row.parts().get(i).type();
+    return same;
+  }
+
+  /** Why the row cannot share a file with those before it, if it cannot. */
+  Optional<String> conflict(Row row) {
+    // Inference could widen a declared column after its row has been accepted, which is too late.
+    if (row.hasValue() && (row.isSchemaless() ? hasDeclaredValues : hasSchemaless))
+      return Optional.of("only one of the values has a schema");
+    return Widen.conflict(type, of(row));
+  }
+
+  /**
+   * Beside inferred fields all are optional, as they will be when inference finds them in the
+   * table.
+   */
+  Struct widenedBy(Row row) {
+    Struct widened = Widen.widen(type, of(row));
+    return hasSchemaless || row.isSchemaless() ? Types.allOptional(widened) : widened;
+  }
+
+  void add(Row row, Struct widened) {
+    last = row.parts().stream().map(Input::type).toList();
+    seen.add(last);
     type = widened;
+    hasSchemaless |= row.isSchemaless();
+    hasDeclaredValues |= row.hasValue() && !row.isSchemaless();
   }
 
-  /** The declared fields of a row. With JSON in it, all are optional, and inference adds more. */
-  static Struct of(List<Input> row) {
-    if (row.size() == 1 && row.get(0) instanceof AvroInput only) return only.plan().type();
+  private static Struct of(Row row) {
+    if (row.parts().size() == 1) return row.parts().get(0).type();
     List<Field> fields = new ArrayList<>();
     Set<String> names = new HashSet<>();
-    for (Input part : row) {
-      if (!(part instanceof AvroInput avro)) continue;
-      for (Field field : avro.plan().type().fields()) {
+    for (Input part : row.parts()) {
+      for (Field field : part.type().fields()) {
         if (!names.add(field.name())) throw clash(field);
         fields.add(field);
       }
     }
     return new Struct(
-        row.get(0) instanceof AvroInput first ? first.plan().type().name() : Struct.INFERRED,
-        fields,
-        false);
+        row.parts().isEmpty() ? "Value" : row.parts().get(0).type().name(), fields, false);
   }
 
-  static void checkJson(List<Input> row) {
-    if (row.size() < 2
-        || !(row.get(0) instanceof JsonInput json)
-        || !(json.value() instanceof Map<?, ?> object)) return;
-    for (Field field : of(row).fields()) if (object.containsKey(field.name())) throw clash(field);
+  /** Refuses a value without a schema that has a key with the name of an added column. */
+  static void checkAddedNames(Row row) {
+    if (row.parts().size() < 2 || !(row.parts().get(0).undeclared() instanceof Map<?, ?> object))
+      return;
+    for (Input part : row.parts())
+      for (Field field : part.type().fields())
+        if (object.containsKey(field.name())) throw clash(field);
   }
 
   private static BadRecordException clash(Field field) {
     return new BadRecordException("the record has a field with the name of an added column")
         .within(field.name());
-  }
-
-  private static @Nullable AvroPlan planOf(Input part) {
-    return part instanceof AvroInput avro ? avro.plan() : null;
-  }
-
-  private static List<AvroPlan> plans(List<Input> row) {
-    return row.stream().map(RowTypes::planOf).toList();
   }
 }

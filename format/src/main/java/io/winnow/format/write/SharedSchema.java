@@ -1,50 +1,42 @@
 package io.winnow.format.write;
 
 import io.winnow.format.schema.Struct;
-import io.winnow.format.settings.WriterSettings;
-import io.winnow.format.shred.HotKeys;
-import java.util.concurrent.CompletableFuture;
+import io.winnow.format.shred.KeyHistory;
+import java.util.concurrent.Executor;
+import java.util.function.UnaryOperator;
 
-/** Where a file gets its column names and its hot keys: its table. */
+/** Where a file gets its column names, its inferred types and its hot keys: its table. */
 public interface SharedSchema {
-  /** Whether {@link #known} would answer at once. If not, this starts what makes it so. */
-  default boolean isReady() {
-    return true;
-  }
+  /**
+   * Applies a change that only adds, and returns the table's schema with it. May block. If another
+   * writer changes the table first, the change is applied again, to the newer schema.
+   */
+  Struct update(UnaryOperator<Struct> change);
 
-  /** The table's schema as last seen. */
-  Struct known();
+  /** Where a file that is being filled calls {@link #update}, so that it need not wait. */
+  Executor background();
 
-  /** Makes the table's schema hold the file's, and returns the table's. May block. */
-  Struct claim(Struct file);
+  KeyHistory keyHistory();
 
-  /** As {@link #claim}, without blocking the caller. */
-  default CompletableFuture<Struct> claimLater(Struct file) {
-    return CompletableFuture.completedFuture(claim(file));
-  }
-
-  /** How often a sample must have a key before it can become hot. */
-  int minSightings();
-
-  /** A table that lives in memory, for a file on its own. */
-  static SharedSchema local(WriterSettings settings) {
+  /** A table that lives in memory, for files on their own. */
+  static SharedSchema local() {
     return new SharedSchema() {
       private Struct table = Struct.EMPTY;
 
       @Override
-      public Struct known() {
+      public Struct update(UnaryOperator<Struct> change) {
+        table = change.apply(table);
         return table;
       }
 
       @Override
-      public Struct claim(Struct file) {
-        table = HotKeys.claim(table, file, settings);
-        return table;
+      public Executor background() {
+        return Runnable::run;
       }
 
       @Override
-      public int minSightings() {
-        return 2;
+      public KeyHistory keyHistory() {
+        return KeyHistory.EACH_FILE_ALONE;
       }
     };
   }

@@ -12,7 +12,6 @@ import io.winnow.format.Documents;
 import io.winnow.format.avro.AvroFiles;
 import io.winnow.format.avro.AvroInput;
 import io.winnow.format.input.Input;
-import io.winnow.format.json.JsonInput;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.PlainJson;
 import io.winnow.format.read.Selection;
@@ -150,8 +149,8 @@ public final class Demo implements Callable<Integer> {
                         PlainJson.of(type, AvroFiles.decode(type, type, avro.bytes(), 0), false));
                     value = Registry.wire(id, avro.bytes());
                   } else {
-                    comparison.sent(((JsonInput) records.get(i)).value());
-                    value = Documents.text(((JsonInput) records.get(i)).value()).getBytes(UTF_8);
+                    comparison.sent(records.get(i).undeclared());
+                    value = Documents.text(records.get(i).undeclared()).getBytes(UTF_8);
                   }
                   return new ProducerRecord<>(TOPIC, ("key-" + i).getBytes(UTF_8), value);
                 }));

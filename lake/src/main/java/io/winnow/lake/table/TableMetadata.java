@@ -94,7 +94,7 @@ public final class TableMetadata {
     Map<String, byte[]> copies = new LinkedHashMap<>();
     Bytes footer = new Bytes(1024);
     // A reader that takes this schema for all files must expect any column to be absent.
-    Struct lenient = Types.rewrite(schema.type(), path -> Types.last(path).asOptional());
+    Struct lenient = Types.allOptional(schema.type());
     new FileAssembler(footer).finish(Layout.of(lenient), FileSchema.of(lenient).footer());
     copies.put("_common_metadata", footer.copy());
     for (Engine engine : Engine.values())

@@ -1,6 +1,7 @@
-package io.winnow.format.json;
+package io.winnow.format.infer;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.Documents;
 import io.winnow.format.column.Buffer;
@@ -14,102 +15,101 @@ import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
-import io.winnow.format.schema.Types;
-import io.winnow.format.settings.WriterSettings;
+import java.util.Arrays;
 import java.util.Date;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
 
-/** One file's inferred schema, and the writing of JSON values by it. */
-public final class JsonPlan {
-  private final Inference inference;
-  private final IdentityHashMap<Struct, Map<String, int[]>> fieldsByName = new IdentityHashMap<>();
-  private Struct type;
+/** An inferred schema, and the writing of values by it. Used by one thread at a time. */
+public final class InferredColumns {
+  /** Holds no value. */
+  public static final InferredColumns NONE = new InferredColumns(Struct.UNDECLARED, false);
 
-  /** Starts from the table's schema, so that a field keeps its type from file to file. */
-  public JsonPlan(Struct table, WriterSettings settings) {
-    inference = new Inference(settings);
-    Struct plain =
-        Types.rewrite(
-            Types.withoutSidecars(table),
-            path ->
-                Types.last(path)
-                    .withType(Types.replaceInner(Types.last(path).type(), JsonPlan::inferred))
-                    .asOptional());
-    type = inferred(plain);
-  }
+  private final Struct type;
+  private final boolean tableIsFull;
+  private final IdentityHashMap<Struct, Index> indexes = new IdentityHashMap<>();
 
-  private static Struct inferred(Struct struct) {
-    return new Struct(Struct.INFERRED, List.copyOf(struct.byId().values()), false);
+  /** Where a struct's fields are: by name, and its overflow, or -1. */
+  private record Index(Map<String, int[]> byName, int overflow) {}
+
+  InferredColumns(Struct type, boolean tableIsFull) {
+    this.type = type;
+    this.tableIsFull = tableIsFull;
   }
 
   public Struct type() {
     return type;
   }
 
-  /** Widens the schema so that it holds these values. */
-  public void learn(List<JsonInput> inputs) {
-    type =
-        inference.widenRoot(
-            type, inputs.stream().map(JsonInput::value).filter(Objects::nonNull).toList());
-    fieldsByName.clear();
-  }
-
   /** Returns false if the schema does not hold the value; the row must then be taken back. */
-  public boolean write(JsonInput input, GroupBuffer root, int row) {
-    Object value = input.value();
+  public boolean write(@Nullable Object value, GroupBuffer root, int row) {
+    if (type.fields().isEmpty()) return false;
     if (value == null) return true;
-    boolean whole = index(type).containsKey(Field.WHOLE);
-    boolean spreads =
-        Inference.spreads(type, value)
-            && (!whole
-                || ((Map<?, ?>) value)
-                    .entrySet().stream()
-                        .allMatch(
-                            e -> e.getValue() == null || index(type).containsKey(e.getKey())));
-    // Objects that could still become fields do, unless the root has turned into a map.
-    if (!spreads
-        && Inference.spreads(type, value)
-        && type.fields().stream()
-            .noneMatch(f -> f.name().equals(Field.WHOLE) && f.type() instanceof MapOf))
-      return false;
+    boolean spreads = Fit.spreads(type, value);
+    if (spreads) {
+      // Objects that could still become fields do, unless the root has turned into a map.
+      Index index = index(type);
+      int[] whole = index.byName.get(Field.WHOLE);
+      boolean rootIsMap =
+          whole != null
+              && Arrays.stream(whole).anyMatch(at -> type.fields().get(at).type() instanceof MapOf);
+      spreads =
+          !rootIsMap
+              || ((Map<?, ?>) value)
+                  .entrySet().stream()
+                      .allMatch(e -> e.getValue() == null || hasPlace(index, (String) e.getKey()));
+    }
     return writeFields(type, spreads ? (Map<?, ?>) value : Map.of(Field.WHOLE, value), root, row);
   }
 
-  private Map<String, int[]> index(Struct struct) {
-    return fieldsByName.computeIfAbsent(
+  private Index index(Struct struct) {
+    return indexes.computeIfAbsent(
         struct,
         s -> {
-          Map<String, int[]> index = new HashMap<>();
+          Map<String, int[]> byName = new HashMap<>();
           for (int i = 0; i < s.fields().size(); i++)
-            index.merge(s.fields().get(i).name(), new int[] {i}, ArrayUtils::addAll);
-          return index;
+            byName.merge(s.fields().get(i).name(), new int[] {i}, ArrayUtils::addAll);
+          int[] overflow = byName.remove(Field.OVERFLOW);
+          return new Index(byName, overflow == null ? -1 : overflow[0]);
         });
   }
 
+  private boolean hasPlace(Index index, String key) {
+    return index.byName.containsKey(key)
+        || (index.overflow >= 0 && (tableIsFull || !Fit.isName(key)));
+  }
+
   private boolean writeFields(Struct struct, Map<?, ?> object, GroupBuffer group, int slot) {
-    Map<String, int[]> index = index(struct);
+    Index index = index(struct);
     Buffer[] children = group.binding(struct, struct.fields().size());
+    Map<Object, Object> overflow = null;
     for (Map.Entry<?, ?> entry : object.entrySet()) {
       if (entry.getValue() == null) continue;
-      int at = fitting(struct, index.get(entry.getKey()), entry.getValue());
+      int[] candidates = index.byName.get(entry.getKey());
+      if (candidates == null) {
+        if (!hasPlace(index, (String) entry.getKey())) return false;
+        if (overflow == null) overflow = new LinkedHashMap<>();
+        overflow.put(entry.getKey(), entry.getValue());
+        continue;
+      }
+      int at = fitting(struct, candidates, entry.getValue());
       if (at < 0) return false;
       Field field = struct.fields().get(at);
       if (children[at] == null) children[at] = group.child(field);
       if (!writeValue(field.type(), entry.getValue(), children[at], slot)) return false;
     }
-    return true;
+    if (overflow == null) return true;
+    Field field = struct.fields().get(index.overflow);
+    return writeValue(field.type(), overflow, group.child(field), slot);
   }
 
-  private static int fitting(Struct struct, int @Nullable [] candidates, Object value) {
-    if (candidates != null)
-      for (int at : candidates)
-        if (Inference.fits(struct.fields().get(at).type(), value)) return at;
+  private static int fitting(Struct struct, int[] candidates, Object value) {
+    for (int at : candidates) if (Fit.fits(struct.fields().get(at).type(), value)) return at;
     return -1;
   }
 
@@ -141,19 +141,14 @@ public final class JsonPlan {
   }
 
   private boolean writeMap(MapOf mapType, Map<?, ?> entries, MapBuffer map, int slot) {
-    int index = map.mark(slot);
+    map.start(slot);
     for (Map.Entry<?, ?> entry : entries.entrySet()) {
       byte[] key = entry.getKey().toString().getBytes(UTF_8);
       Object value = entry.getValue();
-      map.router().startMap();
-      int route = map.router().route(key, 0, key.length);
-      if (value != null && route >= 0) {
-        if (!writeValue(mapType.value(), value, map.router().sidecar(route), slot)) return false;
-        if (!map.router().copies()) continue;
-      }
-      int at = map.items.mark(index);
-      map.keys.add(at, key);
-      if (value != null && !writeValue(mapType.value(), value, map.element, at)) return false;
+      for (Buffer out = map.putDistinct(key, 0, key.length, value != null);
+          out != null;
+          out = map.alsoIn())
+        if (!writeValue(mapType.value(), requireNonNull(value), out, map.valueSlot())) return false;
     }
     return true;
   }

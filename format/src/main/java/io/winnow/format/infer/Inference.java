@@ -1,0 +1,292 @@
+package io.winnow.format.infer;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.layout.Layout;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.ListOf;
+import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Scalar;
+import io.winnow.format.schema.Scalar.Kind;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Type;
+import io.winnow.format.schema.Types;
+import io.winnow.format.schema.Widen;
+import io.winnow.format.settings.WriterSettings;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.IntSummaryStatistics;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Widens a table's schema until it holds some values that have none of their own. A column never
+ * changes its type: a value that does not fit one goes to a second field of the same name.
+ *
+ * <p>The table has a limit on its fields. A new object that would pass it becomes a map. Once it is
+ * reached, a new key goes to its object's {@link Field#OVERFLOW}, and a new type of a known key
+ * becomes JSON text, so that every value still has a place.
+ */
+public final class Inference {
+  private static final Scalar JSON = Scalar.of(Kind.JSON);
+
+  /** The kinds that inference gives. No later schema widens these, so written chunks stay valid. */
+  private static final Set<Kind> KINDS =
+      EnumSet.of(
+          Kind.NULL,
+          Kind.BOOLEAN,
+          Kind.LONG,
+          Kind.DOUBLE,
+          Kind.STRING,
+          Kind.BYTES,
+          Kind.TIMESTAMP_MILLIS,
+          Kind.JSON);
+
+  private final WriterSettings settings;
+
+  /** How many more fields the table may get. */
+  private int room;
+
+  private Inference(WriterSettings settings, int room) {
+    this.settings = settings;
+    this.room = room;
+  }
+
+  /** Starts from the table's schema, so that a field keeps its type from file to file. */
+  public static InferredColumns learn(Struct table, List<Object> values, WriterSettings settings) {
+    Struct known = inferable(table);
+    Struct type =
+        new Inference(settings, settings.maxInferredFields - count(known)).widenRoot(known, values);
+    return new InferredColumns(withPlaceholders(type), count(type) >= settings.maxInferredFields);
+  }
+
+  /** The fields of a table that inference could have given, without their sidecars. */
+  private static Struct inferable(Struct struct) {
+    Map<String, Field> fields = new LinkedHashMap<>();
+    for (Field field : struct.fields())
+      if (isInferable(field.type()))
+        fields.putIfAbsent(
+            field.valueId(),
+            new Field(field.name(), Types.replaceInner(field.type(), Inference::inferable), true)
+                .withColumn(field.column()));
+    return new Struct(Struct.INFERRED, List.copyOf(fields.values()), false);
+  }
+
+  private static boolean isInferable(Type type) {
+    if (type instanceof ListOf list) return list.optional() && isInferable(list.element());
+    if (type instanceof MapOf map) return map.optional() && isInferable(map.value());
+    return !(type instanceof Scalar scalar) || KINDS.contains(scalar.kind());
+  }
+
+  /** The placeholder stays when fields come, so that a file's first column never changes. */
+  private static Struct withPlaceholders(Struct root) {
+    UnaryOperator<Struct> fill =
+        struct -> struct.fields().isEmpty() ? struct.with(List.of(Layout.PLACEHOLDER)) : struct;
+    return fill.apply(
+        Types.rewrite(
+            root,
+            path -> Types.last(path).withType(Types.replaceInner(Types.last(path).type(), fill))));
+  }
+
+  private static int count(Struct struct) {
+    int fields = 0;
+    for (Field field : struct.fields()) {
+      Struct inner = Types.inner(field.type());
+      if (!field.name().equals(Field.OVERFLOW)) fields += 1 + (inner == null ? 0 : count(inner));
+    }
+    return fields;
+  }
+
+  private Struct widenRoot(Struct root, List<Object> values) {
+    List<Object> objects = values.stream().filter(v -> Fit.spreads(root, v)).toList();
+    boolean tooWide = room > 0 && !Fit.hasRoom(root, byKey(objects).keySet());
+    Struct spread = tooWide ? root : widen(root, byKey(objects), "", false);
+    Set<String> names = names(spread);
+    List<Object> whole =
+        values.stream()
+            .filter(
+                v ->
+                    !Fit.spreads(spread, v)
+                        || (tooWide && !names.containsAll(byKey(List.of(v)).keySet())))
+            .toList();
+    return whole.isEmpty()
+        ? spread
+        : widen(spread, new HashMap<>(Map.of(Field.WHOLE, whole)), "", true);
+  }
+
+  private static Set<String> names(Struct struct) {
+    return struct.fields().stream().map(Field::name).collect(Collectors.toSet());
+  }
+
+  /** The objects' values that are not null. */
+  private static Map<String, List<Object>> byKey(List<Object> objects) {
+    Map<String, List<Object>> byKey = new LinkedHashMap<>();
+    for (Object object : objects)
+      ((Map<?, ?>) object)
+          .forEach(
+              (key, value) -> {
+                if (value != null)
+                  byKey.computeIfAbsent((String) key, k -> new ArrayList<>()).add(value);
+              });
+    return byKey;
+  }
+
+  /** A field that is to be added, for values of one sort. */
+  private record Addition(String name, List<Object> values, boolean asText) {}
+
+  /** With {@code whole}, the only key is the root's {@link Field#WHOLE}, which is never refused. */
+  private Struct widen(
+      Struct struct, Map<String, List<Object>> unplaced, String path, boolean whole) {
+    List<List<Object>> placed = new ArrayList<>();
+    for (Field field : struct.fields()) {
+      List<Object> values = field.name().equals(Field.OVERFLOW) ? null : unplaced.get(field.name());
+      if (values == null) {
+        placed.add(List.of());
+        continue;
+      }
+      Map<Boolean, List<Object>> fit =
+          values.stream().collect(Collectors.partitioningBy(v -> Fit.fits(field.type(), v)));
+      unplaced.put(field.name(), requireNonNull(fit.get(false)));
+      placed.add(requireNonNull(fit.get(true)));
+    }
+    unplaced.values().removeIf(List::isEmpty);
+
+    // This level takes its share of the room before the levels beneath it do.
+    Set<String> known = unplaced.isEmpty() ? Set.of() : names(struct);
+    List<Addition> additions = new ArrayList<>();
+    boolean overflows = false;
+    for (Map.Entry<String, List<Object>> entry : unplaced.entrySet()) {
+      String name = entry.getKey();
+      boolean isNew = !whole && (!known.contains(name) || name.equals(Field.OVERFLOW));
+      if (isNew && (room <= 0 || !Fit.isName(name))) overflows = true;
+      else
+        for (List<Object> same : bySort(entry.getValue()))
+          additions.add(new Addition(name, same, room-- <= 0));
+    }
+
+    List<Field> fields = new ArrayList<>();
+    for (int i = 0; i < placed.size(); i++) {
+      Field field = struct.fields().get(i);
+      fields.add(
+          placed.get(i).isEmpty()
+              ? field
+              : field.withType(
+                  deepen(field.type(), placed.get(i), Types.child(path, field.label()))));
+    }
+    Map<String, Field> added = new LinkedHashMap<>();
+    for (Addition addition : additions) {
+      Field field = new Field(addition.name, typeOf(addition, struct, path, whole), true);
+      added.put(field.id(), field);
+    }
+    if (overflows) added.put(Field.OVERFLOW, new Field(Field.OVERFLOW, JSON, true));
+    return added.isEmpty()
+        ? struct.with(fields)
+        : Widen.widen(struct.with(fields), Struct.UNDECLARED.with(List.copyOf(added.values())));
+  }
+
+  private Type typeOf(Addition addition, Struct parent, String path, boolean whole) {
+    // A root that has turned into a map is told by that map, so whole objects always get one.
+    if (addition.asText)
+      return whole && addition.values.get(0) instanceof Map<?, ?> ? new MapOf(JSON, true) : JSON;
+    boolean structIsFull =
+        whole
+            || parent.fields().stream()
+                .anyMatch(f -> f.name().equals(addition.name) && Types.inner(f.type()) != null);
+    return infer(addition.values, Types.child(path, Field.label(addition.name)), structIsFull);
+  }
+
+  /** The most common sort of value comes first, and so gets the plain name. */
+  private static List<List<Object>> bySort(List<Object> values) {
+    return values.stream()
+        .collect(Collectors.groupingBy(Inference::sortOf, LinkedHashMap::new, Collectors.toList()))
+        .values()
+        .stream()
+        .sorted(Comparator.comparingInt(same -> -same.size()))
+        .toList();
+  }
+
+  private static String sortOf(Object value) {
+    if (value instanceof Map<?, ?>) return "object";
+    if (value instanceof List<?>) return "array";
+    return (Fit.fits(Scalar.of(Kind.DOUBLE), value) ? Kind.DOUBLE : Fit.kindOf(value)).name();
+  }
+
+  /** Adds to the structs inside a type the fields that these values, which fit it, have. */
+  private Type deepen(Type type, List<Object> values, String path) {
+    if (values.isEmpty() || Types.inner(type) == null) return type;
+    if (type instanceof ListOf list)
+      return new ListOf(deepen(list.element(), items(values), path), true);
+    if (type instanceof MapOf map)
+      return new MapOf(deepen(map.value(), items(values), path + ".*"), true);
+    return widen((Struct) type, byKey(values), path, false);
+  }
+
+  private static List<Object> items(List<Object> containers) {
+    return containers.stream()
+        .<Object>flatMap(
+            c -> c instanceof Map<?, ?> map ? map.values().stream() : ((List<?>) c).stream())
+        .filter(Objects::nonNull)
+        .toList();
+  }
+
+  private Type infer(List<Object> values, String path, boolean asMap) {
+    if (values.isEmpty()) return Scalar.of(Kind.NULL);
+    if (values.stream().allMatch(List.class::isInstance))
+      return new ListOf(infer(items(values), path, asMap), true);
+    if (values.stream().allMatch(Map.class::isInstance))
+      return asMap || keysAreData(values, path) || outgrowsTheTable(values, path)
+          ? new MapOf(infer(items(values), path + ".*", false), true)
+          : widen(Struct.UNDECLARED, byKey(values), path, false);
+    return Stream.of(Fit.kindOf(values.get(0)), Kind.DOUBLE, Kind.JSON)
+        .map(Scalar::of)
+        .filter(t -> Fit.allFit(t, values))
+        .findFirst()
+        .orElseThrow();
+  }
+
+  /** Whether the keys of these objects are data rather than names of fields. */
+  private boolean keysAreData(List<Object> objects, String path) {
+    Map<Object, Integer> counts = new HashMap<>();
+    objects.forEach(
+        object -> ((Map<?, ?>) object).keySet().forEach(key -> counts.merge(key, 1, Integer::sum)));
+    long once = counts.values().stream().filter(n -> n == 1).count();
+    int widest = objects.stream().mapToInt(object -> ((Map<?, ?>) object).size()).max().orElse(0);
+    return settings.shredColumns.contains(path)
+        || counts.size() > Fit.MAX_STRUCT_FIELDS
+        || (once >= 32 && once > 3L * widest && once * 4 > counts.size() * 3L);
+  }
+
+  /**
+   * Whether these objects need more fields than are left, spread over their keys. Where one key
+   * needs most of them, only that key's values become a map, and its neighbours keep their columns.
+   */
+  private boolean outgrowsTheTable(List<Object> objects, String path) {
+    Map<String, List<Object>> keys = byKey(objects);
+    IntSummaryStatistics needs = needs(keys, path);
+    return needs.getSum() > Math.max(0, room)
+        && (keys.size() > room || needs.getMax() <= needs.getSum() / 2);
+  }
+
+  private IntSummaryStatistics needs(Map<String, List<Object>> keys, String path) {
+    return keys.entrySet().stream()
+        .mapToInt(key -> 1 + fieldsInside(key.getValue(), Types.child(path, key.getKey())))
+        .summaryStatistics();
+  }
+
+  private int fieldsInside(List<Object> values, String path) {
+    if (values.isEmpty()) return 0;
+    if (values.stream().allMatch(List.class::isInstance)) return fieldsInside(items(values), path);
+    if (!values.stream().allMatch(Map.class::isInstance)) return 0;
+    return keysAreData(values, path)
+        ? fieldsInside(items(values), path + ".*")
+        : (int) needs(byKey(values), path).getSum();
+  }
+}

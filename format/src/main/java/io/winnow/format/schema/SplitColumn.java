@@ -1,0 +1,75 @@
+package io.winnow.format.schema;
+
+import static java.util.stream.Collectors.joining;
+
+import io.winnow.format.Documents;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * A field whose values lie in several columns, so that a query on one of them misses the rest: it
+ * has had types that cannot share a column, or it is an object with keys past the table's limit.
+ *
+ * @param columns each column's dotted path and type
+ */
+public record SplitColumn(String field, Map<String, String> columns, boolean overflow) {
+  public static List<SplitColumn> in(Struct table) {
+    List<SplitColumn> found = new ArrayList<>();
+    collect(table, "", "", found);
+    return found;
+  }
+
+  private static void collect(
+      Struct struct, String fieldPath, String columnPath, List<SplitColumn> found) {
+    Map<String, Map<String, Field>> byName = new LinkedHashMap<>();
+    for (Field field : struct.fields()) {
+      Struct inner = Types.inner(field.type());
+      if (inner != null)
+        collect(
+            inner,
+            Types.child(fieldPath, field.label()),
+            Types.child(columnPath, field.column()),
+            found);
+      // A type of null holds no values, and a map in two layouts is one column of the views.
+      if (!field.type().tag().matches("(.*_)?null"))
+        byName
+            .computeIfAbsent(field.name(), n -> new LinkedHashMap<>())
+            .putIfAbsent(field.valueId(), field);
+    }
+    byName.forEach(
+        (name, fields) -> {
+          boolean overflow = name.equals(Field.OVERFLOW);
+          if (fields.size() < 2 && !overflow) return;
+          Map<String, String> columns = new LinkedHashMap<>();
+          fields
+              .values()
+              .forEach(
+                  field ->
+                      columns.put(
+                          Types.child(columnPath, field.column()), Types.describe(field.type())));
+          found.add(
+              new SplitColumn(
+                  overflow ? fieldPath : Types.child(fieldPath, Field.label(name)),
+                  columns,
+                  overflow));
+        });
+  }
+
+  /** One line for people. Names are quoted, so they cannot end it. */
+  public String describe() {
+    if (overflow)
+      return (field.isEmpty() ? "the record" : "field " + Documents.quote(field))
+          + " has keys without a column, which are JSON in "
+          + Documents.quote(columns.keySet().iterator().next())
+          + ".";
+    return "field "
+        + Documents.quote(field)
+        + " is split by type over the columns "
+        + columns.entrySet().stream()
+            .map(column -> Documents.quote(column.getKey()) + " (" + column.getValue() + ")")
+            .collect(joining(", "))
+        + ". A query on one of them misses the others' rows.";
+  }
+}

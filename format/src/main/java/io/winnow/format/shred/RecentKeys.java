@@ -1,0 +1,53 @@
+package io.winnow.format.shred;
+
+import io.winnow.format.settings.WriterSettings;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+
+/**
+ * The key counts of a table's recent files together. In one small file a rare key is frequent now
+ * and then by chance, and a sidecar is never taken back. Safe for several threads.
+ */
+public final class RecentKeys implements KeyHistory {
+  private static final int MIN_SIGHTINGS = 8;
+  private static final int MAX_KEYS = 1024;
+
+  private static final class Window {
+    final Map<String, Double> counts = new HashMap<>();
+    double maps;
+  }
+
+  private final Map<String, Window> windows = new HashMap<>();
+
+  @Override
+  public synchronized Predicate<String> frequentKeys(
+      String path, Map<String, Integer> counts, int maps, boolean isNew, WriterSettings settings) {
+    int enough = settings.sampleRecords;
+    Window window = windows.computeIfAbsent(path, p -> new Window());
+    if (window.maps > enough) {
+      double kept = enough / window.maps;
+      window.counts.replaceAll((key, count) -> count * kept);
+      window.maps = enough;
+    }
+    window.maps += maps;
+    counts.forEach((key, count) -> window.counts.merge(key, (double) count, Double::sum));
+    for (double least = 1; window.counts.size() > MAX_KEYS + 4 * settings.maxKeys; least *= 2) {
+      double bar = least;
+      window.counts.values().removeIf(count -> count <= bar);
+    }
+    if (window.maps < enough && !isNew) return key -> false;
+    // A table's first file need not wait for a full window, but the fewer its maps, the higher the
+    // bar.
+    double share =
+        Math.max(
+            settings.minFrequency,
+            Math.min(0.5, settings.minFrequency * Math.sqrt(enough / window.maps)));
+    double needed = Math.max(MIN_SIGHTINGS, share * window.maps);
+    return counts.keySet().stream()
+            .filter(key -> window.counts.getOrDefault(key, 0.0) >= needed)
+            .collect(Collectors.toSet())
+        ::contains;
+  }
+}

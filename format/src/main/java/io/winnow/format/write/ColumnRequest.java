@@ -1,0 +1,91 @@
+package io.winnow.format.write;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.infer.Inference;
+import io.winnow.format.infer.InferredColumns;
+import io.winnow.format.input.Row;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Types;
+import io.winnow.format.schema.Widen;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.shred.HotKeys;
+import io.winnow.format.shred.KeySketch;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a file asks its table for: columns for the rows that it holds, and the first time hot keys.
+ * It shares nothing that changes with the file, so any thread may send it.
+ *
+ * @param declared the fields that the rows' schemas declare
+ * @param shredded the file's shredded maps; null until they have been chosen
+ */
+record ColumnRequest(
+    List<Row> rows,
+    Struct declared,
+    @Nullable List<List<Field>> shredded,
+    WriterSettings settings) {
+
+  /**
+   * The table's answer.
+   *
+   * @param type the file's schema, with the sidecars that the table allows
+   * @param table the table's schema, which holds that one
+   */
+  record Grant(Struct declared, Struct type, InferredColumns inferred, Struct table) {}
+
+  /** Inference is part of the table's update, so its limit holds however many tasks write. */
+  Grant send(SharedSchema shared) {
+    List<Object> values =
+        rows.stream()
+            .filter(Row::isSchemaless)
+            .map(row -> row.parts().get(0).undeclared())
+            .filter(Objects::nonNull)
+            .toList();
+    boolean schemaless = rows.stream().anyMatch(Row::isSchemaless);
+    // Which objects are maps is known only after inference. Declared maps are sampled up front.
+    Map<String, KeySketch> declaredKeys =
+        schemaless || shredded != null ? Map.of() : sample(Struct.EMPTY);
+    AtomicReference<Grant> proposed = new AtomicReference<>();
+    Struct table =
+        shared.update(
+            known -> {
+              InferredColumns inferred =
+                  schemaless ? Inference.learn(known, values, settings) : InferredColumns.NONE;
+              Struct plain = schemaless ? Widen.widen(inferred.type(), declared) : declared;
+              Struct type =
+                  shredded != null
+                      ? FileColumns.withLayouts(plain, shredded)
+                      : HotKeys.propose(
+                          plain,
+                          schemaless ? sample(plain) : declaredKeys,
+                          known,
+                          shared.keyHistory(),
+                          settings);
+              proposed.set(new Grant(declared, type, inferred, known));
+              return HotKeys.claim(known, type, settings);
+            });
+    Grant last = requireNonNull(proposed.get());
+    return new Grant(declared, HotKeys.retain(table, last.type), last.inferred, table);
+  }
+
+  private Map<String, KeySketch> sample(Struct inferred) {
+    Map<String, KeySketch> sketches = new HashMap<>();
+    if (settings.shredColumns.isEmpty()) return sketches;
+    Types.visit(
+        inferred,
+        path -> {
+          if (Types.last(path).type() instanceof MapOf && settings.shreds(Types.dotted(path)))
+            sketches.put(Types.dotted(path), new KeySketch());
+        });
+    rows.forEach(row -> row.parts().forEach(part -> part.sample(sketches)));
+    return sketches;
+  }
+}

@@ -1,0 +1,174 @@
+package io.winnow.format.write;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.column.Buffers;
+import io.winnow.format.column.GroupBuffer;
+import io.winnow.format.column.MapBuffer;
+import io.winnow.format.file.FileAssembler;
+import io.winnow.format.infer.InferredColumns;
+import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
+import io.winnow.format.layout.FileSchema;
+import io.winnow.format.layout.Layout;
+import io.winnow.format.layout.LayoutJson;
+import io.winnow.format.page.Node;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.MapLayout;
+import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Names;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Types;
+import io.winnow.format.schema.Widen;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.shred.HotKeys;
+import io.winnow.format.shred.Variants;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A file's schema and its open row group, from the moment when its hot keys are chosen. */
+final class FileColumns {
+  private final WriterSettings settings;
+  private final RowGroups rowGroups;
+  private final List<List<Field>> shredded;
+  private Struct type;
+  private InferredColumns inferred;
+
+  /** The table's schema, for as long as it is known to hold {@link #type}. */
+  private @Nullable Struct table;
+
+  private GroupBuffer buffers;
+  private long measuredBytes;
+  private long unmeasuredBytes;
+
+  // Measuring visits every buffer. In between, a byte of input counts as this many in the buffers.
+  private double growth = 2;
+
+  private long sidecarEntries;
+  private long residualEntries;
+
+  FileColumns(ColumnRequest.Grant grant, WriterSettings settings, FileAssembler out) {
+    this.settings = settings;
+    rowGroups = new RowGroups(settings, out);
+    type = grant.type();
+    inferred = grant.inferred();
+    table = grant.table();
+    shredded = LayoutJson.shredded(type);
+    buffers = Buffers.root(shredded);
+  }
+
+  List<List<Field>> shredded() {
+    return shredded;
+  }
+
+  long bufferedBytes() {
+    return measuredBytes + unmeasuredBytes;
+  }
+
+  long retainedBytes() {
+    return bufferedBytes() + rowGroups.retainedBytes();
+  }
+
+  /** Adds the columns that the table has granted since. Returns as {@link #widen}. */
+  boolean extend(ColumnRequest.Grant grant) {
+    inferred = grant.inferred();
+    return widen(grant.type());
+  }
+
+  /** Widens the schema, unless written chunks forbid it. */
+  boolean widen(Struct added) {
+    Struct widened = Widen.widen(type, withLayouts(added, shredded));
+    if (!rowGroups.isEmpty() && !RowGroups.stillValid(Layout.of(type), Layout.of(widened)))
+      return false;
+    type = widened;
+    table = null;
+    return true;
+  }
+
+  /** The schema with these maps in their layouts, so that it merges with a schema that has them. */
+  static Struct withLayouts(Struct plain, List<List<Field>> shredded) {
+    Map<List<String>, MapLayout> layouts = new HashMap<>();
+    shredded.forEach(map -> layouts.put(valueIds(map), Types.last(map).layout()));
+    return Types.rewrite(
+        plain,
+        path -> {
+          MapLayout layout =
+              Types.last(path).type() instanceof MapOf ? layouts.get(valueIds(path)) : null;
+          return layout == null ? Types.last(path) : Types.last(path).withLayout(layout, List.of());
+        });
+  }
+
+  private static List<String> valueIds(List<Field> path) {
+    return path.stream().map(Field::valueId).toList();
+  }
+
+  /** Returns false if the row needs columns. After that or an exception, nothing of it is kept. */
+  boolean append(Row row) {
+    int index = buffers.mark(buffers.count());
+    long bytes = 0;
+    boolean written = false;
+    try {
+      for (int i = 0; i < row.parts().size(); i++) {
+        Input part = row.parts().get(i);
+        long expansion = part.write(buffers, index, inferred);
+        if (expansion == Input.NEEDS_COLUMNS) return false;
+        bytes += part.retainedBytes() + expansion;
+      }
+      written = true;
+    } finally {
+      if (!written) buffers.truncate(index);
+    }
+    unmeasuredBytes += (long) (bytes * growth);
+    return true;
+  }
+
+  /** Whether the row group has its size. Measures the buffers now and then. */
+  boolean isFull() {
+    if (unmeasuredBytes
+            <= Math.max(Math.min(settings.rowGroupBytes / 4, 64 << 10), measuredBytes / 2)
+        && bufferedBytes() < settings.rowGroupBytes + settings.rowGroupBytes / 8) return false;
+    long before = measuredBytes;
+    double input = unmeasuredBytes / growth;
+    measure();
+    if (input > 0) growth = Math.max(0.5, Math.min(4, 1.5 * (measuredBytes - before) / input));
+    return measuredBytes >= settings.rowGroupBytes;
+  }
+
+  void measure() {
+    measuredBytes = buffers.retainedBytes();
+    unmeasuredBytes = 0;
+  }
+
+  void endRowGroup() {
+    if (buffers.count() == 0) return;
+    rowGroups.add(FileSchema.of(type), sealed());
+    buffers = Buffers.root(shredded);
+    measure();
+  }
+
+  private GroupBuffer sealed() {
+    for (List<Field> path : shredded) {
+      GroupBuffer parent = Buffers.parentOf(buffers, path);
+      Field field = Types.last(path);
+      MapBuffer map = (MapBuffer) requireNonNull(parent.child(field.valueId()));
+      sidecarEntries += map.sidecarEntries();
+      residualEntries += map.residualEntries();
+      if (field.layout() == MapLayout.VARIANT) Variants.recast(parent, field);
+    }
+    return buffers;
+  }
+
+  /** The schema under the table's names, and the columns of it that the file has. */
+  record Finished(FileSchema schema, Node columns, long sidecarEntries, long residualEntries) {}
+
+  /** Writes the last row group. May block on the table. */
+  Finished finish(SharedSchema shared) {
+    Struct names =
+        table != null ? table : shared.update(known -> HotKeys.claim(known, type, settings));
+    FileSchema schema = FileSchema.of(Names.apply(names, type));
+    Node columns = rowGroups.finish(schema, sealed());
+    return new Finished(schema, columns, sidecarEntries, residualEntries);
+  }
+}
