@@ -38,6 +38,7 @@ final class FakeWorker implements AutoCloseable {
   final Map<TopicPartition, Long> group = new HashMap<>();
   private final Map<TopicPartition, NavigableMap<Long, SinkRecord>> topics = new LinkedHashMap<>();
   private final Map<TopicPartition, Long> positions = new HashMap<>();
+  int recordsPerPoll = 100;
   final Set<TopicPartition> paused = new HashSet<>();
   private final ObjectStore store;
   private Sink sink;
@@ -56,7 +57,9 @@ final class FakeWorker implements AutoCloseable {
 
   FakeWorker start(String... settings) {
     close();
-    Map<String, String> config = Fixtures.config("name=sink", "s3.retry.backoff.ms=1");
+    Map<String, String> config =
+        Fixtures.config(
+            "name=sink", "s3.retry.backoff.ms=1", "errors.deadletterqueue.topic.name=rejected");
     config.putAll(Fixtures.config(settings));
     SinkTaskContext context =
         (SinkTaskContext)
@@ -94,7 +97,7 @@ final class FakeWorker implements AutoCloseable {
         (partition, log) -> {
           if (paused.contains(partition)) return;
           log.tailMap(positions.get(partition)).values().stream()
-              .limit(100)
+              .limit(recordsPerPoll)
               .forEach(
                   record -> {
                     records.add(record);
