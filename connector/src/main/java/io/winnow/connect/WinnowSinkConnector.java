@@ -9,7 +9,7 @@ import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FencedException;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.store.Retrying;
+import io.winnow.lake.store.RetryingStore;
 import io.winnow.lake.store.S3Store;
 import io.winnow.lake.store.StoreException;
 import java.util.HashMap;
@@ -81,7 +81,7 @@ public final class WinnowSinkConnector extends SinkConnector {
   @Override
   public boolean alterOffsets(Map<String, String> settings, Map<TopicPartition, Long> offsets) {
     SinkSettings sink = new SinkSettings(settings);
-    try (ObjectStore store = Retrying.briefly(new S3Store(settings))) {
+    try (ObjectStore store = RetryingStore.briefly(new S3Store(settings))) {
       Map<Partition, Long> moves = new TreeMap<>();
       offsets.forEach(
           (partition, offset) ->

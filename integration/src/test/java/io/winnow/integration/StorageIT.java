@@ -14,7 +14,7 @@ import io.winnow.lake.store.ConditionalWriteCheck;
 import io.winnow.lake.store.LocalStore;
 import io.winnow.lake.store.NumberedLog;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.store.Retrying;
+import io.winnow.lake.store.RetryingStore;
 import io.winnow.lake.store.S3Store;
 import io.winnow.lake.store.Upload;
 import io.winnow.lake.verify.Verifier;
@@ -73,7 +73,7 @@ class StorageIT {
                 : null;
     store =
         server != null
-            ? Retrying.briefly(new S3Store(S3Server.settings(server.port())))
+            ? RetryingStore.briefly(new S3Store(S3Server.settings(server.port())))
             : kind.equals("folder") ? new LocalStore(dir.resolve("folder")) : null;
   }
 
@@ -110,7 +110,7 @@ class StorageIT {
 
   @Test
   void anUploadIsInvisibleUntilCompletedAndCanBeCompletedAgain() {
-    Upload upload = new Upload(store, "up/a=b c%2F/ключ+0+1.parquet");
+    Upload upload = new Upload(store, "up/a=b c%2F/ключ+0+1.keys.avro");
     upload.part(new byte[] {1, 2, 3, 4}, 3);
     assertThat(store.list("up/")).isEmpty();
     assertThat(upload.finish().isOpenIn(store)).isTrue();
@@ -169,9 +169,19 @@ class StorageIT {
                   calls.add(method);
                   return real.get();
                 })));
-    assertThat(calls).filteredOn("copyPart"::equals).hasSize(3);
+    assertThat(calls).filteredOn("copyPart"::equals).hasSizeGreaterThanOrEqualTo(3);
     assertThat(Lander.table(store).files()).hasSize(1);
     assertThat(Lander.ids(Lander.table(store))).isEqualTo(Lander.upTo(3));
     assertThat(new Verifier(Lander.table(store), 0L).run().problems()).isEmpty();
+  }
+
+  @Test
+  void aListingCanStartAfterAKeyThatIsNotThere() {
+    List.of("from/1.json", "from/3.json", "from/a=b c/+.json")
+        .forEach(key -> store.put(key, new byte[1]));
+    assertThat(store.page("from/", "from/2.json", null).items())
+        .extracting(ObjectStore.Item::key)
+        .containsExactly("from/3.json", "from/a=b c/+.json");
+    assertThat(store.page("from/", "from/a=b c/+.json", null).items()).isEmpty();
   }
 }

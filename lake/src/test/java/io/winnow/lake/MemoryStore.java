@@ -5,7 +5,9 @@ import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -14,21 +16,25 @@ import java.util.NavigableMap;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 
 /** S3's behaviour in memory. Each call is atomic. */
 public final class MemoryStore implements ObjectStore {
-  private record Content(byte[] bytes, String nonce) {}
+  private record Content(byte[] bytes, String nonce, Labels labels) {}
 
-  private record Parts(String nonce, SortedMap<Integer, byte[]> parts) {}
+  private record Parts(String nonce, Labels labels, SortedMap<Integer, byte[]> parts) {}
 
   private final NavigableMap<String, Content> objects = new TreeMap<>();
   private final Map<OpenUpload, Parts> open = new LinkedHashMap<>();
   private final Set<OpenUpload> completed = new HashSet<>();
   private final boolean completesTwice;
   private int uploads;
+
+  /** How many objects one listing request gives. */
+  public int pageSize = 1000;
+
+  public int minPartBytes = 5 << 20;
 
   /** Stores differ in whether completing an upload again succeeds or gives 404. */
   public MemoryStore(boolean completesTwice) {
@@ -61,22 +67,34 @@ public final class MemoryStore implements ObjectStore {
   }
 
   @Override
-  public synchronized void list(String folder, Consumer<Item> each) {
-    objects
-        .subMap(folder, folder + Character.MAX_VALUE)
-        .forEach(
-            (key, content) ->
-                each.accept(new Item(key, content.bytes.length, System.currentTimeMillis())));
+  public synchronized Labels labels(String key) {
+    if (!objects.containsKey(key)) throw absent(key);
+    return objects.get(key).labels;
+  }
+
+  @Override
+  public synchronized Page page(String folder, String after, String token) {
+    List<Item> items = new ArrayList<>();
+    for (Map.Entry<String, Content> object :
+        objects
+            .tailMap(Collections.max(List.of(folder, token == null ? after : token)), false)
+            .entrySet()) {
+      if (!object.getKey().startsWith(folder)) break;
+      if (items.size() == pageSize) return new Page(items, items.get(pageSize - 1).key());
+      items.add(
+          new Item(object.getKey(), object.getValue().bytes.length, System.currentTimeMillis()));
+    }
+    return new Page(items, null);
   }
 
   @Override
   public synchronized boolean create(String key, byte[] bytes) {
-    return objects.putIfAbsent(key, new Content(bytes, "")) == null;
+    return objects.putIfAbsent(key, new Content(bytes, null, Labels.NONE)) == null;
   }
 
   @Override
   public synchronized void put(String key, byte[] bytes) {
-    objects.put(key, new Content(bytes, ""));
+    objects.put(key, new Content(bytes, null, Labels.NONE));
   }
 
   @Override
@@ -85,15 +103,16 @@ public final class MemoryStore implements ObjectStore {
   }
 
   @Override
-  public synchronized String startUpload(String key, String nonce, Map<String, String> tags) {
+  public synchronized String startUpload(String key, String nonce, Labels labels) {
     String id = "upload-" + ++uploads + ".";
-    open.put(new OpenUpload(key, id), new Parts(nonce, new TreeMap<>()));
+    open.put(new OpenUpload(key, id), new Parts(nonce, labels, new TreeMap<>()));
     return id;
   }
 
   @Override
   public synchronized String uploadPart(OpenUpload upload, int number, byte[] bytes, int length) {
-    if (!open.containsKey(upload)) throw absent(upload);
+    if (!open.containsKey(upload))
+      throw new StoreException(StoreException.Reason.UPLOAD_GONE, upload + " is gone", null);
     open.get(upload).parts.put(number, Arrays.copyOf(bytes, length));
     return "etag";
   }
@@ -108,10 +127,16 @@ public final class MemoryStore implements ObjectStore {
   public synchronized boolean complete(OpenUpload upload, List<String> parts) {
     if (!open.containsKey(upload)) return completesTwice && completed.contains(upload);
     if (objects.containsKey(upload.key())) return false;
+    // As in R2, all parts but the last have one size, and the last is no larger.
+    List<Integer> sizes =
+        open.get(upload).parts.values().stream().map(part -> part.length).toList();
+    for (int i = 1; i < sizes.size(); i++)
+      if (sizes.get(i - 1) < Math.max(minPartBytes, sizes.get(i))
+          || !sizes.get(i - 1).equals(sizes.get(0))) return false;
     Parts sent = open.remove(upload);
     Bytes whole = new Bytes(0);
     sent.parts.values().forEach(whole::write);
-    objects.put(upload.key(), new Content(whole.copy(), sent.nonce));
+    objects.put(upload.key(), new Content(whole.copy(), sent.nonce, sent.labels));
     return completed.add(upload);
   }
 
@@ -127,7 +152,7 @@ public final class MemoryStore implements ObjectStore {
 
   @Override
   public int minPartBytes() {
-    return 5 << 20;
+    return minPartBytes;
   }
 
   @Override

@@ -109,9 +109,9 @@ class VerifyAndRepairTest {
 
   @Test
   void anotherWritersObjectOfTheSameSizeIsNotTakenForOurs() {
-    Upload upload = new Upload(store, "key");
+    Upload upload = new Upload(store, "key.parquet");
     upload.part(new byte[3], 3);
-    store.put("key", new byte[3]);
+    store.put("key.parquet", new byte[3]);
     assertThat(upload.finish().complete(store)).isFalse();
   }
 
@@ -162,5 +162,18 @@ class VerifyAndRepairTest {
             (method, arguments, real) -> method.equals("create") ? (Object) true : real.get());
     assertThatThrownBy(() -> ConditionalWriteCheck.run(careless, "topics/", "at old:9000"))
         .hasMessageContainingAll("at old:9000", "delivery.guarantee=at_least_once");
+  }
+
+  @Test
+  void aCopyWithoutItsObjectsMetadataIsWholeAndGoesOn() {
+    threeCommits();
+    Lander.compact(table);
+    lander(store).commitIds("a");
+    MemoryStore restored = new MemoryStore(false);
+    store.list("").forEach(item -> restored.put(item.key(), store.get(item.key())));
+    assertThat(Lander.ids(Lander.table(restored))).isEqualTo(Lander.upTo(7));
+    assertThat(new Verifier(Lander.table(restored), 0L).run().problems()).isEmpty();
+    lander(restored).commitIds("b");
+    assertThat(Lander.ids(Lander.table(restored))).isEqualTo(Lander.upTo(8));
   }
 }

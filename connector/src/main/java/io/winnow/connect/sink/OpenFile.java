@@ -11,6 +11,7 @@ import io.winnow.format.input.Input;
 import io.winnow.format.input.Row;
 import io.winnow.format.write.FileWriter;
 import io.winnow.lake.commit.Origin;
+import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.store.Upload;
 import java.io.IOException;
@@ -51,7 +52,7 @@ final class OpenFile {
     stem = table.table.folder() + (folder.isEmpty() ? "" : folder + "/") + name;
     Upload data =
         new Upload(shared.store(), stem + settings.writer.pages.codec().extension() + ".parquet");
-    data.tag(tags(settings, Map.of("startOffset", first)));
+    data.label(tags(settings, Map.of("startOffset", first)));
     upload = data;
     stream =
         new PartStream(
@@ -61,10 +62,10 @@ final class OpenFile {
     keys = new RecordKeys(settings.keyBloom);
   }
 
-  private static Map<String, String> tags(SinkSettings settings, Map<String, Long> own) {
+  private static ObjectStore.Labels tags(SinkSettings settings, Map<String, Long> own) {
     Map<String, String> tags = new TreeMap<>(settings.tags);
     own.forEach((name, value) -> tags.put(name, value.toString()));
-    return settings.tagging ? tags : Map.of();
+    return new ObjectStore.Labels(settings.tagging ? tags : Map.of(), "");
   }
 
   long first() {
@@ -109,7 +110,7 @@ final class OpenFile {
   /** Ends the row group early, and sends a part if it is large enough to be one. */
   void flush() {
     writer.flush();
-    stream.send(Math.max(1, shared.store().minPartBytes()));
+    stream.sendEarly(Math.max(1, shared.store().minPartBytes()));
     account();
   }
 
@@ -133,11 +134,11 @@ final class OpenFile {
   /** The function makes the file's place in its commit from its first and last offset. */
   Finished finish(BiFunction<Long, Long, Origin.Commit> commit) {
     SinkSettings settings = shared.settings();
-    Map<String, String> tags =
+    ObjectStore.Labels tags =
         tags(
             settings,
             Map.of("startOffset", first, "endOffset", last, "recordCount", writer.rows()));
-    upload.tag(tags);
+    upload.label(tags);
     stream.redirect(part -> upload.part(part.array(), part.size()));
     FileWriter.Summary summary =
         writer.finish(
@@ -148,13 +149,13 @@ final class OpenFile {
                         upload.key().substring(upload.key().lastIndexOf('/') + 1),
                         writer.rows(),
                         commit.apply(first, last)))));
-    stream.send(1);
+    stream.close();
     List<SiblingFiles.Kind> kinds = shared.rows().siblings().kinds();
     table.beforeCommit(folder, !kinds.isEmpty(), shared.clock().getAsLong());
     List<PendingFile> uploads = new ArrayList<>(List.of(upload.finish()));
     for (SiblingFiles.Kind kind : kinds) {
       Upload sibling = new Upload(shared.store(), stem + kind.extension(settings.writer));
-      sibling.tag(tags);
+      sibling.label(tags);
       PartStream out =
           new PartStream(settings.partBytes, part -> sibling.part(part.array(), part.size()));
       try {
@@ -165,7 +166,7 @@ final class OpenFile {
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }
-      out.send(1);
+      out.close();
       uploads.add(sibling.finish());
     }
     return new Finished(uploads, summary);

@@ -4,11 +4,15 @@ import io.winnow.format.page.Bytes;
 import java.io.OutputStream;
 import java.util.function.Consumer;
 
-/** Gathers a file's bytes into upload parts. It holds only what has been written to it. */
+/**
+ * Gathers a file's bytes into upload parts. It holds only what has been written to it. All parts
+ * but the last have one size, as Cloudflare R2 requires.
+ */
 final class PartStream extends OutputStream {
-  private final int partBytes;
+  private int partBytes;
   private Consumer<Bytes> destination;
   private Bytes part = new Bytes(0);
+  private boolean hasSent;
 
   PartStream(int partBytes, Consumer<Bytes> destination) {
     this.partBytes = partBytes;
@@ -25,18 +29,36 @@ final class PartStream extends OutputStream {
 
   @Override
   public void write(int b) {
-    part.write(b);
+    write(new byte[] {(byte) b}, 0, 1);
   }
 
   @Override
   public void write(byte[] bytes, int from, int length) {
-    part.write(bytes, from, length);
-    send(partBytes);
+    for (int done = 0; done < length; ) {
+      int step = Math.min(length - done, partBytes - part.size());
+      part.write(bytes, from + done, step);
+      done += step;
+      if (part.size() == partBytes) send();
+    }
   }
 
-  /** Sends what there is, if it is at least this much. */
-  void send(int least) {
-    if (part.size() < least) return;
+  /**
+   * If there is at least this much and no part has left, sends it, and makes that the part size.
+   */
+  void sendEarly(int least) {
+    if (hasSent || part.size() < least) return;
+    partBytes = part.size();
+    send();
+  }
+
+  /** Sends the last part. */
+  @Override
+  public void close() {
+    if (part.size() > 0) send();
+  }
+
+  private void send() {
+    hasSent = true;
     destination.accept(part);
     part = new Bytes(0);
   }

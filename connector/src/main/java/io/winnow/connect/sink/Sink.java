@@ -8,7 +8,7 @@ import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.connect.partition.Folders;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.store.Retrying;
+import io.winnow.lake.store.RetryingStore;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
@@ -54,7 +54,7 @@ public final class Sink {
     MemoryBudget budget = new MemoryBudget(settings.memoryBytes);
     TaskMetrics metrics = new TaskMetrics(budget::used, settings.memoryBytes, clock);
     ObjectStore retrying =
-        Retrying.wrap(
+        new RetryingStore(
             direct,
             (attempt, failure) -> {
               metrics.retries.increment();

@@ -13,7 +13,7 @@ public final class FencedException extends RuntimeException {
   public static boolean explains(Throwable failure) {
     return failure instanceof FencedException
         || (failure instanceof StoreException store
-            && store.reason() == StoreException.Reason.NOT_FOUND);
+            && store.reason() == StoreException.Reason.UPLOAD_GONE);
   }
 
   public FencedException(Partition partition) {

@@ -3,7 +3,6 @@ package io.winnow.lake.compact;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.stitch.Stitcher;
-import io.winnow.lake.store.StoreSettings;
 import java.util.List;
 import java.util.Map;
 
@@ -13,8 +12,7 @@ public record CompactionSettings(
     long targetBytes,
     long smallRowGroupBytes,
     int minFiles,
-    WriterSettings writer,
-    int partBytes) {
+    WriterSettings writer) {
   public static final Setting<Stitcher.Mode> MODE =
       Setting.choice(
           "compaction.mode",
@@ -45,7 +43,6 @@ public record CompactionSettings(
         TARGET.get(config),
         SMALL.get(config),
         MIN_FILES.get(config),
-        new WriterSettings(config),
-        StoreSettings.PART_SIZE.get(config));
+        new WriterSettings(config));
   }
 }

@@ -123,7 +123,8 @@ public final class Compactor {
                             ? note(merge, null, null)
                             : merge(merge, scope, numbers.merge(scope, 1L, Long::sum), orphans));
           } catch (StoreException e) {
-            if (e.reason() != StoreException.Reason.NOT_FOUND) throw e;
+            if (e.reason() != StoreException.Reason.NOT_FOUND
+                && e.reason() != StoreException.Reason.UPLOAD_GONE) throw e;
             report.leftAlone.put(scope, "a file went away meanwhile: " + e.getMessage());
           }
         });
@@ -171,7 +172,11 @@ public final class Compactor {
     Stitcher.Result result;
     try {
       UploadTarget target =
-          new UploadTarget(upload, store.minPartBytes(), settings.partBytes(), throttle);
+          new UploadTarget(
+              upload,
+              store.minPartBytes(),
+              merge.inputs().stream().mapToLong(f -> f.source().size()).sum(),
+              throttle);
       result =
           new Stitcher(merge, settings.writer(), target)
               .stitch(

@@ -74,7 +74,12 @@ final class Credentials {
     StsClient sts =
         StsClient.builder()
             .httpClient(http)
-            .region(Region.of(StoreSettings.REGION.get(config)))
+            .region(
+                Region.of(
+                    (StoreSettings.STS_REGION.isSet(config)
+                            ? StoreSettings.STS_REGION
+                            : StoreSettings.REGION)
+                        .get(config)))
             .credentialsProvider(base)
             .endpointOverride(StoreSettings.STS_URL.get(config).orElse(null))
             .build();

@@ -15,8 +15,8 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
 import java.util.function.Consumer;
@@ -102,13 +102,23 @@ public final class LocalStore implements ObjectStore {
   }
 
   @Override
-  public void list(String folder, Consumer<Item> each) {
+  public Labels labels(String key) {
+    return Labels.NONE;
+  }
+
+  /** A folder has no cheaper way to give a part of itself, so all of it is one page. */
+  @Override
+  public Page page(String folder, String after, @Nullable String token) {
+    List<Item> items = new ArrayList<>();
     walk(
         path(folder).toFile(),
         folder,
         item -> {
-          if (!UPLOAD.matcher(item.key()).matches()) each.accept(item);
+          if (item.key().compareTo(after) > 0 && !UPLOAD.matcher(item.key()).matches())
+            items.add(item);
         });
+    items.sort(Comparator.comparing(Item::key));
+    return new Page(items, null);
   }
 
   private static void walk(File folder, String prefix, Consumer<Item> each) {
@@ -119,7 +129,7 @@ public final class LocalStore implements ObjectStore {
   }
 
   private OpenUpload stage(String key, byte[] bytes) {
-    OpenUpload upload = new OpenUpload(key, startUpload(key, "", Map.of()));
+    OpenUpload upload = new OpenUpload(key, startUpload(key, "", Labels.NONE));
     uploadPart(upload, 1, bytes, bytes.length);
     return upload;
   }
@@ -145,7 +155,7 @@ public final class LocalStore implements ObjectStore {
   }
 
   @Override
-  public String startUpload(String key, String nonce, Map<String, String> tags) {
+  public String startUpload(String key, String nonce, Labels labels) {
     OpenUpload upload = new OpenUpload(key, UUID.randomUUID().toString());
     io(
         key,
@@ -164,6 +174,11 @@ public final class LocalStore implements ObjectStore {
           try (OutputStream out =
               Files.newOutputStream(staged(upload), StandardOpenOption.APPEND)) {
             out.write(bytes, 0, length);
+          } catch (NoSuchFileException e) {
+            throw new StoreException(
+                StoreException.Reason.UPLOAD_GONE,
+                "the upload of " + url(upload.key()) + " was aborted",
+                e);
           }
           return "";
         });

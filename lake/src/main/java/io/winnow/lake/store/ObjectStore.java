@@ -1,9 +1,10 @@
 package io.winnow.lake.store;
 
 import io.winnow.format.file.Source;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -12,8 +13,16 @@ public interface ObjectStore extends AutoCloseable {
   /** An object; {@code modified} is in epoch milliseconds. */
   record Item(String key, long size, long modified) {}
 
-  /** An object's size, and the nonce of the upload that made it, if the store has one. */
+  /** An object's size, and the nonce of the upload that made it. A copy may have lost that. */
   record Head(long size, @Nullable String nonce) {}
+
+  /** Objects in the order of their keys, and the token for those that follow, if any do. */
+  record Page(List<Item> items, @Nullable String next) {}
+
+  /** What lifecycle rules go by. An empty storage class stands for the configured one. */
+  record Labels(Map<String, String> tags, String storageClass) {
+    public static final Labels NONE = new Labels(Map.of(), "");
+  }
 
   record OpenUpload(String key, String id) {}
 
@@ -26,8 +35,11 @@ public interface ObjectStore extends AutoCloseable {
 
   @Nullable Head head(String key);
 
-  /** Hands over each object beneath a folder. A retried listing may hand one over again. */
-  void list(String folder, Consumer<Item> each);
+  /** Tags that may not be read count as none. */
+  Labels labels(String key);
+
+  /** One request's worth of the objects beneath a folder whose keys sort after {@code after}. */
+  Page page(String folder, String after, @Nullable String token);
 
   /** Writes the object unless the key exists, and returns whether it did. */
   boolean create(String key, byte[] bytes);
@@ -36,30 +48,47 @@ public interface ObjectStore extends AutoCloseable {
 
   void delete(String key);
 
-  String startUpload(String key, String nonce, Map<String, String> tags);
+  String startUpload(String key, String nonce, Labels labels);
 
   /** Parts are numbered from 1 and sent in order. Returns the part's ETag. */
   String uploadPart(OpenUpload upload, int number, byte[] bytes, int length);
 
   String copyPart(OpenUpload upload, int number, String source, long offset, long length);
 
-  /** Makes the upload visible. Returns false if the upload is gone or its key is taken. */
+  /**
+   * Makes the upload visible. Returns false if the upload is gone, its key is taken, or the store
+   * will never accept it.
+   */
   boolean complete(OpenUpload upload, List<String> parts);
 
   void abort(OpenUpload upload);
 
   List<OpenUpload> uploads(String prefix);
 
-  /** The least size of every part but the last. */
+  /** The least size of every part but the last. Unless it is 0, those parts must also be equal. */
   int minPartBytes();
 
   @Override
   void close();
 
+  default void list(String folder, String after, Consumer<Item> each) {
+    String token = null;
+    do {
+      Page page = page(folder, after, token);
+      page.items.forEach(each);
+      token = page.next;
+    } while (token != null);
+  }
+
+  default void list(String folder, Consumer<Item> each) {
+    list(folder, "", each);
+  }
+
   default List<Item> list(String folder) {
-    Map<String, Item> items = new TreeMap<>();
-    list(folder, item -> items.put(item.key(), item));
-    return List.copyOf(items.values());
+    List<Item> items = new ArrayList<>();
+    list(folder, items::add);
+    items.sort(Comparator.comparing(Item::key));
+    return items;
   }
 
   default Source source(String key, long size) {

@@ -1,6 +1,9 @@
 package io.winnow.lake.store;
 
+import io.winnow.format.FormatException;
+import io.winnow.format.file.ParquetFile;
 import java.util.List;
+import java.util.function.UnaryOperator;
 
 /** A file whose parts are all uploaded, and that stays invisible until it is completed. */
 public record PendingFile(String key, String upload, List<String> parts, String nonce, long size) {
@@ -21,11 +24,30 @@ public record PendingFile(String key, String upload, List<String> parts, String 
     return store.uploads(key).contains(open());
   }
 
-  /** Whether the object at the key came from this very upload. */
+  /** Whether the object at the key came from this very upload, or is a copy of one that did. */
   public boolean existsIn(ObjectStore store) {
     ObjectStore.Head head = store.head(key);
-    return head != null
-        && head.size() == size
-        && (head.nonce() == null || nonce.equals(head.nonce()));
+    if (head == null || head.size() != size) return false;
+    return head.nonce() == null
+        ? !key.endsWith(".parquet") || isFromWinnow(store)
+        : nonce.equals(head.nonce());
+  }
+
+  /** Another sink may have taken the key first. Winnow itself never gives two files one key. */
+  private boolean isFromWinnow(ObjectStore store) {
+    try {
+      return String.valueOf(new ParquetFile(store.source(key, size)).footer().created_by)
+          .startsWith("winnow ");
+    } catch (FormatException e) {
+      return false;
+    } catch (StoreException e) {
+      if (e.reason() != StoreException.Reason.NOT_FOUND) throw e;
+      return false;
+    }
+  }
+
+  /** The same file under another key, for documents that hold keys relative to a folder. */
+  public PendingFile rekeyed(UnaryOperator<String> change) {
+    return new PendingFile(change.apply(key), upload, parts, nonce, size);
   }
 }

@@ -1,62 +1,55 @@
 package io.winnow.lake.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.winnow.lake.store.StoreException.Reason;
 import java.io.ByteArrayInputStream;
-import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.URI;
 import java.net.URLEncoder;
-import java.time.Duration;
 import java.util.Arrays;
 import java.util.Base64;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
+import java.util.Optional;
+import java.util.TreeMap;
 import java.util.concurrent.CancellationException;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.commons.lang3.StringUtils;
-import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import software.amazon.awssdk.awscore.exception.AwsServiceException;
-import software.amazon.awssdk.awscore.retry.AwsRetryStrategy;
-import software.amazon.awssdk.core.checksums.RequestChecksumCalculation;
-import software.amazon.awssdk.core.checksums.ResponseChecksumValidation;
+import software.amazon.awssdk.core.ResponseBytes;
+import software.amazon.awssdk.core.exception.SdkClientException;
 import software.amazon.awssdk.core.exception.SdkException;
 import software.amazon.awssdk.core.sync.RequestBody;
 import software.amazon.awssdk.http.SdkHttpClient;
-import software.amazon.awssdk.http.apache5.Apache5HttpClient;
-import software.amazon.awssdk.http.apache5.ProxyConfiguration;
-import software.amazon.awssdk.regions.Region;
 import software.amazon.awssdk.services.s3.S3Client;
 import software.amazon.awssdk.services.s3.model.CompletedPart;
+import software.amazon.awssdk.services.s3.model.GetObjectResponse;
 import software.amazon.awssdk.services.s3.model.HeadObjectResponse;
+import software.amazon.awssdk.services.s3.model.ListObjectsV2Response;
 import software.amazon.awssdk.services.s3.model.PutObjectRequest;
 
-/** A bucket. Each call is one try: {@link Retrying} decides what is repeated. */
+/** A bucket. Each call is one try: {@link RetryingStore} decides what is repeated. */
 public final class S3Store implements ObjectStore {
   private static final String NONCE = "winnow-nonce";
-  private static final Set<String> PASSING =
-      Set.of(
-          "RequestTimeout",
-          "ExpiredToken",
-          "RequestExpired",
-          "BadDigest",
-          "IncompleteBody",
-          "InternalError",
-          "SlowDown",
-          "Throttling");
+
+  private static final Logger LOG = LoggerFactory.getLogger(S3Store.class);
+
+  /** A conflict may be a rival that completes the same upload. If it lasts, the upload is spent. */
+  private static final int COMPLETE_TRIES = 4;
+
   private final SdkHttpClient http;
   private final S3Client s3;
   private final String bucket;
   private final boolean conditional;
-  private final boolean digest;
+  private volatile boolean digest;
   // The SDK leaves out a header whose value is null.
   private final @Nullable String sse;
   private final @Nullable String kmsKey;
@@ -67,6 +60,19 @@ public final class S3Store implements ObjectStore {
   private final @Nullable String storageClass;
 
   public S3Store(Map<String, String> config) {
+    this(config, false);
+  }
+
+  /** For a person's shell or program, where the region usually comes from the environment. */
+  public static S3Store inEnvironment(Map<String, String> config) {
+    Optional<String> region =
+        StoreSettings.REGION.isSet(config) ? Optional.empty() : S3Clients.regionOfEnvironment();
+    Map<String, String> settings = new HashMap<>(config);
+    region.ifPresent(name -> settings.put(StoreSettings.REGION.name(), name));
+    return new S3Store(settings, region.isPresent());
+  }
+
+  private S3Store(Map<String, String> config, boolean anyRegion) {
     StoreSettings.check(config);
     bucket = StoreSettings.BUCKET.get(config);
     conditional = StoreSettings.GUARANTEE.get(config) == StoreSettings.Guarantee.EXACTLY_ONCE;
@@ -78,101 +84,75 @@ public final class S3Store implements ObjectStore {
     kmsKey = StringUtils.trimToNull(StoreSettings.KMS_KEY.get(config));
     acl = StringUtils.trimToNull(StoreSettings.ACL.get(config));
     storageClass = StringUtils.trimToNull(StoreSettings.STORAGE_CLASS.get(config));
-    Apache5HttpClient.Builder connections =
-        Apache5HttpClient.builder()
-            .expectContinueEnabled(StoreSettings.EXPECT_CONTINUE.get(config))
-            .socketTimeout(Duration.ofSeconds(60));
-    StoreSettings.PROXY
-        .get(config)
-        .ifPresent(
-            proxy ->
-                connections.proxyConfiguration(
-                    ProxyConfiguration.builder()
-                        .endpoint(
-                            URI.create(
-                                proxy.getScheme()
-                                    + "://"
-                                    + proxy.getHost()
-                                    + (proxy.getPort() < 0 ? "" : ":" + proxy.getPort())))
-                        .username(
-                            StringUtils.firstNonEmpty(
-                                StoreSettings.PROXY_USER.get(config),
-                                StringUtils.substringBefore(proxy.getUserInfo(), ":")))
-                        .password(
-                            StringUtils.firstNonEmpty(
-                                StoreSettings.PROXY_PASSWORD.get(config),
-                                StringUtils.substringAfter(proxy.getUserInfo(), ":")))
-                        .build()));
-    http = connections.build();
-    boolean accelerate = StoreSettings.ACCELERATE.get(config);
-    s3 =
-        S3Client.builder()
-            .httpClient(http)
-            .region(Region.of(StoreSettings.REGION.get(config)))
-            .credentialsProvider(Credentials.of(config, http))
-            .endpointOverride(StoreSettings.URL.get(config).orElse(null))
-            .forcePathStyle(StoreSettings.PATH_STYLE.get(config) && !accelerate)
-            .accelerate(accelerate)
-            .serviceConfiguration(c -> c.chunkedEncodingEnabled(false))
-            // Pages carry their own checksums, and many stores other than AWS refuse the SDK's.
-            .requestChecksumCalculation(RequestChecksumCalculation.WHEN_REQUIRED)
-            .responseChecksumValidation(ResponseChecksumValidation.WHEN_REQUIRED)
-            .overrideConfiguration(c -> c.retryStrategy(AwsRetryStrategy.doNotRetry()))
-            .build();
+    http = S3Clients.http(config);
+    s3 = S3Clients.s3(config, http, anyRegion);
   }
 
   private static String md5(byte[] bytes) {
     return Base64.getEncoder().encodeToString(DigestUtils.md5(bytes));
   }
 
-  /** Makes a call. An answer with one of the expected statuses gives null. */
-  private <T> @Nullable T attempt(String action, String key, Supplier<T> call, int... expected) {
+  /** Makes a call. A 404 is given the reason {@code absent}. */
+  private <T> T call(String action, String key, Reason absent, Supplier<T> call) {
     try {
       return call.get();
     } catch (AwsServiceException e) {
-      String code =
-          e.awsErrorDetails() == null ? "" : Objects.toString(e.awsErrorDetails().errorCode(), "");
-      int status = e.statusCode();
-      boolean noBucket = code.equals("NoSuchBucket");
-      if (!noBucket && Arrays.stream(expected).anyMatch(s -> s == status)) return null;
-      boolean passing =
-          (status >= 500 && status != 501)
-              || status == 408
-              || status == 409
-              || status == 429
-              || PASSING.contains(code);
+      boolean needsDigest = S3Errors.asksForDigest(e);
+      if (needsDigest) digest = true;
       throw new StoreException(
-          passing
-              ? StoreException.Reason.TRANSIENT
-              : status == 404 && !noBucket
-                  ? StoreException.Reason.NOT_FOUND
-                  : StoreException.Reason.PERMANENT,
-          "cannot " + action + " " + url(key) + ": " + status + " " + code + ": " + e.getMessage(),
+          needsDigest ? Reason.TRANSIENT : S3Errors.reason(e, absent),
+          "cannot "
+              + action
+              + " "
+              + url(key)
+              + ": "
+              + e.statusCode()
+              + " "
+              + S3Errors.code(e)
+              + ": "
+              + e.getMessage(),
           e);
     } catch (SdkException | UncheckedIOException e) {
       if (Thread.currentThread().isInterrupted()) throw new CancellationException("interrupted");
-      boolean passing = ExceptionUtils.indexOfType(e, IOException.class) >= 0;
       throw new StoreException(
-          passing ? StoreException.Reason.TRANSIENT : StoreException.Reason.PERMANENT,
-          "cannot " + action + " " + url(key) + ": " + e.getMessage(),
-          e);
+          S3Errors.reason(e), "cannot " + action + " " + url(key) + ": " + e.getMessage(), e);
     }
   }
 
-  private <T> T call(String action, String key, Supplier<T> call) {
-    return requireNonNull(attempt(action, key, call));
+  /** Makes a call that gives null where the object, or the upload, is not there. */
+  private <T> @Nullable T unlessAbsent(String action, String key, Supplier<T> call) {
+    try {
+      return call(action, key, Reason.NOT_FOUND, call);
+    } catch (StoreException e) {
+      if (e.reason() != Reason.NOT_FOUND && e.reason() != Reason.UPLOAD_GONE) throw e;
+      return null;
+    }
+  }
+
+  /** The status with which S3 answered, or 0 if it did not. */
+  private static int status(StoreException failure) {
+    return failure.getCause() instanceof AwsServiceException answer ? S3Errors.status(answer) : 0;
+  }
+
+  /** A body that ends early can still parse, as one with nothing in it. */
+  private static <T> T whole(@Nullable T part) {
+    if (part == null) throw SdkClientException.create("the answer was cut short");
+    return part;
   }
 
   private byte[] download(String key, @Nullable String range) {
-    return s3.getObjectAsBytes(
+    ResponseBytes<GetObjectResponse> answer =
+        s3.getObjectAsBytes(
             r ->
                 r.bucket(bucket)
                     .key(key)
                     .range(range)
                     .sseCustomerAlgorithm(cipher)
                     .sseCustomerKey(customerKey)
-                    .sseCustomerKeyMD5(customerMd5))
-        .asByteArrayUnsafe();
+                    .sseCustomerKeyMD5(customerMd5));
+    byte[] bytes = answer.asByteArrayUnsafe();
+    Long length = answer.response().contentLength();
+    return whole(length == null || length == bytes.length ? bytes : null);
   }
 
   private static String range(long offset, long length) {
@@ -184,8 +164,10 @@ public final class S3Store implements ObjectStore {
         () -> new ByteArrayInputStream(bytes, 0, length), length, "application/octet-stream");
   }
 
-  private PutObjectRequest.Builder object(String key) {
+  private PutObjectRequest.Builder object(String key, byte[] bytes) {
     return PutObjectRequest.builder()
+        // A bucket with Object Lock refuses a write without it.
+        .contentMD5(md5(bytes))
         .bucket(bucket)
         .key(key)
         .acl(acl)
@@ -203,29 +185,17 @@ public final class S3Store implements ObjectStore {
 
   @Override
   public byte @Nullable [] get(String key) {
-    return attempt("read", key, () -> download(key, null), 404);
+    return unlessAbsent("read", key, () -> download(key, null));
   }
 
   @Override
   public byte[] read(String key, long offset, int length) {
-    return call("read", key, () -> download(key, range(offset, length)));
+    return call("read", key, Reason.NOT_FOUND, () -> download(key, range(offset, length)));
   }
 
   @Override
   public @Nullable Head head(String key) {
-    HeadObjectResponse head =
-        attempt(
-            "look up",
-            key,
-            () ->
-                s3.headObject(
-                    r ->
-                        r.bucket(bucket)
-                            .key(key)
-                            .sseCustomerAlgorithm(cipher)
-                            .sseCustomerKey(customerKey)
-                            .sseCustomerKeyMD5(customerMd5)),
-            404);
+    HeadObjectResponse head = describe(key);
     return head == null
         ? null
         : new Head(
@@ -234,54 +204,111 @@ public final class S3Store implements ObjectStore {
                 .filter(e -> e.getKey().equalsIgnoreCase(NONCE))
                 .map(Map.Entry::getValue)
                 .findFirst()
-                .orElse(""));
+                .orElse(null));
+  }
+
+  private @Nullable HeadObjectResponse describe(String key) {
+    try {
+      return unlessAbsent(
+          "look up",
+          key,
+          () ->
+              s3.headObject(
+                  r ->
+                      r.bucket(bucket)
+                          .key(key)
+                          .sseCustomerAlgorithm(cipher)
+                          .sseCustomerKey(customerKey)
+                          .sseCustomerKeyMD5(customerMd5)));
+    } catch (StoreException e) {
+      if (status(e) != 400 && status(e) != 403) throw e;
+      // The answer to a HEAD has no body to tell an expired token from a refusal. That to a GET
+      // has.
+      unlessAbsent("look up", key, () -> download(key, range(0, 1)));
+      throw new StoreException(Reason.TRANSIENT, String.valueOf(e.getMessage()), e);
+    }
   }
 
   @Override
-  public void list(String folder, Consumer<Item> each) {
-    call(
+  public Labels labels(String key) {
+    Map<String, String> tags = new TreeMap<>();
+    try {
+      call(
+              "read the tags of",
+              key,
+              Reason.NOT_FOUND,
+              () -> s3.getObjectTagging(r -> r.bucket(bucket).key(key)))
+          .tagSet()
+          .forEach(tag -> tags.put(tag.key(), tag.value()));
+    } catch (StoreException e) {
+      if (e.reason() != Reason.PERMANENT) throw e;
+      LOG.debug("Only the configured tags can be given", e);
+    }
+    HeadObjectResponse head = describe(key);
+    return new Labels(tags, head == null ? "" : Objects.toString(head.storageClassAsString(), ""));
+  }
+
+  @Override
+  public Page page(String folder, String after, @Nullable String token) {
+    return call(
         "list",
         folder,
+        Reason.PERMANENT,
         () -> {
-          s3.listObjectsV2Paginator(r -> r.bucket(bucket).prefix(folder).encodingType("url"))
-              .contents()
-              .forEach(
-                  o -> {
-                    if (!o.key().endsWith("/"))
-                      each.accept(new Item(o.key(), o.size(), o.lastModified().toEpochMilli()));
-                  });
-          return true;
+          ListObjectsV2Response page =
+              s3.listObjectsV2(
+                  r ->
+                      r.bucket(bucket)
+                          .prefix(folder)
+                          .startAfter(token == null && !after.isEmpty() ? after : null)
+                          .continuationToken(token)
+                          .encodingType("url"));
+          return new Page(
+              page.contents().stream()
+                  .filter(o -> !o.key().endsWith("/"))
+                  .map(o -> new Item(o.key(), o.size(), o.lastModified().toEpochMilli()))
+                  .toList(),
+              whole(page.isTruncated()) ? whole(page.nextContinuationToken()) : null);
         });
   }
 
   @Override
   public boolean create(String key, byte[] bytes) {
-    return (conditional || head(key) == null)
-        && attempt(
-                "create",
-                key,
-                () ->
-                    s3.putObject(
-                        object(key).ifNoneMatch(conditional ? "*" : null).build(),
-                        body(bytes, bytes.length)),
-                412)
-            != null;
+    if (!conditional && head(key) != null) return false;
+    try {
+      call(
+          "create",
+          key,
+          Reason.PERMANENT,
+          () ->
+              s3.putObject(
+                  object(key, bytes).ifNoneMatch(conditional ? "*" : null).build(),
+                  body(bytes, bytes.length)));
+      return true;
+    } catch (StoreException e) {
+      if (status(e) != 412) throw e;
+      return false;
+    }
   }
 
   @Override
   public void put(String key, byte[] bytes) {
-    call("write", key, () -> s3.putObject(object(key).build(), body(bytes, bytes.length)));
+    call(
+        "write",
+        key,
+        Reason.PERMANENT,
+        () -> s3.putObject(object(key, bytes).build(), body(bytes, bytes.length)));
   }
 
   @Override
   public void delete(String key) {
-    attempt("delete", key, () -> s3.deleteObject(r -> r.bucket(bucket).key(key)), 404);
+    unlessAbsent("delete", key, () -> s3.deleteObject(r -> r.bucket(bucket).key(key)));
   }
 
   @Override
-  public String startUpload(String key, String nonce, Map<String, String> tags) {
+  public String startUpload(String key, String nonce, Labels labels) {
     String tagging =
-        tags.entrySet().stream()
+        labels.tags().entrySet().stream()
             .map(
                 t ->
                     URLEncoder.encode(t.getKey(), UTF_8)
@@ -289,68 +316,78 @@ public final class S3Store implements ObjectStore {
                         + URLEncoder.encode(t.getValue(), UTF_8))
             .collect(joining("&"));
     return call(
-            "start an upload of",
-            key,
-            () ->
+        "start an upload of",
+        key,
+        Reason.PERMANENT,
+        () ->
+            whole(
                 s3.createMultipartUpload(
-                    r ->
-                        r.bucket(bucket)
-                            .key(key)
-                            .metadata(Map.of(NONCE, nonce))
-                            .tagging(StringUtils.trimToNull(tagging))
-                            .acl(acl)
-                            .storageClass(storageClass)
-                            .serverSideEncryption(sse)
-                            .ssekmsKeyId(kmsKey)
-                            .sseCustomerAlgorithm(cipher)
-                            .sseCustomerKey(customerKey)
-                            .sseCustomerKeyMD5(customerMd5)))
-        .uploadId();
+                        r ->
+                            r.bucket(bucket)
+                                .key(key)
+                                .metadata(Map.of(NONCE, nonce))
+                                .tagging(StringUtils.trimToNull(tagging))
+                                .acl(acl)
+                                .storageClass(
+                                    labels.storageClass().isEmpty()
+                                        ? storageClass
+                                        : labels.storageClass())
+                                .serverSideEncryption(sse)
+                                .ssekmsKeyId(kmsKey)
+                                .sseCustomerAlgorithm(cipher)
+                                .sseCustomerKey(customerKey)
+                                .sseCustomerKeyMD5(customerMd5))
+                    .uploadId()));
   }
 
   @Override
   public String uploadPart(OpenUpload upload, int number, byte[] bytes, int length) {
     return call(
-            "upload a part of",
-            upload.key(),
-            () ->
+        "upload a part of",
+        upload.key(),
+        Reason.UPLOAD_GONE,
+        () ->
+            whole(
                 s3.uploadPart(
-                    r ->
-                        r.bucket(bucket)
-                            .key(upload.key())
-                            .uploadId(upload.id())
-                            .partNumber(number)
-                            .contentMD5(digest ? md5(Arrays.copyOf(bytes, length)) : null)
-                            .sseCustomerAlgorithm(cipher)
-                            .sseCustomerKey(customerKey)
-                            .sseCustomerKeyMD5(customerMd5),
-                    body(bytes, length)))
-        .eTag();
+                        r ->
+                            r.bucket(bucket)
+                                .key(upload.key())
+                                .uploadId(upload.id())
+                                .partNumber(number)
+                                .contentMD5(digest ? md5(Arrays.copyOf(bytes, length)) : null)
+                                .sseCustomerAlgorithm(cipher)
+                                .sseCustomerKey(customerKey)
+                                .sseCustomerKeyMD5(customerMd5),
+                        body(bytes, length))
+                    .eTag()));
   }
 
   @Override
   public String copyPart(OpenUpload upload, int number, String source, long offset, long length) {
     return call(
-            "copy from",
-            source,
-            () ->
-                s3.uploadPartCopy(
-                    r ->
-                        r.sourceBucket(bucket)
-                            .sourceKey(source)
-                            .copySourceRange(range(offset, length))
-                            .destinationBucket(bucket)
-                            .destinationKey(upload.key())
-                            .uploadId(upload.id())
-                            .partNumber(number)
-                            .sseCustomerAlgorithm(cipher)
-                            .sseCustomerKey(customerKey)
-                            .sseCustomerKeyMD5(customerMd5)
-                            .copySourceSSECustomerAlgorithm(cipher)
-                            .copySourceSSECustomerKey(customerKey)
-                            .copySourceSSECustomerKeyMD5(customerMd5)))
-        .copyPartResult()
-        .eTag();
+        "copy from",
+        source,
+        Reason.NOT_FOUND,
+        () ->
+            whole(
+                whole(
+                        s3.uploadPartCopy(
+                                r ->
+                                    r.sourceBucket(bucket)
+                                        .sourceKey(source)
+                                        .copySourceRange(range(offset, length))
+                                        .destinationBucket(bucket)
+                                        .destinationKey(upload.key())
+                                        .uploadId(upload.id())
+                                        .partNumber(number)
+                                        .sseCustomerAlgorithm(cipher)
+                                        .sseCustomerKey(customerKey)
+                                        .sseCustomerKeyMD5(customerMd5)
+                                        .copySourceSSECustomerAlgorithm(cipher)
+                                        .copySourceSSECustomerKey(customerKey)
+                                        .copySourceSSECustomerKeyMD5(customerMd5))
+                            .copyPartResult())
+                    .eTag()));
   }
 
   @Override
@@ -359,33 +396,46 @@ public final class S3Store implements ObjectStore {
         IntStream.range(0, parts.size())
             .mapToObj(i -> CompletedPart.builder().partNumber(i + 1).eTag(parts.get(i)).build())
             .toList();
-    return attempt(
-            "complete",
-            upload.key(),
-            () ->
-                s3.completeMultipartUpload(
-                    r ->
-                        r.bucket(bucket)
-                            .key(upload.key())
-                            .uploadId(upload.id())
-                            .multipartUpload(m -> m.parts(all))
-                            .ifNoneMatch(conditional ? "*" : null)
-                            .sseCustomerAlgorithm(cipher)
-                            .sseCustomerKey(customerKey)
-                            .sseCustomerKeyMD5(customerMd5)),
-            404,
-            412)
-        != null;
+    for (int attempt = 1; ; attempt++) {
+      try {
+        return unlessAbsent(
+                "complete",
+                upload.key(),
+                () ->
+                    whole(
+                        s3.completeMultipartUpload(
+                                r ->
+                                    r.bucket(bucket)
+                                        .key(upload.key())
+                                        .uploadId(upload.id())
+                                        .multipartUpload(m -> m.parts(all))
+                                        .ifNoneMatch(conditional ? "*" : null)
+                                        .sseCustomerAlgorithm(cipher)
+                                        .sseCustomerKey(customerKey)
+                                        .sseCustomerKeyMD5(customerMd5))
+                            .eTag()))
+            != null;
+      } catch (StoreException e) {
+        if (status(e) == 412) return false;
+        if (status(e) == 409 && attempt < COMPLETE_TRIES) {
+          Backoff.sleep(Backoff.millis(200, attempt));
+          continue;
+        }
+        // A 403 is not among these: the upload is whole, and completes once the policy allows it.
+        if (status(e) != 409 && (status(e) != 400 || e.reason() != Reason.PERMANENT)) throw e;
+        LOG.warn(e.getMessage());
+        return false;
+      }
+    }
   }
 
   @Override
   public void abort(OpenUpload upload) {
-    attempt(
+    unlessAbsent(
         "abort the upload of",
         upload.key(),
         () ->
-            s3.abortMultipartUpload(r -> r.bucket(bucket).key(upload.key()).uploadId(upload.id())),
-        404);
+            s3.abortMultipartUpload(r -> r.bucket(bucket).key(upload.key()).uploadId(upload.id())));
   }
 
   @Override
@@ -393,6 +443,7 @@ public final class S3Store implements ObjectStore {
     return call(
         "list the uploads in",
         prefix,
+        Reason.PERMANENT,
         () ->
             s3
                 .listMultipartUploadsPaginator(r -> r.bucket(bucket).prefix(prefix))

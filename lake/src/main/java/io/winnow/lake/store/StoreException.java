@@ -7,9 +7,15 @@ public final class StoreException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
   public enum Reason {
+    /** The same call may succeed later. */
     TRANSIENT,
     PERMANENT,
-    NOT_FOUND
+    /** The object that was to be read is not there. */
+    NOT_FOUND,
+    /** The upload was aborted, as a partition's new owner does to those of the one before. */
+    UPLOAD_GONE,
+    /** The object is in a storage class that cannot be read until it is restored. */
+    ARCHIVED
   }
 
   private final Reason reason;

@@ -18,7 +18,10 @@ public final class StoreSettings {
   public static final Setting<String> BUCKET =
       Setting.text("s3.bucket.name", "", "The bucket. Required.");
   static final Setting<String> REGION =
-      Setting.text("s3.region", "us-west-2", "The bucket's region.");
+      Setting.text(
+          "s3.region",
+          "us-west-2",
+          "The bucket's region. The command line and TableReader otherwise take AWS_REGION, or the AWS profile's.");
   public static final Setting<Optional<URI>> URL =
       url("store.url", "The endpoint of a store other than AWS.");
   static final Setting<Boolean> PATH_STYLE =
@@ -64,6 +67,11 @@ public final class StoreSettings {
           "A web identity token with which the role is assumed.");
   static final Setting<Optional<URI>> STS_URL =
       url("s3.credentials.provider.sts.url", "The endpoint of an STS other than AWS's.");
+  static final Setting<String> STS_REGION =
+      Setting.text(
+          "s3.credentials.provider.sts.region",
+          "",
+          "The region of the STS that is asked for the role, if it is not the bucket's.");
   static final Setting<String> SSE =
       oneOf(
           "s3.ssea.name",
@@ -116,7 +124,10 @@ public final class StoreSettings {
       Setting.flag(
           "s3.http.send.expect.continue", false, "Sends Expect: 100-continue before a body.");
   static final Setting<Boolean> DIGEST =
-      Setting.flag("s3.send.digest", false, "Sends Content-MD5 with each part.");
+      Setting.flag(
+          "s3.send.digest",
+          false,
+          "Sends Content-MD5 with each part. This turns itself on for a bucket that asks for it, as Object Lock does.");
   public static final List<Setting<?>> ALL =
       List.of(
           BUCKET,
@@ -133,6 +144,7 @@ public final class StoreSettings {
           EXTERNAL_ID,
           TOKEN_FILE,
           STS_URL,
+          STS_REGION,
           SSE,
           KMS_KEY,
           CUSTOMER_KEY,

@@ -2,7 +2,6 @@ package io.winnow.lake.store;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
@@ -12,7 +11,7 @@ public final class Upload {
   private final String key;
   private final String nonce = UUID.randomUUID().toString();
   private final List<String> parts = new ArrayList<>();
-  private Map<String, String> tags = Map.of();
+  private ObjectStore.Labels labels = ObjectStore.Labels.NONE;
   private ObjectStore.@Nullable OpenUpload open;
   private long size;
 
@@ -26,12 +25,12 @@ public final class Upload {
   }
 
   /** Takes effect only before the first part. */
-  public void tag(Map<String, String> objectTags) {
-    tags = objectTags;
+  public void label(ObjectStore.Labels given) {
+    labels = given;
   }
 
   private ObjectStore.OpenUpload open() {
-    if (open == null) open = new ObjectStore.OpenUpload(key, store.startUpload(key, nonce, tags));
+    if (open == null) open = new ObjectStore.OpenUpload(key, store.startUpload(key, nonce, labels));
     return open;
   }
 

@@ -6,7 +6,7 @@ import io.winnow.format.file.ParquetFile;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.store.LocalStore;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.store.Retrying;
+import io.winnow.lake.store.RetryingStore;
 import io.winnow.lake.store.S3Store;
 import io.winnow.lake.store.StoreException;
 import io.winnow.lake.store.StoreSettings;
@@ -43,7 +43,7 @@ public record Table(ObjectStore store, String folder, @Nullable String file)
     if (s3.matches()) {
       Map<String, String> settings = new HashMap<>(config);
       settings.put(StoreSettings.BUCKET.name(), s3.group(1));
-      ObjectStore store = Retrying.briefly(new S3Store(settings));
+      ObjectStore store = RetryingStore.briefly(S3Store.inEnvironment(settings));
       String key = s3.group(2);
       return key.endsWith(".parquet") && store.head(key) != null
           ? new Table(store, folderOf(key), key)
@@ -105,7 +105,7 @@ public record Table(ObjectStore store, String folder, @Nullable String file)
           });
       for (CompactionPlan plan : before.values()) {
         // Inputs go only after their output has come. So while it is absent, all were listed.
-        boolean done = plan.output().existsIn(store);
+        boolean done = store.head(plan.output().key()) != null;
         if (done) plan.inputs().forEach(items::remove);
         items.compute(
             plan.output().key(),

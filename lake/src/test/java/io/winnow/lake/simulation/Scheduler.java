@@ -2,7 +2,7 @@ package io.winnow.lake.simulation;
 
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.store.Retrying;
+import io.winnow.lake.store.RetryingStore;
 import io.winnow.lake.store.StoreException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -37,7 +37,7 @@ final class Scheduler {
 
     Object call(String method, Object[] arguments, Supplier<Object> real) {
       if (dead) throw new Crash();
-      boolean writes = !method.matches("get|read|head|list|uploads");
+      boolean writes = !method.matches("get|read|head|labels|page|uploads");
       if (random.nextDouble() < stalls * (writes ? 2 : 1))
         stalledUntil = calls + random.nextInt(longestStall);
       if (stalledUntil > calls || random.nextInt(6) == 0) {
@@ -100,7 +100,7 @@ final class Scheduler {
           actor.turn.acquireUninterruptibly();
           try {
             body.accept(
-                Retrying.wrap(
+                new RetryingStore(
                     MemoryStore.intercept(store, actor::call),
                     (attempt, cause) -> {
                       if (random.nextInt(10) == 0) throw new Crash();

@@ -1,0 +1,136 @@
+package io.winnow.lake.store;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Repeats a store call, unchanged, for as long as it fails transiently and a policy allows. */
+public final class RetryingStore implements ObjectStore {
+  /** Waits before the next try, or throws to give up. The first failure is attempt 0. */
+  public interface Policy {
+    void await(int attempt, StoreException failure);
+  }
+
+  private final ObjectStore store;
+  private final Policy policy;
+
+  public RetryingStore(ObjectStore store, Policy policy) {
+    this.store = store;
+    this.policy = policy;
+  }
+
+  /** For callers that somebody waits on: gives up after some seconds. */
+  public static ObjectStore briefly(ObjectStore store) {
+    return new RetryingStore(
+        store,
+        (attempt, failure) -> {
+          if (attempt >= 5) throw failure;
+          Backoff.sleep(Backoff.millis(200, attempt));
+        });
+  }
+
+  private <T> T call(Supplier<T> call) {
+    for (int attempt = 0; ; attempt++) {
+      try {
+        return call.get();
+      } catch (StoreException e) {
+        if (e.reason() != StoreException.Reason.TRANSIENT) throw e;
+        policy.await(attempt, e);
+      }
+    }
+  }
+
+  private void run(Runnable action) {
+    call(
+        () -> {
+          action.run();
+          return true;
+        });
+  }
+
+  @Override
+  public String url(String key) {
+    return store.url(key);
+  }
+
+  @Override
+  public byte @Nullable [] get(String key) {
+    return call(() -> Optional.ofNullable(store.get(key))).orElse(null);
+  }
+
+  @Override
+  public byte[] read(String key, long offset, int length) {
+    return call(() -> store.read(key, offset, length));
+  }
+
+  @Override
+  public @Nullable Head head(String key) {
+    return call(() -> Optional.ofNullable(store.head(key))).orElse(null);
+  }
+
+  @Override
+  public Labels labels(String key) {
+    return call(() -> store.labels(key));
+  }
+
+  @Override
+  public Page page(String folder, String after, @Nullable String token) {
+    return call(() -> store.page(folder, after, token));
+  }
+
+  @Override
+  public boolean create(String key, byte[] bytes) {
+    return call(() -> store.create(key, bytes));
+  }
+
+  @Override
+  public void put(String key, byte[] bytes) {
+    run(() -> store.put(key, bytes));
+  }
+
+  @Override
+  public void delete(String key) {
+    run(() -> store.delete(key));
+  }
+
+  @Override
+  public String startUpload(String key, String nonce, Labels labels) {
+    return call(() -> store.startUpload(key, nonce, labels));
+  }
+
+  @Override
+  public String uploadPart(OpenUpload upload, int number, byte[] bytes, int length) {
+    return call(() -> store.uploadPart(upload, number, bytes, length));
+  }
+
+  @Override
+  public String copyPart(OpenUpload upload, int number, String source, long offset, long length) {
+    return call(() -> store.copyPart(upload, number, source, offset, length));
+  }
+
+  @Override
+  public boolean complete(OpenUpload upload, List<String> parts) {
+    return call(() -> store.complete(upload, parts));
+  }
+
+  @Override
+  public void abort(OpenUpload upload) {
+    run(() -> store.abort(upload));
+  }
+
+  @Override
+  public List<OpenUpload> uploads(String prefix) {
+    return call(() -> store.uploads(prefix));
+  }
+
+  @Override
+  public int minPartBytes() {
+    return store.minPartBytes();
+  }
+
+  @Override
+  public void close() {
+    store.close();
+  }
+}
