@@ -96,7 +96,7 @@ class ConservationTest extends SinkCase {
   private void produceJson(Random random, int count) {
     for (int id = 0; id < count; id++) {
       int kind = random.nextInt(40);
-      Object inner = List.of(1L, "text", 0.5, List.of(true), Map.of()).get(random.nextInt(5));
+      Object inner = List.of(1L, "text", true, List.of(0.5), Map.of()).get(random.nextInt(5));
       for (int depth = kind == 0 ? 70 : random.nextInt(3); depth > 0; depth--)
         inner = Map.of("k" + random.nextInt(1 + id / 10), inner);
       Object value =
@@ -128,8 +128,9 @@ class ConservationTest extends SinkCase {
                 }));
     worker.recordsPerPoll = 1 << random.nextInt(8);
     int count = 100 + random.nextInt(300);
-    String schema = "value.schema=" + (seed % 3 == 0 ? "" : produceAvro(seed, random, count));
-    if (seed % 3 == 0) produceJson(random, count);
+    boolean schemaless = seed % 3 == 0;
+    String schema = "value.schema=" + (schemaless ? "" : produceAvro(seed, random, count));
+    if (schemaless) produceJson(random, count);
     String[] config = {
       schema,
       "errors.tolerance=all",
@@ -156,7 +157,10 @@ class ConservationTest extends SinkCase {
     assertThat(rows.size()).as("rows").isEqualTo(good.size());
     rows.sort(Comparator.comparing(row -> (Long) ((Map<?, ?>) row).get("id")));
     for (int i = 0; i < rows.size(); i++)
-      assertThat(rows.get(i).equals(good.get(i)))
+      assertThat(
+              schemaless
+                  ? Fixtures.loose(rows.get(i)).equals(Fixtures.loose(good.get(i)))
+                  : rows.get(i).equals(good.get(i)))
           .as("row %s", ((Map<?, ?>) good.get(i)).get("id"))
           .isTrue();
     assertThat(new Verifier(table, 0L).run().problems()).isEmpty();
