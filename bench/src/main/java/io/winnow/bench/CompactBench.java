@@ -131,8 +131,7 @@ final class CompactBench {
               CompactionSettings.of(
                   options.config(
                       "compaction.mode", mode, "compaction.target.bytes", "10000000000")),
-              merged -> {},
-              bytes -> {});
+              merged -> {});
       Meter.Cost cost = Meter.repeat(0, () -> compactor.run(false));
       if (table.files().size() != 1)
         throw new IllegalStateException("the files were not all merged");

@@ -204,10 +204,7 @@ final class FaultsBench {
               .count();
       // The workers were killed, perhaps within a compaction, which the next run carries through.
       new Compactor(
-              table,
-              CompactionSettings.of(Map.of("compaction.min.files", "1000")),
-              merged -> {},
-              bytes -> {})
+              table, CompactionSettings.of(Map.of("compaction.min.files", "1000")), merged -> {})
           .run(false);
       List<String> problems = new Verifier(table, 0L).run().problems();
       problems.forEach(options.progress()::println);

@@ -3,6 +3,7 @@ package io.winnow.cli;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.WriterSettings;
+import io.winnow.lake.commit.FileTags;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.store.StoreSettings;
 import java.io.IOException;
@@ -18,7 +19,11 @@ import picocli.CommandLine.Option;
 /** What all commands share: the connector's settings, and where output goes. */
 abstract class Base implements Callable<Integer> {
   private static final List<String> KNOWN =
-      Stream.of(WriterSettings.ALL, StoreSettings.ALL, CompactionSettings.ALL)
+      Stream.of(
+              WriterSettings.ALL,
+              StoreSettings.ALL,
+              CompactionSettings.ALL,
+              List.<Setting<?>>of(FileTags.TAGGING, FileTags.TAGS))
           .flatMap(List::stream)
           .map(Setting::name)
           .toList();

@@ -1,6 +1,7 @@
 package io.winnow.cli;
 
 import io.winnow.format.stitch.Stitcher;
+import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.compact.Compactor;
 import io.winnow.lake.table.Table;
@@ -22,7 +23,10 @@ final class Compact extends Base {
   @Option(names = "--dry-run", description = "Shows the merges and changes nothing.")
   boolean dryRun;
 
-  @Option(names = "--mode", description = "copy, rewrite or auto (default).")
+  @Option(
+      names = "--mode",
+      description =
+          "copy, rewrite or auto (default). rewrite also mends files that some engines misread.")
   Stitcher.@Nullable Mode mode;
 
   @Override
@@ -31,7 +35,7 @@ final class Compact extends Base {
     try (Table table = Table.open(location, config)) {
       if (table.file() != null)
         throw new IllegalArgumentException(location + " is a file; give its folder");
-      Compactor.Report report =
+      CompactionReport report =
           new Compactor(
                   table,
                   CompactionSettings.of(config),
@@ -44,24 +48,33 @@ final class Compact extends Base {
                               Sizes.of(merged.inputBytes()),
                               merged.output() == null
                                   ? "from " + merged.inputs().get(0) + " on"
-                                  : "into " + merged.output()),
-                  bytes -> {})
+                                  : "into " + merged.output()))
               .run(dryRun);
       report
           .leftAlone()
-          .forEach((key, reason) -> out().println("left alone: " + key + ": " + reason));
+          .forEach(
+              (key, why) ->
+                  out()
+                      .println(
+                          (why.cause() == CompactionReport.Cause.UNREADABLE
+                                  ? "cannot be read: "
+                                  : "left alone: ")
+                              + key
+                              + ": "
+                              + why.reason()));
       out()
           .printf(
               "%d files (%s, %d records) %s %d",
               report.merges().stream().mapToInt(m -> m.inputs().size()).sum(),
-              Sizes.of(report.merges().stream().mapToLong(Compactor.Merged::inputBytes).sum()),
-              report.merges().stream().mapToLong(Compactor.Merged::rows).sum(),
+              Sizes.of(
+                  report.merges().stream().mapToLong(CompactionReport.Merged::inputBytes).sum()),
+              report.merges().stream().mapToLong(CompactionReport.Merged::rows).sum(),
               dryRun ? "would become" : "became",
               report.merges().size());
       ToLongFunction<ToLongFunction<Stitcher.Result>> total =
           part ->
               report.merges().stream()
-                  .map(Compactor.Merged::result)
+                  .map(CompactionReport.Merged::result)
                   .filter(Objects::nonNull)
                   .mapToLong(part)
                   .sum();
@@ -76,7 +89,10 @@ final class Compact extends Base {
                       + " copied, "
                       + Sizes.of(total.applyAsLong(Stitcher.Result::encodedBytes))
                       + " encoded)");
+      return report.leftAlone().values().stream()
+              .anyMatch(why -> why.cause() == CompactionReport.Cause.UNREADABLE)
+          ? 1
+          : 0;
     }
-    return 0;
   }
 }

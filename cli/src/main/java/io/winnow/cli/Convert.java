@@ -1,9 +1,9 @@
 package io.winnow.cli;
 
-import io.winnow.format.Documents;
 import io.winnow.format.layout.LayoutJson;
-import io.winnow.format.schema.MapLayout;
+import io.winnow.format.schema.SplitColumn;
 import io.winnow.format.schema.Types;
+import io.winnow.format.settings.UnmatchedPaths;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.write.FileWriter;
 import java.io.BufferedOutputStream;
@@ -12,9 +12,7 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.util.Set;
 import java.util.UUID;
-import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -46,19 +44,9 @@ final class Convert extends Base {
         file = new InputFile(input).convert(settings, out);
       }
       Files.move(partial, target, StandardCopyOption.ATOMIC_MOVE);
-      Set<String> maps =
-          LayoutJson.shredded(file.type()).stream().map(Types::dotted).collect(Collectors.toSet());
-      settings.shredColumns.stream()
-          .filter(
-              path ->
-                  !path.equals("*") && !maps.contains(path) && settings.layout != MapLayout.PLAIN)
-          .forEach(
-              path ->
-                  err()
-                      .println(
-                          "winnow: map.shredding.columns: the input has no map "
-                              + Documents.quote(path)
-                              + " that can be shredded"));
+      UnmatchedPaths.in(settings, file.type())
+          .forEach(warning -> err().println("winnow: " + warning));
+      SplitColumn.in(file.type()).forEach(split -> err().println("winnow: " + split.describe()));
       out()
           .printf(
               "%s: %d records, %s, %d sidecars, %d columns omitted%n",

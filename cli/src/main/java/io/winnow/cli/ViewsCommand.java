@@ -2,9 +2,9 @@ package io.winnow.cli;
 
 import io.winnow.format.FormatException;
 import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableMetadata;
 import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.views.Engine;
+import io.winnow.lake.views.EngineFiles;
 import io.winnow.lake.views.Views;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -36,7 +36,7 @@ final class ViewsCommand extends Base {
               table,
               TableSchema.of(table),
               table.file() == null
-                  && table.store().head(table.folder() + TableMetadata.STAMP) != null);
+                  && table.store().head(table.folder() + EngineFiles.STAMP) != null);
       views
           .refusal()
           .ifPresent(

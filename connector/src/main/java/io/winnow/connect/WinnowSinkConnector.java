@@ -1,8 +1,6 @@
 package io.winnow.connect;
 
-import io.winnow.connect.config.Definitions;
 import io.winnow.connect.config.SinkSettings;
-import io.winnow.connect.config.Validation;
 import io.winnow.format.Build;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;

@@ -3,11 +3,17 @@ package io.winnow.connect;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.partition.Folders;
 import io.winnow.connect.sink.Sink;
+import io.winnow.connect.sink.TaskThreads;
+import io.winnow.connect.sink.ThreadPools;
 import io.winnow.format.Build;
+import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.S3Store;
 import java.util.Collection;
 import java.util.Map;
+import java.util.function.Function;
+import java.util.function.LongSupplier;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.connect.sink.SinkRecord;
@@ -18,7 +24,22 @@ import org.jspecify.annotations.Nullable;
 public final class WinnowSinkTask extends SinkTask {
   private @Nullable Sink sink;
 
-  public WinnowSinkTask() {}
+  private final Function<Map<String, String>, ObjectStore> stores;
+  private final Function<SinkSettings, TaskThreads> threads;
+  private final LongSupplier clock;
+
+  public WinnowSinkTask() {
+    this(S3Store::new, ThreadPools::new, System::currentTimeMillis);
+  }
+
+  WinnowSinkTask(
+      Function<Map<String, String>, ObjectStore> stores,
+      Function<SinkSettings, TaskThreads> threads,
+      LongSupplier clock) {
+    this.stores = stores;
+    this.threads = threads;
+    this.clock = clock;
+  }
 
   @Override
   public String version() {
@@ -27,8 +48,15 @@ public final class WinnowSinkTask extends SinkTask {
 
   @Override
   public void start(Map<String, String> config) {
+    SinkSettings settings = new SinkSettings(config);
     sink =
-        new Sink(new SinkSettings(config), new S3Store(config), context, System::currentTimeMillis);
+        new Sink(
+            settings,
+            new Folders(settings, CustomPartitioner::load),
+            stores.apply(config),
+            context,
+            threads.apply(settings),
+            clock);
   }
 
   @Override

@@ -3,7 +3,8 @@ package io.winnow.connect;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.connect.config.SinkSettings;
-import io.winnow.connect.sink.Sink;
+import io.winnow.connect.sink.TaskThreads;
+import io.winnow.connect.sink.ThreadPools;
 import io.winnow.format.Fixtures;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
@@ -11,6 +12,7 @@ import java.lang.management.ManagementFactory;
 import java.lang.reflect.Proxy;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -22,6 +24,7 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import javax.management.ObjectName;
 import org.apache.commons.lang3.function.Failable;
@@ -29,25 +32,37 @@ import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.connect.sink.ErrantRecordReporter;
 import org.apache.kafka.connect.sink.SinkRecord;
+import org.apache.kafka.connect.sink.SinkTask;
 import org.apache.kafka.connect.sink.SinkTaskContext;
 
-/** Calls a Sink as Connect does, with topics and a bucket in memory and a clock that tests set. */
-final class FakeWorker implements AutoCloseable {
-  final AtomicLong clock = new AtomicLong(Instant.parse("2024-12-30T10:00:00Z").toEpochMilli());
+/** Calls the task as Connect does, with topics in memory and a clock that tests set. */
+public final class FakeWorker implements AutoCloseable {
+  public final AtomicLong clock =
+      new AtomicLong(Instant.parse("2024-12-30T10:00:00Z").toEpochMilli());
   final List<String> deadLetters = new ArrayList<>();
-  final Map<TopicPartition, Long> group = new HashMap<>();
+  public final Map<TopicPartition, Long> group;
   private final Map<TopicPartition, NavigableMap<Long, SinkRecord>> topics = new LinkedHashMap<>();
   private final Map<TopicPartition, Long> positions = new HashMap<>();
-  int recordsPerPoll = 100;
+  public int recordsPerPoll = 100;
   final Set<TopicPartition> paused = new HashSet<>();
   private final ObjectStore store;
-  private Sink sink;
+  private final Function<SinkSettings, TaskThreads> threads;
+  private SinkTask task;
 
-  FakeWorker(ObjectStore store) {
-    this.store = store;
+  public FakeWorker(ObjectStore store) {
+    this(store, ThreadPools::new, new HashMap<>());
   }
 
-  void produce(SinkRecord record) {
+  public FakeWorker(
+      ObjectStore store,
+      Function<SinkSettings, TaskThreads> threads,
+      Map<TopicPartition, Long> group) {
+    this.store = store;
+    this.threads = threads;
+    this.group = group;
+  }
+
+  public void produce(SinkRecord record) {
     topics
         .computeIfAbsent(
             new TopicPartition(record.originalTopic(), record.originalKafkaPartition()),
@@ -55,7 +70,8 @@ final class FakeWorker implements AutoCloseable {
         .put(record.originalKafkaOffset(), record);
   }
 
-  FakeWorker start(String... settings) {
+  /** Starts the task with every partition. */
+  public FakeWorker start(String... settings) {
     close();
     Map<String, String> config =
         Fixtures.config(
@@ -83,19 +99,35 @@ final class FakeWorker implements AutoCloseable {
                   }
                   return null;
                 });
-    sink = new Sink(new SinkSettings(config), store, context, clock::get);
-    topics
-        .keySet()
-        .forEach(partition -> positions.put(partition, group.getOrDefault(partition, 0L)));
-    sink.open(topics.keySet());
+    task = new WinnowSinkTask(unused -> store, threads, clock::get);
+    task.initialize(context);
+    task.start(config);
+    positions.clear();
+    assign(topics.keySet());
     return this;
   }
 
-  void poll() {
+  public void assign(Collection<TopicPartition> partitions) {
+    partitions.forEach(partition -> positions.put(partition, group.getOrDefault(partition, 0L)));
+    task.open(partitions);
+  }
+
+  public void revoke(Collection<TopicPartition> partitions) {
+    commitOffsets(partitions);
+    task.close(partitions);
+    positions.keySet().removeAll(partitions);
+    paused.removeAll(partitions);
+  }
+
+  public boolean has(TopicPartition partition) {
+    return positions.containsKey(partition);
+  }
+
+  public void poll() {
     List<SinkRecord> records = new ArrayList<>();
     topics.forEach(
         (partition, log) -> {
-          if (paused.contains(partition)) return;
+          if (paused.contains(partition) || !has(partition)) return;
           log.tailMap(positions.get(partition)).values().stream()
               .limit(recordsPerPoll)
               .forEach(
@@ -104,10 +136,10 @@ final class FakeWorker implements AutoCloseable {
                     positions.put(partition, record.originalKafkaOffset() + 1);
                   });
         });
-    sink.put(records);
+    task.put(records);
   }
 
-  void pollUntil(BooleanSupplier done) {
+  public void pollUntil(BooleanSupplier done) {
     for (int i = 0; i < 30_000 && !done.getAsBoolean(); i++) {
       poll();
       Backoff.sleep(1);
@@ -125,16 +157,22 @@ final class FakeWorker implements AutoCloseable {
     pollUntil(() -> paused.isEmpty() && atEnd(positions));
   }
 
-  void commitOffsets() {
-    sink.committed(
-            positions.entrySet().stream()
+  public void commitOffsets() {
+    commitOffsets(positions.keySet());
+  }
+
+  private void commitOffsets(Collection<TopicPartition> partitions) {
+    task.preCommit(
+            partitions.stream()
                 .collect(
-                    Collectors.toMap(Map.Entry::getKey, e -> new OffsetAndMetadata(e.getValue()))))
+                    Collectors.toMap(
+                        partition -> partition,
+                        partition -> new OffsetAndMetadata(positions.get(partition)))))
         .forEach((partition, offset) -> group.put(partition, offset.offset()));
   }
 
   /** Delivers every record, then lets time pass until all are committed. */
-  void drain() {
+  public void drain() {
     read();
     pollUntil(
         () -> {
@@ -144,7 +182,7 @@ final class FakeWorker implements AutoCloseable {
         });
   }
 
-  Object metric(String name) {
+  public Object metric(String name) {
     return Failable.get(
         () ->
             ManagementFactory.getPlatformMBeanServer()
@@ -154,7 +192,7 @@ final class FakeWorker implements AutoCloseable {
 
   @Override
   public void close() {
-    if (sink != null) sink.stop();
-    sink = null;
+    if (task != null) task.stop();
+    task = null;
   }
 }

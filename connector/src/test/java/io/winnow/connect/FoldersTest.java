@@ -36,7 +36,7 @@ class FoldersTest {
         new GenericRecordBuilder(SCHEMA.getField("user").schema()).set("land", land).build();
     SinkRecord record = SinkCase.record(3, 9, "value", number);
     record.headers().addString("tenant", "a/b");
-    return new Folders(sink)
+    return new Folders(sink, CustomPartitioner::load)
         .place(
             record,
             Fixtures.inputs(

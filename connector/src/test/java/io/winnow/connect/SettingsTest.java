@@ -3,8 +3,6 @@ package io.winnow.connect;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.winnow.connect.config.Definitions;
-import io.winnow.connect.config.Validation;
 import io.winnow.connect.metrics.TaskMetricsMXBean;
 import io.winnow.format.Documents;
 import io.winnow.format.Fixtures;

@@ -22,11 +22,11 @@ import org.apache.kafka.connect.sink.SinkRecord;
 import org.junit.jupiter.api.AfterEach;
 
 /** What tests of a whole task share: a bucket, a worker, and small records. */
-abstract class SinkCase {
+public abstract class SinkCase {
   static final Schema EVENT =
       Fixtures.schema(
           "{'type':'record','name':'Event','fields':[{'name':'id','type':'long'},{'name':'kind','type':['null','string']}]}");
-  static final String BYTES = "value.schema=" + EVENT;
+  public static final String BYTES = "value.schema=" + EVENT;
   static final String CONFLUENT = "format.class=" + WriterSettings.CONFLUENT_PARQUET;
   static final TopicPartition EVENTS = new TopicPartition("events", 0);
   final MemoryStore store = new MemoryStore(false);
@@ -72,5 +72,11 @@ abstract class SinkCase {
 
   List<Object> rows() {
     return Fixtures.plain(new TableScan(table, Selection.ALL, Filter.none()));
+  }
+
+  /** A record whose kind is one of two by turns. */
+  public static SinkRecord numbered(int partition, long offset, long id) {
+    return record(
+        partition, offset, AvroFiles.encode(EVENT, event(id, offset % 3 == 0 ? "a" : "b")), 0);
   }
 }

@@ -3,6 +3,8 @@ package io.winnow.format;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.StreamReadConstraints;
@@ -13,16 +15,25 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.github.luben.zstd.Zstd;
+import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.Base64;
+import org.apache.commons.lang3.function.FailableSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Stored JSON documents. Each has a version, and one from a later release is refused by name. */
 public final class Documents {
-  public static final int VERSION = 1;
+
+  /** The version of every kind of document that has only had one. */
+  private static final int FIRST_VERSION = 1;
 
   /** A recursive value of 1,000 levels, each inside a union, and the record around it. */
   private static final int MAX_JSON_DEPTH = 2200;
+
+  private static final int MAX_DECOMPRESSED_BYTES = 256 << 20;
 
   public static final ObjectMapper JSON =
       JsonMapper.builder(
@@ -37,6 +48,8 @@ public final class Documents {
                       StreamWriteConstraints.builder().maxNestingDepth(MAX_JSON_DEPTH).build())
                   .build())
           .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+          // A field that is absent is damage, unless its declaration says that it may be.
+          .defaultSetterInfo(JsonSetter.Value.forValueNulls(Nulls.FAIL))
           .defaultPropertyInclusion(
               JsonInclude.Value.construct(JsonInclude.Include.NON_NULL, JsonInclude.Include.ALWAYS))
           .build();
@@ -44,36 +57,54 @@ public final class Documents {
   private Documents() {}
 
   public static ObjectNode create() {
-    return JSON.createObjectNode().put("version", VERSION);
+    return JSON.createObjectNode().put("version", FIRST_VERSION);
   }
 
-  public static String write(Object document) {
+  public static String write(Object document, int version) {
     ObjectNode fields = JSON.valueToTree(document);
-    return create().setAll(fields).toString();
+    return create().put("version", version).setAll(fields).toString();
   }
 
-  public static JsonNode read(String name, String text) {
-    return read(name, text, JsonNode.class);
+  public static ObjectNode read(String name, String text) {
+    return read(name, text, FIRST_VERSION);
   }
 
-  public static <T> T read(String name, String text, Class<T> type) {
+  /** Parses a document of a kind whose newest version is given. */
+  public static ObjectNode read(String name, String text, int newest) {
+    JsonNode document = interpret(name, () -> JSON.readTree(text));
+    int version = document.path("version").asInt();
+    if (version < 1) throw new FormatException(name + " is damaged: it has no version");
+    if (version > newest)
+      throw new FormatException(
+          name
+              + " has version "
+              + version
+              + ", but Winnow "
+              + Build.VERSION
+              + " reads up to version "
+              + newest
+              + ": upgrade Winnow");
+    return (ObjectNode) document;
+  }
+
+  public static <T> T bind(String name, JsonNode document, Class<T> type) {
+    return interpret(name, () -> JSON.treeToValue(document, type));
+  }
+
+  /** Makes sense of stored content. Whatever goes wrong there means that the content is damaged. */
+  public static <T> T interpret(String name, FailableSupplier<T, IOException> reading) {
     try {
-      JsonNode document = JSON.readTree(text);
-      int version = document.path("version").asInt();
-      if (version < 1) throw new FormatException(name + " is damaged: it has no version");
-      if (version > VERSION)
-        throw new FormatException(
-            name
-                + " has version "
-                + version
-                + ", but Winnow "
-                + Build.VERSION
-                + " reads up to version "
-                + VERSION
-                + ": upgrade Winnow");
-      return JSON.treeToValue(document, type);
-    } catch (JsonProcessingException e) {
-      throw new FormatException(name + " is damaged: " + e.getOriginalMessage(), e);
+      return reading.get();
+    } catch (FormatException e) {
+      throw e;
+    } catch (IOException | RuntimeException e) {
+      throw new FormatException(
+          name
+              + " is damaged: "
+              + (e instanceof JsonProcessingException json
+                  ? json.getOriginalMessage()
+                  : e.toString()),
+          e);
     }
   }
 
@@ -82,8 +113,20 @@ public final class Documents {
     return Base64.getEncoder().encodeToString(Zstd.compress(text.getBytes(UTF_8), 6));
   }
 
-  public static String decompress(String text) {
-    return new String(Zstd.decompress(Base64.getDecoder().decode(text)), UTF_8);
+  public static String decompress(String name, String text) {
+    return interpret(
+        name,
+        () -> {
+          // A frame's own claim about its size is not trusted with an allocation.
+          try (InputStream in =
+              new ZstdInputStreamNoFinalizer(
+                  new ByteArrayInputStream(Base64.getDecoder().decode(text)))) {
+            byte[] bytes = in.readNBytes(MAX_DECOMPRESSED_BYTES);
+            if (in.read() >= 0)
+              throw new IOException("it is larger than " + (MAX_DECOMPRESSED_BYTES >> 20) + " MiB");
+            return new String(bytes, UTF_8);
+          }
+        });
   }
 
   public static String text(@Nullable Object value) {

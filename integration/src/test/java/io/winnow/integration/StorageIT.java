@@ -91,7 +91,7 @@ class StorageIT {
   @Test
   void ofRacingWritersOneWins() throws Exception {
     ConditionalWriteCheck.run(store, "race/", kind);
-    NumberedLog log = new NumberedLog(store, "race/log/", 2);
+    NumberedLog log = new NumberedLog(store, "race/log/");
     ExecutorService threads = Executors.newFixedThreadPool(8);
     for (int race = 1; race <= 20; race++) {
       long number = race;

@@ -6,13 +6,12 @@ import static io.winnow.format.Fixtures.schema;
 import static io.winnow.format.Fixtures.settings;
 import static io.winnow.format.Fixtures.writeWithParquetAvro;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.Selection;
 import io.winnow.lake.commit.Origin;
+import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.compact.Compactor;
 import io.winnow.lake.store.ObjectStore;
@@ -43,16 +42,16 @@ class CompactorTest {
     land(4);
     List<ObjectStore.Item> before = table.files();
     assertThat(
-            new Compactor(table, CompactionSettings.of(Map.of()), merged -> {}, bytes -> {})
-                .run(true)
-                .merges())
+            new Compactor(table, CompactionSettings.of(Map.of()), merged -> {}).run(true).merges())
         .hasSize(2);
     assertThat(table.files())
         .extracting(ObjectStore.Item::key)
         .isEqualTo(before.stream().map(ObjectStore.Item::key).toList());
     assertThat(Lander.compact(table).leftAlone())
         .hasSize(2)
-        .containsValue("it belongs to its partition's newest commit");
+        .containsValue(
+            new CompactionReport.LeftAlone(
+                CompactionReport.Cause.NOT_NOW, "it belongs to its partition's newest commit"));
     assertThat(table.files())
         .hasSize(4)
         .first()
@@ -95,8 +94,8 @@ class CompactorTest {
               if (method.equals("uploadPart")) ((byte[]) arguments[2])[(int) arguments[3] - 1] = 0;
               return real.get();
             });
-    assertThatThrownBy(() -> Lander.compact(Lander.table(corrupting)))
-        .isInstanceOf(FormatException.class);
+    assertThat(Lander.compact(Lander.table(corrupting)).leftAlone().get("events+0").cause())
+        .isEqualTo(CompactionReport.Cause.UNREADABLE);
     assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(6));
     Lander.compact(table);
     assertThat(table.files()).hasSize(4);
@@ -121,8 +120,9 @@ class CompactorTest {
     writeWithParquetAvro(dir.resolve("3.parquet"), other, List.of(datum(other, "{'id':'text'}")));
     Files.writeString(dir.resolve("4.parquet"), "not Parquet");
     try (Table folder = Table.open(dir.toString(), Map.of())) {
-      Compactor.Report report = Lander.compact(folder, "compaction.mode=copy");
+      CompactionReport report = Lander.compact(folder, "compaction.mode=copy");
       assertThat(report.leftAlone().values())
+          .map(CompactionReport.LeftAlone::reason)
           .hasSize(2)
           .anyMatch(why -> why.contains("column \"id\" has another type"))
           .anyMatch(why -> why.contains("not a Parquet file"));

@@ -14,6 +14,7 @@ import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableMetadata;
 import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.views.Engine;
+import io.winnow.lake.views.EngineFiles;
 import io.winnow.lake.views.Views;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -104,7 +105,8 @@ public final class Examples {
   /** Puts files of keys and of headers beside the first data file. */
   public static Example withSiblings(Example example) {
     try (Table table = Table.open(example.table.toString(), Map.of())) {
-      new TableMetadata(table).update(known -> known.withSiblings(true));
+      TableMetadata metadata = new TableMetadata(table);
+      new EngineFiles(table, metadata).follow(metadata.update(known -> known.withSiblings(true)));
       for (String kind : List.of(".keys.parquet", ".headers.zstd.parquet", ".keys.avro"))
         table
             .store()

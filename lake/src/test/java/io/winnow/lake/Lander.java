@@ -12,18 +12,21 @@ import io.winnow.format.shred.KeyHistory;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
 import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.commit.Counts;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
+import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.compact.Compactor;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.store.Upload;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableMetadata;
 import io.winnow.lake.table.TableScan;
+import io.winnow.lake.views.EngineFiles;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -35,7 +38,9 @@ import org.apache.avro.Schema;
 import org.apache.avro.SchemaBuilder;
 import org.apache.avro.generic.GenericRecordBuilder;
 
-/** Commits records to partition 0 of the table topics/events, with the classes that a task uses. */
+/**
+ * Makes a table for tests of what reads one: it commits records to partition 0 of topics/events.
+ */
 public final class Lander {
   public static final Partition PARTITION = new Partition("events", 0);
   public static final Schema EVENT =
@@ -44,14 +49,16 @@ public final class Lander {
   private final Table table;
   private final WriterSettings settings;
   private final TableMetadata metadata;
+  private final int keptEntries;
   private SharedSchema shared;
 
   public Lander(ObjectStore store, int keptEntries, WriterSettings settings) {
+    this.keptEntries = keptEntries;
     this.settings = settings;
     table = table(store);
     metadata = new TableMetadata(table);
-    log = new CommitLog(store, "topics/", PARTITION, keptEntries);
-    log.recover("sink", "");
+    log = new CommitLog(store, "topics/", PARTITION);
+    log.recover("sink", "", () -> store.uploads("topics/"));
   }
 
   public static Table table(ObjectStore store) {
@@ -64,7 +71,10 @@ public final class Lander {
         new SharedSchema() {
           @Override
           public Struct update(UnaryOperator<Struct> change) {
-            return metadata.update(known -> known.withType(change.apply(known.type()))).type();
+            return metadata
+                .update(known -> known.withType(change.apply(known.type())))
+                .schema()
+                .type();
           }
 
           @Override
@@ -98,7 +108,7 @@ public final class Lander {
     Progress before = log.progress();
     long end = next() + byFolder.values().stream().mapToInt(List::size).sum();
     long now = System.currentTimeMillis();
-    List<PendingFile> files = new ArrayList<>();
+    List<CommittedFile> files = new ArrayList<>();
     byFolder.forEach(
         (folder, records) -> {
           long first = next() + files.size();
@@ -127,12 +137,25 @@ public final class Lander {
                               byFolder.size(),
                               first,
                               end - 1)))));
-          if (shared != null) metadata.update(known -> known.withFolder(folder));
+          if (shared != null)
+            new EngineFiles(table, metadata)
+                .follow(metadata.update(known -> known.withFolder(folder)));
           Upload upload = new Upload(table.store(), table.folder() + folder + "/" + name);
           upload.part(out.array(), out.size());
-          files.add(upload.finish());
+          CommittedFile.Range range = new CommittedFile.Range(first, end - 1);
+          files.add(
+              new CommittedFile(
+                  "events",
+                  folder,
+                  upload.finish(),
+                  List.of(),
+                  new CommittedFile.Content(records.size(), range, range, List.of(), List.of())));
         });
-    log.commit(before.advanced(end, null, List.of()).filedAt(now, false), files);
+    log.commit(
+        before.advanced(end, null, List.of()).filedAt(now, false, ""),
+        new Counts(end - next(), end - next(), 0, 0),
+        files);
+    log.pruneBefore(log.number() - keptEntries);
   }
 
   /** The ids that Winnow's reader gives, sorted. */
@@ -147,9 +170,8 @@ public final class Lander {
     return LongStream.range(0, end).boxed().toList();
   }
 
-  public static Compactor.Report compact(Table table, String... settings) {
-    return new Compactor(
-            table, CompactionSettings.of(Fixtures.config(settings)), merged -> {}, bytes -> {})
+  public static CompactionReport compact(Table table, String... settings) {
+    return new Compactor(table, CompactionSettings.of(Fixtures.config(settings)), merged -> {})
         .run(false);
   }
 }

@@ -12,6 +12,7 @@ import io.winnow.lake.store.Upload;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.verify.Repair;
 import io.winnow.lake.verify.Verifier;
+import java.util.List;
 import java.util.concurrent.CancellationException;
 import org.junit.jupiter.api.Test;
 
@@ -133,7 +134,9 @@ class VerifyAndRepairTest {
   @Test
   void theLogIsPrunedAndExpiredFilesDoNotBlockRecovery() {
     threeCommits();
-    assertThat(store.list("topics/_winnow/log/")).hasSize(3);
+    assertThat(store.list("topics/_winnow/log/"))
+        .as("two kept, the last commit, and the idle entry")
+        .hasSize(4);
     store.list("topics/events/").forEach(item -> store.delete(item.key()));
     assertThat(lander(store).next()).isEqualTo(6);
   }
@@ -142,14 +145,14 @@ class VerifyAndRepairTest {
   void anotherConnectorOrTopicIdIsRefusedUntilReleased() {
     threeCommits();
     CommitLog log = new CommitLog(store, "topics/", Lander.PARTITION);
-    assertThatThrownBy(() -> log.recover("other", ""))
+    assertThatThrownBy(() -> log.recover("other", "", List::of))
         .hasMessageContainingAll("belongs to the connector \"sink\"", "--release");
     new Repair(table, false).run(true);
-    assertThat(log.recover("other", "id-1").next()).isEqualTo(6);
-    assertThatThrownBy(() -> log.recover("other", "id-2"))
+    assertThat(log.recover("other", "id-1", List::of).next()).isEqualTo(6);
+    assertThatThrownBy(() -> log.recover("other", "id-2", List::of))
         .hasMessageContaining("deleted and made again");
     log.reset("other", 0);
-    assertThat(log.recover("other", "id-2").suffix()).startsWith("r");
+    assertThat(log.recover("other", "id-2", List::of).suffix()).startsWith("r");
   }
 
   @Test

@@ -2,11 +2,11 @@ package io.winnow.connect.config;
 
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.WriterSettings;
+import io.winnow.lake.commit.FileTags;
 import io.winnow.lake.store.StoreSettings;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
 
 /** A connector's settings, parsed once. */
@@ -105,6 +105,13 @@ public final class SinkSettings {
           1,
           48,
           "The threads with which a task finishes, uploads and commits files.");
+  static final Setting<Integer> KEPT_ENTRIES =
+      Setting.integer(
+          "commit.log.kept.entries",
+          8,
+          0,
+          1000,
+          "How many entries of a partition's commit log stay besides the newest. Those that compaction has yet to read stay too.");
   static final Setting<Integer> BACKOFF =
       Setting.integer(
           "s3.retry.backoff.ms",
@@ -125,27 +132,7 @@ public final class SinkSettings {
   static final Setting<Boolean> KEY_BLOOM =
       Setting.flag(
           "record.key.bloom.filter", false, "Gives each file a bloom filter of its record keys.");
-  static final Setting<Boolean> TAGGING =
-      Setting.flag(
-          "s3.object.tagging",
-          false,
-          "Tags each file with startOffset and, if it fits one part, endOffset and recordCount.");
-  static final Setting<Map<String, String>> TAGS =
-      new Setting<>(
-          "s3.object.tagging.key.value.pairs",
-          Setting.Display.LIST,
-          "",
-          s -> {
-            if (Setting.split(s).stream().anyMatch(pair -> pair.indexOf(':') < 1))
-              throw new IllegalArgumentException("use key:value pairs, separated by commas");
-            return Setting.split(s).stream()
-                .collect(
-                    Collectors.toMap(
-                        p -> StringUtils.substringBefore(p, ":"),
-                        p -> StringUtils.substringAfter(p, ":"),
-                        (a, b) -> b));
-          },
-          "More tags, as key:value pairs, for when s3.object.tagging is on.");
+
   static final Setting<Boolean> TAKEOVER =
       Setting.flag(
           "takeover.check",
@@ -173,7 +160,7 @@ public final class SinkSettings {
           1024,
           Long.MAX_VALUE,
           "How fast a task writes merged files. It also waits while ingestion is short of memory.");
-  static final List<Setting<?>> FILES =
+  public static final List<Setting<?>> FILES =
       List.of(
           TOPICS_DIR,
           FILE_DELIM,
@@ -186,15 +173,16 @@ public final class SinkSettings {
           MAX_OPEN,
           MEMORY,
           THREADS,
+          KEPT_ENTRIES,
           BACKOFF,
           NULLS,
           REPORT_NULLS,
           KEY_BLOOM,
-          TAGGING,
-          TAGS,
+          FileTags.TAGGING,
+          FileTags.TAGS,
           TAKEOVER,
           ADMIN);
-  static final List<Setting<?>> COMPACTING =
+  public static final List<Setting<?>> COMPACTING =
       List.of(COMPACTION, COMPACTION_INTERVAL, COMPACTION_RATE);
 
   public final Map<String, String> raw;
@@ -213,13 +201,17 @@ public final class SinkSettings {
   public final long memoryBytes;
   public final int partBytes;
   public final int threads;
+  public final int keptEntries;
   public final int backoffMillis;
   public final NullValues nullValues;
   public final boolean reportNulls;
   public final boolean tolerant;
+
+  /** Whether bad records are tolerated with no dead letter queue to keep them. */
+  public final boolean dropsBadRecords;
+
   public final boolean keyBloom;
-  public final boolean tagging;
-  public final Map<String, String> tags;
+  public final FileTags tags;
   public final boolean takeoverCheck;
   public final boolean exactlyOnce;
 
@@ -253,13 +245,15 @@ public final class SinkSettings {
             : Math.min(256L << 20, Runtime.getRuntime().maxMemory() / 8);
     partBytes = StoreSettings.PART_SIZE.get(config);
     threads = THREADS.get(config);
+    keptEntries = KEPT_ENTRIES.get(config);
     backoffMillis = Math.max(1, BACKOFF.get(config));
     nullValues = NULLS.get(config);
     reportNulls = REPORT_NULLS.get(config);
     tolerant = "all".equalsIgnoreCase(StringUtils.strip(config.get("errors.tolerance")));
+    dropsBadRecords =
+        tolerant && StringUtils.isBlank(config.get("errors.deadletterqueue.topic.name"));
     keyBloom = KEY_BLOOM.get(config);
-    tagging = TAGGING.get(config);
-    tags = TAGS.get(config);
+    tags = FileTags.of(config);
     takeoverCheck = TAKEOVER.isSet(config) ? TAKEOVER.get(config) : writer.confluent;
     exactlyOnce = StoreSettings.GUARANTEE.get(config) == StoreSettings.Guarantee.EXACTLY_ONCE;
     transforms = StringUtils.isNotBlank(config.get("transforms"));

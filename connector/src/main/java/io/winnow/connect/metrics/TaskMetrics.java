@@ -1,6 +1,7 @@
 package io.winnow.connect.metrics;
 
 import io.winnow.format.write.FileWriter;
+import io.winnow.lake.commit.LogEntry;
 import java.lang.management.ManagementFactory;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.LongSupplier;
@@ -18,6 +19,7 @@ public final class TaskMetrics implements TaskMetricsMXBean {
   public final LongAdder fences = new LongAdder();
   public final LongAdder conflicts = new LongAdder();
   public final LongAdder compacted = new LongAdder();
+  public final LongAdder skippedFiles = new LongAdder();
   private final LongAdder records = new LongAdder();
   private final LongAdder bytes = new LongAdder();
   private final LongAdder files = new LongAdder();
@@ -60,10 +62,13 @@ public final class TaskMetrics implements TaskMetricsMXBean {
     }
   }
 
-  public void committed(FileWriter.Summary file) {
-    records.add(file.rows());
-    bytes.add(file.bytes());
-    files.increment();
+  public void committed(LogEntry entry) {
+    records.add(entry.counts().rows());
+    entry.files().forEach(file -> bytes.add(file.data().size()));
+    files.add(entry.files().size());
+  }
+
+  public void finished(FileWriter.Summary file) {
     sidecarEntries.add(file.sidecarEntries());
     residualEntries.add(file.residualEntries());
     omitted = file.omittedColumns();
@@ -138,5 +143,10 @@ public final class TaskMetrics implements TaskMetricsMXBean {
   @Override
   public long getFilesCompacted() {
     return compacted.sum();
+  }
+
+  @Override
+  public long getFilesSkipped() {
+    return skippedFiles.sum();
   }
 }

@@ -27,4 +27,6 @@ public interface TaskMetricsMXBean {
   long getSchemaConflicts();
 
   long getFilesCompacted();
+
+  long getFilesSkipped();
 }

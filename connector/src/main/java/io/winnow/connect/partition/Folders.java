@@ -1,9 +1,7 @@
 package io.winnow.connect.partition;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.stream.Collectors.joining;
 
-import io.winnow.connect.Partitioner;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.KafkaColumns;
 import io.winnow.connect.input.LruCache;
@@ -11,9 +9,7 @@ import io.winnow.format.BadRecordException;
 import io.winnow.format.input.Input;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.SettingException;
-import java.util.Arrays;
-import java.util.Collections;
-import java.util.HashMap;
+import io.winnow.lake.commit.CommittedFile;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -21,7 +17,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.apache.commons.lang3.StringUtils;
 import org.apache.kafka.connect.header.Header;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.joda.time.DateTimeZone;
@@ -79,39 +74,34 @@ public final class Folders {
           RecordTimes.EXTRACTOR,
           RecordTimes.FIELD,
           RecordTimes.UNIT,
+          RecordTimes.FORMAT,
           TOMBSTONES);
   private static final String DAY = "'year'=YYYY/'month'=MM/'day'=dd";
-  private static final int MAX_PATH_BYTES = 700;
-
-  private interface Rule {
-    String folder(SinkRecord record, Partitioner.Fields fields, long time);
-  }
+  static final int MAX_PATH_BYTES = 700;
 
   private final Map<String, String> config;
   private final boolean confluent;
-  private final Rule rule;
+  private final FolderRule rule;
   private final RecordTimes times;
   private final String tombstones;
   private final Map<String, List<String>> paths = new LruCache<>(100);
-  private final Map<Integer, String> numbered = new HashMap<>();
+
+  private List<String> fieldPaths = List.of();
+
   private boolean timed;
 
-  public Folders(SinkSettings settings) {
+  public Folders(SinkSettings settings, FolderRule.Loader custom) {
     config = settings.raw;
     confluent = settings.writer.confluent;
-    times = new RecordTimes(config, ZONE.get(config));
+    times = new RecordTimes(config, ZONE.get(config), confluent);
     tombstones =
-        safePath(TOMBSTONES.isSet(config) || !confluent ? TOMBSTONES.get(config) : "tombstone");
+        Segments.safePath(
+            TOMBSTONES.isSet(config) || !confluent ? TOMBSTONES.get(config) : "tombstone");
     Matcher name = BUILT_IN.matcher(CLASS.get(config).replace("-", ""));
     rule =
         switch (name.matches() ? name.group(1).toLowerCase(Locale.ROOT) : "") {
-          case "default" ->
-              (record, fields, time) ->
-                  numbered.computeIfAbsent(
-                      Objects.requireNonNullElse(
-                          record.kafkaPartition(), record.originalKafkaPartition()),
-                      n -> "partition=" + n);
-          case "field" -> named(required(), (record, fields, field) -> fields.get(field));
+          case "default" -> new ByKafkaPartition();
+          case "field" -> byFields();
           case "header" ->
               named(
                   required(),
@@ -128,11 +118,8 @@ public final class Folders {
           case "hourly" -> timed(DAY + "/'hour'=HH", 3_600_000);
           case "daily" -> timed(DAY, 86_400_000);
           case "time" -> timed(PATH.get(config), DURATION.get(config));
-          case "fieldandtime" ->
-              both(
-                  named(required(), (record, fields, field) -> fields.get(field)),
-                  timed(PATH.get(config), DURATION.get(config)));
-          default -> custom();
+          case "fieldandtime" -> byFields().then(timed(PATH.get(config), DURATION.get(config)));
+          default -> custom.load(CLASS.get(config), config);
         };
     timed |= settings.intervalMillis > 0;
   }
@@ -143,82 +130,43 @@ public final class Folders {
     return FIELDS.get(config);
   }
 
-  private interface Lookup {
-    @Nullable Object get(SinkRecord record, Partitioner.Fields fields, String name);
+  private FolderRule byFields() {
+    fieldPaths = required();
+    return named(fieldPaths, (record, fields, field) -> fields.get(field));
   }
 
-  private Rule named(List<String> sources, Lookup lookup) {
+  private FolderRule named(List<String> sources, ByValues.Lookup lookup) {
     List<String> names = NAMES.isSet(config) ? NAMES.get(config) : sources;
     if (names.size() != sources.size())
       throw new SettingException(NAMES.name(), "needs " + sources.size() + " names");
-    return (record, fields, time) -> {
-      StringBuilder path = new StringBuilder();
-      for (int i = 0; i < names.size(); i++) {
-        Object value = lookup.get(record, fields, sources.get(i));
-        path.append(i == 0 ? "" : "/")
-            .append(
-                confluent
-                    ? Segments.confluent(names.get(i), value)
-                    : Segments.hive(names.get(i), value));
-      }
-      return path.toString();
-    };
+    return new ByValues(names, sources, lookup, confluent);
   }
 
-  private Rule timed(String pattern, long duration) {
-    if (safePath(pattern).isEmpty())
+  private FolderRule timed(String pattern, long duration) {
+    if (Segments.safePath(pattern).isEmpty())
       throw new SettingException(PATH.name(), "is required by this partitioner");
     if (duration <= 0)
       throw new SettingException(DURATION.name(), "must be positive for this partitioner");
     timed = true;
     try {
       // Confluent takes the whole text for a language, so that de_DE has English names there.
-      TimePath path =
-          new TimePath(
-              pattern,
-              duration,
-              ZONE.get(config),
-              confluent
-                  ? new Locale(LOCALE.get(config))
-                  : Locale.forLanguageTag(LOCALE.get(config).replace('_', '-')));
-      return (record, fields, time) -> path.of(time);
+      return new TimePath(
+          pattern,
+          duration,
+          ZONE.get(config),
+          confluent
+              ? new Locale(LOCALE.get(config))
+              : Locale.forLanguageTag(LOCALE.get(config).replace('_', '-')));
+
     } catch (IllegalArgumentException e) {
       throw new SettingException(
           PATH.name(), e.getMessage() + "; put words in single quotes, as in 'year'=YYYY");
     }
   }
 
-  private static Rule both(Rule first, Rule second) {
-    return (record, fields, time) ->
-        first.folder(record, fields, time) + "/" + second.folder(record, fields, time);
-  }
-
-  private Rule custom() {
-    Partitioner partitioner;
-    try {
-      partitioner =
-          Class.forName(CLASS.get(config))
-              .asSubclass(Partitioner.class)
-              .getConstructor()
-              .newInstance();
-      partitioner.configure(Collections.unmodifiableMap(config));
-    } catch (ReflectiveOperationException | RuntimeException | LinkageError e) {
-      throw new SettingException(
-          CLASS.name(),
-          "is neither a built-in partitioner nor a working io.winnow.connect.Partitioner in the plugin's lib folder: "
-              + e);
-    }
-    return (record, fields, time) -> {
-      try {
-        return safePath(partitioner.folder(record, fields));
-      } catch (RuntimeException e) {
-        throw new BadRecordException("the partitioner failed: " + e);
-      }
-    };
-  }
-
-  static String safePath(String path) {
-    return Arrays.stream(StringUtils.split(path, '/')).map(Segments::safe).collect(joining("/"));
+  /** The dotted paths that {@code partition.field.name} gives, if they are paths of fields. */
+  public List<String> fieldPaths() {
+    return fieldPaths;
   }
 
   /** The table's folder name for a topic as transforms left it. */
@@ -232,21 +180,43 @@ public final class Folders {
 
   /** Whether the same record can get another folder when it is read again. */
   public boolean followsClock() {
-    return timed && RecordTimes.EXTRACTOR.get(config) == RecordTimes.Extractor.WALLCLOCK;
+    return timed && times.followsClock();
   }
 
-  /** A record's folder, and the time that it counts at. */
-  public record Place(String folder, long time) {}
+  /**
+   * A record's folder.
+   *
+   * @param time what the partitioner and the rotation go by, which may be the clock's
+   * @param eventTime that, if it is the record's own; else its Kafka timestamp, if it has one
+   */
+  public record Place(String folder, long time, long eventTime) {}
 
   public Place place(SinkRecord record, @Nullable Input value, long now) {
-    Partitioner.Fields fields = path -> value == null ? null : field(value, path);
+    FolderRule.Fields fields = fieldsOf(value);
     long time = timed ? times.of(record, fields, now) : now;
     String folder =
         value == null && !tombstones.isEmpty() ? tombstones : rule.folder(record, fields, time);
     if (folder.length() > MAX_PATH_BYTES / 4 && folder.getBytes(UTF_8).length > MAX_PATH_BYTES)
       throw new BadRecordException(
           "its folder's path is longer than the limit of " + MAX_PATH_BYTES + " bytes");
-    return new Place(folder, time);
+    return new Place(
+        folder,
+        time,
+        timed && !times.followsClock()
+            ? time
+            : Objects.requireNonNullElse(record.timestamp(), now));
+  }
+
+  /** The values that gave a record its place. */
+  public List<CommittedFile.PartitionValue> values(
+      SinkRecord record, @Nullable Input value, Place place) {
+    return value == null && !tombstones.isEmpty()
+        ? List.of()
+        : rule.values(record, fieldsOf(value), place.time);
+  }
+
+  private FolderRule.Fields fieldsOf(@Nullable Input value) {
+    return path -> value == null ? null : field(value, path);
   }
 
   private @Nullable Object field(Input value, String path) {

@@ -1,6 +1,5 @@
 package io.winnow.connect.partition;
 
-import io.winnow.connect.Partitioner;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.Documents;
 import io.winnow.format.EnumNames;
@@ -12,12 +11,18 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
 import java.util.Arrays;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.joda.time.DateTimeZone;
+import org.joda.time.format.DateTimeFormat;
+import org.joda.time.format.DateTimeFormatter;
 import org.joda.time.format.ISODateTimeFormat;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A record's time, by {@code timestamp.extractor}. */
 public final class RecordTimes {
@@ -59,13 +64,39 @@ public final class RecordTimes {
           "timestamp.unit",
           Unit.MILLISECONDS,
           "The unit of a plain number in timestamp.field: seconds, milliseconds, microseconds or nanoseconds.");
+  static final Setting<Optional<DateTimeFormatter>> FORMAT =
+      new Setting<>(
+          "timestamp.format",
+          Setting.Display.TEXT,
+          "",
+          s ->
+              s.isEmpty()
+                  ? Optional.empty()
+                  : Optional.of(
+                      DateTimeFormat.forPattern(s).withZoneUTC().withLocale(Locale.ENGLISH)),
+          "A Joda pattern for a timestamp.field that is not ISO 8601, such as dd/MMM/yyyy:HH:mm:ss Z. A time without a zone is UTC.");
+
+  private static final Logger LOG = LoggerFactory.getLogger(RecordTimes.class);
+
+  // Between these, a number is 1970 to 1973 in milliseconds, and 1973 or later in seconds.
+  private static final long LEAST_SECONDS = 100_000_000;
+  private static final long MOST_SECONDS = 100_000_000_000L;
+
   private static final long YEAR_10000 = 253_402_300_800_000L;
   private final Extractor extractor;
   private final String field;
   private final Unit unit;
   private final DateTimeZone zone;
 
-  RecordTimes(Map<String, String> config, DateTimeZone zone) {
+  private final Optional<DateTimeFormatter> format;
+  private final boolean unitIsGiven;
+  private final boolean confluent;
+  private boolean hasWarned;
+
+  RecordTimes(Map<String, String> config, DateTimeZone zone, boolean confluent) {
+    format = FORMAT.get(config);
+    unitIsGiven = UNIT.isSet(config);
+    this.confluent = confluent;
     extractor = EXTRACTOR.get(config);
     field = FIELD.get(config);
     unit = UNIT.get(config);
@@ -73,7 +104,7 @@ public final class RecordTimes {
   }
 
   /** In epoch milliseconds. A delete has no fields, and takes the time of its Kafka record. */
-  public long of(SinkRecord record, Partitioner.Fields fields, long now) {
+  public long of(SinkRecord record, FolderRule.Fields fields, long now) {
     if (extractor == Extractor.WALLCLOCK) return now;
     if (extractor == Extractor.RECORD || record.value() == null) {
       if (record.timestamp() == null) throw new BadRecordException("the record has no timestamp");
@@ -88,9 +119,11 @@ public final class RecordTimes {
     } catch (IllegalArgumentException | ArithmeticException e) {
       throw new BadRecordException(
               Documents.quote(StringUtils.abbreviate(String.valueOf(value), 60))
-                  + " is not a time in ISO 8601, or in "
-                  + EnumNames.of(unit)
-                  + " (see timestamp.unit)")
+                  + (format.isPresent()
+                      ? " does not match timestamp.format"
+                      : " is not a time in ISO 8601, or in "
+                          + EnumNames.of(unit)
+                          + " (see timestamp.unit and timestamp.format)"))
           .within(field);
     }
   }
@@ -100,19 +133,52 @@ public final class RecordTimes {
     if (value instanceof LocalDateTime time) return time.toInstant(ZoneOffset.UTC).toEpochMilli();
     if (value instanceof LocalDate date)
       return zone.convertLocalToUTC(date.toEpochDay() * 86_400_000, false);
-    if (value instanceof Long number && unit == Unit.MILLISECONDS) return number;
-    String text = String.valueOf(value);
+    if (format.isPresent()) return format.orElseThrow().parseMillis(String.valueOf(value));
+    if (value instanceof Long number && unit == Unit.MILLISECONDS) return inGivenUnit(number);
+    String text = String.valueOf(value).strip();
+    // SQL, and many loggers, put a space where ISO 8601 has a T.
     if (!(value instanceof Number) && !text.matches("-?\\d{1,19}"))
-      return ISODateTimeFormat.dateTimeParser().withZoneUTC().parseMillis(text);
-    return new BigDecimal(text)
-        .scaleByPowerOfTen(
-            switch (unit) {
-              case SECONDS -> 3;
-              case MILLISECONDS -> 0;
-              case MICROSECONDS -> -3;
-              case NANOSECONDS -> -6;
-            })
-        .setScale(0, RoundingMode.FLOOR)
-        .longValueExact();
+      return ISODateTimeFormat.dateTimeParser()
+          .withZoneUTC()
+          .parseMillis(
+              text.length() > 10 && text.charAt(10) == ' '
+                  ? text.substring(0, 10) + 'T' + text.substring(11)
+                  : text);
+    BigDecimal number = new BigDecimal(text);
+    if (Math.abs((long) number.scale()) > 1000) throw new ArithmeticException("out of range");
+    return inGivenUnit(
+        number
+            .scaleByPowerOfTen(
+                switch (unit) {
+                  case SECONDS -> 3;
+                  case MILLISECONDS -> 0;
+                  case MICROSECONDS -> -3;
+                  case NANOSECONDS -> -6;
+                })
+            .setScale(0, RoundingMode.FLOOR)
+            .longValueExact());
+  }
+
+  /** A number that is probably seconds would put every record in the year 1970. */
+  private long inGivenUnit(long millis) {
+    if (unitIsGiven || millis < LEAST_SECONDS || millis >= MOST_SECONDS) return millis;
+    String doubt =
+        millis
+            + " is "
+            + Instant.ofEpochMilli(millis)
+            + " in milliseconds, and "
+            + Instant.ofEpochSecond(millis)
+            + " in seconds: set timestamp.unit to say which";
+    if (!confluent) throw new BadRecordException(doubt).within(field);
+    if (!hasWarned)
+      LOG.warn(
+          "In timestamp.field, {}. Until then it counts as milliseconds, as in Confluent's sink.",
+          doubt);
+    hasWarned = true;
+    return millis;
+  }
+
+  boolean followsClock() {
+    return extractor == Extractor.WALLCLOCK;
   }
 }

@@ -1,8 +1,12 @@
 package io.winnow.connect.partition;
 
+import static java.util.stream.Collectors.joining;
+
 import java.math.BigDecimal;
+import java.util.Arrays;
 import java.util.HexFormat;
 import org.apache.commons.codec.digest.DigestUtils;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Users' text as one part of an object key, which can never reach outside its folder. */
@@ -26,7 +30,15 @@ public final class Segments {
   }
 
   private static String text(Object value) {
-    return value instanceof BigDecimal number ? number.toPlainString() : value.toString();
+    return // Spelling out 1e999999999 would take a gigabyte.
+    value instanceof BigDecimal number && Math.abs((long) number.scale()) <= 1000
+        ? number.toPlainString()
+        : value.toString();
+  }
+
+  /** A path that somebody else has composed. */
+  public static String safePath(String path) {
+    return Arrays.stream(StringUtils.split(path, '/')).map(Segments::safe).collect(joining("/"));
   }
 
   /** A whole segment that somebody else has composed. */

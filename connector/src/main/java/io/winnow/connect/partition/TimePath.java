@@ -1,12 +1,16 @@
 package io.winnow.connect.partition;
 
+import io.winnow.lake.commit.CommittedFile;
+import java.time.Instant;
+import java.util.List;
 import java.util.Locale;
+import org.apache.kafka.connect.sink.SinkRecord;
 import org.joda.time.DateTimeZone;
 import org.joda.time.format.DateTimeFormat;
 import org.joda.time.format.DateTimeFormatter;
 
 /** The folder for a time. Patterns are Joda's, in which YYYY is the calendar year. */
-final class TimePath {
+final class TimePath implements FolderRule {
   private final DateTimeFormatter format;
   private final DateTimeZone zone;
   private final long duration;
@@ -19,13 +23,27 @@ final class TimePath {
     this.duration = duration;
   }
 
-  String of(long millis) {
-    // Buckets are cut in local time, so that a day starts at local midnight all year.
-    long bucket = Math.floorDiv(zone.convertUTCToLocal(millis), duration) * duration;
+  /** Buckets are cut in local time, so that a day starts at local midnight all year. */
+  private long bucket(long millis) {
+    return Math.floorDiv(zone.convertUTCToLocal(millis), duration) * duration;
+  }
+
+  @Override
+  public String folder(SinkRecord record, Fields fields, long time) {
+    long bucket = bucket(time);
     if (bucket != lastBucket) {
-      lastPath = Folders.safePath(format.print(zone.convertLocalToUTC(bucket, false)));
+      lastPath = Segments.safePath(format.print(zone.convertLocalToUTC(bucket, false)));
       lastBucket = bucket;
     }
     return lastPath;
+  }
+
+  @Override
+  public List<CommittedFile.PartitionValue> values(SinkRecord record, Fields fields, long time) {
+    return List.of(
+        new CommittedFile.PartitionValue(
+            "time",
+            "timestamp",
+            Instant.ofEpochMilli(zone.convertLocalToUTC(bucket(time), false)).toString()));
   }
 }

@@ -2,8 +2,11 @@ package io.winnow.connect.sink;
 
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.metrics.TaskMetrics;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
+import org.apache.kafka.connect.errors.ConnectException;
 import org.apache.kafka.connect.errors.DataException;
 import org.apache.kafka.connect.sink.ErrantRecordReporter;
 import org.apache.kafka.connect.sink.SinkRecord;
@@ -50,5 +53,21 @@ final class BadRecords {
 
   boolean reportsNulls() {
     return settings.reportNulls && settings.tolerant && reporter != null;
+  }
+
+  static boolean isDelivered(Future<?> letter) {
+    if (letter.isDone()) awaitDelivery(letter);
+    return letter.isDone();
+  }
+
+  static void awaitDelivery(Future<?> letter) {
+    try {
+      letter.get();
+    } catch (ExecutionException e) {
+      throw new ConnectException("a bad record could not be sent to the dead letter queue", e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new CancellationException("interrupted");
+    }
   }
 }

@@ -1,72 +1,103 @@
 package io.winnow.connect.sink;
 
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.input.LruCache;
+import io.winnow.connect.metrics.TaskMetrics;
+import io.winnow.format.Documents;
 import io.winnow.lake.commit.Partition;
+import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.Compactor;
-import io.winnow.lake.store.Backoff;
-import io.winnow.lake.table.Table;
-import java.util.Set;
+import io.winnow.lake.compact.PartitionCompactor;
+import io.winnow.lake.store.ObjectStore;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CancellationException;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.ConcurrentSkipListMap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Compacts the files of a task's own partitions now and then, on one thread, at a limited pace. */
-final class Compaction implements AutoCloseable {
+/**
+ * Compacts the files of a task's own partitions now and then, on one thread, at a limited pace. Any
+ * thread may call it.
+ */
+final class Compaction {
   private static final Logger LOG = LoggerFactory.getLogger(Compaction.class);
-  private final Shared shared;
-  private final ScheduledExecutorService thread;
-  private volatile Set<Partition> partitions = Set.of();
 
-  Compaction(Shared shared, ThreadFactory threads) {
-    this.shared = shared;
-    thread = Executors.newSingleThreadScheduledExecutor(threads);
+  private final SinkSettings settings;
+  private final ObjectStore store;
+  private final TaskThreads threads;
+  private final MemoryBudget budget;
+  private final TaskMetrics metrics;
+  private final CompactionSettings merging;
+  private final Map<Partition, PartitionCompactor> compactors = new ConcurrentSkipListMap<>();
+
+  Compaction(
+      SinkSettings settings,
+      ObjectStore store,
+      TaskThreads threads,
+      MemoryBudget budget,
+      TaskMetrics metrics) {
+    this.settings = settings;
+    this.store = store;
+    this.threads = threads;
+    this.budget = budget;
+    this.metrics = metrics;
+    merging = CompactionSettings.of(settings.raw);
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored") // A round reports its own failures.
   void start() {
-    if (shared.settings().compaction)
-      thread.scheduleWithFixedDelay(
-          this::round,
-          shared.settings().compactionMillis,
-          shared.settings().compactionMillis,
-          TimeUnit.MILLISECONDS);
+    if (settings.compaction) threads.repeat(this::round, settings.compactionMillis);
   }
 
-  void assign(Set<Partition> owned) {
-    partitions = owned;
+  void assign(Partition partition) {
+    if (settings.compaction)
+      compactors.put(
+          partition,
+          new PartitionCompactor(store, settings.topicsDir, partition, merging, this::throttle));
+  }
+
+  void revoke(Partition partition) {
+    compactors.remove(partition);
+  }
+
+  /** The number of the oldest entry of a partition's log that a round has yet to read. */
+  long firstEntryNeeded(Partition partition) {
+    PartitionCompactor compactor = compactors.get(partition);
+    return compactor != null
+        ? compactor.firstEntryNeeded()
+        : settings.compaction ? 0 : Long.MAX_VALUE;
   }
 
   private void round() {
-    Set<String> topics = shared.tables().topics();
-    partitions.forEach(partition -> topics.add(partition.topic()));
-    for (String topic : topics) {
-      Table table = shared.tables().of(topic).table;
+    // A table's partitions come one after another, and their sweeps are usually at the same page.
+    Map<List<String>, ObjectStore.Page> lastPage = new LruCache<>(1);
+    PartitionCompactor.Pages pages =
+        (folder, after) ->
+            lastPage.computeIfAbsent(
+                List.of(folder, after), key -> store.page(folder, after, null));
+    for (Map.Entry<Partition, PartitionCompactor> compactor : compactors.entrySet()) {
+      CompactionReport report =
+          new CompactionReport(merged -> metrics.compacted.add(merged.inputs().size()));
       try {
-        new Compactor(
-                table,
-                CompactionSettings.of(shared.settings().raw),
-                merged -> shared.metrics().compacted.add(merged.inputs().size()),
-                this::throttle)
-            .run(partitions);
+        compactor.getValue().round(pages, report);
       } catch (CancellationException e) {
         return;
       } catch (RuntimeException e) {
-        LOG.warn("Compaction of {} failed, and will be tried again", table.url(), e);
+        LOG.warn("Compaction of {} failed, and will be tried again", compactor.getKey(), e);
       }
+      report
+          .leftAlone()
+          .forEach(
+              (key, why) -> {
+                if (why.cause() == CompactionReport.Cause.NOT_NOW) return;
+                LOG.warn("Compaction skipped {}: {}", Documents.quote(key), why.reason());
+                metrics.skippedFiles.increment();
+              });
     }
   }
 
   private void throttle(long bytes) {
-    Backoff.sleep(bytes * 1000 / shared.settings().compactionRate);
-    while (shared.budget().exhausted()) Backoff.sleep(100);
-  }
-
-  @Override
-  public void close() {
-    thread.shutdownNow();
+    threads.sleep(bytes * 1000 / settings.compactionRate);
+    while (budget.exhausted()) threads.sleep(100);
   }
 }

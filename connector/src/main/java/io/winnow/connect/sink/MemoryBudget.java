@@ -2,8 +2,14 @@ package io.winnow.connect.sink;
 
 import java.util.concurrent.atomic.AtomicLong;
 
-/** A task's memory: what open files hold, and what waits for the store. */
+/**
+ * A task's memory: what open files hold, and what waits for the store. Only the task's thread
+ * changes the former; any thread the latter.
+ */
 final class MemoryBudget {
+  /** An ordinary poll fits in this, and so is never fetched twice. */
+  private static final long MIN_OVERDRAFT = 32 << 20;
+
   private final long limit;
   private final AtomicLong open = new AtomicLong();
   private final AtomicLong inFlight = new AtomicLong();
@@ -31,6 +37,11 @@ final class MemoryBudget {
   /** Open files must give some up. The rest of the budget is room for that to be uploaded in. */
   boolean crowded() {
     return open.getPlain() > limit / 4 * 3;
+  }
+
+  /** Not even the rest of a poll can be taken, as its records are far larger in columns. */
+  boolean overdrawn() {
+    return used() - limit > Math.max(limit / 2, MIN_OVERDRAFT);
   }
 
   /** Nothing more should be read until the store has taken some. */

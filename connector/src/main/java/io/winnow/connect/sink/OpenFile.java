@@ -6,10 +6,11 @@ import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.KafkaColumns;
 import io.winnow.connect.input.SiblingFiles;
 import io.winnow.format.avro.AvroInput;
+import io.winnow.format.file.ColumnSummary;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.input.Input;
-import io.winnow.format.input.Row;
 import io.winnow.format.write.FileWriter;
+import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
@@ -18,58 +19,70 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
-import java.util.function.BiFunction;
-import org.apache.kafka.connect.sink.SinkRecord;
+import java.util.stream.IntStream;
 
-/** A data file and its siblings. The task's thread fills it; the partition's queue finishes it. */
+/**
+ * A data file and its siblings. The task's thread fills it. Once its batch is sealed or dropped,
+ * only the partition's queue touches it. The upload is the queue's alone from the start.
+ */
 final class OpenFile {
-  private final Shared shared;
-  private final Tables.Entry table;
+  interface Opener {
+    /** An empty file for a row, with a name that lacks only its extension. */
+    OpenFile open(PlacedRow first, String name);
+  }
+
+  record Finished(CommittedFile file, FileWriter.Summary summary) {}
+
+  private final SinkSettings settings;
+  private final LiveTable table;
   private final String folder;
   private final String stem;
+  private final List<CommittedFile.PartitionValue> partitionValues;
+  private final List<SiblingFiles.Kind> siblingKinds;
+  private final MemoryBudget budget;
   private final Upload upload;
   private final PartStream stream;
   private final FileWriter writer;
   private final RecordKeys keys;
   private final List<List<AvroInput>> siblingRows = new ArrayList<>();
-  private final long first;
-  private long last;
-  private long otherBytes;
+  private long firstOffset = -1;
+  private long lastOffset;
+  private long minTime = Long.MAX_VALUE;
+  private long maxTime = Long.MIN_VALUE;
+  private long siblingBytes;
   private long accounted;
 
-  /** The uploads of a finished file, data first, and what it holds. */
-  record Finished(List<PendingFile> uploads, FileWriter.Summary summary) {}
-
   OpenFile(
-      Shared shared, WorkQueue queue, Tables.Entry table, String folder, String name, long first) {
-    this.shared = shared;
+      SinkSettings settings,
+      LiveTable table,
+      String folder,
+      String name,
+      List<CommittedFile.PartitionValue> partitionValues,
+      List<SiblingFiles.Kind> siblingKinds,
+      WorkQueue queue,
+      MemoryBudget budget) {
+    this.settings = settings;
     this.table = table;
     this.folder = folder;
-    this.first = first;
-    SinkSettings settings = shared.settings();
-    stem = table.table.folder() + (folder.isEmpty() ? "" : folder + "/") + name;
+    this.partitionValues = partitionValues;
+    this.siblingKinds = siblingKinds;
+    this.budget = budget;
+    stem = table.table().folder() + (folder.isEmpty() ? "" : folder + "/") + name;
     Upload data =
-        new Upload(shared.store(), stem + settings.writer.pages.codec().extension() + ".parquet");
-    data.label(tags(settings, Map.of("startOffset", first)));
+        new Upload(
+            table.table().store(), stem + settings.writer.pages.codec().extension() + ".parquet");
     upload = data;
     stream =
         new PartStream(
             settings.partBytes,
             part -> queue.submit(part.array().length, () -> data.part(part.array(), part.size())));
-    writer = new FileWriter(settings.writer, table, stream);
+    writer =
+        new FileWriter(settings.writer, table.schemaFor(folder, !siblingKinds.isEmpty()), stream);
     keys = new RecordKeys(settings.keyBloom);
   }
 
-  private static ObjectStore.Labels tags(SinkSettings settings, Map<String, Long> own) {
-    Map<String, String> tags = new TreeMap<>(settings.tags);
-    own.forEach((name, value) -> tags.put(name, value.toString()));
-    return new ObjectStore.Labels(settings.tagging ? tags : Map.of(), "");
-  }
-
-  long first() {
-    return first;
+  CommittedFile.Range offsets() {
+    return new CommittedFile.Range(firstOffset, lastOffset);
   }
 
   long writtenBytes() {
@@ -84,25 +97,26 @@ final class OpenFile {
     return writer.bufferedBytes();
   }
 
-  boolean isIn(String tableFolder) {
-    return table.table.folder().equals(tableFolder);
-  }
-
   /** Returns false if the row needs another file. */
-  boolean write(SinkRecord record, Row row, List<AvroInput> siblings) {
+  boolean write(PlacedRow row) {
+    List<AvroInput> siblings = row.siblings();
     for (int i = 0; i < siblings.size() && !siblingRows.isEmpty(); i++)
       if (!siblings.get(i).plan().equals(siblingRows.get(0).get(i).plan())) return false;
-    if (writer.write(row).isPresent()) return false;
+    if (firstOffset < 0) {
+      firstOffset = row.offset();
+      upload.label(settings.tags.ofOpen(firstOffset));
+    }
+    if (writer.write(row.row()).isPresent()) return false;
     if (!siblings.isEmpty()) {
       siblingRows.add(siblings);
-      otherBytes += siblings.stream().mapToLong(Input::retainedBytes).sum();
+      siblingBytes += siblings.stream().mapToLong(Input::retainedBytes).sum();
     }
-    if (record.key() != null)
-      keys.add(
-          record.key() instanceof byte[] bytes
-              ? bytes
-              : KafkaColumns.text(record.key()).getBytes(UTF_8));
-    last = record.originalKafkaOffset();
+    Object key = row.record().key();
+    if (key != null)
+      keys.add(key instanceof byte[] bytes ? bytes : KafkaColumns.text(key).getBytes(UTF_8));
+    lastOffset = row.offset();
+    minTime = Math.min(minTime, row.place().eventTime());
+    maxTime = Math.max(maxTime, row.place().eventTime());
     account();
     return true;
   }
@@ -110,20 +124,24 @@ final class OpenFile {
   /** Ends the row group early, and sends a part if it is large enough to be one. */
   void flush() {
     writer.flush();
-    stream.sendEarly(Math.max(1, shared.store().minPartBytes()));
+    stream.sendEarly(Math.max(1, table.table().store().minPartBytes()));
     account();
   }
 
   private void account() {
     long now =
-        1000 + writer.retainedBytes() + stream.retainedBytes() + keys.retainedBytes() + otherBytes;
-    shared.budget().addOpen(now - accounted);
+        1000
+            + writer.retainedBytes()
+            + stream.retainedBytes()
+            + keys.retainedBytes()
+            + siblingBytes;
+    budget.addOpen(now - accounted);
     accounted = now;
   }
 
   /** Takes the file off the books of open files, and returns what it held. */
   long release() {
-    shared.budget().addOpen(-accounted);
+    budget.addOpen(-accounted);
     return accounted;
   }
 
@@ -131,14 +149,10 @@ final class OpenFile {
     upload.abort();
   }
 
-  /** The function makes the file's place in its commit from its first and last offset. */
-  Finished finish(BiFunction<Long, Long, Origin.Commit> commit) {
-    SinkSettings settings = shared.settings();
-    ObjectStore.Labels tags =
-        tags(
-            settings,
-            Map.of("startOffset", first, "endOffset", last, "recordCount", writer.rows()));
-    upload.label(tags);
+  /** Uploads the rest, which stays invisible until its commit. */
+  Finished finish(Origin.Commit commit) {
+    ObjectStore.Labels labels = settings.tags.ofFinished(firstOffset, lastOffset, writer.rows());
+    upload.label(labels);
     stream.redirect(part -> upload.part(part.array(), part.size()));
     FileWriter.Summary summary =
         writer.finish(
@@ -148,27 +162,39 @@ final class OpenFile {
                     new Origin(
                         upload.key().substring(upload.key().lastIndexOf('/') + 1),
                         writer.rows(),
-                        commit.apply(first, last)))));
+                        commit))));
     stream.close();
-    List<SiblingFiles.Kind> kinds = shared.rows().siblings().kinds();
-    table.beforeCommit(folder, !kinds.isEmpty(), shared.clock().getAsLong());
-    List<PendingFile> uploads = new ArrayList<>(List.of(upload.finish()));
-    for (SiblingFiles.Kind kind : kinds) {
-      Upload sibling = new Upload(shared.store(), stem + kind.extension(settings.writer));
-      sibling.label(tags);
-      PartStream out =
-          new PartStream(settings.partBytes, part -> sibling.part(part.array(), part.size()));
-      try {
-        kind.write(
-            siblingRows.stream().map(row -> row.get(kinds.indexOf(kind))).toList(),
-            settings.writer,
-            out);
-      } catch (IOException e) {
-        throw new UncheckedIOException(e);
-      }
-      out.close();
-      uploads.add(sibling.finish());
+    table.beforeCommit(commit.time());
+    CommittedFile.Content content =
+        new CommittedFile.Content(
+            summary.rows(),
+            offsets(),
+            new CommittedFile.Range(minTime, maxTime),
+            partitionValues,
+            ColumnSummary.of(summary.footer()));
+    List<PendingFile> siblings =
+        IntStream.range(0, siblingKinds.size())
+            .mapToObj(kind -> uploadSibling(kind, labels))
+            .toList();
+    return new Finished(
+        new CommittedFile(table.table().name(), folder, upload.finish(), siblings, content),
+        summary);
+  }
+
+  private PendingFile uploadSibling(int kind, ObjectStore.Labels labels) {
+    Upload sibling =
+        new Upload(table.table().store(), stem + siblingKinds.get(kind).extension(settings.writer));
+    sibling.label(labels);
+    PartStream out =
+        new PartStream(settings.partBytes, part -> sibling.part(part.array(), part.size()));
+    try {
+      siblingKinds
+          .get(kind)
+          .write(siblingRows.stream().map(row -> row.get(kind)).toList(), settings.writer, out);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
-    return new Finished(uploads, summary);
+    out.close();
+    return sibling.finish();
   }
 }

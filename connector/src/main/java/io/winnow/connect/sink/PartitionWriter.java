@@ -1,53 +1,79 @@
 package io.winnow.connect.sink;
 
 import io.winnow.connect.input.RegistryDownException;
+import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.FencedException;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.store.Backoff;
-import org.apache.kafka.common.TopicPartition;
+import java.util.function.BiFunction;
+import java.util.function.Supplier;
 import org.apache.kafka.connect.errors.ConnectException;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Keeps the consumer and one partition's commit log in step, for as long as it is assigned. */
+/**
+ * Keeps the consumer and one partition's commit log in step, for as long as it is assigned. Used on
+ * the task's thread only.
+ *
+ * <p>Records are taken only while {@link Writing}, which is the only state with a filler. A
+ * committer serves from one recovery until it is fenced, and the next is made only when it has come
+ * to rest.
+ */
 final class PartitionWriter {
   private static final Logger LOG = LoggerFactory.getLogger(PartitionWriter.class);
   private static final int MAX_WAITING_JOBS = 16;
 
-  private enum State {
-    /** Waits for recovery, or for the look at other sinks' files. */
-    STARTING,
-    /** The log has no offset, so the first record shows where the consumer group stands. */
-    UNPLACED,
-    WRITING,
-    /** Was fenced, and tries again after a while. */
-    FENCED
-  }
+  private sealed interface State {}
 
-  private final Shared shared;
+  /** Waits for recovery, or for the search for other sinks' files. */
+  private record Starting() implements State {}
+
+  /** The log has no offset, so the first record shows where the consumer group stands. */
+  private record Unplaced() implements State {}
+
+  private record Writing(BatchFiller filler) implements State {}
+
+  /** Was fenced or rewound, and recovers again at a time. */
+  private record Fenced(long until) implements State {}
+
   private final Partition partition;
   private final ConsumerControl consumer;
-  private Tenure tenure;
-  private State state = State.STARTING;
-  // Where the consumer stood at the assignment. It stands in for the log's until that has one.
+  private final Supplier<Committer> committers;
+  private final BiFunction<Committer, Progress, BatchFiller> fillers;
+  private final TaskMetrics metrics;
+  private Committer committer;
+  private State state = new Starting();
+
+  /** Where the consumer stood at the assignment. It stands in for the log's until that has one. */
   private long first = -1;
-  // The least offset that the consumer may deliver next.
+
+  /** The least offset that the consumer may deliver next. */
   private long position;
-  private boolean justSought;
+
+  /** What the log held when writing last began. */
   private Progress start = Progress.NONE;
+
+  private boolean justSought;
   private long heldUntil;
   private long lookAheadAt;
   private int fences;
 
-  PartitionWriter(Shared shared, TopicPartition assigned, ConsumerControl consumer) {
-    this.shared = shared;
+  PartitionWriter(
+      Partition partition,
+      ConsumerControl consumer,
+      Supplier<Committer> committers,
+      BiFunction<Committer, Progress, BatchFiller> fillers,
+      TaskMetrics metrics) {
+    this.partition = partition;
     this.consumer = consumer;
-    partition = new Partition(assigned.topic(), assigned.partition());
-    tenure = new Tenure(shared, partition);
-    tenure.recover();
+    this.committers = committers;
+    this.fillers = fillers;
+    this.metrics = metrics;
+    committer = committers.get();
+    committer.recover();
     consumer.pause(true);
   }
 
@@ -55,40 +81,41 @@ final class PartitionWriter {
     return partition;
   }
 
-  Tenure tenure() {
-    return tenure;
-  }
-
   void polled() {
     consumer.polled();
   }
 
-  void accept(SinkRecord record, long now) {
+  /** Without room, the record and those after it are left to be fetched again. */
+  void accept(SinkRecord record, long now, boolean hasRoom) {
     long offset = record.originalKafkaOffset();
     if (first < 0) first = offset;
-    if (state == State.UNPLACED) {
-      tenure.scanFrom(first);
-      state = State.STARTING;
+    if (state instanceof Unplaced) {
+      committer.searchFrom(first);
+      state = new Starting();
     }
-    if (state != State.WRITING || consumer.seeking()) return;
+    if (!(state instanceof Writing writing) || consumer.seeking()) return;
     if (offset < position) {
       if (justSought)
-        throw tenure.recreated("it has no offset " + position + ", and goes on at " + offset);
+        throw CommitException.recreated(
+            partition, "it has no offset " + position + ", and goes on at " + offset);
       // Connect has rewound, or the consumer has reset itself. Recovery tells which.
       restart(now);
       return;
     }
     justSought = false;
     if (offset < start.next()) {
-      if (start.last() != null && start.last().contradicts(Tenure.fingerprint(record)))
-        throw tenure.recreated(
-            "the record at offset " + offset + " is not the one that was committed");
+      if (start.last() != null && start.last().contradicts(BatchFiller.fingerprint(record)))
+        throw CommitException.recreated(
+            partition, "the record at offset " + offset + " is not the one that was committed");
+    } else if (!hasRoom) {
+      seek(offset);
+      return;
     } else {
       try {
-        tenure.write(record, now);
+        writing.filler.take(record, now);
       } catch (RegistryDownException e) {
         LOG.warn("{} waits at offset {}: {}", partition, offset, e.getMessage());
-        shared.metrics().retries.increment();
+        metrics.retries.increment();
         heldUntil = e.retryAt();
         seek(offset);
         return;
@@ -104,48 +131,58 @@ final class PartitionWriter {
   }
 
   private void restart(long at) {
-    tenure.end();
-    state = State.FENCED;
-    heldUntil = at;
+    end();
+    state = new Fenced(at);
   }
 
-  /** Commits all that has been read. A batch always has a tenure that is writing. */
+  /** Commits all that has been read. */
   void commit() {
-    if (state == State.WRITING) tenure.commit(position);
+    if (state instanceof Writing writing) writing.filler.commit(position);
   }
 
-  /** Acts on the clock and on what the queue has done. Returns when it next needs to. */
+  /** What its open files hold. */
+  long retainedBytes() {
+    return state instanceof Writing writing ? writing.filler.retainedBytes() : 0;
+  }
+
+  /** Frees memory: by ending a row group that has at least this size, or else by a commit. */
+  void relieve(long rowGroupBytes) {
+    if (state instanceof Writing writing && !writing.filler.endLargestRowGroup(rowGroupBytes))
+      commit();
+  }
+
+  /** Acts on the clock and on what the committer has done. Returns when it next needs to. */
   long tick(long now, boolean memoryLeft) {
-    if (state != State.FENCED) checkQueue(now);
-    if (state == State.FENCED && now >= heldUntil && tenure.queue.idle()) {
-      tenure = new Tenure(shared, partition);
-      tenure.recover();
-      state = State.STARTING;
+    if (!(state instanceof Fenced)) checkCommitter(now);
+    if (state instanceof Fenced fenced && now >= fenced.until && isSettled()) {
+      committer = committers.get();
+      committer.recover();
+      state = new Starting();
     }
-    if (state == State.STARTING) begin();
-    Batch batch = tenure.batch();
-    if (batch != null && now >= batch.rotation.deadline()) commit();
-    if (state == State.WRITING) {
-      tenure.supersedeIfIdle(now);
-      passUnseenOffsets(now);
+    if (state instanceof Starting) begin();
+    long deadline = Long.MAX_VALUE;
+    if (state instanceof Writing writing) {
+      if (now >= writing.filler.deadline()) commit();
+      committer.supersedeIfIdle(now);
+      writing.filler.tick(now);
+      if (!writing.filler.hasOpenFiles()) passUnseenOffsets(now);
+      deadline = writing.filler.deadline();
     }
     boolean open =
-        (state == State.WRITING || state == State.UNPLACED)
+        (state instanceof Writing || state instanceof Unplaced)
             && now >= heldUntil
             && memoryLeft
-            && tenure.queue.waiting() < MAX_WAITING_JOBS;
+            && committer.queue().waiting() < MAX_WAITING_JOBS;
     consumer.pause(!open);
-    return !open || !tenure.queue.idle()
-        ? now
-        : batch == null ? Long.MAX_VALUE : batch.rotation.deadline();
+    return open && isSettled() ? deadline : now;
   }
 
-  private void checkQueue(long now) {
-    Throwable failure = tenure.queue.failure();
+  private void checkCommitter(long now) {
+    Throwable failure = committer.queue().failure();
     if (failure != null && FencedException.explains(failure)) {
       // A stalled task can fence the rightful owner, so being fenced does not mean giving up.
       LOG.info("{}; this task will recover it again if it is still assigned", failure.getMessage());
-      shared.metrics().fences.increment();
+      metrics.fences.increment();
       restart(now + Backoff.millis(500, fences++));
     } else if (failure != null) {
       throw new ConnectException(
@@ -154,54 +191,76 @@ final class PartitionWriter {
               : partition + ": " + failure.getMessage(),
           failure);
     }
-    Progress durable = tenure.durable();
-    if (state == State.WRITING && durable != null && durable.next() > start.next()) fences = 0;
+    if (state instanceof Writing && durableOffset() > start.next()) fences = 0;
   }
 
   private void begin() {
-    Progress recovered = tenure.durable();
-    if (recovered == null || !tenure.queue.idle() || tenure.queue.failure() != null) return;
-    if (!tenure.scanned()) {
+    if (committer.durable() == null || !isSettled() || committer.queue().failure() != null) return;
+    Progress found = committer.start();
+    if (found == null) {
       // Waiting for a record is the last resort: the consumer keeps all that it has fetched for a
       // partition that is then paused, up to a megabyte for each.
       if (first < 0) first = consumer.consumerPosition();
-      if (first < 0) state = State.UNPLACED;
-      else tenure.scanFrom(first);
+      if (first < 0) state = new Unplaced();
+      else committer.searchFrom(first);
       return;
     }
-    start = recovered;
-    tenure.begin();
+    start = found;
     // The last committed record is read again, to see that this is still the same topic.
     seek(start.next() < 0 ? first : start.last() != null ? start.last().offset() : start.next());
-    state = State.WRITING;
+    state = new Writing(fillers.apply(committer, found));
   }
 
   /** Moves past markers and dropped records at the end of a drained partition. */
   private void passUnseenOffsets(long now) {
-    if (now < lookAheadAt || consumer.seeking() || tenure.batch() != null || !tenure.queue.idle())
-      return;
+    if (now < lookAheadAt || consumer.seeking() || !isSettled()) return;
     lookAheadAt = now + 1000;
     long ahead = consumer.consumerPosition();
     if (ahead > position) seek(ahead);
     if (ahead >= position) commit();
   }
 
-  /** The offset that the consumer group may hold, given how far Connect has consumed. */
+  /** The offset that the consumer group may hold, given how far Connect has consumed; or -1. */
   long committed(long consumed) {
-    if (state == State.WRITING
+    if (state instanceof Writing writing
         && !consumer.seeking()
-        && tenure.batch() == null
+        && !writing.filler.hasOpenFiles()
         && consumed >= position
-        && tenure.queue.idle()) {
+        && isSettled()) {
       position = consumed;
       commit();
     }
     long durable = durableOffset();
-    return Math.min(consumed, durable >= 0 ? durable : first >= 0 ? first : consumed);
+    return Math.min(
+        consumed,
+        durable >= 0 ? durable : first >= 0 ? first : committer.mayPassRecords() ? consumed : -1);
   }
 
   long durableOffset() {
-    Progress durable = tenure.durable();
+    Progress durable = committer.durable();
     return durable == null ? start.next() : durable.next();
+  }
+
+  /** When the oldest record that is not committed arrived; Long.MAX_VALUE if there is none. */
+  long waitingSince() {
+    return Math.min(
+        committer.waitingSince(),
+        state instanceof Writing writing ? writing.filler.waitingSince() : Long.MAX_VALUE);
+  }
+
+  /** Whether no store work is running or waiting. */
+  boolean isSettled() {
+    return committer.queue().idle();
+  }
+
+  /** Drops what is not being committed yet; whoever comes next reads it again. */
+  void end() {
+    if (state instanceof Writing writing) writing.filler.drop();
+    committer.end();
+  }
+
+  /** Gives up the store work that is left. */
+  void cancel() {
+    committer.queue().cancel();
   }
 }

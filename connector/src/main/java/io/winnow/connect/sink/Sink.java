@@ -3,12 +3,9 @@ package io.winnow.connect.sink;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.connect.config.SinkSettings;
-import io.winnow.connect.input.Rows;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.connect.partition.Folders;
-import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.store.RetryingStore;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
@@ -17,97 +14,59 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
-import java.util.stream.Collectors;
-import org.apache.commons.lang3.concurrent.BasicThreadFactory;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.connect.errors.ConnectException;
 import org.apache.kafka.connect.errors.DataException;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.apache.kafka.connect.sink.SinkTaskContext;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/** One task's partitions. No call waits long for the store, so the task keeps polling. */
+/**
+ * One task's partitions. Connect's thread makes every call, and none of them waits for the store,
+ * except for a few seconds when commits that are under way get time to land.
+ */
 public final class Sink {
-  private static final Logger LOG = LoggerFactory.getLogger(Sink.class);
-  private static final long SETTLE_NANOS = TimeUnit.SECONDS.toNanos(3);
+  private static final long SETTLE_MILLIS = 3000;
   private static final long BUSY_POLL_MILLIS = 10;
   private static final long IDLE_POLL_MILLIS = 1000;
-  private final SinkTaskContext context;
-  private final Shared shared;
-  private final ExecutorService threads;
-  private final Compaction compaction;
-  private final Map<TopicPartition, PartitionWriter> writers = new HashMap<>();
 
+  private final SinkTaskContext context;
+  private final TaskThreads threads;
+  private final LongSupplier clock;
+  private final MemoryBudget budget;
+  private final TaskMetrics metrics;
+  private final SinkAssembly assembly;
+  private final Map<TopicPartition, PartitionWriter> writers = new HashMap<>();
   private long reportedOffsets;
   private long reportAt;
   private boolean commitRequested;
 
+  /** The sink closes the store and the threads when it stops. */
   public Sink(
-      SinkSettings settings, ObjectStore direct, SinkTaskContext context, LongSupplier clock) {
+      SinkSettings settings,
+      Folders folders,
+      ObjectStore store,
+      SinkTaskContext context,
+      TaskThreads threads,
+      LongSupplier clock) {
     this.context = context;
-    MemoryBudget budget = new MemoryBudget(settings.memoryBytes);
-    TaskMetrics metrics = new TaskMetrics(budget::used, settings.memoryBytes, clock);
-    ObjectStore retrying =
-        new RetryingStore(
-            direct,
-            (attempt, failure) -> {
-              metrics.retries.increment();
-              LOG.warn("Will try again: {}", failure.getMessage());
-              Backoff.sleep(Backoff.millis(settings.backoffMillis, attempt));
-            });
-    BasicThreadFactory factory =
-        BasicThreadFactory.builder()
-            .daemon(true)
-            .namingPattern(
-                "winnow-" + settings.name.replace("%", "%%") + "-" + settings.task + "-%d")
-            .build();
-    threads = Executors.newFixedThreadPool(settings.threads, factory);
-    Tables tables = new Tables(settings, retrying, threads, metrics);
-    shared =
-        new Shared(
-            settings,
-            retrying,
-            threads,
-            budget,
-            metrics,
-            tables,
-            new Rows(settings, clock),
-            new Folders(settings),
-            new BadRecords(settings, context.errantRecordReporter(), metrics),
-            new OtherSinkFiles(settings, retrying, tables),
-            new TopicIds(settings.raw),
-            clock,
-            new StoreCheck(settings, retrying));
-    compaction = new Compaction(shared, factory);
-    compaction.start();
+    this.threads = threads;
+    this.clock = clock;
+    budget = new MemoryBudget(settings.memoryBytes);
+    metrics = new TaskMetrics(budget::used, settings.memoryBytes, clock);
+    assembly = new SinkAssembly(settings, folders, store, context, threads, clock, budget, metrics);
     metrics.register(settings.name, settings.task);
     context.timeout(IDLE_POLL_MILLIS / 10);
   }
 
   public void open(Collection<TopicPartition> partitions) {
     close(partitions);
-    shared.takeover().forgetListings();
-    partitions.forEach(
-        partition ->
-            writers.put(
-                partition,
-                new PartitionWriter(shared, partition, new ConsumerControl(context, partition))));
-    assigned();
-  }
-
-  private void assigned() {
-    compaction.assign(
-        writers.values().stream().map(PartitionWriter::partition).collect(Collectors.toSet()));
+    writers.putAll(assembly.assign(partitions));
   }
 
   public void put(Collection<SinkRecord> records) {
-    long now = shared.clock().getAsLong();
+    long now = clock.getAsLong();
     writers.values().forEach(PartitionWriter::polled);
     PartitionWriter writer = null;
     for (SinkRecord record : records) {
@@ -120,7 +79,8 @@ public final class Sink {
                     new TopicPartition(record.originalTopic(), record.originalKafkaPartition())));
       }
       try {
-        writer.accept(record, now);
+        writer.accept(record, now, !budget.overdrawn());
+        while (budget.crowded()) relieve();
       } catch (DataException e) {
         // The good records before a bad one are not held back by it.
         writers.values().forEach(PartitionWriter::commit);
@@ -129,25 +89,13 @@ public final class Sink {
       } catch (CompletionException e) {
         throw new ConnectException(requireNonNull(e.getCause()).getMessage(), e);
       }
-      while (shared.budget().crowded()) relieve();
     }
     tick(now);
   }
 
-  /** Makes the largest buffer give way: as a row group if it is worth one, else by a commit. */
   private void relieve() {
-    PartitionWriter largest =
-        writers.values().stream()
-            .filter(w -> w.tenure().batch() != null)
-            .max(Comparator.comparingLong(w -> requireNonNull(w.tenure().batch()).retainedBytes()))
-            .orElseThrow();
-    OpenFile file =
-        Collections.max(
-            requireNonNull(largest.tenure().batch()).files(),
-            Comparator.comparingLong(OpenFile::bufferedBytes));
-    long before = file.retainedBytes();
-    if (file.bufferedBytes() >= Math.min(4 << 20, shared.budget().limit() / 4)) file.flush();
-    if (file.retainedBytes() > before - before / 4) largest.commit();
+    Collections.max(writers.values(), Comparator.comparingLong(PartitionWriter::retainedBytes))
+        .relieve(Math.min(4 << 20, budget.limit() / 4));
   }
 
   private void tick(long now) {
@@ -155,11 +103,11 @@ public final class Sink {
     long oldest = Long.MAX_VALUE;
     long offsets = 0;
     for (PartitionWriter writer : writers.values()) {
-      next = Math.min(next, writer.tick(now, !shared.budget().exhausted()));
-      oldest = Math.min(oldest, writer.tenure().waitingSince());
+      next = Math.min(next, writer.tick(now, !budget.exhausted()));
+      oldest = Math.min(oldest, writer.waitingSince());
       offsets += writer.durableOffset();
     }
-    shared.metrics().waitingSince(oldest);
+    metrics.waitingSince(oldest);
     if (offsets != reportedOffsets && now >= reportAt) {
       reportedOffsets = offsets;
       reportAt = now + IDLE_POLL_MILLIS / 2;
@@ -181,35 +129,31 @@ public final class Sink {
     consumed.forEach(
         (partition, offset) -> {
           PartitionWriter writer = writers.get(partition);
+          long safe = writer == null ? -1 : writer.committed(offset.offset());
           // Connect takes an offset that it has sought to for committed, unless the metadata
           // differs.
-          if (writer != null)
-            offsets.put(
-                partition, new OffsetAndMetadata(writer.committed(offset.offset()), "winnow"));
+          if (safe >= 0) offsets.put(partition, new OffsetAndMetadata(safe, "winnow"));
         });
     return offsets;
   }
 
-  private static void settle(Collection<PartitionWriter> some) {
-    long deadline = System.nanoTime() + SETTLE_NANOS;
-    some.forEach(writer -> writer.tenure().queue.awaitIdle(deadline));
+  private void settle(Collection<PartitionWriter> some) {
+    threads.await(() -> some.stream().allMatch(PartitionWriter::isSettled), SETTLE_MILLIS);
   }
 
   public void close(Collection<TopicPartition> partitions) {
     List<PartitionWriter> closing =
         List.copyOf(partitions).stream().map(writers::remove).filter(Objects::nonNull).toList();
-    closing.forEach(writer -> writer.tenure().end());
+    closing.forEach(PartitionWriter::end);
     settle(closing);
-    closing.forEach(writer -> writer.tenure().queue.cancel());
-    assigned();
+    closing.forEach(PartitionWriter::cancel);
+    closing.forEach(writer -> assembly.revoke(writer.partition()));
   }
 
   public void stop() {
     close(writers.keySet());
-    compaction.close();
-    threads.shutdownNow();
-    shared.topicIds().close();
-    shared.store().close();
-    shared.metrics().unregister();
+    threads.close();
+    assembly.close();
+    metrics.unregister();
   }
 }

@@ -4,7 +4,6 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,10 +49,11 @@ final class WorkQueue {
       budget.addInFlight(job == null ? 0 : -job.bytes);
       synchronized (this) {
         runner = null;
+        // An interrupt that was meant for this job must not reach the thread's next one.
+        if (failure != null) Thread.interrupted();
         busy = !jobs.isEmpty();
         // One job a turn, so that a busy partition does not starve the others.
         if (busy) threads.execute(this::runOne);
-        else notifyAll();
       }
     }
   }
@@ -80,14 +80,5 @@ final class WorkQueue {
 
   synchronized int waiting() {
     return jobs.size();
-  }
-
-  synchronized void awaitIdle(long deadlineNanos) {
-    try {
-      while (busy && deadlineNanos - System.nanoTime() > 0)
-        TimeUnit.NANOSECONDS.timedWait(this, deadlineNanos - System.nanoTime());
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-    }
   }
 }

@@ -60,7 +60,7 @@ public final class ParquetFile {
             entry -> entries.put(entry.key, Objects.toString(entry.value, "")));
       layout = document(FileSchema.LAYOUT);
     } catch (FormatException e) {
-      throw new FormatException(source.name() + ": " + e.getMessage(), e);
+      throw e.in(source.name());
     }
   }
 
@@ -95,17 +95,19 @@ public final class ParquetFile {
   public Struct type() {
     if (type == null) {
       String stored = entries.get(FileSchema.SCHEMA);
+      String name = source.name() + ": " + FileSchema.SCHEMA;
       type =
-          stored == null
-              ? ForeignTypes.of(physical)
-              : LayoutJson.apply(
-                  (Struct)
-                      TypeJson.read(
-                          Documents.read(
-                                  source.name() + ": " + FileSchema.SCHEMA,
-                                  Documents.decompress(stored))
-                              .path("type")),
-                  layout);
+          Documents.interpret(
+              name,
+              () ->
+                  stored == null
+                      ? ForeignTypes.of(physical)
+                      : LayoutJson.apply(
+                          (Struct)
+                              TypeJson.read(
+                                  Documents.read(name, Documents.decompress(name, stored))
+                                      .path("type")),
+                          layout));
     }
     return type;
   }

@@ -97,7 +97,7 @@ public final class RecordReader implements Iterator<GenericRecord> {
               new Cursor(source, leaf, chunks.get(leaf.path()), groupRows, wanted, levelsOnly),
           (map, key) -> file.covers(map, key, rowGroup));
     } catch (FormatException e) {
-      throw new FormatException(source.name() + ": " + e.getMessage(), e);
+      throw e.in(source.name());
     }
   }
 

@@ -70,6 +70,6 @@ public record SplitColumn(String field, Map<String, String> columns, boolean ove
         + columns.entrySet().stream()
             .map(column -> Documents.quote(column.getKey()) + " (" + column.getValue() + ")")
             .collect(joining(", "))
-        + ". A query on one of them misses the others' rows.";
+        + ". A query on one of them misses the rows of the others.";
   }
 }

@@ -100,4 +100,9 @@ public final class Types {
         ? EnumNames.of(scalar.kind())
         : type.tag();
   }
+
+  /** Whether the last field of a path lies inside a map's value. */
+  public static boolean isBeneathMap(List<Field> path) {
+    return path.subList(0, path.size() - 1).stream().anyMatch(f -> f.type().tag().contains("map_"));
+  }
 }

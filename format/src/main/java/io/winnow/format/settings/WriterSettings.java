@@ -209,6 +209,18 @@ public final class WriterSettings {
     return shredColumns.contains("*") || shredColumns.contains(path);
   }
 
+  /** Whether a path of {@code parquet.bloom.filter.columns} stands for a column. */
+  public static boolean covers(String path, String column) {
+    return path.equals("*")
+        || column.equals(path)
+        || column.startsWith(path + ".")
+        || column.startsWith(path + "__");
+  }
+
+  Set<String> pinnedPaths() {
+    return pinned.keySet();
+  }
+
   public Set<String> pinnedKeys(String path) {
     Set<String> keys = new LinkedHashSet<>(pinned.getOrDefault(path, List.of()));
     keys.addAll(pinned.getOrDefault("*", List.of()));

@@ -51,7 +51,7 @@ public final class HotKeys {
           Field field = Types.last(path);
           if (!(field.type() instanceof MapOf map)
               || map.tag().endsWith("_null")
-              || beneathMap(path)
+              || Types.isBeneathMap(path)
               || !settings.shreds(Types.dotted(path))) return field;
           boolean typed =
               map.value() instanceof Scalar scalar && VARIANT_VALUES.contains(scalar.kind());
@@ -76,10 +76,6 @@ public final class HotKeys {
           return shredded.withLayout(
               shredded.layout(), keys.stream().map(key -> new Sidecar(key, "")).toList());
         });
-  }
-
-  private static boolean beneathMap(List<Field> path) {
-    return path.subList(0, path.size() - 1).stream().anyMatch(f -> f.type().tag().contains("map_"));
   }
 
   private static Set<String> choose(

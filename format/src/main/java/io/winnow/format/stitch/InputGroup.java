@@ -2,6 +2,7 @@ package io.winnow.format.stitch;
 
 import static java.util.Objects.requireNonNull;
 
+import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.ReadAhead;
 import io.winnow.format.file.Source;
@@ -16,6 +17,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.RowGroup;
@@ -133,5 +135,14 @@ final class InputGroup {
       levels[from] = to;
     }
     return levels;
+  }
+
+  /** Reads from this input, and lays any damage on it. */
+  <T> T reading(Supplier<T> work) {
+    try {
+      return work.get();
+    } catch (FormatException e) {
+      throw e.in(file.source().name());
+    }
   }
 }

@@ -109,7 +109,9 @@ public final class Stitcher {
       ColumnChunk original =
           batch.size() == 1 && mode != Mode.REWRITE ? batch.get(0).copyable(leaf) : null;
       Chunk chunk =
-          original != null ? copy(batch.get(0), original, leaf) : encode(batch, leaf, encoder);
+          original != null
+              ? batch.get(0).reading(() -> copy(batch.get(0), original, leaf))
+              : encode(batch, leaf, encoder);
       if (chunk != null) chunks.add(chunk);
     }
     out.flushBlooms();
@@ -154,8 +156,12 @@ public final class Stitcher {
     Values values = Values.of(leaf);
     boolean bloom = false;
     for (InputGroup part : batch) {
-      ColumnChunk chunk = part.decode(leaf, levels, values);
-      bloom |= chunk != null && chunk.meta_data.isSetBloom_filter_offset();
+      bloom |=
+          part.reading(
+              () -> {
+                ColumnChunk chunk = part.decode(leaf, levels, values);
+                return chunk != null && chunk.meta_data.isSetBloom_filter_offset();
+              });
     }
     if (declare && values.size() == 0 && levels.allZero()) return null;
     Chunk chunk = encoder.encode(leaf, levels, values, bloom);

@@ -189,13 +189,7 @@ final class RowGroups {
   private boolean wantsBloom(Leaf leaf) {
     if (settings.bloomColumns.isEmpty()) return false;
     String path = String.join(".", leaf.path());
-    return settings.bloomColumns.stream()
-        .anyMatch(
-            c ->
-                c.equals("*")
-                    || path.equals(c)
-                    || path.startsWith(c + ".")
-                    || path.startsWith(c + "__"));
+    return settings.bloomColumns.stream().anyMatch(wanted -> WriterSettings.covers(wanted, path));
   }
 
   private void collect(

@@ -7,4 +7,12 @@ public final class CommitException extends RuntimeException {
   public CommitException(Partition partition, String problem) {
     super(partition + ": " + problem);
   }
+
+  public static CommitException recreated(Partition partition, String evidence) {
+    return new CommitException(
+        partition,
+        "the topic seems to have been deleted and made again: "
+            + evidence
+            + ". To land the new topic beside the old files, stop the connector and reset its offsets (DELETE /connectors/{name}/offsets)");
+  }
 }

@@ -8,38 +8,42 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** One partition's commit log, and this process's turn as its writer. Not for several threads. */
 public final class CommitLog {
-  private static final int KEPT = 8;
   private final ObjectStore store;
   private final String topicsDir;
   private final Partition partition;
   private final NumberedLog log;
   private long number;
-  private LogEntry entry = LogEntry.of("none", Progress.NONE);
+  private LogEntry entry = LogEntry.NONE;
 
   /** The topics folder is empty or ends in a slash. */
   public CommitLog(ObjectStore store, String topicsDir, Partition partition) {
-    this(store, topicsDir, partition, KEPT);
-  }
-
-  public CommitLog(ObjectStore store, String topicsDir, Partition partition, int kept) {
     this.store = store;
     this.topicsDir = topicsDir;
     this.partition = partition;
     log =
         new NumberedLog(
-            store,
-            topicsDir + "_winnow/log/" + partition.topic() + "/" + partition.number() + "/",
-            kept);
+            store, topicsDir + "_winnow/log/" + partition.topic() + "/" + partition.number() + "/");
   }
 
+  /** The partitions that have a log. */
   public static Set<Partition> partitions(ObjectStore store, String topicsDir) {
+    return partitionsBeneath(store, topicsDir, "");
+  }
+
+  public static Set<Partition> partitions(ObjectStore store, String topicsDir, String topic) {
+    return partitionsBeneath(store, topicsDir, topic + "/");
+  }
+
+  private static Set<Partition> partitionsBeneath(
+      ObjectStore store, String topicsDir, String folder) {
     String root = topicsDir + "_winnow/log/";
-    return store.list(root).stream()
+    return store.list(root + folder).stream()
         .map(item -> item.key().substring(root.length()).split("/"))
         .filter(parts -> parts.length == 3 && parts[1].matches("\\d{1,9}"))
         .map(parts -> new Partition(parts[0], Integer.parseInt(parts[1])))
@@ -50,15 +54,43 @@ public final class CommitLog {
     return entry.progress();
   }
 
+  /** The number of the entry that was read or written last, or 0. */
+  public long number() {
+    return number;
+  }
+
   /** Reads the newest entry, if there is one, and changes nothing. */
   public Optional<LogEntry> read() {
-    NumberedLog.Entry newest = log.newest();
+    return readAfter(0);
+  }
+
+  /** As {@link #read}, but empty unless the newest entry's number is above the given one. */
+  public Optional<LogEntry> readAfter(long known) {
+    NumberedLog.Entry newest = log.newestAfter(known);
     number = newest == null ? 0 : newest.number();
-    entry =
-        newest == null
-            ? LogEntry.of("none", Progress.NONE)
-            : Documents.read(log.url(number), newest.text(), LogEntry.class);
+    entry = newest == null ? LogEntry.NONE : parse(newest);
     return newest == null ? Optional.empty() : Optional.of(entry);
+  }
+
+  private LogEntry parse(NumberedLog.Entry stored) {
+    return LogEntry.parse(log.url(stored.number()), stored.text(), topicsDir, partition);
+  }
+
+  /**
+   * Hands over the entries before the one that was read last, newest first, down to the one above
+   * {@code after}. Returns false if it could not get that far, as they have been pruned.
+   */
+  public boolean walkBack(long after, Consumer<LogEntry> each) {
+    LogEntry later = entry;
+    for (long at = number - 1; at > after; at--) {
+      NumberedLog.Entry stored = log.get(at);
+      LogEntry earlier = stored == null ? null : parse(stored);
+      // A stalled writer can put an entry at a pruned number. No later entry names that one.
+      if (earlier == null || !earlier.nonce().equals(later.previous())) return false;
+      each.accept(earlier);
+      later = earlier;
+    }
+    return true;
   }
 
   /**
@@ -66,32 +98,26 @@ public final class CommitLog {
    * uploads.
    *
    * @param topicId empty if unknown
+   * @param openUploads those beneath the topics folder; one listing can serve many partitions
    */
-  public Progress recover(String connector, String topicId) {
+  public Progress recover(
+      String connector, String topicId, Supplier<List<ObjectStore.OpenUpload>> openUploads) {
     // Uploads that start after the fence may be a successor's, so they are listed before it.
-    List<ObjectStore.OpenUpload> orphans = orphans();
+    List<ObjectStore.OpenUpload> orphans = orphans(openUploads.get());
     read();
     checkOwner(connector);
     String known = progress().topicId();
     if (!known.isEmpty() && !topicId.isEmpty() && !known.equals(topicId))
-      throw recreated("its id is " + topicId + ", but the commit log has " + known);
+      throw CommitException.recreated(
+          partition, "its id is " + topicId + ", but the commit log has " + known);
     publish();
-    append(
-        LogEntry.of("fence", progress().ownedBy(connector, topicId.isEmpty() ? known : topicId)));
+    append(entry.next("fence", progress().ownedBy(connector, topicId.isEmpty() ? known : topicId)));
     orphans.forEach(store::abort);
     return progress();
   }
 
-  public CommitException recreated(String evidence) {
-    return new CommitException(
-        partition,
-        "the topic seems to have been deleted and made again: "
-            + evidence
-            + ". To land the new topic beside the old files, stop the connector and reset its offsets (DELETE /connectors/{name}/offsets)");
-  }
-
-  private List<ObjectStore.OpenUpload> orphans() {
-    return store.uploads(topicsDir).stream()
+  private List<ObjectStore.OpenUpload> orphans(List<ObjectStore.OpenUpload> uploads) {
+    return uploads.stream()
         .filter(
             upload -> {
               FileName name = FileName.parse(upload.key());
@@ -136,27 +162,48 @@ public final class CommitLog {
   }
 
   /**
-   * Commits the files and makes them visible. If this throws, they may still come to be committed.
+   * Commits the files, makes them visible, and returns the entry. If this throws for another reason
+   * than counts that do not add up, the files may still come to be committed.
    */
-  public void commit(Progress progress, List<PendingFile> files) {
+  public LogEntry commit(Progress progress, Counts counts, List<CommittedFile> files) {
+    if (!counts.addUp())
+      throw new CommitException(
+          partition,
+          "of "
+              + counts.taken()
+              + " records before offset "
+              + progress.next()
+              + ", "
+              + counts.rows()
+              + " are in files, "
+              + counts.rejected()
+              + " were rejected and "
+              + counts.skipped()
+              + " skipped. That does not add up, so nothing was committed. This is a fault of Winnow; a restart reads the records again");
+    LogEntry next = entry.nextCommit(progress, counts, files);
     try {
-      append(
-          new LogEntry(
-              "commit",
-              UUID.randomUUID().toString(),
-              progress,
-              files.isEmpty() ? null : progress(),
-              files));
+      append(next);
     } catch (FencedException e) {
-      files.forEach(file -> store.abort(file.open()));
+      next.uploads().forEach(file -> store.abort(file.open()));
       throw e;
     }
     publish();
+    return next;
   }
 
   /** Puts an entry after a commit, which frees its files to be compacted, or to expire. */
   public void supersede() {
-    if (!entry.files().isEmpty()) append(LogEntry.of("idle", progress()));
+    if (entry.files().isEmpty()) return;
+    // It says nothing new. If it does not count, the next commit finds that out.
+    LogEntry idle = entry.next("idle", progress());
+    if (!log.create(number + 1, idle.text(topicsDir))) throw new FencedException(partition);
+    number++;
+    entry = idle;
+  }
+
+  /** Deletes old entries, but none from this number on, and never the newest. */
+  public void pruneBefore(long wanted) {
+    log.pruneBefore(Math.min(wanted, number));
   }
 
   /** Moves the partition to an offset, or with -1 to wherever the consumer group will stand. */
@@ -164,30 +211,35 @@ public final class CommitLog {
     read();
     checkOwner(connector);
     publish();
-    append(LogEntry.of("reset", progress().ownedBy(connector, "").reset(offset)));
+    append(entry.next("reset", progress().ownedBy(connector, "").reset(offset)));
   }
 
   /** Replaces the progress of the entry that was read last. */
   public void repair(Progress progress) {
-    append(LogEntry.of("repair", progress));
+    append(entry.next("repair", progress));
   }
 
   private void append(LogEntry next) {
-    if (!log.append(number + 1, Documents.write(next))) throw new FencedException(partition);
+    if (!log.append(number + 1, next.text(topicsDir))) throw new FencedException(partition);
     number++;
     entry = next;
   }
 
   private void publish() {
-    for (PendingFile file : entry.files()) {
+    for (PendingFile file : entry.uploads()) {
       if (file.complete(store)) continue;
       // A successor may have completed the file, and compaction or retention removed it since.
-      if (log.last() > number) throw new FencedException(partition);
+      checkNotFenced();
       throw new CommitException(
           partition,
           "the committed file "
               + store.url(file.key())
-              + " cannot be completed: its upload is gone (a lifecycle rule may have removed it) or another writer took its key. To land its records again from Kafka, run: winnow repair TABLE");
+              + " cannot be completed: its upload is gone (a lifecycle rule may have removed it), the store refuses it, or another writer took its key. To land its records again from Kafka, run: winnow repair TABLE");
     }
+  }
+
+  /** Throws FencedException if another task has written to the log since this one did. */
+  public void checkNotFenced() {
+    if (log.lastAfter(number) > 0) throw new FencedException(partition);
   }
 }

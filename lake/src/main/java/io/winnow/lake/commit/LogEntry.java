@@ -1,23 +1,79 @@
 package io.winnow.lake.commit;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.winnow.format.Documents;
 import io.winnow.lake.store.PendingFile;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An entry of a commit log.
+ * An entry of a commit log. Its keys are whole here, and stored relative to the topics folder, so
+ * that a copy of the table opens wherever it lies.
  *
  * @param kind commit, fence, idle, reset or repair; for people who read the log
+ * @param previous the nonce of the entry before it; empty in the first, and in version 1
  * @param before for a commit with files, where a repair goes back to
  */
 public record LogEntry(
-    String kind,
-    String nonce,
-    Progress progress,
-    @Nullable Progress before,
-    List<PendingFile> files) {
-  static LogEntry of(String kind, Progress progress) {
-    return new LogEntry(kind, UUID.randomUUID().toString(), progress, null, List.of());
+    @JsonProperty("kind") String kind,
+    @JsonProperty("nonce") String nonce,
+    @JsonProperty("previous") String previous,
+    @JsonProperty("progress") Progress progress,
+    @JsonProperty("before") @JsonSetter(nulls = Nulls.SET) @Nullable Progress before,
+    @JsonProperty("counts") Counts counts,
+    @JsonProperty("files") @JsonSetter(contentNulls = Nulls.FAIL) List<CommittedFile> files) {
+
+  private static final int VERSION = 2;
+
+  /** What stands before a log's first entry. */
+  static final LogEntry NONE =
+      new LogEntry("none", "", "", Progress.NONE, null, Counts.NONE, List.of());
+
+  /** The entry after this one, with no files. */
+  LogEntry next(String nextKind, Progress reached) {
+    return new LogEntry(
+        nextKind, UUID.randomUUID().toString(), nonce, reached, null, Counts.NONE, List.of());
+  }
+
+  LogEntry nextCommit(Progress reached, Counts counted, List<CommittedFile> added) {
+    return new LogEntry(
+        "commit",
+        UUID.randomUUID().toString(),
+        nonce,
+        reached.counting(counted),
+        added.isEmpty() ? null : progress,
+        counted,
+        added);
+  }
+
+  public List<PendingFile> uploads() {
+    return files.stream().flatMap(file -> file.uploads().stream()).toList();
+  }
+
+  String text(String topicsDir) {
+    return Documents.write(rekeyed(key -> key.substring(topicsDir.length())), VERSION);
+  }
+
+  static LogEntry parse(String name, String text, String topicsDir, Partition partition) {
+    ObjectNode json = Documents.read(name, text, VERSION);
+    if (json.path("version").asInt() == 1)
+      Documents.interpret(name, () -> FirstLogVersion.upgrade(json, topicsDir, partition));
+    return Documents.bind(name, json, LogEntry.class).rekeyed(key -> topicsDir + key);
+  }
+
+  private LogEntry rekeyed(UnaryOperator<String> change) {
+    return new LogEntry(
+        kind,
+        nonce,
+        previous,
+        progress,
+        before,
+        counts,
+        files.stream().map(file -> file.rekeyed(change)).toList());
   }
 }

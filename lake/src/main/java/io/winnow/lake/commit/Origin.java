@@ -1,6 +1,10 @@
 package io.winnow.lake.commit;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import io.winnow.format.Documents;
+import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import java.util.HashMap;
 import java.util.List;
@@ -15,7 +19,10 @@ import org.jspecify.annotations.Nullable;
  * @param name the first file's name, which is unique in its folder
  * @param commit null for a file that no connector wrote
  */
-public record Origin(String name, long rows, Origin.@Nullable Commit commit) {
+public record Origin(
+    @JsonProperty("name") String name,
+    @JsonProperty("rows") long rows,
+    @JsonProperty("commit") @JsonSetter(nulls = Nulls.SET) Origin.@Nullable Commit commit) {
   public static final String OFFSETS = "winnow.offsets";
   static final String ENTRY = "winnow.origins";
 
@@ -27,38 +34,57 @@ public record Origin(String name, long rows, Origin.@Nullable Commit commit) {
    * @param start the least offset in any of the commit's files
    */
   public record Commit(
-      String topic,
-      int partition,
-      String generation,
-      long previous,
-      long previousTime,
-      long start,
-      long next,
-      long time,
-      int index,
-      int files,
-      long first,
-      long last) {
+      @JsonProperty("topic") String topic,
+      @JsonProperty("partition") int partition,
+      @JsonProperty("generation") String generation,
+      @JsonProperty("previous") long previous,
+      @JsonProperty("previousTime") long previousTime,
+      @JsonProperty("start") long start,
+      @JsonProperty("next") long next,
+      @JsonProperty("time") long time,
+      @JsonProperty("index") int index,
+      @JsonProperty("files") int files,
+      @JsonProperty("first") long first,
+      @JsonProperty("last") long last) {
     public Partition source() {
       return new Partition(topic, partition);
     }
   }
 
-  private record Stored(List<Origin> origins) {}
+  private record Stored(
+      @JsonProperty("origins") @JsonSetter(contentNulls = Nulls.FAIL) List<Origin> origins) {}
 
   public static List<Origin> of(ParquetFile file) {
     String stored = file.entries().get(ENTRY);
     String name = file.source().name();
+    String entry = name + ": " + ENTRY;
     return stored == null
         ? List.of(
             new Origin(name.substring(name.lastIndexOf('/') + 1), file.footer().num_rows, null))
-        : Documents.read(name + ": " + ENTRY, Documents.decompress(stored), Stored.class).origins;
+        : Documents.bind(
+                entry, Documents.read(entry, Documents.decompress(entry, stored)), Stored.class)
+            .origins;
+  }
+
+  /** As {@link #of}, but refuses a file that does not have the rows that were committed. */
+  public static List<Origin> checked(ParquetFile file) {
+    List<Origin> origins = of(file);
+    long committed = origins.stream().mapToLong(Origin::rows).sum();
+    if (committed != file.footer().num_rows)
+      throw new FormatException(
+              "mismatch: it has "
+                  + file.footer().num_rows
+                  + " rows, but "
+                  + committed
+                  + " were committed")
+          .in(file.source().name());
+    return origins;
   }
 
   /** The footer entries of a file with these origins. */
   public static Map<String, String> entries(List<Origin> origins) {
     Map<String, String> entries =
-        new HashMap<>(Map.of(ENTRY, Documents.compress(Documents.write(new Stored(origins)))));
+        new HashMap<>(Map.of(ENTRY, Documents.compress(Documents.write(new Stored(origins), 1))));
     List<Commit> commits = origins.stream().map(Origin::commit).filter(Objects::nonNull).toList();
     if (!commits.isEmpty()) {
       entries.put(

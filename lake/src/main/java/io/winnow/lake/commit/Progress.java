@@ -1,6 +1,9 @@
 package io.winnow.lake.commit;
 
 import com.fasterxml.jackson.annotation.JsonIgnore;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -14,24 +17,33 @@ import org.jspecify.annotations.Nullable;
  * @param filed {@code next} after this generation's last commit with files, or -1
  * @param filedAt when that commit was made, in epoch milliseconds
  * @param routed whether a file has ever gone to a table with another name than the topic's
- * @param taken what is left to skip of records that another sink has written
+ * @param taken what is left to skip of records that another sink has written; null until the table
+ *     has been searched for such files
+ * @param settings a digest of the settings under which a record last landed, or empty
  */
 public record Progress(
-    String connector,
-    String generation,
-    String suffix,
-    long next,
-    long filed,
-    long filedAt,
-    boolean routed,
-    String topicId,
-    Progress.@Nullable Fingerprint last,
-    List<Progress.Taken> taken) {
+    @JsonProperty("connector") String connector,
+    @JsonProperty("generation") String generation,
+    @JsonProperty("suffix") String suffix,
+    @JsonProperty("next") long next,
+    @JsonProperty("filed") long filed,
+    @JsonProperty("filedAt") long filedAt,
+    @JsonProperty("routed") boolean routed,
+    @JsonProperty("topicId") String topicId,
+    @JsonProperty("last") @JsonSetter(nulls = Nulls.SET) Progress.@Nullable Fingerprint last,
+    @JsonProperty("taken") @JsonSetter(nulls = Nulls.SET, contentNulls = Nulls.FAIL)
+        @Nullable List<Progress.Taken> taken,
+    @JsonProperty("totals") Progress.Totals totals,
+    @JsonProperty("settings") String settings) {
+
   public static final Progress NONE =
-      new Progress("", "", "", -1, -1, 0, false, "", null, List.of());
+      new Progress("", "", "", -1, -1, 0, false, "", null, null, Totals.from(-1), "");
 
   /** Enough of a record to tell a topic that was made again. The checksum is -1 if unknown. */
-  public record Fingerprint(long offset, long timestamp, long checksum) {
+  public record Fingerprint(
+      @JsonProperty("offset") long offset,
+      @JsonProperty("timestamp") long timestamp,
+      @JsonProperty("checksum") long checksum) {
     public boolean contradicts(Fingerprint other) {
       return offset == other.offset
           && (timestamp != other.timestamp
@@ -42,7 +54,20 @@ public record Progress(
   /**
    * The next {@code rows} records for a folder, from an offset on; null until the first is seen.
    */
-  public record Taken(long start, long rows, long writtenAt, @Nullable String folder) {}
+  public record Taken(
+      @JsonProperty("start") long start,
+      @JsonProperty("rows") long rows,
+      @JsonProperty("writtenAt") long writtenAt,
+      @JsonProperty("folder") @JsonSetter(nulls = Nulls.SET) @Nullable String folder) {}
+
+  /**
+   * The counts of this generation's commits after the one that reached the offset {@code since}.
+   */
+  public record Totals(@JsonProperty("since") long since, @JsonProperty("counts") Counts counts) {
+    public static Totals from(long since) {
+      return new Totals(since, Counts.NONE);
+    }
+  }
 
   /** Whether nothing has been committed or reset yet. */
   @JsonIgnore
@@ -51,35 +76,81 @@ public record Progress(
   }
 
   public Progress ownedBy(String name, String id) {
-    return new Progress(name, generation, suffix, next, filed, filedAt, routed, id, last, taken);
-  }
-
-  public Progress advanced(long offset, @Nullable Fingerprint seen, List<Taken> left) {
     return new Progress(
-        connector, generation, suffix, offset, filed, filedAt, routed, topicId, seen, left);
+        name, generation, suffix, next, filed, filedAt, routed, id, last, taken, totals, settings);
   }
 
-  public Progress filedAt(long time, boolean elsewhere) {
-    return new Progress(
-        connector, generation, suffix, next, next, time, routed || elsewhere, topicId, last, taken);
-  }
-
-  public Progress withNewSuffix() {
+  public Progress advanced(long offset, @Nullable Fingerprint seen, @Nullable List<Taken> left) {
     return new Progress(
         connector,
         generation,
-        FileName.newSuffix('r'),
+        suffix,
+        offset,
+        filed,
+        filedAt,
+        routed,
+        topicId,
+        seen,
+        left,
+        totals,
+        settings);
+  }
+
+  public Progress filedAt(long time, boolean elsewhere, String digest) {
+    return new Progress(
+        connector,
+        generation,
+        suffix,
+        next,
+        next,
+        time,
+        routed || elsewhere,
+        topicId,
+        last,
+        taken,
+        totals,
+        digest);
+  }
+
+  Progress counting(Counts more) {
+    return new Progress(
+        connector,
+        generation,
+        suffix,
         next,
         filed,
         filedAt,
         routed,
         topicId,
         last,
-        taken);
+        taken,
+        new Totals(totals.since, totals.counts.plus(more)),
+        settings);
+  }
+
+  public Progress withNewSuffix() {
+    return withSuffix(FileName.newSuffix('r'));
+  }
+
+  public Progress withSuffix(String other) {
+    return new Progress(
+        connector,
+        generation,
+        other,
+        next,
+        filed,
+        filedAt,
+        routed,
+        topicId,
+        last,
+        taken,
+        totals,
+        settings);
   }
 
   public Progress reset(long offset) {
     String fresh = FileName.newSuffix('r');
-    return new Progress(connector, fresh, fresh, offset, -1, 0, routed, "", null, List.of());
+    return new Progress(
+        connector, fresh, fresh, offset, -1, 0, routed, "", null, null, Totals.from(-1), settings);
   }
 }

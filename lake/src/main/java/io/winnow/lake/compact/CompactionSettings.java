@@ -3,6 +3,7 @@ package io.winnow.lake.compact;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.stitch.Stitcher;
+import io.winnow.lake.commit.FileTags;
 import java.util.List;
 import java.util.Map;
 
@@ -12,7 +13,8 @@ public record CompactionSettings(
     long targetBytes,
     long smallRowGroupBytes,
     int minFiles,
-    WriterSettings writer) {
+    WriterSettings writer,
+    FileTags tags) {
   public static final Setting<Stitcher.Mode> MODE =
       Setting.choice(
           "compaction.mode",
@@ -43,6 +45,11 @@ public record CompactionSettings(
         TARGET.get(config),
         SMALL.get(config),
         MIN_FILES.get(config),
-        new WriterSettings(config));
+        new WriterSettings(config),
+        FileTags.of(config));
+  }
+
+  boolean isSmall(long fileBytes) {
+    return fileBytes < targetBytes / 2;
   }
 }

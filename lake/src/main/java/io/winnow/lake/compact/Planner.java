@@ -2,53 +2,119 @@ package io.winnow.lake.compact;
 
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
+import io.winnow.format.page.Encodings;
 import io.winnow.format.stitch.Merge;
+import io.winnow.lake.commit.Origin;
+import io.winnow.lake.compact.CompactionReport.Cause;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
 import io.winnow.lake.table.Table;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.BiConsumer;
+import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Packs one scope's small files, folder by folder and in order, into merges. */
 final class Planner {
   // The footers of a merge are all in memory, at well under 1 KiB a chunk.
   private static final int MAX_CHUNKS = 50_000;
   private static final int MAX_FILES = 5000;
+
   private final Table table;
   private final CompactionSettings settings;
-  private final boolean foreign;
-  private final BiConsumer<String, String> leftAlone;
+  private final boolean takesForeign;
+  private final CompactionReport report;
+  private final Predicate<Merge> merger;
 
+  /** The files that need not be looked at again: merged, gone, or never to be merged. */
+  private final Set<String> settled = new HashSet<>();
+
+  /** The merger is given each merge as soon as it is full, for as long as it returns true. */
   Planner(
       Table table,
       CompactionSettings settings,
-      boolean foreign,
-      BiConsumer<String, String> leftAlone) {
+      boolean takesForeign,
+      CompactionReport report,
+      Predicate<Merge> merger) {
     this.table = table;
     this.settings = settings;
-    this.foreign = foreign;
-    this.leftAlone = leftAlone;
+    this.takesForeign = takesForeign;
+    this.report = report;
+    this.merger = merger;
   }
 
-  /** Hands over each merge as soon as it is full, for as long as the consumer returns true. */
-  void plan(List<ObjectStore.Item> files, Predicate<Merge> merges) {
-    for (List<ObjectStore.Item> folder :
+  Set<String> settled() {
+    return settled;
+  }
+
+  /** Returns false if it had to stop before the end. */
+  boolean mergeSmall(Collection<ObjectStore.Item> files) {
+    Map<String, List<ObjectStore.Item>> folders =
         files.stream()
-            .filter(f -> f.size() < settings.targetBytes() / 2)
+            .filter(file -> settings.isSmall(file.size()))
+            .sorted(Comparator.comparing(ObjectStore.Item::key))
             .collect(
                 Collectors.groupingBy(
-                    f -> Table.folderOf(f.key()), TreeMap::new, Collectors.toList()))
-            .values()) {
-      for (List<ObjectStore.Item> rest = folder; rest.size() >= settings.minFiles(); ) {
+                    file -> Table.folderOf(file.key()), TreeMap::new, Collectors.toList()));
+    for (List<ObjectStore.Item> folder : folders.values()) {
+      for (List<ObjectStore.Item> left = folder; left.size() >= settings.minFiles(); ) {
         Merge merge = new Merge();
-        rest = fill(merge, rest);
-        if (merge.inputs().size() >= settings.minFiles() && !merges.test(merge)) return;
+        List<ObjectStore.Item> rest = fill(merge, left);
+        if (merge.inputs().size() >= settings.minFiles()) {
+          if (!hand(merge)) return false;
+          // After a damaged input has been set aside, the others get another turn.
+          if (!settled.containsAll(Merger.keys(merge)))
+            rest = left.stream().filter(file -> !settled.contains(file.key())).toList();
+        }
+        left = rest;
       }
     }
+    return true;
+  }
+
+  /** Rewrites, each on its own, the files with encodings that some engines misread. */
+  void mendEncodings(Collection<ObjectStore.Item> files) {
+    for (ObjectStore.Item item : files) {
+      Merge merge = new Merge();
+      if (!settled.contains(item.key())
+          && fill(merge, List.of(item)).isEmpty()
+          && !merge.inputs().isEmpty()
+          && !Encodings.unportableIn(merge.inputs().get(0).footer()).isEmpty()
+          && !hand(merge)) return;
+    }
+  }
+
+  private boolean hand(Merge merge) {
+    List<String> keys = Merger.keys(merge);
+    try {
+      if (!merger.test(merge)) return false;
+      settled.addAll(keys);
+      return true;
+    } catch (FormatException e) {
+      // Without an input to blame it is the output that failed its check, and its plan still
+      // stands.
+      String culprit =
+          keys.stream()
+              .filter(key -> table.store().url(key).equals(e.file()))
+              .findFirst()
+              .orElseThrow(() -> e);
+      setAside(culprit, Cause.UNREADABLE, e.getMessage());
+      return true;
+    }
+  }
+
+  private void setAside(String key, Cause cause, @Nullable String reason) {
+    settled.add(key);
+    report.leave(key, cause, reason);
   }
 
   /** Returns the files that are left for other merges. */
@@ -59,23 +125,26 @@ final class Planner {
     boolean full = false;
     for (ObjectStore.Item item : files) {
       full |=
-          bytes + item.size() > settings.targetBytes()
-              || chunks > MAX_CHUNKS
-              || merge.inputs().size() == MAX_FILES;
+          !merge.inputs().isEmpty()
+              && (bytes + item.size() > settings.targetBytes()
+                  || chunks > MAX_CHUNKS
+                  || merge.inputs().size() == MAX_FILES);
       if (full) {
         rest.add(item);
         continue;
       }
       try {
         ParquetFile file = table.read(item);
-        if (!file.fromWinnow() && !foreign) {
-          leftAlone.accept(item.key(), "another writer's file in a Winnow table");
+        if (!file.fromWinnow() && !takesForeign) {
+          setAside(item.key(), Cause.NOT_OURS, "another writer's file in a Winnow table");
           continue;
         }
+        Origin.checked(file);
         Optional<String> refusal = merge.add(file);
         if (refusal.isPresent()) {
-          leftAlone.accept(
+          report.leave(
               item.key(),
+              Cause.NOT_NOW,
               "cannot join "
                   + merge.inputs().get(0).source().name()
                   + ": "
@@ -86,9 +155,33 @@ final class Planner {
         bytes += item.size();
         chunks += file.footer().row_groups.stream().mapToLong(group -> group.columns.size()).sum();
       } catch (FormatException e) {
-        leftAlone.accept(item.key(), String.valueOf(e.getMessage()));
+        setAside(item.key(), Cause.UNREADABLE, e.getMessage());
+      } catch (StoreException e) {
+        switch (e.reason()) {
+          case NOT_FOUND -> settled.add(item.key());
+          case ARCHIVED -> setAside(item.key(), Cause.NOT_OURS, "it is archived");
+          case PERMANENT -> setAside(item.key(), Cause.UNREADABLE, e.getMessage());
+          case TRANSIENT, UPLOAD_GONE -> throw e;
+        }
       }
     }
     return rest;
+  }
+
+  /**
+   * Runs one scope's work, and returns whether it came to its end. Its failure stops no other
+   * scope.
+   */
+  static boolean guarded(String scope, CompactionReport report, BooleanSupplier work) {
+    try {
+      return work.getAsBoolean();
+    } catch (FormatException e) {
+      report.leave(scope, Cause.UNREADABLE, e.getMessage());
+    } catch (StoreException e) {
+      if (e.reason() == StoreException.Reason.TRANSIENT
+          || e.reason() == StoreException.Reason.PERMANENT) throw e;
+      report.leave(scope, Cause.NOT_NOW, "a file went away meanwhile: " + e.getMessage());
+    }
+    return false;
   }
 }

@@ -1,27 +1,40 @@
 package io.winnow.lake.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import java.util.Arrays;
-import java.util.List;
+import java.util.NavigableSet;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.math.NumberUtils;
 import org.jspecify.annotations.Nullable;
 
-/** Numbered documents that never change. Whoever creates number n + 1 has fenced all others. */
+/**
+ * Numbered documents that never change. Whoever creates number n + 1 has fenced all others. Only
+ * {@link #newest} lists the whole log; all else lists from a known number. Not for several threads.
+ */
 public final class NumberedLog {
   public record Entry(long number, String text) {}
 
   private static final Pattern NAME = Pattern.compile("\\d{20}\\.json");
+
+  /**
+   * One is enough to keep pace. A few more catch up, without holding up the next write for long.
+   */
+  private static final int MAX_PRUNED_AT_ONCE = 4;
+
   private final ObjectStore store;
   private final String folder;
-  private final long kept;
 
-  /** Besides the newest entry, at least {@code kept} older ones stay. */
-  public NumberedLog(ObjectStore store, String folder, long kept) {
+  /** The entries that this has seen or written, and not pruned. */
+  private final NavigableSet<Long> known = new TreeSet<>();
+
+  public NumberedLog(ObjectStore store, String folder) {
     this.store = store;
     this.folder = folder;
-    this.kept = kept;
   }
 
   public String url(long number) {
@@ -32,28 +45,42 @@ public final class NumberedLog {
     return folder + StringUtils.leftPad(Long.toString(number), 20, '0') + ".json";
   }
 
-  private List<Long> numbers() {
-    return store.list(folder).stream()
-        .map(item -> item.key().substring(folder.length()))
-        .filter(NAME.asMatchPredicate())
-        .map(name -> Long.parseLong(name.substring(0, 20)))
-        .toList();
+  /** The number of the entry with this file name, or 0 if it is not an entry's. */
+  public static long numberOf(String name) {
+    return NAME.matcher(name).matches() ? NumberUtils.toLong(name.substring(0, 20)) : 0;
   }
 
-  /** The newest number, or 0. */
-  public long last() {
-    return numbers().stream().mapToLong(n -> n).max().orElse(0);
+  /** The newest number if it is above the given one, and else 0. */
+  public long lastAfter(long number) {
+    NavigableSet<Long> found = new TreeSet<>(Set.of(0L));
+    store.list(
+        folder,
+        number <= 0 ? "" : key(number),
+        item -> found.add(numberOf(item.key().substring(folder.length()))));
+    known.addAll(found.tailSet(0L, false));
+    return found.last();
   }
 
   public @Nullable Entry newest() {
-    for (long number = last(); number > 0; ) {
-      byte[] bytes = store.get(key(number));
+    return newestAfter(0);
+  }
+
+  /** The newest entry, if its number is above the given one. */
+  public @Nullable Entry newestAfter(long after) {
+    for (long number = lastAfter(after); number > 0; ) {
+      Entry entry = get(number);
       // Between the listing and the read, the entry may have been pruned and a stale one put there.
-      long again = last();
-      if (bytes != null && again == number) return new Entry(number, new String(bytes, UTF_8));
-      number = again;
+      long newer = lastAfter(number);
+      if (entry != null && newer == 0) return entry;
+      number = newer > 0 ? newer : lastAfter(after);
     }
     return null;
+  }
+
+  /** What stands at a number. Where that was pruned once, it may be a stalled writer's. */
+  public @Nullable Entry get(long number) {
+    byte[] bytes = store.get(key(number));
+    return bytes == null ? null : new Entry(number, new String(bytes, UTF_8));
   }
 
   /**
@@ -61,14 +88,23 @@ public final class NumberedLog {
    * entry either never counted or has been carried out by a successor.
    */
   public boolean append(long number, String text) {
+    // Pruning frees old numbers, so a stalled writer can win one that no longer counts.
+    return create(number, text) && lastAfter(number) == 0;
+  }
+
+  /** As {@link #append}, for an entry on which nothing rests: it may not be the newest. */
+  public boolean create(long number, String text) {
     byte[] bytes = text.getBytes(UTF_8);
     // A try whose answer was lost may have landed, and then its repeat is refused.
     if (!store.create(key(number), bytes) && !Arrays.equals(bytes, store.get(key(number))))
       return false;
-    // Pruning frees old numbers, so a stalled writer can win one that no longer counts.
-    List<Long> numbers = numbers();
-    if (numbers.stream().anyMatch(n -> n > number)) return false;
-    numbers.stream().filter(n -> number - n > kept).forEach(n -> store.delete(key(n)));
+    known.add(number);
     return true;
+  }
+
+  /** Deletes the oldest entries beneath a number. */
+  public void pruneBefore(long number) {
+    for (int i = 0; i < MAX_PRUNED_AT_ONCE && !known.isEmpty() && known.first() < number; i++)
+      store.delete(key(requireNonNull(known.pollFirst())));
   }
 }

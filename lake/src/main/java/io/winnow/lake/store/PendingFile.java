@@ -1,12 +1,20 @@
 package io.winnow.lake.store;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import java.util.List;
 import java.util.function.UnaryOperator;
 
 /** A file whose parts are all uploaded, and that stays invisible until it is completed. */
-public record PendingFile(String key, String upload, List<String> parts, String nonce, long size) {
+public record PendingFile(
+    @JsonProperty("key") String key,
+    @JsonProperty("upload") String upload,
+    @JsonProperty("parts") @JsonSetter(contentNulls = Nulls.FAIL) List<String> parts,
+    @JsonProperty("nonce") String nonce,
+    @JsonProperty("size") long size) {
   public ObjectStore.OpenUpload open() {
     return new ObjectStore.OpenUpload(key, upload);
   }

@@ -12,7 +12,6 @@ import io.winnow.lake.store.StoreException;
 import io.winnow.lake.store.StoreSettings;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,9 +28,6 @@ import org.jspecify.annotations.Nullable;
  */
 public record Table(ObjectStore store, String folder, @Nullable String file)
     implements AutoCloseable {
-  private static final Comparator<ObjectStore.Item> BY_OFFSET =
-      Comparator.comparing((ObjectStore.Item item) -> folderOf(item.key()))
-          .thenComparing(ObjectStore.Item::key);
 
   public Table(ObjectStore store, String folder) {
     this(store, folder, null);
@@ -95,30 +91,7 @@ public record Table(ObjectStore store, String folder, @Nullable String file)
   public List<ObjectStore.Item> files() {
     if (file != null)
       return List.of(new ObjectStore.Item(file, requireNonNull(store.head(file)).size(), 0));
-    while (true) {
-      Map<String, CompactionPlan> before = CompactionPlan.newest(this);
-      Map<String, ObjectStore.Item> items = new HashMap<>();
-      store.list(
-          folder,
-          item -> {
-            if (isData(item.key())) items.put(item.key(), item);
-          });
-      for (CompactionPlan plan : before.values()) {
-        // Inputs go only after their output has come. So while it is absent, all were listed.
-        boolean done = store.head(plan.output().key()) != null;
-        if (done) plan.inputs().forEach(items::remove);
-        items.compute(
-            plan.output().key(),
-            (key, item) ->
-                !done
-                    ? null
-                    : item != null
-                        ? item
-                        : new ObjectStore.Item(key, plan.output().size(), plan.time()));
-      }
-      if (before.equals(CompactionPlan.newest(this)))
-        return items.values().stream().sorted(BY_OFFSET).toList();
-    }
+    return TableFiles.of(this);
   }
 
   @Override

@@ -79,18 +79,21 @@ public record TableSchema(Struct type, List<List<String>> partitions, boolean si
 
   static TableSchema parse(String name, String text) {
     JsonNode json = Documents.read(name, text);
-    return new TableSchema(
-        LayoutJson.apply((Struct) TypeJson.read(json.path("type")), json.path("layout")),
-        json.path("partitions")
-            .valueStream()
-            .map(names -> names.valueStream().map(JsonNode::asText).toList())
-            .toList(),
-        json.path("siblings").asBoolean());
+    return Documents.interpret(
+        name,
+        () ->
+            new TableSchema(
+                LayoutJson.apply((Struct) TypeJson.read(json.path("type")), json.path("layout")),
+                json.path("partitions")
+                    .valueStream()
+                    .map(names -> names.valueStream().map(JsonNode::asText).toList())
+                    .toList(),
+                json.path("siblings").asBoolean()));
   }
 
   /** From the table's metadata; for a folder that has none, or a single file, from the footers. */
   public static TableSchema of(Table table) {
-    TableSchema stored = table.file() == null ? new TableMetadata(table).load() : EMPTY;
+    TableSchema stored = table.file() == null ? new TableMetadata(table).load().schema() : EMPTY;
     if (!stored.equals(EMPTY)) return stored;
     TableSchema schema = EMPTY;
     for (ObjectStore.Item item : table.files()) {

@@ -15,7 +15,6 @@ import io.winnow.lake.table.Table;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -26,11 +25,15 @@ import org.apache.commons.lang3.StringUtils;
 /** The commits that a table's files say they came from, by partition. */
 final class Inventory {
   /** One file's share of a commit, and the key where it is now. */
-  record Piece(String key, Origin.Commit commit) {}
+  record Piece(String key, long rows, Origin.Commit commit) {}
 
   final Map<Partition, List<Piece>> pieces = new TreeMap<>();
   final Map<Partition, LogEntry> logs = new TreeMap<>();
   final List<String> unreadable = new ArrayList<>();
+
+  /** The keys of files that cannot be read until they are restored. */
+  final List<String> archived = new ArrayList<>();
+
   long files;
   long rows;
   long otherFiles;
@@ -51,6 +54,7 @@ final class Inventory {
     pieces.clear();
     logs.clear();
     unreadable.clear();
+    archived.clear();
     files = 0;
     rows = 0;
     otherFiles = 0;
@@ -98,13 +102,14 @@ final class Inventory {
       if (!wanted.test(item.key())) continue;
       try {
         ParquetFile file = table.read(item);
-        List<Origin.Commit> commits =
-            Origin.of(file).stream().map(Origin::commit).filter(Objects::nonNull).toList();
-        commits.forEach(
-            commit ->
-                pieces
-                    .computeIfAbsent(commit.source(), p -> new ArrayList<>())
-                    .add(new Piece(item.key(), commit)));
+        List<Origin> commits =
+            Origin.checked(file).stream().filter(origin -> origin.commit() != null).toList();
+        for (Origin origin : commits) {
+          Origin.Commit commit = requireNonNull(origin.commit());
+          pieces
+              .computeIfAbsent(commit.source(), p -> new ArrayList<>())
+              .add(new Piece(item.key(), origin.rows(), commit));
+        }
         if (counts) {
           files++;
           rows += file.footer().num_rows;
@@ -112,6 +117,9 @@ final class Inventory {
         }
       } catch (FormatException e) {
         unreadable.add(String.valueOf(e.getMessage()));
+      } catch (StoreException e) {
+        if (e.reason() != StoreException.Reason.ARCHIVED) throw e;
+        archived.add(item.key());
       }
     }
   }

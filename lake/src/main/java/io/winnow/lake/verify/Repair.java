@@ -17,6 +17,8 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /** Puts commit logs right again after a lifecycle rule, or a person, removed what they need. */
 public final class Repair {
@@ -34,18 +36,26 @@ public final class Repair {
   /** Returns what was done. With {@code release}, any connector may take the partitions over. */
   public List<String> run(boolean release) {
     Inventory inventory = new Inventory(table);
+    Set<Partition> unseen =
+        inventory.archived.stream()
+            .flatMap(key -> FileName.of(key).stream())
+            .map(FileName::partition)
+            .collect(Collectors.toSet());
     inventory.pieces.forEach(
         (partition, pieces) -> {
           LogEntry entry = inventory.logs.get(partition);
           // A task that found no log has started one, with nothing in it.
-          if (entry == null || entry.progress().isNew()) rebuild(partition, pieces);
+          if (entry != null && !entry.progress().isNew()) return;
+          if (unseen.contains(partition))
+            actions.add(partition + ": pass over its archived files, whose offsets cannot be read");
+          rebuild(partition, pieces);
         });
     for (Partition partition : inventory.logs.keySet()) {
       CommitLog log = new CommitLog(store, table.topicsDir(), partition);
       LogEntry entry = log.read().orElseThrow();
 
       boolean whole =
-          entry.files().stream()
+          entry.uploads().stream()
               .allMatch(
                   file ->
                       dryRun ? file.isOpenIn(store) || file.existsIn(store) : file.complete(store));
@@ -67,7 +77,7 @@ public final class Repair {
     long start =
         before.next() >= 0
             ? before.next()
-            : entry.files().stream()
+            : entry.uploads().stream()
                 .mapToLong(file -> requireNonNull(FileName.parse(file.key())).start())
                 .min()
                 .orElseThrow();
@@ -77,8 +87,8 @@ public final class Repair {
             + start,
         () -> {
           if (!log.read().equals(Optional.of(entry))) throw new FencedException(partition);
-          entry.files().forEach(file -> store.abort(file.open()));
-          entry.files().stream()
+          entry.uploads().forEach(file -> store.abort(file.open()));
+          entry.uploads().stream()
               .filter(file -> file.existsIn(store))
               .forEach(file -> store.delete(file.key()));
           log.repair(before.advanced(start, before.last(), before.taken()).withNewSuffix());
@@ -141,7 +151,9 @@ public final class Repair {
                       routed,
                       "",
                       null,
-                      List.of())
+                      null,
+                      Progress.Totals.from(whole ? next : newest.previous()),
+                      "")
                   .withNewSuffix());
         });
   }

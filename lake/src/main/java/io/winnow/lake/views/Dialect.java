@@ -41,6 +41,13 @@ abstract class Dialect {
     return "'" + text.replace("'", "''") + "'";
   }
 
+  /**
+   * A line of comment. Shells split statements at a semicolon and Spark expands ${...}, even here.
+   */
+  static String comment(String text) {
+    return "-- " + text.replaceAll("[\\p{Cntrl};$'\\u0085\\u2028\\u2029]", "?") + "\n";
+  }
+
   abstract String scalar(Scalar scalar);
 
   abstract String listType(String element);

@@ -10,11 +10,11 @@ import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.SplitColumn;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
 import io.winnow.format.schema.Types;
 import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableMetadata;
 import io.winnow.lake.table.TableSchema;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -70,7 +70,7 @@ public final class Views {
   }
 
   public String sql(String name) {
-    if (refusal().isPresent()) return "-- " + refusal().orElseThrow() + "\n";
+    if (refusal().isPresent()) return Dialect.comment(refusal().orElseThrow());
     Map<String, String> whole = fields(schema.type(), "f", 0);
     Map<String, String> keys = new LinkedHashMap<>();
     schema.type().fields().stream()
@@ -82,7 +82,7 @@ public final class Views {
     String guard =
         live
             ? sql.guard(
-                table.store().url(table.folder() + TableMetadata.STAMP),
+                table.store().url(table.folder() + EngineFiles.STAMP),
                 schema.viewVersion(),
                 "This view is out of date: the table has new hot keys or sibling files. Run _winnow/views/"
                     + EnumNames.of(engine)
@@ -97,7 +97,12 @@ public final class Views {
             + sql.name(name + "_files")
             + " f"
             + (conditions.isEmpty() ? "" : "\nWHERE " + conditions);
-    return sql.files(name + "_files", table, schema)
+    String warnings =
+        SplitColumn.in(schema.type()).stream()
+            .map(split -> Dialect.comment(split.describe()))
+            .collect(joining());
+    return warnings
+        + sql.files(name + "_files", table, schema)
         + view(name, whole, guarded)
         + (keys.isEmpty() ? "" : view(name + "_keys", keys, guarded));
   }

@@ -1,4 +1,4 @@
-package io.winnow.connect.config;
+package io.winnow.connect;
 
 import io.winnow.format.settings.Setting;
 import java.util.ArrayList;

@@ -1,5 +1,6 @@
-package io.winnow.connect.config;
+package io.winnow.connect;
 
+import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.Decoder;
 import io.winnow.connect.input.KafkaColumns;
 import io.winnow.connect.input.SchemaRegistry;
@@ -16,7 +17,7 @@ import java.util.stream.Stream;
 import org.apache.kafka.common.config.ConfigDef;
 
 /** Every setting, as Connect's ConfigDef and as the reference page. */
-public final class Definitions {
+final class Definitions {
   private Definitions() {}
 
   static Map<String, List<Setting<?>>> groups() {

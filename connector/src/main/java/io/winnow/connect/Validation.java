@@ -1,5 +1,6 @@
-package io.winnow.connect.config;
+package io.winnow.connect;
 
+import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.Decoder;
 import io.winnow.connect.input.Rows;
 import io.winnow.connect.partition.Folders;
@@ -20,7 +21,7 @@ import org.apache.kafka.common.config.Config;
 import org.apache.kafka.common.config.ConfigValue;
 
 /** Checks a config without calling any server, and reports each problem on its own setting. */
-public final class Validation {
+final class Validation {
   private static final Pattern OTHERS =
       Pattern.compile(
           "name|topics|topics\\.regex|tasks\\.max.*|task\\.class|connector\\..*|config\\..*|(key|value|header)\\.converter.*|transforms.*|predicates.*|errors\\..*|(consumer|producer|admin)\\.override\\..*|confluent\\..*|kafka\\.admin\\..*|s3\\.credentials\\.provider\\..*|schema\\.registry\\.ssl\\..*|winnow\\.task\\.number");
@@ -59,7 +60,7 @@ public final class Validation {
     check.accept(() -> StoreSettings.check(config));
     check.accept(() -> checkBytePath(config));
     check.accept(() -> checkTransforms(config));
-    check.accept(() -> new Folders(new SinkSettings(config)));
+    check.accept(() -> new Folders(new SinkSettings(config), CustomPartitioner::load));
     check.accept(() -> new Rows(new SinkSettings(config), System::currentTimeMillis));
     return new Config(new ArrayList<>(values.values()));
   }

@@ -1,0 +1,152 @@
+package io.winnow.connect.sink;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.connect.metrics.TaskMetrics;
+import io.winnow.format.Documents;
+import io.winnow.format.schema.SplitColumn;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.settings.UnmatchedPaths;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.shred.KeyHistory;
+import io.winnow.format.shred.RecentKeys;
+import io.winnow.format.write.SharedSchema;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableMetadata;
+import io.winnow.lake.table.TableSchema;
+import io.winnow.lake.views.EngineFiles;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.UnaryOperator;
+import org.apache.commons.lang3.StringUtils;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A table that a task writes to. The task's thread calls only {@link #table} and {@link
+ * #schemaFor}, which take no lock. The other methods wait for the store, and run on store threads.
+ */
+final class LiveTable {
+  private static final Logger LOG = LoggerFactory.getLogger(LiveTable.class);
+  private static final long CHECK_ENGINE_FILES_MILLIS = 60_000;
+
+  private final Table table;
+  private final WriterSettings settings;
+  private final List<String> partitionFields;
+  private final Executor threads;
+  private final TaskMetrics metrics;
+  private final TableMetadata metadata;
+  private final EngineFiles engineFiles;
+  private final KeyHistory keyHistory = new RecentKeys();
+
+  // Guarded by this.
+  private final Set<String> warnedOf = new HashSet<>();
+  private long checkedVersion;
+  private long checkedAt;
+
+  LiveTable(
+      Table table,
+      WriterSettings settings,
+      List<String> partitionFields,
+      Executor threads,
+      TaskMetrics metrics) {
+    this.table = table;
+    this.settings = settings;
+    this.partitionFields = partitionFields;
+    this.threads = threads;
+    this.metrics = metrics;
+    metadata = new TableMetadata(table);
+    engineFiles = new EngineFiles(table, metadata);
+  }
+
+  Table table() {
+    return table;
+  }
+
+  /**
+   * The table's schema for a file in a folder. The folder's names are stored with the file's
+   * fields.
+   */
+  SharedSchema schemaFor(String folder, boolean hasSiblings) {
+    return new SharedSchema() {
+      @Override
+      public Struct update(UnaryOperator<Struct> change) {
+        return LiveTable.this
+            .update(
+                known ->
+                    known
+                        .withType(change.apply(known.type()))
+                        .withFolder(folder)
+                        .withSiblings(hasSiblings))
+            .type();
+      }
+
+      @Override
+      public Executor background() {
+        return threads;
+      }
+
+      @Override
+      public KeyHistory keyHistory() {
+        return keyHistory;
+      }
+    };
+  }
+
+  void assumeNew() {
+    metadata.assumeNone();
+  }
+
+  TableSchema update(UnaryOperator<TableSchema> change) {
+    AtomicReference<Struct> before = new AtomicReference<>(Struct.EMPTY);
+    TableSchema after =
+        metadata
+            .update(
+                known -> {
+                  before.set(known.type());
+                  return change.apply(known);
+                })
+            .schema();
+    if (!after.type().equals(before.get())) {
+      Set<SplitColumn> known = new HashSet<>(SplitColumn.in(requireNonNull(before.get())));
+      for (SplitColumn split : SplitColumn.in(after.type())) {
+        if (known.contains(split)) continue;
+        metrics.conflicts.increment();
+        LOG.warn("In {}, {}", table.url(), split.describe());
+      }
+    }
+    return after;
+  }
+
+  /** Brings what engines read up to the table's schema, before a file that needs it is visible. */
+  synchronized void beforeCommit(long now) {
+    TableMetadata.Version version = metadata.update(known -> known);
+    engineFiles.follow(version);
+    if (version.number() != checkedVersion) warnOfSettings(version.schema());
+    checkedVersion = version.number();
+    if (checkedAt != 0 && now - checkedAt > CHECK_ENGINE_FILES_MILLIS) engineFiles.check();
+    if (checkedAt == 0 || now - checkedAt > CHECK_ENGINE_FILES_MILLIS) checkedAt = now;
+  }
+
+  private void warnOfSettings(TableSchema schema) {
+    List<String> warnings = new ArrayList<>(UnmatchedPaths.in(settings, schema.type()));
+    warnings.addAll(UnmatchedPaths.fields("partition.field.name", partitionFields, schema.type()));
+    schema.partitions().stream()
+        .flatMap(List::stream)
+        .filter(name -> !schema.partitionColumns().contains(name))
+        .forEach(
+            name ->
+                warnings.add(
+                    "the partition "
+                        + Documents.quote(name)
+                        + " has the name of a column, which Athena refuses. Give it another in partition.names."));
+    // The list that ends a warning grows with the table, and is no reason to warn again.
+    for (String warning : warnings)
+      if (warnedOf.add(StringUtils.substringBefore(warning, "\". ")))
+        LOG.warn("In {}, {}", table.url(), warning);
+  }
+}

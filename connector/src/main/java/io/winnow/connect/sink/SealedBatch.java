@@ -1,0 +1,30 @@
+package io.winnow.connect.sink;
+
+import io.winnow.lake.commit.Progress;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that a commit needs. The task's thread makes it and never touches it again; a store thread
+ * takes its files out one by one.
+ *
+ * @param next the offset after it
+ * @param taken how many records it stands for: its files must hold all but the rejected and skipped
+ * @param deadLetters what must have reached the dead letter queue before the commit
+ * @param last the last record that was taken, if any has been since the recovery
+ * @param leftToSkip as {@link Progress#taken}
+ * @param startedAt when its first row arrived, or Long.MAX_VALUE if it has none
+ */
+record SealedBatch(
+    Deque<OpenFile> files,
+    long retainedBytes,
+    long next,
+    long taken,
+    long rejected,
+    long skipped,
+    List<Future<?>> deadLetters,
+    Progress.@Nullable Fingerprint last,
+    List<Progress.Taken> leftToSkip,
+    long startedAt) {}

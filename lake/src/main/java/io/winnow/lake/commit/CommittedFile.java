@@ -1,0 +1,63 @@
+package io.winnow.lake.commit;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
+import io.winnow.format.file.ColumnSummary;
+import io.winnow.lake.store.PendingFile;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One data file of a commit, with what others need to know of it without opening it.
+ *
+ * @param table the name of its table's folder
+ * @param folder its path beneath that, which may be empty
+ * @param siblings its files of keys and headers
+ * @param content null in an entry of version 1
+ */
+public record CommittedFile(
+    @JsonProperty("table") String table,
+    @JsonProperty("folder") String folder,
+    @JsonProperty("data") PendingFile data,
+    @JsonProperty("siblings") @JsonSetter(contentNulls = Nulls.FAIL) List<PendingFile> siblings,
+    @JsonProperty("content") @JsonSetter(nulls = Nulls.SET)
+        CommittedFile.@Nullable Content content) {
+
+  /**
+   * What the file holds.
+   *
+   * @param times the least and greatest of its records' times, in epoch milliseconds
+   */
+  public record Content(
+      @JsonProperty("rows") long rows,
+      @JsonProperty("offsets") Range offsets,
+      @JsonProperty("times") Range times,
+      @JsonProperty("partition") List<PartitionValue> partition,
+      @JsonProperty("columns") List<ColumnSummary> columns) {}
+
+  /** Both ends belong to it. */
+  public record Range(@JsonProperty("min") long min, @JsonProperty("max") long max) {}
+
+  /** One of the values that chose the folder, as text, with the name of its type. */
+  public record PartitionValue(
+      @JsonProperty("name") String name,
+      @JsonProperty("type") String type,
+      @JsonProperty("value") @JsonSetter(nulls = Nulls.SET) @Nullable String value) {}
+
+  /** The data file first. */
+  public List<PendingFile> uploads() {
+    return Stream.concat(Stream.of(data), siblings.stream()).toList();
+  }
+
+  CommittedFile rekeyed(UnaryOperator<String> change) {
+    return new CommittedFile(
+        table,
+        folder,
+        data.rekeyed(change),
+        siblings.stream().map(file -> file.rekeyed(change)).toList(),
+        content);
+  }
+}

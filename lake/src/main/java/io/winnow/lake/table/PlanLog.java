@@ -1,0 +1,101 @@
+package io.winnow.lake.table;
+
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.store.NumberedLog;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The compaction plans of one scope of a table. Each topic partition is a scope, so that tasks
+ * compact side by side. A plan is recorded only when the one before it is through.
+ */
+public final class PlanLog {
+  /** The scope of files whose names give no topic partition. */
+  public static final String OTHER = "other";
+
+  /** A reader can follow this many merges of one scope while it lists the table. */
+  private static final int KEPT = 32;
+
+  public record Numbered(long number, CompactionPlan plan) {}
+
+  private final Table table;
+  private final NumberedLog log;
+
+  public PlanLog(Table table, String scope) {
+    this.table = table;
+    log = new NumberedLog(table.store(), root(table) + scope + "/");
+  }
+
+  private static String root(Table table) {
+    return table.folder() + "_winnow/compaction/";
+  }
+
+  public static String scope(Partition partition) {
+    return partition.topic() + "+" + partition.number();
+  }
+
+  public static String scopeOf(String key) {
+    return FileName.of(key).map(name -> scope(name.partition())).orElse(OTHER);
+  }
+
+  /** The number of each scope's newest plan. */
+  public static Map<String, Long> numbers(Table table) {
+    Map<String, Long> numbers = new TreeMap<>();
+    table
+        .store()
+        .list(
+            root(table),
+            item -> {
+              String path = item.key().substring(root(table).length());
+              numbers.merge(
+                  StringUtils.substringBefore(path, "/"),
+                  NumberedLog.numberOf(StringUtils.substringAfter(path, "/")),
+                  Math::max);
+            });
+    return numbers;
+  }
+
+  /** The newest plan, if its number is above the given one. */
+  public @Nullable Numbered newestAfter(long known) {
+    NumberedLog.Entry entry = log.newestAfter(known);
+    return entry == null ? null : parse(entry);
+  }
+
+  private Numbered parse(NumberedLog.Entry entry) {
+    return new Numbered(
+        entry.number(),
+        CompactionPlan.parse(log.url(entry.number()), entry.text(), table.folder()));
+  }
+
+  /** All plans above a number, oldest first; empty if some have been pruned. */
+  Optional<List<Numbered>> after(long known) {
+    Deque<Numbered> plans = new ArrayDeque<>();
+    for (Numbered plan = newestAfter(known); plan != null; ) {
+      plans.addFirst(plan);
+      if (plan.number == known + 1) break;
+      NumberedLog.Entry stored = log.get(plan.number - 1);
+      Numbered earlier = stored == null ? null : parse(stored);
+      // A stalled compactor can put a plan at a pruned number. No later plan names that one.
+      if (earlier == null || !earlier.plan.output().nonce().equals(plan.plan.previous()))
+        return Optional.empty();
+      plan = earlier;
+    }
+    return Optional.of(List.copyOf(plans));
+  }
+
+  /** Returns whether the plan won its number. */
+  public boolean append(Numbered plan) {
+    return log.append(plan.number, plan.plan.text(table.folder()));
+  }
+
+  public void prune(long newest) {
+    log.pruneBefore(newest - KEPT);
+  }
+}

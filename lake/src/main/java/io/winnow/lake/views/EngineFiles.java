@@ -1,0 +1,84 @@
+package io.winnow.lake.views;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.winnow.format.Documents;
+import io.winnow.format.EnumNames;
+import io.winnow.format.file.FileAssembler;
+import io.winnow.format.layout.FileSchema;
+import io.winnow.format.layout.Layout;
+import io.winnow.format.page.Bytes;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Types;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableMetadata;
+import io.winnow.lake.table.TableSchema;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/**
+ * What engines read in place of a table's metadata: {@code _common_metadata}, and the SQL of its
+ * views. Safe for several threads, which wait for each other.
+ */
+public final class EngineFiles {
+  /** Holds the number of the metadata that the others were made from, and is written last. */
+  public static final String STAMP = "_winnow/views/stamp.json";
+
+  private final Table table;
+  private final TableMetadata metadata;
+  private long written;
+
+  public EngineFiles(Table table, TableMetadata metadata) {
+    this.table = table;
+    this.metadata = metadata;
+  }
+
+  /** Makes the files follow a version of the metadata, or a later one. Free if they did already. */
+  public synchronized void follow(TableMetadata.Version version) {
+    // A table's first files have nothing to be compared with.
+    if (version.number() != written) write(version, version.number() > 1);
+  }
+
+  /** Compares the files with the metadata. A stalled task can overwrite them at any time. */
+  public synchronized void check() {
+    write(metadata.load(), true);
+  }
+
+  private void write(TableMetadata.Version first, boolean compare) {
+    for (TableMetadata.Version version = first; version.number() > 0; ) {
+      contents(version)
+          .forEach(
+              (name, bytes) -> {
+                String key = table.folder() + name;
+                if (!compare || !Arrays.equals(bytes, table.store().get(key)))
+                  table.store().put(key, bytes);
+              });
+      written = version.number();
+      version = metadata.load();
+      if (version.number() == written) return;
+    }
+  }
+
+  private Map<String, byte[]> contents(TableMetadata.Version version) {
+    TableSchema schema = version.schema();
+    Map<String, byte[]> contents = new LinkedHashMap<>();
+    Bytes footer = new Bytes(1024);
+    // A reader that takes this schema for all files must expect any column to be absent.
+    Struct lenient = Types.allOptional(schema.type());
+    new FileAssembler(footer).finish(Layout.of(lenient), FileSchema.of(lenient).footer());
+    contents.put("_common_metadata", footer.copy());
+    for (Engine engine : Engine.values())
+      contents.put(
+          "_winnow/views/" + EnumNames.of(engine) + ".sql",
+          new Views(engine, table, schema, true).sql(Views.defaultName(table)).getBytes(UTF_8));
+    contents.put(
+        STAMP,
+        Documents.create()
+            .put("metadata", version.number())
+            .put("views", schema.viewVersion())
+            .toString()
+            .getBytes(UTF_8));
+    return contents;
+  }
+}
