@@ -1,0 +1,239 @@
+package io.winnow.connect.simulation;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.winnow.format.Fixtures;
+import io.winnow.format.schema.Sidecar;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.shred.HotKeys;
+import io.winnow.lake.Lander;
+import io.winnow.lake.MemoryStore;
+import io.winnow.lake.table.TableMetadata;
+import io.winnow.lake.views.EngineFiles;
+import java.lang.reflect.Method;
+import java.net.URLClassLoader;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.avro.Schema;
+import org.apache.avro.generic.GenericRecordBuilder;
+import org.apache.commons.lang3.StringUtils;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class SimulationTest {
+  private static final int SEEDS = Integer.getInteger("seeds", 1000);
+
+  /** A mutant's run ends at its first failure, which is usually far sooner. */
+  private static final int MUTANT_SEEDS = 3000;
+
+  @Test
+  void nothingIsLostDoubledOrVisibleBeforeItsCommit() {
+    assertThat(
+            IntStream.range(0, SEEDS).map(seed -> Simulation.run(seed, -1)).average().orElseThrow())
+        .isGreaterThan(100);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1})
+  void aCrashAtAnyStoreCallIsSurvived(int seed) {
+    int calls = Simulation.run(seed, -1);
+    for (int call = 1; call <= calls; call++)
+      assertThat(Simulation.run(seed, call)).isGreaterThanOrEqualTo(call);
+  }
+
+  static Stream<Mutant> mutants() {
+    return Stream.of(
+        new Mutant(
+            "an entry is created conditionally",
+            "lake/store/NumberedLog",
+            "byte[] bytes = text.getBytes(UTF_8);",
+            "byte[] bytes = text.getBytes(UTF_8); store.delete(key(number));"),
+        new Mutant(
+            "a new owner writes a fence",
+            "lake/commit/CommitLog",
+            "append( entry.next(\"fence\",",
+            "String.valueOf(entry.next(\"fence\","),
+        new Mutant(
+            "a new owner completes the newest entry",
+            "lake/commit/CommitLog",
+            "+ known); publish();",
+            "+ known);"),
+        new Mutant(
+            "after 412 the nonce is compared",
+            "lake/store/NumberedLog",
+            "&& !Arrays.equals(bytes, store.get(key(number)))",
+            ""),
+        new Mutant(
+            "nothing is aborted while an entry is in doubt",
+            "lake/commit/CommitLog",
+            "catch (FencedException e)",
+            "catch (RuntimeException e)"),
+        new Mutant(
+            "the log is listed after a winning write",
+            "lake/store/NumberedLog",
+            "&& lastAfter(number) == 0",
+            ""),
+        new Mutant(
+            "recovery lists again after it reads", "lake/store/NumberedLog", "&& newer == 0", ""),
+        new Mutant(
+            "the newest entry is never pruned",
+            "lake/store/NumberedLog",
+            "known.first() < number",
+            "known.first() <= number"),
+        new Mutant(
+            "after 404 the object is looked up",
+            "lake/store/PendingFile",
+            "|| existsIn(store)",
+            ""),
+        new Mutant(
+            "a newer entry is looked for before failing",
+            "lake/commit/CommitLog",
+            "if (log.lastAfter(number) > 0) throw new FencedException(partition);",
+            ""),
+        new Mutant(
+            "uploads are listed before the fence",
+            "lake/commit/CommitLog",
+            "orphans.forEach(store::abort);",
+            "orphans(store.uploads(topicsDir)).forEach(store::abort);"),
+        new Mutant(
+            "uploads are aborted only after the fence",
+            "lake/commit/CommitLog",
+            "+ known); publish();",
+            "+ known); publish(); orphans.forEach(store::abort);"),
+        new Mutant(
+            "compaction takes only superseded files",
+            "lake/compact/Compactor",
+            "if (newest.contains(",
+            "if (newest.isEmpty() && newest.contains("),
+        new Mutant(
+            "compaction records its plan",
+            "lake/compact/Merger",
+            "!plans.append(new PlanLog.Numbered(mark.number + 1, plan))",
+            "mark.number < 0"),
+        new Mutant(
+            "a recorded plan is carried through",
+            "lake/compact/Merger",
+            "carryThrough(newest.plan());",
+            "false;"),
+        new Mutant(
+            "a task's compaction leaves the newest entry's files",
+            "lake/compact/PartitionCompactor",
+            "readThrough = log.number() - 1;",
+            "readThrough = log.number() - 1; log.read().ifPresent(this::takeIn);"),
+        new Mutant(
+            "a sweep leaves the newest entry's files",
+            "lake/compact/PartitionCompactor",
+            "&& !newest.contains(key)",
+            ""),
+        new Mutant(
+            "a listing is corrected by the plans",
+            "lake/table/TableFiles",
+            "if (unseen.contains(plan.output().key())) continue;",
+            "if (!items.containsKey(plan.output().key())) continue;"),
+        new Mutant(
+            "Connect is given only offsets that the log holds",
+            "connect/sink/PartitionWriter",
+            "long durable = durableOffset();",
+            "long durable = consumed;"),
+        new Mutant(
+            "writing begins where the log stands",
+            "connect/sink/PartitionWriter",
+            "if (offset < start.next())",
+            "if (offset < 0)"),
+        new Mutant(
+            "inputs go only after the output is seen",
+            "lake/compact/Merger",
+            "PendingFile output = plan.output();",
+            "PendingFile output = plan.output(); plan.inputs().forEach(store::delete);"));
+  }
+
+  @ParameterizedTest
+  @MethodSource("mutants")
+  void theSimulationFailsWithoutTheRule(Mutant mutant, @TempDir Path folder) throws Exception {
+    try (URLClassLoader loader = mutant.load(folder)) {
+      Method run =
+          loader.loadClass(Simulation.class.getName()).getMethod("run", int.class, int.class);
+      assertThatThrownBy(
+              () -> {
+                for (int seed = 0; seed < MUTANT_SEEDS; seed++) run.invoke(null, seed, -1);
+              })
+          .cause()
+          .isInstanceOf(AssertionError.class)
+          .satisfies(
+              failure ->
+                  System.out.println(
+                      "Unless "
+                          + mutant
+                          + ": "
+                          + StringUtils.abbreviate(
+                              StringUtils.normalizeSpace(failure.getMessage()), 160)));
+    }
+  }
+
+  @Test
+  void racingTasksAgreeOnNamesAndTheCopiesCatchUp() {
+    WriterSettings settings =
+        Fixtures.settings("map.shredding.columns=*", "map.shredding.max.keys.per.table=5");
+    Schema schema =
+        Fixtures.schema(
+            "{'type':'record','name':'R','fields':[{'name':'m','type':{'type':'map','values':'int'}}]}");
+    for (int seed = 0; seed < 150; seed++) {
+      MemoryStore store = new MemoryStore(false);
+      Scheduler scheduler = new Scheduler(seed, -1, store);
+      Set<Sidecar> granted = new HashSet<>();
+      // All these keys want the name m__a_b.
+      for (String key : List.of("a-b", "a.b", "A_B", "a b")) {
+        scheduler.command(
+            0,
+            own -> {
+              TableMetadata metadata = new TableMetadata(Lander.table(own));
+              EngineFiles engineFiles = new EngineFiles(Lander.table(own), metadata);
+              for (String hot : List.of(key, key + "!")) {
+                Struct file =
+                    Fixtures.open(
+                            Fixtures.write(
+                                settings,
+                                schema,
+                                Collections.nCopies(
+                                    3,
+                                    new GenericRecordBuilder(schema)
+                                        .set("m", Map.of(hot, 1))
+                                        .build())))
+                        .type();
+                TableMetadata.Version version =
+                    metadata.update(
+                        known -> known.withType(HotKeys.claim(known.type(), file, settings)));
+                granted.addAll(version.schema().type().fields().get(0).sidecars());
+                engineFiles.follow(version);
+              }
+            });
+      }
+      scheduler.run();
+      TableMetadata metadata = new TableMetadata(Lander.table(store));
+      new EngineFiles(Lander.table(store), metadata).check();
+      if (granted.isEmpty()) continue;
+      List<Sidecar> all = metadata.load().schema().type().fields().get(0).sidecars();
+      assertThat(all)
+          .containsAll(granted)
+          .hasSizeLessThanOrEqualTo(5)
+          .extracting(Sidecar::column)
+          .doesNotHaveDuplicates();
+      assertThat(Fixtures.columns(store.get("topics/events/_common_metadata")))
+          .containsAll(all.stream().map(Sidecar::column).toList());
+      assertThat(new String(store.get("topics/events/_winnow/views/spark.sql"), UTF_8))
+          .contains(all.stream().map(Sidecar::column).toList());
+    }
+  }
+}
