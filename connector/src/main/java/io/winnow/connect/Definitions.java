@@ -3,7 +3,7 @@ package io.winnow.connect;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.Decoder;
 import io.winnow.connect.input.KafkaColumns;
-import io.winnow.connect.input.SchemaRegistry;
+import io.winnow.connect.input.RegistrySettings;
 import io.winnow.connect.input.SiblingFiles;
 import io.winnow.connect.partition.Folders;
 import io.winnow.format.settings.Setting;
@@ -27,7 +27,7 @@ final class Definitions {
         "Input",
         Stream.of(
                 Decoder.SETTINGS,
-                SchemaRegistry.SETTINGS,
+                RegistrySettings.ALL,
                 KafkaColumns.SETTINGS,
                 SiblingFiles.SETTINGS)
             .flatMap(List::stream)

@@ -2,6 +2,7 @@ package io.winnow.connect;
 
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.Decoder;
+import io.winnow.connect.input.RegistrySettings;
 import io.winnow.connect.input.Rows;
 import io.winnow.connect.partition.Folders;
 import io.winnow.format.Documents;
@@ -90,6 +91,8 @@ final class Validation {
   }
 
   private static void checkBytePath(Map<String, String> config) {
+    if (converts(config, "ByteArray") && Decoder.usesRegistry(config))
+      new RegistrySettings(config).checkSupported();
     if (converts(config, "ByteArray") && !Decoder.readsBytes(config))
       throw new SettingException(
           "schema.registry.url",

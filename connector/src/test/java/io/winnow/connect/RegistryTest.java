@@ -8,13 +8,16 @@ import com.sun.net.httpserver.HttpServer;
 import com.sun.net.httpserver.HttpsConfigurator;
 import com.sun.net.httpserver.HttpsServer;
 import io.winnow.format.Documents;
+import io.winnow.format.Fixtures;
 import io.winnow.lake.Lander;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyStore;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -30,16 +33,34 @@ import org.junit.jupiter.api.io.TempDir;
 class RegistryTest extends SinkCase {
   private static final Map<String, Object> ANSWERS =
       Map.of(
-          "/schemas/ids/1", Map.of("schema", EVENT.toString()),
-          "/schemas/guids/00000000-0000-0001-0000-000000000002", Map.of("schema", EVENT.toString()),
+          "/schemas/ids/1",
+          Map.of("schema", EVENT.toString()),
+          "/schemas/guids/00000000-0000-0001-0000-000000000002",
+          Map.of("schema", EVENT.toString()),
           "/schemas/ids/2",
+          Map.of(
+              "schema",
+              "{\"type\":\"record\",\"name\":\"Outer\",\"fields\":[{\"name\":\"event\",\"type\":\"Event\"}]}",
+              "references",
+              List.of(Map.of("name", "Event", "subject", "event", "version", 4))),
+          "/subjects/event/versions/4",
+          Map.of("schema", EVENT.toString()),
+          "/schemas/ids/3",
+          Map.of("schema", "syntax = 3;", "schemaType", "PROTOBUF"),
+          "/schemas/ids/4",
+          Map.of("schema", "\"bytes\""),
+          "/schemas/ids/5",
+          Map.of(
+              "schema",
+              EVENT.toString(),
+              "ruleSet",
               Map.of(
-                  "schema",
-                  "{\"type\":\"record\",\"name\":\"Outer\",\"fields\":[{\"name\":\"event\",\"type\":\"Event\"}]}",
-                  "references",
-                  List.of(Map.of("name", "Event", "subject", "event", "version", 4))),
-          "/subjects/event/versions/4", Map.of("schema", EVENT.toString()),
-          "/schemas/ids/3", Map.of("schema", "syntax = 3;", "schemaType", "PROTOBUF"));
+                  "domainRules",
+                  List.of(
+                      Map.of("name", "check", "type", "CEL", "mode", "WRITE"),
+                      Map.of("name", "pii", "type", "ENCRYPT", "mode", "WRITEREAD")))),
+          "/schemas/ids/1?subject=other-value",
+          Map.of("schema", EVENT.toString().replace("kind", "sort")));
   private final List<String> authorizations = new CopyOnWriteArrayList<>();
   private volatile int status = 200;
   private HttpServer server;
@@ -52,7 +73,10 @@ class RegistryTest extends SinkCase {
         exchange -> {
           authorizations.add(
               String.valueOf(exchange.getRequestHeaders().getFirst("Authorization")));
-          Object answer = ANSWERS.get(exchange.getRequestURI().getPath());
+          Object answer =
+              ANSWERS.getOrDefault(
+                  exchange.getRequestURI().toString(),
+                  ANSWERS.get(exchange.getRequestURI().getPath()));
           try (exchange) {
             exchange.sendResponseHeaders(answer == null ? 404 : status, 0);
             exchange
@@ -190,5 +214,64 @@ class RegistryTest extends SinkCase {
             "schema.registry.ssl.truststore.password=password")
         .drain();
     assertThat(Lander.ids(table)).containsExactly(0L);
+
+    String pem =
+        "-----BEGIN CERTIFICATE-----\n"
+            + Base64.getMimeEncoder()
+                .encodeToString(
+                    KeyStore.getInstance(keys.toFile(), "password".toCharArray())
+                        .getCertificate("mykey")
+                        .getEncoded())
+            + "\n-----END CERTIFICATE-----\n";
+    worker.produce(wire(1, 0, 1));
+    worker
+        .start(
+            url,
+            "schema.registry.ssl.truststore.type=PEM",
+            "schema.registry.ssl.truststore.location="
+                + Files.writeString(dir.resolve("ca.pem"), pem))
+        .drain();
+    worker.produce(wire(2, 0, 1));
+    worker
+        .start(
+            url,
+            "value.converter.schema.registry.ssl.truststore.type=PEM",
+            "value.converter.schema.registry.ssl.truststore.certificates=" + pem)
+        .drain();
+    assertThat(Lander.ids(table)).containsExactly(0L, 1L, 2L);
+  }
+
+  @Test
+  void oneIdIsAnotherSchemaInAnotherContext() throws IOException {
+    worker.produce(wire(0, 0, 1));
+    worker.produce(new SinkRecord("other", 0, null, null, null, wire(0, 0, 1).value(), 0));
+    worker
+        .start(serve(HttpServer.create()), "schema.registry.basic.auth.user.info=user:secret")
+        .drain();
+    assertThat(Fixtures.columns(store.get("topics/events/_common_metadata")))
+        .containsExactly("id", "kind");
+    assertThat(Fixtures.columns(store.get("topics/other/_common_metadata")))
+        .containsExactly("id", "sort");
+    assertThat(authorizations).containsOnly("Basic dXNlcjpzZWNyZXQ=");
+  }
+
+  @Test
+  void aValueOfTheSchemaBytesIsTheRestOfTheRecord() throws IOException {
+    worker.produce(record(0, 0, new byte[] {0, 0, 0, 0, 4, 'a', 'b', 'c'}, 0));
+    worker.start(serve(HttpServer.create())).drain();
+    assertThat(rows()).containsExactly("YWJj");
+  }
+
+  @Test
+  void whatOnlyAConverterCanDoFailsTheTaskByName() throws IOException {
+    worker.produce(wire(0, 0, 5));
+    String url = serve(HttpServer.create());
+    assertThatThrownBy(worker.start(url, "errors.tolerance=all")::drain)
+        .hasMessageContainingAll("\"pii\"", "ENCRYPT", "ruleSet");
+    assertThatThrownBy(
+            worker.start(url, "errors.tolerance=all", "bearer.auth.credentials.source=OAUTHBEARER")
+                ::drain)
+        .hasMessageContaining("bearer.auth.credentials.source: \"OAUTHBEARER\"");
+    assertThat(worker.deadLetters).isEmpty();
   }
 }

@@ -54,6 +54,8 @@ class SettingsTest {
       behavior.on.null.values=write | behavior.on.null.values | without its key
       value.converter=org.apache.kafka.connect.converters.ByteArrayConverter | schema.registry.url | value.schema
       value.converter=ByteArrayConverter;value.schema="int";transforms=t;transforms.t.type=org.apache.kafka.connect.transforms.MaskField$Value | transforms | Structs
+      value.converter=ByteArrayConverter;schema.registry.url=http://r;value.converter.bearer.auth.credentials.source=OAUTHBEARER | bearer.auth.credentials.source | not supported
+      s3.object.tagging=true;s3.object.tagging.key.value.pairs=a:1,b:1,c:1,d:1,e:1,f:1,g:1,h:1 | s3.object.tagging.key.value.pairs | at most seven
       s3.sse.customer.key=hunter2 | s3.sse.customer.key | the value is not valid
       store.url=ftp://user:hunter2@host | store.url | http://
       s3.credentials.provider.class=com.example.Missing | s3.credentials.provider.class | AwsCredentialsProvider
@@ -74,6 +76,8 @@ class SettingsTest {
             "s3.part.retries=3",
             "empty.columns=declare",
             "value.converter=io.confluent.connect.avro.AvroConverter",
+            "value.converter.schema.registry.url=http://registry",
+            "value.converter.bearer.auth.credentials.source=OAUTHBEARER",
             "s3.credentials.provider.class=com.amazonaws.auth.DefaultAWSCredentialsProviderChain");
     assertThat(errors(config)).isEmpty();
     assertThat(String.join("\n", Validation.notes(config)))

@@ -70,9 +70,13 @@ public final class Decoder {
   public static final List<Setting<?>> SETTINGS =
       List.of(SCHEMA, ID_HEADER, COMPATIBILITY, OPTIONAL_KEYS);
   private static final int CACHED = 1000;
+  private static final int CACHED_IDS = 5000;
   private static final long UNKNOWN_ID_MILLIS = 5000;
 
   private record Failure(BadRecordException error, long until) {}
+
+  /** What a registry is asked for. */
+  private record SchemaId(String topic, boolean isKey, Object id) {}
 
   private record Converted(StructEncoder encoder, AvroPlan plan) {}
 
@@ -83,8 +87,9 @@ public final class Decoder {
   private final String idHeader;
   private final boolean optionalKeys;
   private final @Nullable Defaults defaults;
-  private final Map<Object, AvroPlan> byId = new LruCache<>(CACHED);
-  private final Map<Object, Failure> badIds = new LruCache<>(CACHED);
+
+  private final Map<SchemaId, AvroPlan> byId = new LruCache<>(CACHED_IDS);
+  private final Map<SchemaId, Failure> badIds = new LruCache<>(CACHED);
   private final Map<String, AvroPlan> byText = new LruCache<>(CACHED);
   private final IdentityHashMap<org.apache.kafka.connect.data.Schema, Converted> converted =
       new IdentityHashMap<>();
@@ -93,10 +98,8 @@ public final class Decoder {
   public Decoder(Map<String, String> config, WriterSettings settings, LongSupplier clock) {
     this.settings = settings;
     this.clock = clock;
-    registry =
-        SchemaRegistry.URLS.isSet(SchemaRegistry.inherit(config))
-            ? new SchemaRegistry(config, clock)
-            : null;
+    RegistrySettings access = new RegistrySettings(config);
+    registry = access.urls().isEmpty() ? null : new SchemaRegistry(access, clock);
     try {
       fixedPlan = SCHEMA.get(config).map(schema -> new AvroPlan(schema, settings)).orElse(null);
     } catch (BadRecordException e) {
@@ -111,7 +114,11 @@ public final class Decoder {
   }
 
   public static boolean readsBytes(Map<String, String> config) {
-    return SCHEMA.isSet(config) || SchemaRegistry.URLS.isSet(SchemaRegistry.inherit(config));
+    return SCHEMA.isSet(config) || usesRegistry(config);
+  }
+
+  public static boolean usesRegistry(Map<String, String> config) {
+    return !SCHEMA.isSet(config) && !new RegistrySettings(config).urls().isEmpty();
   }
 
   /** The record's value, which is not null. */
@@ -123,7 +130,7 @@ public final class Decoder {
       Object id = header == null ? prefixId(bytes) : headerId(header.value());
       return filled(
           record.topic(),
-          new AvroInput(plan(id), bytes, header == null ? 5 : 0),
+          framed(new SchemaId(record.originalTopic(), false, id), bytes, header == null ? 5 : 0),
           id instanceof Integer rank ? rank : null);
     }
     return record.valueSchema() == null
@@ -136,9 +143,18 @@ public final class Decoder {
     return defaults == null || rank == null ? input : defaults.fill(topic, input, rank);
   }
 
-  /** Bytes in the wire format: a zero, a schema id, and Avro. */
-  AvroInput wire(byte[] bytes) {
-    return new AvroInput(plan(prefixId(bytes)), bytes, 5);
+  /** A key in the wire format: a zero, a schema id, and Avro. */
+  AvroInput wireKey(String topic, byte[] bytes) {
+    return framed(new SchemaId(topic, true, prefixId(bytes)), bytes, 5);
+  }
+
+  private AvroInput framed(SchemaId id, byte[] bytes, int from) {
+    AvroPlan plan = plan(id);
+    if (plan.schema().getType() != Schema.Type.BYTES) return new AvroInput(plan, bytes, from);
+    // For this one schema, Confluent's serializer writes the value with no length before it.
+    scratch.clear().writeZigzag(bytes.length - from);
+    scratch.write(bytes, from, bytes.length - from);
+    return new AvroInput(plan, scratch.copy(), 0);
   }
 
   private Object prefixId(byte[] bytes) {
@@ -172,7 +188,7 @@ public final class Decoder {
             + " holds no schema id; a binary one needs header.converter=org.apache.kafka.connect.converters.ByteArrayConverter");
   }
 
-  private AvroPlan plan(Object id) {
+  private AvroPlan plan(SchemaId id) {
     AvroPlan plan = byId.get(id);
     if (plan != null) return plan;
     if (registry == null)
@@ -181,7 +197,7 @@ public final class Decoder {
     Failure failure = badIds.get(id);
     if (failure != null && clock.getAsLong() < failure.until) throw failure.error;
     try {
-      plan = plan(registry.fetch(id));
+      plan = plan(registry.fetch(id.topic + (id.isKey ? "-key" : "-value"), id.id));
     } catch (BadRecordException e) {
       badIds.put(id, new Failure(e, clock.getAsLong() + UNKNOWN_ID_MILLIS));
       throw e;

@@ -172,7 +172,8 @@ public final class KafkaColumns {
   AvroInput key(SinkRecord record) {
     Object key = record.key();
     try {
-      if (key instanceof byte[] bytes && keyFormat == KeyFormat.AVRO) return decoder.wire(bytes);
+      if (key instanceof byte[] bytes && keyFormat == KeyFormat.AVRO)
+        return decoder.wireKey(record.originalTopic(), bytes);
       if (key instanceof byte[] && keyFormat == KeyFormat.BYTES)
         return decoder.connect(org.apache.kafka.connect.data.Schema.BYTES_SCHEMA, key);
       return record.keySchema() == null || key instanceof byte[]

@@ -6,26 +6,17 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.Documents;
 import io.winnow.format.schema.AvroScalars;
-import io.winnow.format.settings.Setting;
-import io.winnow.format.settings.SettingException;
 import io.winnow.lake.store.Backoff;
-import io.winnow.lake.store.StoreSettings;
-import java.io.File;
 import java.io.IOException;
 import java.net.URI;
 import java.net.URLEncoder;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
-import java.security.GeneralSecurityException;
-import java.security.KeyStore;
 import java.security.cert.CertificateException;
 import java.time.Duration;
-import java.util.Base64;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CancellationException;
@@ -34,9 +25,8 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.LongSupplier;
-import javax.net.ssl.KeyManagerFactory;
+import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
-import javax.net.ssl.TrustManagerFactory;
 import org.apache.avro.AvroRuntimeException;
 import org.apache.avro.Schema;
 import org.apache.commons.lang3.StringUtils;
@@ -45,59 +35,11 @@ import org.apache.kafka.connect.errors.ConnectException;
 import org.jspecify.annotations.Nullable;
 
 /** Fetches Avro schemas, with their references, by the protocol of Confluent's registry. */
-public final class SchemaRegistry {
-  static final Setting<List<URI>> URLS =
-      new Setting<>(
-          "schema.registry.url",
-          Setting.Display.LIST,
-          "",
-          s ->
-              Setting.split(s).stream()
-                  .map(
-                      url ->
-                          StoreSettings.URL
-                              .parser()
-                              .apply(StringUtils.stripEnd(url, "/"))
-                              .orElseThrow())
-                  .toList(),
-          "Registries to fetch schemas from, tried in turn, when values arrive as bytes. This and the next settings are also read from under value.converter.");
-  private static final Setting<String> USER_INFO =
-      Setting.secret("basic.auth.user.info", "user:password for the registry.");
-  private static final Setting<String> TOKEN =
-      Setting.secret("bearer.auth.token", "A bearer token for the registry.");
-  private static final Setting<String> BASIC_SOURCE =
-      source("basic.auth.credentials.source", "USER_INFO|URL");
-  private static final Setting<String> BEARER_SOURCE =
-      source("bearer.auth.credentials.source", "STATIC_TOKEN");
-  private static final String SSL = "schema.registry.ssl.";
-  private static final Setting<String> TRUST =
-      Setting.text(
-          SSL + "truststore.location", "", "A JKS or PKCS12 file with the certificates to trust.");
-  private static final Setting<String> TRUST_PASSWORD =
-      Setting.secret(SSL + "truststore.password", "The trust store's password.");
-  private static final Setting<String> KEYS =
-      Setting.text(
-          SSL + "keystore.location", "", "A JKS or PKCS12 file with a client certificate.");
-  private static final Setting<String> KEYS_PASSWORD =
-      Setting.secret(SSL + "keystore.password", "The key store's password.");
-  private static final Setting<String> KEY_PASSWORD =
-      Setting.secret(SSL + "key.password", "The key's password, if it is not the store's.");
-  public static final List<Setting<?>> SETTINGS =
-      List.of(
-          URLS,
-          USER_INFO,
-          TOKEN,
-          BASIC_SOURCE,
-          BEARER_SOURCE,
-          TRUST,
-          TRUST_PASSWORD,
-          KEYS,
-          KEYS_PASSWORD,
-          KEY_PASSWORD);
+final class SchemaRegistry {
   private static final Duration TIMEOUT = Duration.ofSeconds(5);
   private static final int MAX_REFERENCES = 1000;
 
-  private final Map<String, String> config;
+  private final RegistrySettings settings;
   private final List<URI> urls;
   private final LongSupplier clock;
   private final @Nullable SSLContext tls;
@@ -105,73 +47,61 @@ public final class SchemaRegistry {
   private @Nullable RegistryDownException down;
   private int failures;
 
-  SchemaRegistry(Map<String, String> given, LongSupplier clock) {
+  SchemaRegistry(RegistrySettings settings, LongSupplier clock) {
+    this.settings = settings;
     this.clock = clock;
-    config = inherit(given);
-    urls = URLS.get(config);
-    tls = TRUST.isSet(config) || KEYS.isSet(config) ? tls(config) : null;
+    urls = settings.urls();
+    tls = settings.tls();
   }
 
   /**
-   * A config that used Confluent's AvroConverter keeps its registry when only the class changes.
+   * The id is an Integer or a UUID. A number means another schema in each of a registry's contexts,
+   * and the subject tells the registry which is meant.
    */
-  static Map<String, String> inherit(Map<String, String> given) {
-    Map<String, String> config = new HashMap<>(given);
-    for (Setting<?> setting : SETTINGS)
-      if (!setting.isSet(given))
-        config.put(setting.name(), given.get("value.converter." + setting.name()));
-    return config;
-  }
-
-  private static Setting<String> source(String name, String allowed) {
-    return new Setting<>(
-        name,
-        Setting.Display.TEXT,
-        "",
-        s -> {
-          if (!s.isEmpty() && !s.matches(allowed))
-            throw new IllegalArgumentException("use " + allowed.replace("|", " or "));
-          return s;
-        },
-        "Optional: " + allowed.replace("|", " or ") + ".");
-  }
-
-  private static SSLContext tls(Map<String, String> config) {
-    Setting<String> file = TRUST;
-    try {
-      TrustManagerFactory trust =
-          TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
-      trust.init(
-          TRUST.isSet(config)
-              ? KeyStore.getInstance(
-                  new File(TRUST.get(config)),
-                  TRUST_PASSWORD.isSet(config) ? TRUST_PASSWORD.get(config).toCharArray() : null)
-              : null);
-      file = KEYS;
-      KeyManagerFactory keys =
-          KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
-      keys.init(
-          KEYS.isSet(config)
-              ? KeyStore.getInstance(
-                  new File(KEYS.get(config)), KEYS_PASSWORD.get(config).toCharArray())
-              : null,
-          (KEY_PASSWORD.isSet(config) ? KEY_PASSWORD : KEYS_PASSWORD).get(config).toCharArray());
-      SSLContext context = SSLContext.getInstance("TLS");
-      context.init(keys.getKeyManagers(), trust.getTrustManagers(), null);
-      return context;
-    } catch (IOException | GeneralSecurityException | IllegalArgumentException e) {
-      throw new SettingException(file.name(), "cannot be read: " + e.getMessage());
-    }
-  }
-
-  /** The id is an Integer or a UUID. */
-  Schema fetch(Object id) {
+  Schema fetch(String subject, Object id) {
+    settings.checkSupported();
     String what = "schema id " + id;
-    return parse(
-        what,
-        get(what, (id instanceof UUID ? "/schemas/guids/" : "/schemas/ids/") + id),
-        AvroScalars.parser(),
-        new HashSet<>());
+    JsonNode answer;
+    try {
+      answer =
+          get(
+              what,
+              id instanceof UUID
+                  ? "/schemas/guids/" + id
+                  : "/schemas/ids/" + id + "?subject=" + encode(subject));
+    } catch (BadRecordException e) {
+      if (id instanceof UUID) throw e;
+      // Some registries look only in that subject, and producers may name theirs after the record.
+      answer = get(what, "/schemas/ids/" + id);
+    }
+    checkRules(what, answer.path("ruleSet"));
+    return parse(what, answer, AvroScalars.parser(), new HashSet<>());
+  }
+
+  private static String encode(String subject) {
+    return URLEncoder.encode(subject, UTF_8).replace("+", "%20");
+  }
+
+  /**
+   * A deserializer would apply these, so the bytes alone are not the record: they may be encrypted.
+   */
+  private static void checkRules(String what, JsonNode ruleSet) {
+    Stream.of("domainRules", "encodingRules")
+        .flatMap(kind -> ruleSet.path(kind).valueStream())
+        .filter(
+            rule ->
+                !rule.path("disabled").asBoolean() && rule.path("mode").asText().endsWith("READ"))
+        .findFirst()
+        .ifPresent(
+            rule -> {
+              throw new ConnectException(
+                  what
+                      + " has the rule "
+                      + Documents.quote(rule.path("name").asText())
+                      + " of type "
+                      + Documents.quote(rule.path("type").asText())
+                      + " in its ruleSet, which Winnow cannot apply to bytes: use Confluent's AvroConverter");
+            });
   }
 
   private Schema parse(String what, JsonNode answer, Schema.Parser parser, Set<String> seen) {
@@ -182,10 +112,14 @@ public final class SchemaRegistry {
               + " is "
               + Documents.quote(format)
               + ", but only Avro is read as bytes: use that format's converter");
+    // A reference that names no context is in that of its schema.
+    String own = answer.path("subject").asText();
+    String context = own.startsWith(":.") ? own.substring(0, own.indexOf(':', 1) + 1) : "";
     for (JsonNode reference : answer.path("references")) {
+      String subject = reference.path("subject").asText();
       String path =
           "/subjects/"
-              + URLEncoder.encode(reference.path("subject").asText(), UTF_8).replace("+", "%20")
+              + encode(subject.startsWith(":.") ? subject : context + subject)
               + "/versions/"
               + reference.path("version").asInt();
       if (seen.size() > MAX_REFERENCES)
@@ -225,12 +159,18 @@ public final class SchemaRegistry {
                 + ": the registry "
                 + problem
                 + (status == 401 || status == 403
-                    ? "; check " + USER_INFO.name() + " or " + TOKEN.name()
-                    : "; check " + URLS.name()));
+                    ? "; check "
+                        + RegistrySettings.USER_INFO.name()
+                        + " or "
+                        + RegistrySettings.TOKEN.name()
+                    : "; check " + RegistrySettings.URLS.name()));
       } catch (IOException e) {
         if (ExceptionUtils.indexOfType(e, CertificateException.class) >= 0)
           throw new ConnectException(
-              "the certificate of the registry " + base + " is not trusted; check " + TRUST.name(),
+              "the certificate of the registry "
+                  + base
+                  + " is not trusted; check "
+                  + RegistrySettings.TRUST.name(),
               e);
         problem = base + ": " + e;
       }
@@ -249,12 +189,7 @@ public final class SchemaRegistry {
       http = (tls == null ? builder : builder.sslContext(tls)).build();
     }
     HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(url));
-    String userInfo = USER_INFO.isSet(config) ? USER_INFO.get(config) : registry.getUserInfo();
-    if (TOKEN.isSet(config))
-      request.header("Authorization", "Bearer " + TOKEN.get(config).replaceAll("[^!-~]", ""));
-    else if (userInfo != null)
-      request.header(
-          "Authorization", "Basic " + Base64.getEncoder().encodeToString(userInfo.getBytes(UTF_8)));
+    settings.authorization(registry).ifPresent(value -> request.header("Authorization", value));
     // The request's own timeout would not cover a body that stalls.
     CompletableFuture<HttpResponse<byte[]>> answer =
         http.sendAsync(request.build(), HttpResponse.BodyHandlers.ofByteArray());

@@ -1,0 +1,157 @@
+package io.winnow.connect.input;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.winnow.format.Documents;
+import io.winnow.format.settings.Setting;
+import io.winnow.format.settings.SettingException;
+import io.winnow.lake.store.StoreSettings;
+import java.net.URI;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import javax.net.ssl.SSLContext;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.config.ConfigDef;
+import org.apache.kafka.common.security.ssl.DefaultSslEngineFactory;
+import org.jspecify.annotations.Nullable;
+
+/** How the schema registry is reached, under the names that Confluent's client gives these. */
+public final class RegistrySettings {
+  static final Setting<List<URI>> URLS =
+      new Setting<>(
+          "schema.registry.url",
+          Setting.Display.LIST,
+          "",
+          s ->
+              Setting.split(s).stream()
+                  .map(
+                      url ->
+                          StoreSettings.URL
+                              .parser()
+                              .apply(StringUtils.stripEnd(url, "/"))
+                              .orElseThrow())
+                  .toList(),
+          "Registries to fetch schemas from, tried in turn, when values arrive as bytes. This and the next settings are also read from under value.converter.");
+  static final Setting<String> USER_INFO =
+      Setting.secret("basic.auth.user.info", "user:password for the registry.");
+  private static final Setting<String> OLD_USER_INFO =
+      Setting.secret(
+          "schema.registry.basic.auth.user.info", "An older name of basic.auth.user.info.");
+  static final Setting<String> TOKEN =
+      Setting.secret("bearer.auth.token", "A bearer token for the registry.");
+  private static final Setting<String> BASIC_SOURCE =
+      Setting.text(
+          "basic.auth.credentials.source",
+          "",
+          "Optional: USER_INFO or URL. Another is refused when Winnow itself needs the registry.");
+  private static final Setting<String> BEARER_SOURCE =
+      Setting.text(
+          "bearer.auth.credentials.source",
+          "",
+          "Optional: STATIC_TOKEN. Another, such as OAUTHBEARER, is refused when Winnow itself needs the registry.");
+
+  private static final String PREFIX = "schema.registry.";
+  static final Setting<String> TRUST =
+      Setting.text(
+          PREFIX + "ssl.truststore.location", "", "A file with the certificates to trust.");
+  private static final Setting<String> KEYS =
+      Setting.text(PREFIX + "ssl.keystore.location", "", "A file with a client certificate.");
+  private static final List<Setting<String>> TLS =
+      List.of(
+          TRUST,
+          Setting.text(
+              PREFIX + "ssl.truststore.type",
+              "",
+              "JKS, PKCS12 or PEM. The first two are told apart without it."),
+          Setting.secret(PREFIX + "ssl.truststore.password", "The trust store's password."),
+          Setting.secret(
+              PREFIX + "ssl.truststore.certificates",
+              "The certificates to trust as PEM text, in place of a file."),
+          KEYS,
+          Setting.text(PREFIX + "ssl.keystore.type", "", "JKS, PKCS12 or PEM."),
+          Setting.secret(PREFIX + "ssl.keystore.password", "The key store's password."),
+          Setting.secret(
+              PREFIX + "ssl.keystore.key", "The client's key as PEM text, in place of a file."),
+          Setting.secret(
+              PREFIX + "ssl.keystore.certificate.chain", "That key's certificates as PEM text."),
+          Setting.secret(
+              PREFIX + "ssl.key.password", "The key's password, if it is not the store's."));
+
+  public static final List<Setting<?>> ALL =
+      Stream.<Setting<?>>concat(
+              Stream.of(URLS, USER_INFO, OLD_USER_INFO, TOKEN, BASIC_SOURCE, BEARER_SOURCE),
+              TLS.stream())
+          .toList();
+
+  private final Map<String, String> config = new HashMap<>();
+
+  /**
+   * A config that used Confluent's AvroConverter keeps its registry when only the class changes.
+   */
+  public RegistrySettings(Map<String, String> given) {
+    for (Setting<?> setting : ALL)
+      config.put(
+          setting.name(),
+          given.get(setting.isSet(given) ? setting.name() : "value.converter." + setting.name()));
+  }
+
+  List<URI> urls() {
+    return URLS.get(config);
+  }
+
+  /**
+   * Refuses the ways to log in that only a converter knows. With one, they do not concern Winnow.
+   */
+  public void checkSupported() {
+    Map.of(BASIC_SOURCE, "USER_INFO|URL", BEARER_SOURCE, "STATIC_TOKEN")
+        .forEach(
+            (source, allowed) -> {
+              if (source.isSet(config) && !source.get(config).matches(allowed))
+                throw new SettingException(
+                    source.name(),
+                    Documents.quote(source.get(config))
+                        + " is not supported where Winnow reads the Avro itself: use "
+                        + allowed.replace("|", " or ")
+                        + ", or a converter that makes Structs");
+            });
+  }
+
+  /** The value of the Authorization header for one of the registries. */
+  Optional<String> authorization(URI registry) {
+    if (TOKEN.isSet(config))
+      return Optional.of("Bearer " + TOKEN.get(config).replaceAll("[^!-~]", ""));
+    return Optional.ofNullable(
+            StringUtils.firstNonEmpty(
+                USER_INFO.get(config), OLD_USER_INFO.get(config), registry.getUserInfo()))
+        .map(userInfo -> "Basic " + Base64.getEncoder().encodeToString(userInfo.getBytes(UTF_8)));
+  }
+
+  /** Null for the JVM's own. Kafka's client reads the stores, as it does for Confluent's. */
+  @Nullable SSLContext tls() {
+    Map<String, Object> ssl = new HashMap<>();
+    TLS.stream()
+        .filter(setting -> setting.isSet(config))
+        .forEach(
+            setting -> ssl.put(setting.name().substring(PREFIX.length()), setting.get(config)));
+    if (ssl.keySet().stream()
+        .allMatch(name -> name.endsWith(".type") || name.endsWith(".password"))) return null;
+    // Kafka refuses a password that has no file, which this connector has always passed over.
+    if (!TRUST.isSet(config)) ssl.remove("ssl.truststore.password");
+    if (!KEYS.isSet(config)) ssl.remove("ssl.keystore.password");
+    try (DefaultSslEngineFactory factory = new DefaultSslEngineFactory()) {
+      factory.configure(new ConfigDef().withClientSslSupport().parse(ssl));
+      return factory.sslContext();
+    } catch (KafkaException e) {
+      boolean keys =
+          KEYS.isSet(config)
+              && (!TRUST.isSet(config)
+                  || String.valueOf(e.getMessage()).contains(KEYS.get(config)));
+      throw new SettingException((keys ? KEYS : TRUST).name(), "cannot be read: " + e.getMessage());
+    }
+  }
+}
