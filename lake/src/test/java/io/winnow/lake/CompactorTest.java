@@ -23,6 +23,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.avro.Schema;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -133,5 +134,29 @@ class CompactorTest {
           .containsEntry("writer.model.name", "avro")
           .doesNotContainKey("parquet.avro.schema");
     }
+  }
+
+  @Test
+  void aListingEndsAlthoughEveryPageOfItMeetsAnotherMerge() {
+    land(3);
+    store.pageSize = 2;
+    AtomicInteger listings = new AtomicInteger();
+    ObjectStore busy =
+        MemoryStore.intercept(
+            store,
+            (method, arguments, real) -> {
+              Object answer = real.get();
+              if (method.equals("page") && arguments[0].equals(table.folder())) {
+                if (arguments[2] == null) listings.incrementAndGet();
+                land(1);
+                Lander.compact(table);
+              }
+              return answer;
+            });
+    List<ObjectStore.Item> files = Lander.table(busy).files();
+    assertThat(listings).hasValue(1);
+    assertThat(files)
+        .extracting(file -> Table.folderOf(file.key()))
+        .contains("topics/events/a/", "topics/events/b/");
   }
 }

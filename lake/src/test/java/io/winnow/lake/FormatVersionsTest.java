@@ -3,6 +3,7 @@ package io.winnow.lake;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.winnow.format.Documents;
 import io.winnow.format.Fixtures;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.json.JsonLines;
@@ -10,6 +11,9 @@ import io.winnow.format.read.Filter;
 import io.winnow.format.read.Selection;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.lake.store.LocalStore;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.PendingFile;
+import io.winnow.lake.store.Upload;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
 import io.winnow.lake.table.TableSchema;
@@ -20,7 +24,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -31,7 +37,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  */
 class FormatVersionsTest {
   @ParameterizedTest
-  @ValueSource(strings = "format-1")
+  @ValueSource(strings = {"format-1", "format-2"})
   void aStoredTableOpensWholeAndGoesOn(String version, @TempDir Path dir) throws IOException {
     FileUtils.copyDirectory(
         Path.of(System.getProperty("winnow.home"), "lake/src/test/resources", version).toFile(),
@@ -48,9 +54,51 @@ class FormatVersionsTest {
         .anyMatch(file -> RecordKeys.mayContain(table.read(file), "k1".getBytes(UTF_8)));
     assertThat(TableSchema.of(table).type().fields().get(1).sidecars())
         .contains(new Sidecar("it's", "tags__it_s"));
-    assertThat(new Lander(table.store(), 8, Fixtures.settings()).next()).isEqualTo(records.size());
+    Lander lander = new Lander(table.store(), 8, Fixtures.settings());
+    assertThat(lander.next()).isEqualTo(records.size());
     assertThat(Lander.compact(table).merges()).isNotEmpty();
     Examples.assertSame(
         Fixtures.plain(new TableScan(table, Selection.ALL, Filter.none())), records);
+    lander.commitIds("partition=0");
+    lander.log.supersede();
+    Verifier.Report after = new Verifier(table, 0L).run();
+    assertThat(after.problems()).isEmpty();
+    assertThat(after.rows()).isEqualTo(records.size() + 1);
+  }
+
+  @Test
+  void aCommitOfVersion1ThatWasNotYetVisibleIsCompleted() {
+    MemoryStore store = new MemoryStore(false);
+    List<PendingFile> files =
+        Stream.of(".parquet", ".keys.avro")
+            .map(
+                extension -> {
+                  Upload upload =
+                      new Upload(store, "topics/events/a/events+0+0000000000" + extension);
+                  upload.part(new byte[3], 3);
+                  return upload.finish();
+                })
+            .toList();
+    String progress =
+        "{'connector':'sink','generation':'','suffix':'','next':%1$d,'filed':%1$d,'filedAt':0,'routed':false,'topicId':'','taken':[]}"
+            .replace('\'', '"');
+    store.put(
+        "topics/_winnow/log/events/0/00000000000000000002.json",
+        ("{\"version\":1,\"kind\":\"commit\",\"nonce\":\"n\",\"progress\":"
+                + progress.formatted(5)
+                + ",\"before\":"
+                + progress.formatted(-1)
+                + ",\"files\":"
+                + Documents.text(files)
+                + "}")
+            .getBytes(UTF_8));
+    assertThat(new Lander(store, 8, Fixtures.settings()).next()).isEqualTo(5);
+    assertThat(store.list("topics/events/"))
+        .extracting(ObjectStore.Item::key)
+        .containsExactlyInAnyOrderElementsOf(files.stream().map(PendingFile::key).toList());
+    assertThat(
+            new String(store.get("topics/_winnow/log/events/0/00000000000000000003.json"), UTF_8))
+        .as("which the release of version 1 refuses by name")
+        .startsWith("{\"version\":2,");
   }
 }

@@ -4,8 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.winnow.format.Fixtures;
+import io.winnow.format.file.RecordKeys;
+import io.winnow.format.input.Row;
+import io.winnow.format.page.Bytes;
+import io.winnow.format.write.FileWriter;
+import io.winnow.format.write.SharedSchema;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.Counts;
+import io.winnow.lake.commit.Origin;
 import io.winnow.lake.store.ConditionalWriteCheck;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.Upload;
@@ -15,6 +22,8 @@ import io.winnow.lake.verify.Verifier;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class VerifyAndRepairTest {
   private final MemoryStore store = new MemoryStore(false);
@@ -178,5 +187,83 @@ class VerifyAndRepairTest {
     assertThat(new Verifier(Lander.table(restored), 0L).run().problems()).isEmpty();
     lander(restored).commitIds("b");
     assertThat(Lander.ids(Lander.table(restored))).isEqualTo(Lander.upTo(8));
+  }
+
+  @Test
+  void countsThatDoNotAddUpCommitNothing() {
+    Lander lander = lander(store);
+    assertThatThrownBy(
+            () ->
+                lander.log.commit(
+                    lander.log.progress().advanced(10, null, List.of()),
+                    new Counts(10, 0, 2, 1),
+                    List.of()))
+        .isInstanceOf(CommitException.class)
+        .hasMessageContaining("does not add up");
+    assertThat(lander(store).next()).isZero();
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aFileThatWasRewrittenWithFewerRowsIsAMismatch(boolean withItsCount) {
+    Lander lander = lander(store);
+    lander.commitIds("a", "a", "a");
+    lander.log.supersede();
+    ObjectStore.Item item = table.files().get(0);
+    Origin origin = Origin.of(table.read(item)).get(0);
+    Bytes fewer = new Bytes(0);
+    FileWriter writer = new FileWriter(Fixtures.settings(), SharedSchema.local(), fewer);
+    writer.write(
+        Row.of(
+            Fixtures.inputs(
+                    Fixtures.settings(),
+                    Lander.EVENT,
+                    List.of(Fixtures.datum(Lander.EVENT, "{'id':0}")))
+                .get(0)));
+    writer.finish(
+        new RecordKeys(false),
+        Origin.entries(
+            List.of(withItsCount ? new Origin(origin.name(), 1, origin.commit()) : origin)));
+    store.put(item.key(), fewer.copy());
+    assertThat(verify(null).problems())
+        .anyMatch(
+            problem ->
+                problem.contains("mismatch")
+                    && problem.contains("1 rows, but")
+                    && problem.contains("3"));
+  }
+
+  @Test
+  void aReplayCountsWhatItDoubledAndMakesUpForFilesThatWereRemoved() {
+    threeCommits();
+    remove("a", 2);
+    remove("b", 3);
+    assertThat(verify(0L).problems())
+        .singleElement()
+        .asString()
+        .contains("lost: the files for offsets 2 to 3");
+    new CommitLog(store, "topics/", Lander.PARTITION).reset("sink", 2);
+    lander(store).commitIds("a", "a", "a", "a");
+    assertThat(verify(0L).problems()).isEmpty();
+    assertThat(verify(0L).notes())
+        .anyMatch(note -> note.contains("2 offsets that were read again are in the table again"))
+        .anyMatch(note -> note.contains("replaced: the files for offsets 2 to 3"));
+  }
+
+  @Test
+  void aCommitThatTheStoreWillNeverCompleteIsTakenBack() {
+    ObjectStore refusing =
+        MemoryStore.intercept(
+            store,
+            (method, arguments, real) -> method.equals("complete") ? (Object) false : real.get());
+    assertThatThrownBy(() -> lander(refusing).commitIds("a"))
+        .hasMessageContainingAll("the store refuses it", "winnow repair");
+    assertThat(new Repair(Lander.table(refusing), false).run(false))
+        .singleElement()
+        .asString()
+        .contains("read again from offset 0");
+    lander(store).commitIds("a");
+    assertThat(Lander.ids(table)).containsExactly(0L);
+    assertThat(store.uploads("")).isEmpty();
   }
 }

@@ -21,9 +21,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.function.LongSupplier;
-import org.apache.avro.AvroRuntimeException;
 import org.apache.avro.Schema;
-import org.apache.commons.lang3.StringUtils;
 import org.apache.kafka.connect.errors.ConnectException;
 import org.apache.kafka.connect.header.Header;
 import org.apache.kafka.connect.sink.SinkRecord;
@@ -45,10 +43,11 @@ public final class Decoder {
           "",
           s -> {
             try {
-              return s.isEmpty() ? Optional.empty() : Optional.of(AvroScalars.parser().parse(s));
-            } catch (AvroRuntimeException e) {
-              throw new IllegalArgumentException(
-                  "it is not an Avro schema: " + StringUtils.abbreviate(e.getMessage(), 200), e);
+              return s.isEmpty()
+                  ? Optional.empty()
+                  : Optional.of(AvroScalars.parse(AvroScalars.parser(), s));
+            } catch (BadRecordException e) {
+              throw new IllegalArgumentException("it is " + e.getMessage(), e);
             }
           },
           "The Avro schema of values that are plain Avro bytes, with no schema id before them.");

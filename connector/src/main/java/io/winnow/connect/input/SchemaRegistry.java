@@ -27,9 +27,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
-import org.apache.avro.AvroRuntimeException;
 import org.apache.avro.Schema;
-import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.kafka.connect.errors.ConnectException;
 import org.jspecify.annotations.Nullable;
@@ -129,10 +127,9 @@ final class SchemaRegistry {
         parse(what, get(what + "'s reference " + path, path + "?deleted=true"), parser, seen);
     }
     try {
-      return parser.parse(answer.path("schema").asText());
-    } catch (AvroRuntimeException e) {
-      throw new BadRecordException(
-          what + " is not a valid Avro schema: " + StringUtils.abbreviate(e.getMessage(), 300));
+      return AvroScalars.parse(parser, answer.path("schema").asText());
+    } catch (BadRecordException e) {
+      throw new BadRecordException(what + " is " + e.getMessage());
     }
   }
 

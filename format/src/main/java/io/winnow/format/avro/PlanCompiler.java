@@ -1,6 +1,7 @@
 package io.winnow.format.avro;
 
 import io.winnow.format.BadRecordException;
+import io.winnow.format.Documents;
 import io.winnow.format.layout.Columns;
 import io.winnow.format.schema.AvroNames;
 import io.winnow.format.schema.AvroScalars;
@@ -84,6 +85,9 @@ final class PlanCompiler {
     int size = schema.getType() == Schema.Type.FIXED ? schema.getFixedSize() : -1;
     if (type.kind() == Scalar.Kind.DECIMAL || type.kind() == Scalar.Kind.DECIMAL_TEXT)
       return plain(type, new DecimalDecoder(type, size));
+    if (schema.getType() == Schema.Type.ENUM && schema.getEnumSymbols().contains(null))
+      throw new BadRecordException(
+          "a symbol of the enum " + Documents.quote(schema.getName()) + " is not a string");
     if (schema.getType() == Schema.Type.ENUM)
       return plain(type, new EnumDecoder(schema.getEnumSymbols()));
     return plain(

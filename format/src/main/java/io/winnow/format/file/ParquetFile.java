@@ -23,6 +23,7 @@ import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.FileMetaData;
 import org.apache.parquet.format.OffsetIndex;
+import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.format.Util;
 import org.jspecify.annotations.Nullable;
 
@@ -47,21 +48,41 @@ public final class ParquetFile {
         || length > size - 12)
       throw new FormatException(
           source.name() + " is not a Parquet file, or is truncated or encrypted");
-    try {
-      footer =
-          Thrift.read(
-              length + 8 <= guess
-                  ? Arrays.copyOfRange(tail, guess - 8 - length, guess - 8)
-                  : source.read(size - 8 - length, length),
-              Util::readFileMetaData);
-      physical = Node.parse(footer.schema);
-      if (footer.isSetKey_value_metadata())
-        footer.key_value_metadata.forEach(
-            entry -> entries.put(entry.key, Objects.toString(entry.value, "")));
-      layout = document(FileSchema.LAYOUT);
-    } catch (FormatException e) {
-      throw e.in(source.name());
+    byte[] encoded =
+        length + 8 <= guess
+            ? Arrays.copyOfRange(tail, guess - 8 - length, guess - 8)
+            : source.read(size - 8 - length, length);
+    // No list in a footer can have more items than the footer has bytes.
+    footer =
+        FormatException.guard(
+            source.name(),
+            () -> Thrift.read(encoded, in -> Util.readFileMetaData(in, Math.max(1, length))));
+    physical = FormatException.guard(source.name(), () -> Node.parse(footer.schema));
+    if (footer.isSetKey_value_metadata())
+      footer.key_value_metadata.forEach(
+          entry -> entries.put(entry.key, Objects.toString(entry.value, "")));
+    layout = FormatException.guard(source.name(), () -> document(FileSchema.LAYOUT));
+    checkCounts();
+  }
+
+  /** The counts that readers size their buffers by must agree with each other. */
+  private void checkCounts() {
+    long rows = 0;
+    boolean agree = true;
+    for (RowGroup group : footer.row_groups) {
+      rows += group.num_rows;
+      agree &= group.num_rows >= 0;
+      for (ColumnChunk chunk : group.columns) {
+        if (!chunk.isSetMeta_data())
+          throw new FormatException("a column has no metadata: it is encrypted or damaged")
+              .in(source.name());
+        agree &= chunk.meta_data.num_values >= group.num_rows;
+      }
     }
+    // Some writers leave the file's own count at 0.
+    if (footer.num_rows == 0 && !fromWinnow()) footer.setNum_rows(rows);
+    if (!agree || rows != footer.num_rows)
+      throw new FormatException("its counts of rows and values do not agree").in(source.name());
   }
 
   public Source source() {

@@ -26,6 +26,7 @@ public final class ReadAhead implements Source {
 
   @Override
   public byte[] read(long offset, int length) {
+    checkRange(offset, length);
     if (offset < start || offset + length > start + bytes.length) {
       if (length >= window) return source.read(offset, length);
       start = size() <= window ? 0 : offset;

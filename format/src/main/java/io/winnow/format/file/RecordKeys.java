@@ -43,14 +43,18 @@ public final class RecordKeys {
     return hashes == null ? 0 : hashes.retainedBytes();
   }
 
-  /** Takes over another file's keys, copying its filters into the new file. */
-  public void merge(ParquetFile input, FileAssembler out) {
+  /**
+   * Takes over another file's keys, copying its filters into the new file. Returns whether it had
+   * any.
+   */
+  public boolean merge(ParquetFile input, FileAssembler out) {
     JsonNode keys = input.document(ENTRY);
-    if (!keys.has("min")) return;
+    if (!keys.has("min")) return false;
     extend(decode(keys.path("min")));
     extend(decode(keys.path("max")));
     unfiltered |= keys.path("blooms").isEmpty();
     keys.path("blooms").forEach(bloom -> addBloom(read(input, bloom), out));
+    return true;
   }
 
   private void addBloom(byte[] bloom, FileAssembler out) {

@@ -1,5 +1,6 @@
 package io.winnow.format.file;
 
+import io.winnow.format.FormatException;
 import java.util.Arrays;
 
 /** A file that can be read by ranges. */
@@ -9,6 +10,14 @@ public interface Source {
   long size();
 
   byte[] read(long offset, int length);
+
+  /** Refuses a range that a damaged footer has given, before any memory is taken for it. */
+  default void checkRange(long offset, long length) {
+    if (offset < 0 || length < 0 || offset > size() - length)
+      throw new FormatException(
+              "it has " + size() + " bytes, so " + length + " cannot be read from " + offset)
+          .in(name());
+  }
 
   static Source of(String name, byte[] bytes) {
     return new Source() {
@@ -24,6 +33,7 @@ public interface Source {
 
       @Override
       public byte[] read(long offset, int length) {
+        checkRange(offset, length);
         return Arrays.copyOfRange(bytes, (int) offset, (int) offset + length);
       }
     };

@@ -6,6 +6,8 @@ import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.ReadAhead;
 import io.winnow.format.file.Source;
+import io.winnow.format.layout.FileSchema;
+import io.winnow.format.page.Leaf;
 import io.winnow.format.schema.Struct;
 import java.util.BitSet;
 import java.util.Iterator;
@@ -24,6 +26,7 @@ public final class RecordReader implements Iterator<GenericRecord> {
   private final View output;
   private final @Nullable View tested;
   private final BitSet excluded;
+  private final List<List<String>> columns;
   private int rowGroup = -1;
   private int groupStart;
   private int groupRows;
@@ -48,7 +51,10 @@ public final class RecordReader implements Iterator<GenericRecord> {
     this.file = file;
     this.filter = filter;
     this.excluded = excluded;
-    output = View.of(file, selection);
+    columns =
+        FormatException.guard(
+            file.source().name(), () -> file.physical().leaves().stream().map(Leaf::path).toList());
+    output = FormatException.guard(file.source().name(), () -> View.of(file, selection));
     List<List<String>> paths = filter.tests().map(Filter.Test::path).toList();
     tested = paths.isEmpty() ? null : View.of(file, Selection.of(paths));
   }
@@ -64,6 +70,10 @@ public final class RecordReader implements Iterator<GenericRecord> {
 
   @Override
   public boolean hasNext() {
+    return row >= 0 || FormatException.guard(file.source().name(), this::findRow);
+  }
+
+  private boolean findRow() {
     while (row < 0 && rowGroup + 1 < file.footer().row_groups.size()) {
       groupStart += groupRows;
       groupRows = Math.toIntExact(file.footer().row_groups.get(++rowGroup).num_rows);
@@ -83,28 +93,28 @@ public final class RecordReader implements Iterator<GenericRecord> {
 
   private Assembler open(View view) {
     Map<List<String>, ColumnChunk> chunks = file.chunks(rowGroup);
+    // A column whose name was damaged would otherwise read as all null.
+    if (!file.entries().containsKey(FileSchema.DECLARED) && !chunks.keySet().containsAll(columns))
+      throw new FormatException("a row group lacks one of the schema's columns");
     Source source =
         view.selection.all() && wanted.cardinality() == groupRows
             ? new ReadAhead(file.source(), 4 << 20)
             : file.source();
-    try {
-      return new Assembler(
-          file.physical(),
-          view.type,
-          view.schema,
-          view.selection,
-          (leaf, levelsOnly) ->
-              new Cursor(source, leaf, chunks.get(leaf.path()), groupRows, wanted, levelsOnly),
-          (map, key) -> file.covers(map, key, rowGroup));
-    } catch (FormatException e) {
-      throw e.in(source.name());
-    }
+    return new Assembler(
+        file.physical(),
+        view.type,
+        view.schema,
+        view.selection,
+        (leaf, levelsOnly) ->
+            new Cursor(source, leaf, chunks.get(leaf.path()), groupRows, wanted, levelsOnly),
+        (map, key) -> file.covers(map, key, rowGroup));
   }
 
   @Override
   public GenericRecord next() {
     if (!hasNext()) throw new NoSuchElementException();
-    GenericRecord record = requireNonNull(assembler).read(row);
+    GenericRecord record =
+        FormatException.guard(file.source().name(), () -> requireNonNull(assembler).read(row));
     lastRow = groupStart + row;
     row = wanted.nextSetBit(row + 1);
     return record;

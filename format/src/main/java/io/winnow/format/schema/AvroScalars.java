@@ -9,6 +9,7 @@ import java.util.Objects;
 import java.util.Set;
 import org.apache.avro.NameValidator;
 import org.apache.avro.Schema;
+import org.apache.commons.lang3.StringUtils;
 
 /** Avro's leaf types to scalars and back. */
 public final class AvroScalars {
@@ -142,5 +143,17 @@ public final class AvroScalars {
    */
   public static Schema.Parser parser() {
     return new Schema.Parser(NameValidator.NO_VALIDATION).setValidateDefaults(false);
+  }
+
+  /** Parses a schema with those that the parser has read before. Throws BadRecordException. */
+  public static Schema parse(Schema.Parser parser, String text) {
+    try {
+      return parser.parse(text);
+    } catch (RuntimeException e) {
+      // The library answers malformed schemas with many kinds of exception.
+      throw new BadRecordException(
+          "not a valid Avro schema: "
+              + StringUtils.abbreviate(String.valueOf(e.getMessage()), 300));
+    }
   }
 }

@@ -139,10 +139,6 @@ final class InputGroup {
 
   /** Reads from this input, and lays any damage on it. */
   <T> T reading(Supplier<T> work) {
-    try {
-      return work.get();
-    } catch (FormatException e) {
-      throw e.in(file.source().name());
-    }
+    return FormatException.guard(file.source().name(), work);
   }
 }

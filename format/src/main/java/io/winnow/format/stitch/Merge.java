@@ -53,6 +53,10 @@ public final class Merge {
 
   /** Adds a file, or returns the reason why it cannot join those added before. */
   public Optional<String> add(ParquetFile file) {
+    return FormatException.guard(file.source().name(), () -> join(file));
+  }
+
+  private Optional<String> join(ParquetFile file) {
     if (!inputs.isEmpty() && file.fromWinnow() != inputs.get(0).fromWinnow())
       return Optional.of("only one of the files was written by Winnow");
     List<Object> signature =
@@ -78,9 +82,9 @@ public final class Merge {
         if (own.entrySet().stream()
             .anyMatch(e -> !e.getValue().equals(lengths.getOrDefault(e.getKey(), e.getValue()))))
           return Optional.of("its decimals were stored under another format.class");
+        columns = identify(file.physical(), Layout.of(file.type()));
         lengths.putAll(own);
         type = Widen.widen(type, file.type());
-        columns = identify(file.physical(), Layout.of(file.type()));
       } else {
         try {
           foreign = foreign == null ? file.physical() : merge(foreign, file.physical(), false);

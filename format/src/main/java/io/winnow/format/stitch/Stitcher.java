@@ -2,6 +2,7 @@ package io.winnow.format.stitch;
 
 import static java.util.Objects.requireNonNull;
 
+import io.winnow.format.FormatException;
 import io.winnow.format.file.FileAssembler;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.RecordKeys;
@@ -84,7 +85,9 @@ public final class Stitcher {
       }
       write(batch, leaves, mode, encoder);
     }
-    merge.inputs().forEach(file -> keys.merge(file, out));
+    merge
+        .inputs()
+        .forEach(file -> FormatException.guard(file.source().name(), () -> keys.merge(file, out)));
     Map<String, String> footer = new HashMap<>(merge.inputs().get(0).entries());
     merge.inputs().forEach(file -> footer.entrySet().retainAll(file.entries().entrySet()));
     footer.remove(RecordKeys.ENTRY);
@@ -145,6 +148,7 @@ public final class Stitcher {
             ParquetFile.offsets(input.indexes, original),
             ParquetFile.bloom(input.file.source(), meta));
     chunk.shift(-start);
+    input.file.source().checkRange(start, meta.total_compressed_size);
     long offset = out.reserve(meta.total_compressed_size);
     stream.copy(input.file.source(), start, meta.total_compressed_size);
     copiedBytes += meta.total_compressed_size;

@@ -49,7 +49,7 @@ public record CompactionSettings(
         FileTags.of(config));
   }
 
-  boolean isSmall(long fileBytes) {
+  public boolean isSmall(long fileBytes) {
     return fileBytes < targetBytes / 2;
   }
 }

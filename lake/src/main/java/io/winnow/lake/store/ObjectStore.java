@@ -104,6 +104,7 @@ public interface ObjectStore extends AutoCloseable {
 
     @Override
     public byte[] read(long offset, int length) {
+      checkRange(offset, length);
       return length == 0 ? new byte[0] : store.read(key, offset, length);
     }
   }
