@@ -40,6 +40,12 @@ final class Inspect extends Base {
         .printf(
             "%d records in %d files and %d row groups, %s%n",
             found.rows(), found.files(), found.rowGroups(), Sizes.of(found.bytes()));
+    list(
+        "Files that Spark 3.5, Trino or Iceberg may misread; compact --mode rewrite mends them",
+        found.atRisk().size(),
+        found.atRisk().stream()
+            .map(file -> file.file() + ": " + String.join(", ", file.encodings()))
+            .toList());
     List<Map.Entry<String, Long>> columns =
         new ArrayList<>(found.columns().stream().map(c -> Map.entry(c.path(), c.bytes())).toList());
     columns.add(

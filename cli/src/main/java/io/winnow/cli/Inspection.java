@@ -10,6 +10,7 @@ import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.layout.Layout;
 import io.winnow.format.layout.LayoutJson;
+import io.winnow.format.page.Encodings;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.Struct;
@@ -40,7 +41,12 @@ public record Inspection(
     List<Inspection.HotKey> sidecars,
     List<String> omitted,
     List<Inspection.Column> columns,
-    List<JsonNode> offsets) {
+    List<JsonNode> offsets,
+    List<Inspection.AtRisk> atRisk) {
+
+  /** A file with encodings that Spark 3.5, Trino 434 or Iceberg 1.10 misread or refuse. */
+  public record AtRisk(String file, List<String> encodings) {}
+
   /** The column is the sidecar's dotted path. */
   public record HotKey(String map, String key, String column, String layout, long bytes) {}
 
@@ -52,6 +58,7 @@ public record Inspection(
     Set<String> declared = new LinkedHashSet<>();
     Set<Struct> types = new HashSet<>();
     List<JsonNode> offsets = new ArrayList<>();
+    List<AtRisk> atRisk = new ArrayList<>();
     List<ObjectStore.Item> items = table.files();
     if (items.isEmpty()) throw new FormatException(table.url() + " holds no Parquet files");
     long rows = 0;
@@ -60,6 +67,10 @@ public record Inspection(
       ParquetFile file = table.read(item);
       rows += file.footer().num_rows;
       groups += file.footer().row_groups.size();
+      List<String> risky =
+          Encodings.unportableIn(file.footer()).stream().map(EnumNames::of).toList();
+      if (!risky.isEmpty())
+        atRisk.add(new AtRisk(item.key().substring(table.folder().length()), risky));
       file.footer()
           .row_groups
           .forEach(
@@ -111,7 +122,8 @@ public record Inspection(
         sized,
         List.copyOf(declared),
         List.copyOf(columns.values()),
-        offsets);
+        offsets,
+        atRisk);
   }
 
   private static Column column(ColumnMetaData meta) {

@@ -22,6 +22,7 @@ import picocli.CommandLine.Command;
       Convert.class,
       Cat.class,
       Inspect.class,
+      Status.class,
       ViewsCommand.class,
       Advise.class,
       Compact.class,

@@ -5,12 +5,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.winnow.format.Documents;
+import io.winnow.format.Fixtures;
 import io.winnow.lake.Examples;
+import io.winnow.lake.Lander;
+import io.winnow.lake.store.LocalStore;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
+import org.apache.avro.Schema;
 import org.apache.commons.io.FileUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -143,5 +150,66 @@ class WinnowTest {
     assertThat(winnow("verify", table))
         .matches(
             run -> run.status == 1 && run.out.contains("lost: the files for offsets 40 to 79"));
+  }
+
+  private Path land(String encodings, String... folders) {
+    Lander lander =
+        new Lander(new LocalStore(dir), 8, Fixtures.settings("parquet.encodings=" + encodings))
+            .withMetadata();
+    for (String folder : folders)
+      lander.commitIds(Collections.nCopies(500, folder).toArray(String[]::new));
+    lander.log.supersede();
+    return dir.resolve("topics/events");
+  }
+
+  @Test
+  void aDamagedFileIsNamedAndTheRestAreMerged() throws IOException {
+    Path table = land("auto", "g=a", "g=b", "g=c", "g=a", "g=b", "g=c", "g=b");
+    Path damaged = table.resolve("g=b/events+0+0000002000.parquet");
+    byte[] bytes = Files.readAllBytes(damaged);
+    bytes[100] ^= 1;
+    Files.write(damaged, bytes);
+    Run run = winnow("compact", table);
+    assertThat(run.status).isEqualTo(1);
+    assertThat(run.out)
+        .contains("cannot be read: events/g=b/events+0+0000002000.parquet", "checksum", "6 files")
+        .contains("became 3");
+    assertThat(damaged).hasBinaryContent(bytes);
+  }
+
+  @Test
+  void filesThatEnginesMisreadAreNamedAndMendedWhateverTheirSize() {
+    Path table = land("all", "g=a", "g=b");
+    String rows = ok("cat", table);
+    assertThat(ok("inspect", table))
+        .contains("may misread", "g=b/events+0+0000000500.parquet: delta_binary_packed");
+    assertThat(ok("compact", table, "--mode", "rewrite", "-c", "compaction.target.bytes=1024"))
+        .contains("2 files", "became 2");
+    assertThat(ok("inspect", table)).doesNotContain("may misread");
+    assertThat(ok("compact", table, "--mode", "rewrite")).contains("became 0");
+    assertThat(ok("cat", table)).isEqualTo(rows);
+    assertThat(ok("verify", table)).contains("ok: 1000 records");
+  }
+
+  @Test
+  void statusShowsOffsetsAndSplitColumns() throws IOException {
+    Path table = land("auto", "g=a");
+    Schema text =
+        Fixtures.schema(
+            "{'type':'record','name':'Event','fields':[{'name':'id','type':'string'}]}");
+    new Lander(new LocalStore(dir), 8, Fixtures.settings())
+        .withMetadata()
+        .commit(text, Map.of("g=a", List.of(Fixtures.datum(text, "{'id':'x'}"))));
+    assertThat(ok("status", table))
+        .contains(
+            "2 files, of which 2 are small",
+            "topic events partition 0: next offset 501, last commit 2",
+            "\"id\" (long), \"id__string\" (string)");
+    assertThat(
+            Documents.JSON
+                .readTree(ok("status", table, "--json"))
+                .at("/partitions/0/nextOffset")
+                .asLong())
+        .isEqualTo(501);
   }
 }
