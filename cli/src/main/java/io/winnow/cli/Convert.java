@@ -46,7 +46,8 @@ final class Convert extends Base {
       Files.move(partial, target, StandardCopyOption.ATOMIC_MOVE);
       UnmatchedPaths.in(settings, file.type())
           .forEach(warning -> err().println("winnow: " + warning));
-      SplitColumn.in(file.type()).forEach(split -> err().println("winnow: " + split.describe()));
+      SplitColumn.describe(SplitColumn.in(file.type()))
+          .forEach(line -> err().println("winnow: " + line));
       out()
           .printf(
               "%s: %d records, %s, %d sidecars, %d columns omitted%n",

@@ -32,6 +32,7 @@ import java.util.zip.GZIPInputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class JsonInputTest {
   private static byte[] convert(Stream<String> lines, String... settings) {
@@ -110,14 +111,15 @@ class JsonInputTest {
         .formatted(random.ints(4, 0, 20).boxed().toArray());
   }
 
-  @Test
-  void anObjectThatWouldPassTheLimitBecomesAMapAndItsNeighboursKeepTheirColumns() {
+  @ParameterizedTest
+  @ValueSource(ints = {1000, 5000})
+  void anObjectThatWouldPassTheLimitBecomesAMapAndItsNeighboursKeepTheirColumns(int limit) {
     Random random = new Random(1);
     List<String> lines =
         Stream.generate(() -> "{'user':{'n':1,'junk':" + growingKeys(random) + "}}")
             .limit(6000)
             .toList();
-    byte[] file = convert(lines.stream(), "schema.max.inferred.fields=1000");
+    byte[] file = convert(lines.stream(), "schema.max.inferred.fields=" + limit);
     assertThat(columns(file))
         .startsWith("user.n", "user.junk.id", "user.junk.o.key_value.key")
         .hasSizeLessThan(1000);

@@ -113,11 +113,10 @@ final class LiveTable {
             .schema();
     if (!after.type().equals(before.get())) {
       Set<SplitColumn> known = new HashSet<>(SplitColumn.in(requireNonNull(before.get())));
-      for (SplitColumn split : SplitColumn.in(after.type())) {
-        if (known.contains(split)) continue;
-        metrics.conflicts.increment();
-        LOG.warn("In {}, {}", table.url(), split.describe());
-      }
+      List<SplitColumn> added =
+          SplitColumn.in(after.type()).stream().filter(split -> !known.contains(split)).toList();
+      metrics.conflicts.add(added.size());
+      SplitColumn.describe(added).forEach(line -> LOG.warn("In {}, {}", table.url(), line));
     }
     return after;
   }

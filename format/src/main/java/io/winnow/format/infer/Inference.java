@@ -14,6 +14,7 @@ import io.winnow.format.schema.Types;
 import io.winnow.format.schema.Widen;
 import io.winnow.format.settings.WriterSettings;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -36,6 +37,7 @@ import java.util.stream.Stream;
  * becomes JSON text, so that every value still has a place.
  */
 public final class Inference {
+  private static final int MANY_OBJECTS = 100;
   private static final Scalar JSON = Scalar.of(Kind.JSON);
 
   /** The kinds that inference gives. No later schema widens these, so written chunks stay valid. */
@@ -265,14 +267,31 @@ public final class Inference {
   }
 
   /**
-   * Whether these objects need more fields than are left, spread over their keys. Where one key
-   * needs most of them, only that key's values become a map, and its neighbours keep their columns.
+   * Whether these objects need more fields than are left, or will soon, spread over their keys.
+   * Where one key needs most of them, only its values become a map, and its neighbours keep their
+   * columns.
    */
   private boolean outgrowsTheTable(List<Object> objects, String path) {
     Map<String, List<Object>> keys = byKey(objects);
     IntSummaryStatistics needs = needs(keys, path);
-    return needs.getSum() > Math.max(0, room)
+    // Real fields are used again and again. With more fields than values, new ones will keep
+    // coming.
+    boolean keepsGrowing =
+        objects.size() >= MANY_OBJECTS
+            && needs.getSum() > 2 * Fit.MAX_STRUCT_FIELDS
+            && needs.getSum() > scalars(objects);
+    return (needs.getSum() > Math.max(0, room) || keepsGrowing)
         && (keys.size() > room || needs.getMax() <= needs.getSum() / 2);
+  }
+
+  private static long scalars(Collection<?> values) {
+    return values.stream()
+        .mapToLong(
+            v ->
+                v instanceof Map<?, ?> map
+                    ? scalars(map.values())
+                    : v instanceof List<?> list ? scalars(list) : 1)
+        .sum();
   }
 
   private IntSummaryStatistics needs(Map<String, List<Object>> keys, String path) {

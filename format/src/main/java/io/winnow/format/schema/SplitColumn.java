@@ -4,9 +4,11 @@ import static java.util.stream.Collectors.joining;
 
 import io.winnow.format.Documents;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
  * A field whose values lie in several columns, so that a query on one of them misses the rest: it
@@ -15,6 +17,8 @@ import java.util.Map;
  * @param columns each column's dotted path and type
  */
 public record SplitColumn(String field, Map<String, String> columns, boolean overflow) {
+  private static final int MAX_DESCRIBED = 20;
+
   public static List<SplitColumn> in(Struct table) {
     List<SplitColumn> found = new ArrayList<>();
     collect(table, "", "", found);
@@ -55,6 +59,21 @@ public record SplitColumn(String field, Map<String, String> columns, boolean ove
                   columns,
                   overflow));
         });
+  }
+
+  /** Lines for the first of them, as a table at its limit can have thousands. */
+  public static List<String> describe(List<SplitColumn> all) {
+    Stream<String> first =
+        all.stream()
+            .sorted(Comparator.comparing(SplitColumn::overflow))
+            .limit(MAX_DESCRIBED)
+            .map(SplitColumn::describe);
+    return Stream.concat(
+            first,
+            all.size() > MAX_DESCRIBED
+                ? Stream.of((all.size() - MAX_DESCRIBED) + " more fields are split over columns.")
+                : Stream.empty())
+        .toList();
   }
 
   /** One line for people. Names are quoted, so they cannot end it. */
