@@ -42,6 +42,8 @@ public final class Bench implements Callable<Integer> {
           FaultsBench::run,
           "memory",
           MemoryBench::run,
+          "scale",
+          options -> new ScaleBench(options).run(),
           "ingest",
           IngestBench::run);
 
@@ -54,7 +56,7 @@ public final class Bench implements Callable<Integer> {
   @Parameters(
       paramLabel = "NAME",
       description =
-          "write, write-struct, columns, query, layouts, compact, faults, memory or ingest.")
+          "write, write-struct, columns, query, layouts, compact, faults, memory, scale or ingest.")
   String name;
 
   @Option(

@@ -52,4 +52,16 @@ class BenchIT {
                 .has("ratio"))
         .isTrue();
   }
+
+  @Test
+  void aTasksRequestsDoNotGrowWithItsTable() throws IOException {
+    JsonNode result = bench("scale", "--scale", "0.05");
+    assertThat(result.at("/tables/1/requests"))
+        .hasSize(3)
+        .isEqualTo(result.at("/tables/0/requests"));
+    assertThat(result.at("/new_topics/committed").asInt()).isEqualTo(15);
+    assertThat(result.at("/new_topics/requests_per_topic").asDouble())
+        .as("19, and a share of each task's own five")
+        .isLessThan(20);
+  }
 }

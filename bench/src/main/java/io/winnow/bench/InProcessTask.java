@@ -1,0 +1,177 @@
+package io.winnow.bench;
+
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.partition.Folders;
+import io.winnow.connect.sink.Sink;
+import io.winnow.connect.sink.TaskThreads;
+import io.winnow.connect.sink.ThreadPools;
+import io.winnow.format.page.Bytes;
+import io.winnow.lake.store.Backoff;
+import io.winnow.lake.store.ObjectStore;
+import java.lang.reflect.Proxy;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.connect.sink.SinkRecord;
+import org.apache.kafka.connect.sink.SinkTaskContext;
+
+/** The real sink in this process, called as Connect calls it, on topics of small records. */
+final class InProcessTask implements AutoCloseable {
+  private static final String SCHEMA =
+      "{\"type\":\"record\",\"name\":\"Event\",\"fields\":[{\"name\":\"id\",\"type\":\"long\"}]}";
+  private static final int WAIT_SECONDS = 300;
+
+  private final Map<TopicPartition, Long> positions = new HashMap<>();
+  private final Set<TopicPartition> paused = new HashSet<>();
+  private final AtomicLong clock = new AtomicLong(System.currentTimeMillis());
+  private final Threads threads;
+  private final Sink sink;
+
+  /** The offset at which every topic ends. */
+  private long end;
+
+  /** Real store threads, and compaction rounds that run when they are asked for. */
+  private static final class Threads implements TaskThreads {
+    private final ThreadPools pools;
+    private final AtomicInteger jobs = new AtomicInteger();
+    private Runnable round = () -> {};
+
+    Threads(SinkSettings settings) {
+      pools = new ThreadPools(settings);
+    }
+
+    @Override
+    public void execute(Runnable work) {
+      jobs.incrementAndGet();
+      pools.execute(
+          () -> {
+            try {
+              work.run();
+            } finally {
+              jobs.decrementAndGet();
+            }
+          });
+    }
+
+    @Override
+    public void repeat(Runnable given, long pauseMillis) {
+      round = given;
+    }
+
+    @Override
+    public void sleep(long millis) {
+      pools.sleep(millis);
+    }
+
+    @Override
+    public void await(BooleanSupplier condition, long millis) {
+      pools.await(condition, millis);
+    }
+
+    @Override
+    public void close() {
+      pools.close();
+    }
+  }
+
+  InProcessTask(
+      ObjectStore store, Map<String, String> given, Collection<TopicPartition> partitions) {
+    Map<String, String> config = new HashMap<>(given);
+    config.putAll(Map.of("name", "scale", "value.schema", SCHEMA));
+    SinkSettings settings = new SinkSettings(config);
+    threads = new Threads(settings);
+    Folders folders =
+        new Folders(
+            settings,
+            (name, unused) -> {
+              throw new IllegalArgumentException(
+                  "this benchmark takes only the built-in partitioners");
+            });
+    sink = new Sink(settings, folders, store, context(), threads, clock::get);
+    partitions.forEach(partition -> positions.put(partition, 0L));
+    sink.open(partitions);
+  }
+
+  /** A proxy, because the interface has other methods in each version of Kafka. */
+  private SinkTaskContext context() {
+    return (SinkTaskContext)
+        Proxy.newProxyInstance(
+            getClass().getClassLoader(),
+            new Class<?>[] {SinkTaskContext.class},
+            (proxy, method, arguments) -> {
+              switch (method.getName()) {
+                case "pause" -> paused.addAll(List.of((TopicPartition[]) arguments[0]));
+                case "resume" -> paused.removeAll(List.of((TopicPartition[]) arguments[0]));
+                case "offset" -> positions.put((TopicPartition) arguments[0], (Long) arguments[1]);
+                default -> {}
+              }
+              return null;
+            });
+  }
+
+  /**
+   * Lets every topic grow to an offset, and polls until all of it is taken and the store is at
+   * rest.
+   */
+  void readTo(long offset) {
+    end = offset;
+    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(WAIT_SECONDS);
+    do {
+      if (System.nanoTime() - deadline > 0)
+        throw new IllegalStateException(
+            "the task did not reach offset " + offset + " in " + WAIT_SECONDS + " seconds");
+      poll();
+      Backoff.sleep(2);
+    } while (threads.jobs.get() > 0
+        || !paused.isEmpty()
+        || positions.values().stream().anyMatch(position -> position < end));
+    poll();
+  }
+
+  private void poll() {
+    List<SinkRecord> records = new ArrayList<>();
+    positions.replaceAll(
+        (partition, position) -> {
+          if (paused.contains(partition)) return position;
+          for (long offset = position; offset < end; offset++) {
+            Bytes value = new Bytes(10);
+            value.writeZigzag(offset);
+            records.add(
+                new SinkRecord(
+                    partition.topic(),
+                    partition.partition(),
+                    null,
+                    null,
+                    null,
+                    value.copy(),
+                    offset));
+          }
+          return Math.max(position, end);
+        });
+    sink.put(records);
+  }
+
+  /** Lets enough time pass for what a partition does when it has fallen idle. */
+  void fallIdle() {
+    clock.addAndGet(20_000);
+    readTo(end);
+  }
+
+  void compact() {
+    threads.round.run();
+  }
+
+  @Override
+  public void close() {
+    sink.stop();
+  }
+}
