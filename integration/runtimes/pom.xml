@@ -104,6 +104,16 @@
       </dependencies>
     </profile>
     <profile>
+      <id>spark-3.5</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.spark</groupId>
+          <artifactId>spark-sql_2.12</artifactId>
+          <version>3.5.6</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
       <id>trino</id>
       <dependencies>
         <dependency>

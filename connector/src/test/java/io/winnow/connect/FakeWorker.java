@@ -72,6 +72,10 @@ public final class FakeWorker implements AutoCloseable {
 
   /** Starts the task with every partition. */
   public FakeWorker start(String... settings) {
+    return start(topics.keySet(), settings);
+  }
+
+  FakeWorker start(Collection<TopicPartition> partitions, String... settings) {
     close();
     Map<String, String> config =
         Fixtures.config(
@@ -103,7 +107,7 @@ public final class FakeWorker implements AutoCloseable {
     task.initialize(context);
     task.start(config);
     positions.clear();
-    assign(topics.keySet());
+    assign(partitions);
     return this;
   }
 

@@ -72,6 +72,10 @@ class FoldersTest {
       partitioner.class=daily;timestamp.extractor=RecordField;timestamp.field=n;timestamp.unit=nanoseconds | | -1 | year=1969/month=12/day=31
       partitioner.class=daily;timestamp.extractor=RecordField;timestamp.field=user.land | 2020-02-29T23:30:00-02:00 | 0 | year=2020/month=03/day=01
       partitioner.class=field-and-time;partition.field.name=n;path.format='y'=YYYY;partition.duration.ms=1000 | | 4 | n=4/y=1970
+      partitioner.class=hourly;timestamp.extractor=RecordField;timestamp.field=user.land | 2021-09-13 10:15:30 | 0 | year=2021/month=09/day=13/hour=10
+      partitioner.class=hourly;timestamp.extractor=RecordField;timestamp.field=user.land;timestamp.format=dd/MMM/yyyy:HH:mm:ss Z | 13/Sep/2021:10:15:30 +0200 | 0 | year=2021/month=09/day=13/hour=08
+      partitioner.class=daily;timestamp.extractor=RecordField;timestamp.field=n;timestamp.unit=milliseconds | | 1631528130 | year=1970/month=01/day=19
+      confluent;partitioner.class=daily;timestamp.extractor=RecordField;timestamp.field=n | | 1631528130 | year=1970/month=01/day=19
       partitioner.class=key | | 0 | key=k9
       partitioner.class=header;partition.field.name=tenant | | 0 | tenant=a%2Fb
       partitioner.class=io.winnow.connect.FoldersTest$ByParity | | 5 | %2E./odd=1
@@ -101,5 +105,17 @@ class FoldersTest {
                     "",
                     1735552800000000L))
         .hasMessageContaining("timestamp.unit");
+  }
+
+  @Test
+  void aNumberThatIsProbablySecondsNeedsItsUnit() {
+    assertThatThrownBy(
+            () ->
+                folder(
+                    "partitioner.class=daily;timestamp.extractor=RecordField;timestamp.field=n",
+                    "",
+                    1631528130))
+        .isInstanceOf(BadRecordException.class)
+        .hasMessageContainingAll("field n", "2021-09-13T10:15:30Z in seconds", "timestamp.unit");
   }
 }

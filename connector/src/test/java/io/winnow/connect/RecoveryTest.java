@@ -1,22 +1,31 @@
 package io.winnow.connect;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.winnow.format.Fixtures;
 import io.winnow.format.avro.AvroFiles;
+import io.winnow.format.page.Bytes;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.commit.FileName;
+import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
 import io.winnow.lake.verify.Repair;
 import io.winnow.lake.verify.Verifier;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.LongSummaryStatistics;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.connect.errors.ConnectException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -184,5 +193,133 @@ class RecoveryTest extends SinkCase {
     worker.clock.addAndGet(60_000);
     worker.pollUntil(() -> files().size() == 1);
     assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(20));
+  }
+
+  private ObjectStore withArchived(String name) {
+    return MemoryStore.intercept(
+        store,
+        (method, arguments, real) -> {
+          if (method.equals("read") && arguments[0].toString().contains(name))
+            throw new StoreException(
+                StoreException.Reason.ARCHIVED, "403 InvalidObjectState", null);
+          return real.get();
+        });
+  }
+
+  @Test
+  void anArchivedOrDamagedFileOfAnotherSinkStopsNoStartAndLosesNoRecord() throws IOException {
+    confluentWrote("even", 0);
+    confluentWrote("odd", 1);
+    store.put("topics/events/kind=even/events+0+0000000002.snappy.parquet", new byte[50]);
+    worker = new FakeWorker(withArchived("0000000000"));
+    worker.group.put(EVENTS, 2L);
+    produce(0, 4);
+    String log =
+        logOf(
+            () ->
+                worker
+                    .start(
+                        BYTES,
+                        CONFLUENT,
+                        "partitioner.class=field",
+                        "partition.field.name=kind",
+                        "rotate.max.age.ms=1")
+                    .drain());
+    assertThat(log)
+        .contains(
+            "events+0+0000000000.snappy.parquet",
+            "events+0+0000000002.snappy.parquet, which cannot be read, so its records land again");
+    assertThat(worker.metric("FilesSkipped")).isEqualTo(2L);
+    store.delete("topics/events/kind=even/events+0+0000000002.snappy.parquet");
+    assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(4));
+  }
+
+  @Test
+  void aTasksCompactionNamesAnArchivedFileOnceAndMergesTheRest() {
+    worker = new FakeWorker(withArchived("0000000002"));
+    produce(0, 8);
+    String log =
+        logOf(
+            () -> {
+              worker
+                  .start(
+                      BYTES,
+                      "flush.size=2",
+                      "compaction.enabled=true",
+                      "compaction.interval.ms=100")
+                  .drain();
+              worker.pollUntil(
+                  () ->
+                      worker.clock.addAndGet(60_000) > 0
+                          && files().size() == 2
+                          && !worker.metric("FilesSkipped").equals(0L));
+            });
+    assertThat(log).containsOnlyOnce("events+0+0000000002.zstd.parquet\": it is archived");
+    assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(8));
+  }
+
+  @Test
+  void theTasksThreadGoesOnWhileTheStoreHangs() {
+    Thread taskThread = Thread.currentThread();
+    Semaphore hanging = new Semaphore(0);
+    CompletableFuture<Void> healed = new CompletableFuture<>();
+    worker =
+        new FakeWorker(
+            MemoryStore.intercept(
+                store,
+                (method, arguments, real) -> {
+                  assertThat(Thread.currentThread()).isNotSameAs(taskThread);
+                  if (method.equals("page")
+                      && arguments[0].equals("topics/events/")
+                      && !healed.isDone()) {
+                    hanging.release();
+                    healed.join();
+                  }
+                  return real.get();
+                }));
+    produce(0, 3);
+    worker.start(BYTES).pollUntil(() -> hanging.availablePermits() == 1);
+    // Another assignment, while the first one's listing of the table has not come back.
+    worker.produce(numbered(1, 0, 3));
+    worker.assign(List.of(new TopicPartition("events", 1)));
+    worker.pollUntil(() -> hanging.availablePermits() == 2);
+    healed.complete(null);
+    worker.drain();
+    assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(4));
+  }
+
+  @Test
+  void recordsThatGrowInColumnsStayWithinTheBudget() {
+    Bytes nulls = new Bytes(4);
+    nulls.writeZigzag(999_999);
+    nulls.write(0);
+    IntStream.range(0, 60).forEach(i -> worker.produce(record(0, i, nulls.copy(), 0)));
+    worker.start(
+        "value.schema={\"type\":\"array\",\"items\":\"null\"}",
+        "buffer.memory.bytes=" + (64 << 20));
+    LongSummaryStatistics held = new LongSummaryStatistics();
+    worker.pollUntil(
+        () -> {
+          held.accept((Long) worker.metric("BufferBytes"));
+          return worker.clock.addAndGet(600_000) > 0
+              && worker.metric("RecordsCommitted").equals(60L);
+        });
+    assertThat(held.getMax())
+        .as("the budget, its overdraft, and one record")
+        .isBetween(4L << 20, 112L << 20);
+  }
+
+  @Test
+  void aFileOfSeveralPartsHasEqualOnesAlsoUnderPressure() {
+    store.minPartBytes = 10_000;
+    IntStream.range(0, 6000)
+        .forEach(
+            i ->
+                worker.produce(
+                    record(i, UUID.nameUUIDFromBytes(("" + i).getBytes(UTF_8)).toString())));
+    worker.start(BYTES, "buffer.memory.bytes=300000", "map.shredding.sample.records=1").drain();
+    worker.close();
+    Lander.compact(table, "compaction.mode=copy");
+    assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(6000));
   }
 }

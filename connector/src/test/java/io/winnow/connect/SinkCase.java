@@ -11,6 +11,8 @@ import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.avro.Schema;
@@ -78,5 +80,18 @@ public abstract class SinkCase {
   public static SinkRecord numbered(int partition, long offset, long id) {
     return record(
         partition, offset, AvroFiles.encode(EVENT, event(id, offset % 3 == 0 ? "a" : "b")), 0);
+  }
+
+  /** What is logged while the action runs. */
+  static String logOf(Runnable action) {
+    PrintStream before = System.err;
+    ByteArrayOutputStream log = new ByteArrayOutputStream();
+    System.setErr(new PrintStream(log, true, UTF_8));
+    try {
+      action.run();
+    } finally {
+      System.setErr(before);
+    }
+    return log.toString(UTF_8);
   }
 }

@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.winnow.format.json.JsonLines;
 import io.winnow.format.settings.WriterSettings;
+import io.winnow.integration.demo.Sample;
 import io.winnow.integration.stack.Child;
 import io.winnow.integration.stack.Runtimes;
 import io.winnow.lake.Examples;
@@ -30,6 +31,7 @@ import java.util.stream.Stream;
 import org.apache.avro.Schema;
 import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -57,7 +59,7 @@ class EnginesIT {
         });
   }
 
-  private void runSpark() throws IOException {
+  private void runSpark(String runtime) throws IOException {
     List<String> options =
         new ArrayList<>(
             List.of("-Xmx2g", "-Xss16m", "-XX:+UseParallelGC", "-Dfile.encoding=UTF-8"));
@@ -74,7 +76,7 @@ class EnginesIT {
         Child.java(
             "spark",
             dir,
-            Runtimes.classpath("spark"),
+            Runtimes.classpath(runtime),
             options,
             Stream.concat(Stream.of(PROGRAMS.resolve("RunSpark.java")), scripts.keySet().stream())
                 .map(Path::toString)
@@ -119,7 +121,7 @@ class EnginesIT {
     Examples.addDrifting(dir.resolve("stale"), "sidecar", 3);
     expectEveryTypeAndEncoding();
     expectDecimals();
-    runSpark();
+    runSpark("spark");
   }
 
   private void expectEveryTypeAndEncoding() throws IOException {
@@ -175,15 +177,43 @@ class EnginesIT {
     }
   }
 
+  /** Spark 3.5 reads wrong values from some of Parquet's encodings, and refuses others. */
   @Test
-  void sparkGivesRealInputBack() throws IOException {
+  void spark35ReadsWhatIsWrittenByDefault() throws IOException {
+    expectEveryTypeAndEncoding();
+    Path sample = Sample.write(dir.resolve("sample.avro"), 3000);
+    Examples.Example requests = Examples.of(dir.resolve("sample"), sample);
+    expect(
+        requests.sql(Engine.SPARK, "t") + "SELECT id, headers FROM t",
+        rows ->
+            Examples.assertSame(
+                rows.stream().map(JsonLines::parse).toList(),
+                requests.records().stream()
+                    .<Object>map(
+                        record ->
+                            Map.of(
+                                "id",
+                                ((Map<?, ?>) record).get("id"),
+                                "headers",
+                                ((Map<?, ?>) record).get("headers")))
+                    .toList()));
+    runSpark("spark-3.5");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"spark", "spark-3.5"})
+  @EnabledIfSystemProperty(
+      named = "slow",
+      matches = "true",
+      disabledReason = "it takes minutes; run it with -Dslow")
+  void sparkGivesRealInputBack(String runtime) throws IOException {
     for (String name : List.of("http-headers", "debian-packages"))
       expectInput(Examples.real(dir.resolve(name), name));
     // Generating code for thousands of columns takes Spark minutes and gigabytes.
     expectInput(
         "SET spark.sql.codegen.wholeStage=false;\nSET spark.sql.codegen.factoryMode=NO_CODEGEN;\n",
         Examples.real(dir.resolve("wide"), "github-webhooks"));
-    runSpark();
+    runSpark(runtime);
   }
 
   @Test

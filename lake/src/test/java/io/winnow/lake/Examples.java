@@ -157,7 +157,12 @@ public final class Examples {
 
   /** A real data set in three files. */
   public static Example real(Path folder, String name) throws IOException {
-    AvroFiles.Content content = AvroFiles.readAll(realInput(name + ".avro"));
+    return of(folder, realInput(name + ".avro"));
+  }
+
+  /** An Avro container's records in three files. */
+  public static Example of(Path folder, Path container) throws IOException {
+    AvroFiles.Content content = AvroFiles.readAll(container);
     List<Object> records =
         content.records().stream()
             .map(bytes -> AvroFiles.decode(content.schema(), content.schema(), bytes, 0))

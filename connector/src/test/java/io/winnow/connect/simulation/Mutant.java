@@ -14,7 +14,16 @@ import java.util.stream.Stream;
 import javax.tools.ToolProvider;
 
 /** The lake and the connector with one rule taken out of its source, compiled and loaded apart. */
-record Mutant(String rule, String file, String code, String replacement) {
+record Mutant(String rule, String file, String code, String replacement, int firstSeed) {
+  Mutant(String rule, String file, String code, String replacement) {
+    this(rule, file, code, replacement, 0);
+  }
+
+  /** For a rare race: the search starts at a seed that has shown it, which only saves time. */
+  Mutant from(int seed) {
+    return new Mutant(rule, file, code, replacement, seed);
+  }
+
   @Override
   public String toString() {
     return rule;

@@ -53,6 +53,7 @@ public final class Simulation {
   // The text of every entry that was its log's highest when it landed.
   private final StringBuilder committed = new StringBuilder();
   private final Map<String, String> highest = new HashMap<>();
+  private final Map<String, List<Long>> idsByFile = new HashMap<>();
   private final List<String> violations = new ArrayList<>();
 
   private Simulation(int seed, int crashAt) {
@@ -90,6 +91,16 @@ public final class Simulation {
         && result.equals(true)
         && committed.indexOf(((ObjectStore.OpenUpload) arguments[0]).id()) < 0)
       violations.add("visible but not committed: " + arguments[0]);
+    if (method.equals("complete")
+        && result.equals(true)
+        && arguments[0] instanceof ObjectStore.OpenUpload upload
+        && memory.get(upload.key()) != null)
+      idsByFile.computeIfAbsent(
+          upload.key(),
+          key ->
+              Fixtures.read(memory.get(key)).stream()
+                  .map(record -> (Long) ((Map<?, ?>) record).get("id"))
+                  .toList());
     return result;
   }
 
@@ -109,7 +120,7 @@ public final class Simulation {
           for (int round = 0; round < 2; round++)
             Lander.compact(Lander.table(own), "parquet.codec=none", "compaction.mode=copy");
         });
-    for (int i = 0; i < 2; i++) scheduler.command(random.nextInt(400), this::readThrice);
+    for (int i = 0; i < 2; i++) scheduler.command(random.nextInt(400), this::listAndRead);
     scheduler.command(
         random.nextInt(400),
         own ->
@@ -121,16 +132,25 @@ public final class Simulation {
     return scheduler.calls;
   }
 
-  private void readThrice(ObjectStore own) {
-    for (int i = 0; i < 3; i++) read(own);
+  /**
+   * A reader mends a listing that names a file which has gone, so listings are also checked alone.
+   */
+  private void listAndRead(ObjectStore own) {
+    for (int i = 0; i < 4; i++)
+      expectAllOnce(
+          () ->
+              Lander.table(own).files().stream()
+                  .flatMap(file -> idsByFile.get(file.key()).stream())
+                  .toList());
+    expectAllOnce(() -> Lander.ids(Lander.table(own)));
   }
 
-  private void read(ObjectStore own) {
+  private void expectAllOnce(Supplier<List<Long>> reader) {
     List<Long> due = new ArrayList<>();
     reported.forEach(
         (partition, next) ->
             LongStream.range(0, next).forEach(offset -> due.add(id(partition, offset))));
-    List<Long> seen = Lander.ids(Lander.table(own));
+    List<Long> seen = reader.get();
     assertThat(seen).as("what a reader sees").doesNotHaveDuplicates();
     assertThat(due).as("what a reader misses").filteredOn(id -> !seen.contains(id)).isEmpty();
   }
@@ -184,7 +204,7 @@ public final class Simulation {
 
   /** A last task, which nothing disturbs, lands the rest. */
   private void finish() {
-    read(store);
+    expectAllOnce(() -> Lander.ids(Lander.table(store)));
     // The task is given the store itself, so this scheduler only orders its threads.
     Scheduler calm = new Scheduler(0, -1, store);
     Scheduler.Program program = calm.new Program();

@@ -36,7 +36,7 @@ class SimulationTest {
   private static final int SEEDS = Integer.getInteger("seeds", 1000);
 
   /** A mutant's run ends at its first failure, which is usually far sooner. */
-  private static final int MUTANT_SEEDS = 3000;
+  private static final int MUTANT_SEEDS = 10_000;
 
   @Test
   void nothingIsLostDoubledOrVisibleBeforeItsCommit() {
@@ -167,7 +167,8 @@ class SimulationTest {
           loader.loadClass(Simulation.class.getName()).getMethod("run", int.class, int.class);
       assertThatThrownBy(
               () -> {
-                for (int seed = 0; seed < MUTANT_SEEDS; seed++) run.invoke(null, seed, -1);
+                for (int seed = 0; seed < MUTANT_SEEDS; seed++)
+                  run.invoke(null, mutant.firstSeed() + seed, -1);
               })
           .cause()
           .isInstanceOf(AssertionError.class)
