@@ -3,10 +3,8 @@ package io.winnow.format.avro;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.winnow.format.BadRecordException;
-import io.winnow.format.page.Bytes;
+import io.winnow.format.page.Utf8;
 import io.winnow.format.shred.KeySketch;
-import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -98,6 +96,11 @@ final class AvroCursor {
                 + " bytes left: the record is truncated or damaged");
   }
 
+  String readText() {
+    int length = readLength();
+    return new String(bytes, take(length), length, UTF_8);
+  }
+
   /** Passes bytes, and returns where they start. */
   int take(int length) {
     if (length > bytes.length - at) throw badLength(length);
@@ -142,22 +145,8 @@ final class AvroCursor {
     return 8 * items + textBytes;
   }
 
-  /** Engines refuse a whole file for one string that is not UTF-8. */
   void checkText(int from, int length) {
-    long high = 0;
-    int end = from + length;
-    if (length >= 8) {
-      for (int i = from; i < end - 8; i += 8) high |= Bytes.longAt(bytes, i);
-      high |= Bytes.longAt(bytes, end - 8);
-    } else {
-      for (int i = from; i < end; i++) high |= bytes[i];
-    }
-    if ((high & 0x8080808080808080L) == 0) return;
-    try {
-      UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes, from, length));
-    } catch (CharacterCodingException e) {
-      throw new BadRecordException("a string is not valid UTF-8");
-    }
+    Utf8.check(bytes, from, length);
   }
 
   void expectEnd() {

@@ -33,6 +33,11 @@ public abstract class Buffer {
     start = slot;
   }
 
+  /** Whether the last instance is at this slot. Not for a {@link RepeatedBuffer}. */
+  public final boolean endsAt(int slot) {
+    return next == slot + 1;
+  }
+
   public final int count() {
     return count;
   }

@@ -42,8 +42,17 @@ public class GroupBuffer extends Buffer {
 
   @Override
   public void truncate(int slots) {
+    int before = count;
     super.truncate(slots);
-    truncateChildren();
+    // What lies beneath an untouched group is untouched too, so the cost follows the record.
+    if (count < before) truncateChildren();
+  }
+
+  /** Empties the last instance, which stays. For the root, whose slots are its instances. */
+  public final void restartLast() {
+    int last = count - 1;
+    truncate(last);
+    mark(last);
   }
 
   final void truncateChildren() {

@@ -25,12 +25,16 @@ final class Fit {
   /** An object fits a struct that has its keys, or could still be given them. */
   static boolean fits(Type type, Object value) {
     if (type instanceof Struct struct)
-      return value instanceof Map<?, ?> map && hasRoom(struct, map.keySet());
+      return value instanceof Map<?, ?> map
+          && !(value instanceof KeyedObject)
+          && hasRoom(struct, map.keySet());
     if (type instanceof ListOf list)
       return value instanceof List<?> items && allFit(list.element(), items);
     if (type instanceof MapOf map)
       return value instanceof Map<?, ?> entries && allFit(map.value(), entries.values());
     Kind kind = ((Scalar) type).kind();
+    if (value instanceof Typed typed)
+      return kind == Kind.JSON || typed.type().tag().equals(type.tag());
     return kind == Kind.JSON
         || kind == kindOf(value)
         || (kind == Kind.DOUBLE
@@ -68,7 +72,11 @@ final class Fit {
         && key.codePoints().noneMatch(c -> Character.getType(c) == Character.SURROGATE);
   }
 
-  static Kind kindOf(Object value) {
+  static Scalar typeOf(Object value) {
+    return value instanceof Typed typed ? typed.type() : Scalar.of(kindOf(value));
+  }
+
+  private static Kind kindOf(Object value) {
     if (value instanceof String) return Kind.STRING;
     if (value instanceof Long
         || value instanceof Integer

@@ -3,6 +3,7 @@ package io.winnow.format.infer;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.layout.Layout;
+import io.winnow.format.schema.AvroScalars;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapOf;
@@ -50,6 +51,9 @@ public final class Inference {
           Kind.STRING,
           Kind.BYTES,
           Kind.TIMESTAMP_MILLIS,
+          Kind.TIMESTAMP_MICROS,
+          Kind.DATE,
+          Kind.DECIMAL,
           Kind.JSON);
 
   private final WriterSettings settings;
@@ -62,9 +66,15 @@ public final class Inference {
     this.room = room;
   }
 
-  /** Starts from the table's schema, so that a field keeps its type from file to file. */
-  public static InferredColumns learn(Struct table, List<Object> values, WriterSettings settings) {
-    Struct known = inferable(table);
+  /**
+   * Starts from the table's schema, so that a field keeps its type from file to file.
+   *
+   * @param expected columns that the values' schema promises, whether or not any value fills them
+   */
+  public static InferredColumns learn(
+      Struct table, Struct expected, List<Object> values, WriterSettings settings) {
+    Struct known =
+        expected.fields().isEmpty() ? inferable(table) : Widen.widen(inferable(table), expected);
     Struct type =
         new Inference(settings, settings.maxInferredFields - count(known)).widenRoot(known, values);
     return new InferredColumns(withPlaceholders(type), count(type) >= settings.maxInferredFields);
@@ -85,7 +95,19 @@ public final class Inference {
   private static boolean isInferable(Type type) {
     if (type instanceof ListOf list) return list.optional() && isInferable(list.element());
     if (type instanceof MapOf map) return map.optional() && isInferable(map.value());
-    return !(type instanceof Scalar scalar) || KINDS.contains(scalar.kind());
+    return !(type instanceof Scalar scalar)
+        || (KINDS.contains(scalar.kind()) && isAsInferred(scalar));
+  }
+
+  /**
+   * A decimal of the same digits can be stored in other ways, for Avro's fixed or as Confluent
+   * does.
+   */
+  private static boolean isAsInferred(Scalar scalar) {
+    return scalar.kind() != Kind.DECIMAL
+        || (scalar.avro().isEmpty()
+            && scalar.precision() <= AvroScalars.MAX_PRECISION
+            && (scalar.size() > 0 || scalar.precision() > AvroScalars.LONG_PRECISION));
   }
 
   /** The placeholder stays when fields come, so that a file's first column never changes. */
@@ -218,7 +240,7 @@ public final class Inference {
   private static String sortOf(Object value) {
     if (value instanceof Map<?, ?>) return "object";
     if (value instanceof List<?>) return "array";
-    return (Fit.fits(Scalar.of(Kind.DOUBLE), value) ? Kind.DOUBLE : Fit.kindOf(value)).name();
+    return Fit.fits(Scalar.of(Kind.DOUBLE), value) ? "double" : Fit.typeOf(value).tag();
   }
 
   /** Adds to the structs inside a type the fields that these values, which fit it, have. */
@@ -247,8 +269,7 @@ public final class Inference {
       return asMap || keysAreData(values, path) || outgrowsTheTable(values, path)
           ? new MapOf(infer(items(values), path + ".*", false), true)
           : widen(Struct.UNDECLARED, byKey(values), path, false);
-    return Stream.of(Fit.kindOf(values.get(0)), Kind.DOUBLE, Kind.JSON)
-        .map(Scalar::of)
+    return Stream.of(Fit.typeOf(values.get(0)), Scalar.of(Kind.DOUBLE), JSON)
         .filter(t -> Fit.allFit(t, values))
         .findFirst()
         .orElseThrow();
@@ -262,6 +283,7 @@ public final class Inference {
     long once = counts.values().stream().filter(n -> n == 1).count();
     int widest = objects.stream().mapToInt(object -> ((Map<?, ?>) object).size()).max().orElse(0);
     return settings.shredColumns.contains(path)
+        || objects.get(0) instanceof KeyedObject
         || counts.size() > Fit.MAX_STRUCT_FIELDS
         || (once >= 32 && once > 3L * widest && once * 4 > counts.size() * 3L);
   }

@@ -34,8 +34,14 @@ public final class InferredColumns {
   private final boolean tableIsFull;
   private final IdentityHashMap<Struct, Index> indexes = new IdentityHashMap<>();
 
-  /** Where a struct's fields are: by name, and its overflow, or -1. */
-  private record Index(Map<String, int[]> byName, int overflow) {}
+  /**
+   * Where a struct's fields are: by name, and its overflow, or -1; and the last object that had
+   * each.
+   */
+  record Index(Map<String, int[]> byName, int overflow, long[] seenIn) {}
+
+  /** Numbers the objects that are streamed, so that an index can tell a key which one has twice. */
+  long objects;
 
   InferredColumns(Struct type, boolean tableIsFull) {
     this.type = type;
@@ -67,7 +73,7 @@ public final class InferredColumns {
     return writeFields(type, spreads ? (Map<?, ?>) value : Map.of(Field.WHOLE, value), root, row);
   }
 
-  private Index index(Struct struct) {
+  Index index(Struct struct) {
     return indexes.computeIfAbsent(
         struct,
         s -> {
@@ -75,7 +81,8 @@ public final class InferredColumns {
           for (int i = 0; i < s.fields().size(); i++)
             byName.merge(s.fields().get(i).name(), new int[] {i}, ArrayUtils::addAll);
           int[] overflow = byName.remove(Field.OVERFLOW);
-          return new Index(byName, overflow == null ? -1 : overflow[0]);
+          return new Index(
+              byName, overflow == null ? -1 : overflow[0], new long[s.fields().size()]);
         });
   }
 
@@ -108,12 +115,12 @@ public final class InferredColumns {
     return writeValue(field.type(), overflow, group.child(field), slot);
   }
 
-  private static int fitting(Struct struct, int[] candidates, Object value) {
+  static int fitting(Struct struct, int[] candidates, Object value) {
     for (int at : candidates) if (Fit.fits(struct.fields().get(at).type(), value)) return at;
     return -1;
   }
 
-  private boolean writeValue(Type valueType, Object value, Buffer out, int slot) {
+  boolean writeValue(Type valueType, Object value, Buffer out, int slot) {
     if (valueType instanceof Struct struct)
       return writeFields(struct, (Map<?, ?>) value, (GroupBuffer) out, out.mark(slot));
     if (valueType instanceof MapOf map)
@@ -128,6 +135,11 @@ public final class InferredColumns {
       return true;
     }
     LeafBuffer column = (LeafBuffer) out;
+    if (value instanceof Typed typed && typed.type().kind() == ((Scalar) valueType).kind()) {
+      if (typed.stored() instanceof Long number) column.add(slot, number);
+      else column.add(slot, (byte[]) typed.stored());
+      return true;
+    }
     switch (((Scalar) valueType).kind()) {
       case STRING -> column.add(slot, ((String) value).getBytes(UTF_8));
       case LONG -> column.add(slot, ((Number) value).longValue());

@@ -6,6 +6,8 @@ import io.winnow.format.schema.Struct;
 import io.winnow.format.shred.KeySketch;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +30,18 @@ public interface Input {
   /** A value without a schema as maps, lists and scalars, from which its columns are inferred. */
   default @Nullable Object undeclared() {
     return null;
+  }
+
+  /** For a value without a declared type: the columns that it is promised to have room for. */
+  default Struct expected() {
+    return Struct.UNDECLARED;
+  }
+
+  /** For a value without a declared type: one of these names that it has as a top-level key. */
+  default Optional<String> findKey(Set<String> names) {
+    return undeclared() instanceof Map<?, ?> object
+        ? names.stream().filter(object::containsKey).findFirst()
+        : Optional.empty();
   }
 
   /** About how much heap this holds. */

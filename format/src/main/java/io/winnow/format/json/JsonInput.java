@@ -1,10 +1,9 @@
 package io.winnow.format.json;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.winnow.format.BadRecordException;
 import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.infer.InferredColumns;
+import io.winnow.format.infer.Typed;
 import io.winnow.format.input.Input;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
@@ -51,7 +50,8 @@ public final class JsonInput implements Input {
         && !(value instanceof Number
             || value instanceof Boolean
             || value instanceof byte[]
-            || value instanceof Date)) {
+            || value instanceof Date
+            || value instanceof Typed)) {
       throw new BadRecordException(
           "a value without a schema holds a " + value.getClass().getName());
     }
@@ -92,10 +92,7 @@ public final class JsonInput implements Input {
     if (sketch != null) sketch.startMap();
     map.forEach(
         (key, item) -> {
-          if (sketch != null && item != null) {
-            byte[] bytes = key.toString().getBytes(UTF_8);
-            sketch.add(bytes, 0, bytes.length);
-          }
+          if (sketch != null && item != null) sketch.add(key.toString());
           if (item instanceof Map<?, ?> || item instanceof List<?>)
             sample(item, Types.child(path, key.toString()), sketches);
         });
@@ -105,6 +102,12 @@ public final class JsonInput implements Input {
   public @Nullable Object get(List<String> path) {
     Object found = value;
     for (String name : path) found = found instanceof Map<?, ?> map ? map.get(name) : null;
+    return scalar(found);
+  }
+
+  /** A value as a partitioner sees it. */
+  static @Nullable Object scalar(@Nullable Object given) {
+    Object found = given instanceof Typed typed ? typed.logical() : given;
     if (found instanceof Map<?, ?> || found instanceof List<?> || found instanceof byte[])
       throw new BadRecordException("it is not a string, number, boolean, date or timestamp");
     return found instanceof Date date ? date.toInstant() : found;

@@ -41,6 +41,26 @@ public final class QueryParser {
     return parser.atEnd(parser.separated(",", parser::path));
   }
 
+  /** A path, and what follows it: a question mark, or a colon and a type such as decimal(12,2). */
+  public record MarkedPath(List<String> path, String mark) {}
+
+  /** Marked paths separated by commas; none for blank text. */
+  public static List<MarkedPath> markedPaths(String text) {
+    QueryParser parser = new QueryParser(text);
+    return text.isBlank()
+        ? List.of()
+        : parser.atEnd(parser.separated(",", () -> new MarkedPath(parser.path(), parser.mark())));
+  }
+
+  private String mark() {
+    if (accept("?")) return "?";
+    if (!accept(":")) return "";
+    String type = name();
+    return accept("(")
+        ? type + "(" + String.join(",", before(")", separated(",", this::name))) + ")"
+        : type;
+  }
+
   private <T> T atEnd(T result) {
     if (!tokens.isEmpty()) throw expected("the end");
     return result;

@@ -32,4 +32,15 @@ public final class Times {
   private static LocalDateTime local(Scalar.Kind kind, long value) {
     return LocalDateTime.ofInstant((Instant) of(kind, value), ZoneOffset.UTC);
   }
+
+  /** Since the epoch, rounded down. Throws ArithmeticException past a long. */
+  public static long micros(Instant time) {
+    return Math.addExact(
+        Math.multiplyExact(time.getEpochSecond(), 1_000_000), time.getNano() / 1000);
+  }
+
+  /** Whether a number is 1970 to 1973 in milliseconds, and so 1973 or later in seconds. */
+  public static boolean couldBeSeconds(long millis) {
+    return millis >= 100_000_000 && millis < 100_000_000_000L;
+  }
 }

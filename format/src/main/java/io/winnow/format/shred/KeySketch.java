@@ -25,6 +25,11 @@ public final class KeySketch {
     return maps;
   }
 
+  public void add(String key) {
+    byte[] bytes = key.getBytes(UTF_8);
+    add(bytes, 0, bytes.length);
+  }
+
   /** Counts a key that has a non-null value. */
   public void add(byte[] key, int from, int length) {
     if (length > MAX_KEY_BYTES) return;

@@ -2,8 +2,10 @@ package io.winnow.format.write;
 
 import static java.util.Objects.requireNonNull;
 
+import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.infer.Inference;
 import io.winnow.format.infer.InferredColumns;
+import io.winnow.format.input.Input;
 import io.winnow.format.input.Row;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.MapOf;
@@ -13,10 +15,14 @@ import io.winnow.format.schema.Widen;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.shred.HotKeys;
 import io.winnow.format.shred.KeySketch;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -43,12 +49,7 @@ record ColumnRequest(
 
   /** Inference is part of the table's update, so its limit holds however many tasks write. */
   Grant send(SharedSchema shared) {
-    List<Object> values =
-        rows.stream()
-            .filter(Row::isSchemaless)
-            .map(row -> row.parts().get(0).undeclared())
-            .filter(Objects::nonNull)
-            .toList();
+
     boolean schemaless = rows.stream().anyMatch(Row::isSchemaless);
     // Which objects are maps is known only after inference. Declared maps are sampled up front.
     Map<String, KeySketch> declaredKeys =
@@ -57,8 +58,7 @@ record ColumnRequest(
     Struct table =
         shared.update(
             known -> {
-              InferredColumns inferred =
-                  schemaless ? Inference.learn(known, values, settings) : InferredColumns.NONE;
+              InferredColumns inferred = schemaless ? infer(known) : InferredColumns.NONE;
               Struct plain = schemaless ? Widen.widen(inferred.type(), declared) : declared;
               Struct type =
                   shredded != null
@@ -87,5 +87,26 @@ record ColumnRequest(
         });
     rows.forEach(row -> row.parts().forEach(part -> part.sample(sketches)));
     return sketches;
+  }
+
+  /** Only the values that the table's columns do not hold yet are taken apart to learn from. */
+  private InferredColumns infer(Struct table) {
+    List<Input> values =
+        rows.stream().filter(Row::isSchemaless).map(row -> row.parts().get(0)).toList();
+    Set<Struct> promised = Collections.newSetFromMap(new IdentityHashMap<>());
+    Struct expected =
+        values.stream()
+            .map(Input::expected)
+            .filter(promised::add)
+            .reduce(Struct.UNDECLARED, Widen::widen);
+    InferredColumns known = Inference.learn(table, expected, List.of(), settings);
+    GroupBuffer scratch = new GroupBuffer();
+    List<Object> unheld = new ArrayList<>();
+    boolean isNew = table.fields().isEmpty() && expected.fields().isEmpty();
+    for (Input value : values)
+      if (isNew
+          || value.write(scratch, scratch.mark(scratch.count()), known) == Input.NEEDS_COLUMNS)
+        Optional.ofNullable(value.undeclared()).ifPresent(unheld::add);
+    return unheld.isEmpty() ? known : Inference.learn(table, expected, unheld, settings);
   }
 }

@@ -10,7 +10,6 @@ import io.winnow.format.schema.Widen;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
@@ -75,7 +74,7 @@ final class RowTypes {
     Set<String> names = new HashSet<>();
     for (Input part : row.parts()) {
       for (Field field : part.type().fields()) {
-        if (!names.add(field.name())) throw clash(field);
+        if (!names.add(field.name())) throw clash(field.name());
         fields.add(field);
       }
     }
@@ -85,15 +84,20 @@ final class RowTypes {
 
   /** Refuses a value without a schema that has a key with the name of an added column. */
   static void checkAddedNames(Row row) {
-    if (row.parts().size() < 2 || !(row.parts().get(0).undeclared() instanceof Map<?, ?> object))
-      return;
-    for (Input part : row.parts())
-      for (Field field : part.type().fields())
-        if (object.containsKey(field.name())) throw clash(field);
+    if (row.parts().size() < 2 || !row.isSchemaless()) return;
+    Set<String> added = new HashSet<>();
+    row.parts().forEach(part -> part.type().fields().forEach(field -> added.add(field.name())));
+    row.parts()
+        .get(0)
+        .findKey(added)
+        .ifPresent(
+            name -> {
+              throw clash(name);
+            });
   }
 
-  private static BadRecordException clash(Field field) {
+  private static BadRecordException clash(String name) {
     return new BadRecordException("the record has a field with the name of an added column")
-        .within(field.name());
+        .within(name);
   }
 }

@@ -1,0 +1,70 @@
+package io.winnow.format.avro;
+
+import io.winnow.format.BadRecordException;
+import io.winnow.format.avro.AvroRewrite.Part;
+import io.winnow.format.schema.Times;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.time.DateTimeException;
+import java.time.OffsetDateTime;
+import java.util.List;
+import java.util.Optional;
+import org.apache.avro.LogicalTypes;
+import org.apache.avro.Schema;
+
+/** Debezium's types that a query cannot use as they arrive. */
+public final class DebeziumTypes {
+  private static final int MAX_SCALE = 20_000;
+
+  private DebeziumTypes() {}
+
+  /** The tag of the column that such a type has when it is not converted; empty for any other. */
+  public static Optional<String> unconvertedTag(Schema schema) {
+    if (schema.getType() == Schema.Type.STRING
+        && "io.debezium.time.ZonedTimestamp".equals(schema.getProp("connect.name")))
+      return Optional.of("string");
+    boolean decimal =
+        schema.getType() == Schema.Type.RECORD
+            && schema.getFullName().endsWith("io.debezium.data.VariableScaleDecimal")
+            && schema.getFields().stream()
+                .map(field -> field.schema().getType())
+                .toList()
+                .equals(List.of(Schema.Type.INT, Schema.Type.BYTES));
+    return decimal ? Optional.of("struct") : Optional.empty();
+  }
+
+  static Part convert(Schema schema) {
+    if (schema.getType() == Schema.Type.STRING)
+      return new Part(
+          LogicalTypes.timestampMicros().addToSchema(Schema.create(Schema.Type.LONG)),
+          (in, out) -> out.writeZigzag(micros(in.readText())));
+    // No DECIMAL holds every scale, so the digits are kept, as they are for any decimal too wide.
+    return new Part(
+        Schema.create(Schema.Type.STRING),
+        (in, out) -> {
+          long scale = in.readLong();
+          int length = in.readLength();
+          if (length == 0 || length > MAX_SCALE || Math.abs(scale) > MAX_SCALE)
+            throw new BadRecordException(
+                "a VariableScaleDecimal is empty, or past the limit of "
+                    + MAX_SCALE
+                    + " bytes or places");
+          in.countText(Math.abs(scale));
+          AvroRewrite.writeText(
+              new BigDecimal(new BigInteger(in.bytes, in.take(length), length), (int) scale)
+                  .toPlainString(),
+              out);
+        });
+  }
+
+  /** PostgreSQL's infinities become the values that it, and DuckDB, store for them. */
+  private static long micros(String text) {
+    if (text.equals("infinity") || text.equals("-infinity"))
+      return text.startsWith("-") ? -Long.MAX_VALUE : Long.MAX_VALUE;
+    try {
+      return Times.micros(OffsetDateTime.parse(text).toInstant());
+    } catch (DateTimeException | ArithmeticException e) {
+      throw new BadRecordException("a ZonedTimestamp is not a time in ISO 8601 with an offset");
+    }
+  }
+}

@@ -1,0 +1,166 @@
+package io.winnow.format.infer;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.BadRecordException;
+import io.winnow.format.mask.Mask;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.ListOf;
+import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Scalar;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Type;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The types that some places of a JSON value must have, from {@code columns.types} or a JSON
+ * Schema. The rest is inferred. The child * stands for a list's items and for any key.
+ *
+ * @param throughLists whether a list here passes these hints on to its items
+ */
+public record TypeHints(
+    TypeHints.Shape shape,
+    @Nullable ScalarHint scalar,
+    Map<String, TypeHints> children,
+    boolean throughLists) {
+  public static final String ANY = "*";
+  public static final TypeHints NONE = new TypeHints(Shape.FREE, null, Map.of(), true);
+
+  public enum Shape {
+    FREE,
+    SCALAR,
+    OBJECT,
+    MAP,
+    LIST
+  }
+
+  public static TypeHints of(ScalarHint scalar) {
+    return new TypeHints(Shape.SCALAR, scalar, Map.of(), false);
+  }
+
+  /**
+   * With a type, by its name in {@code columns.types}, at a path. Throws IllegalArgumentException.
+   */
+  public TypeHints with(List<String> path, String type) {
+    if (shape == Shape.SCALAR
+        || (path.isEmpty()
+            && (shape != Shape.FREE || (!children.isEmpty() && !type.equals("map")))))
+      throw new IllegalArgumentException("one place is given two types");
+    if (path.isEmpty())
+      return type.equals("map")
+          ? new TypeHints(Shape.MAP, null, children, true)
+          : new TypeHints(Shape.SCALAR, ScalarHint.parse(type), Map.of(), !type.equals("json"));
+    Map<String, TypeHints> more = new LinkedHashMap<>(children);
+    more.put(
+        path.get(0),
+        children.getOrDefault(path.get(0), NONE).with(path.subList(1, path.size()), type));
+    return new TypeHints(shape, null, more, true);
+  }
+
+  public boolean isEmpty() {
+    return shape == Shape.FREE && children.isEmpty();
+  }
+
+  public TypeHints child(String name) {
+    return children.isEmpty()
+        ? NONE
+        : children.getOrDefault(name, children.getOrDefault(ANY, NONE));
+  }
+
+  /** The hints for the items of a list that stands here; null if none may. */
+  @Nullable TypeHints items() {
+    return shape == Shape.LIST ? child(ANY) : throughLists ? this : null;
+  }
+
+  boolean takesObject() {
+    return shape != Shape.SCALAR && shape != Shape.LIST;
+  }
+
+  /**
+   * The value with its types. Throws BadRecordException, naming the field, if it does not fit them.
+   */
+  public @Nullable Object convert(@Nullable Object value) {
+    if (value == null || isEmpty()) return value;
+    TypeHints items = items();
+    if (value instanceof List<?> list && items != null)
+      return list.stream().map(items::convert).toList();
+    if (scalar != null) return scalar.convert(value);
+    if (!(value instanceof Map<?, ?> object) || !takesObject()) {
+      if (shape == Shape.FREE) return value;
+      throw new BadRecordException(
+          "the value is not " + (shape == Shape.LIST ? "an array" : "an object"));
+    }
+    Map<String, @Nullable Object> typed =
+        shape == Shape.MAP ? new KeyedObject() : new LinkedHashMap<>();
+    object.forEach(
+        (key, item) -> {
+          try {
+            typed.put((String) key, child((String) key).convert(item));
+          } catch (BadRecordException e) {
+            throw e.within((String) key);
+          }
+        });
+    return typed;
+  }
+
+  /**
+   * The hints for values to which the mask has been applied. Notes the rules that found a place.
+   */
+  public TypeHints masked(Mask mask, Set<Mask.Rule> matched) {
+    if (mask.isEmpty()) return this;
+    if (mask.excludes()) {
+      mask.allRules().forEach(matched::add);
+      return NONE;
+    }
+    if (shape == Shape.LIST)
+      return new TypeHints(shape, null, Map.of(ANY, child(ANY).masked(mask, matched)), false);
+    // What lies in a map, in raw JSON or in a place without a type is not declared, so any path
+    // may.
+    if (mask.replaces()
+        || shape == Shape.MAP
+        || shape == Shape.FREE
+        || (scalar != null && scalar.type().kind() == Scalar.Kind.JSON))
+      mask.allRules().forEach(matched::add);
+    if (mask.replaces()) return NONE;
+    Map<String, TypeHints> kept = new LinkedHashMap<>();
+    // A key whose value is hashed no longer has the type of the map's others.
+    children.forEach(
+        (name, child) ->
+            kept.put(
+                name,
+                child.masked(
+                    name.equals(ANY)
+                        ? mask.children().values().stream()
+                            .filter(m -> !m.excludes())
+                            .reduce(Mask.NONE, Mask::merge)
+                        : mask.child(name),
+                    matched)));
+    return new TypeHints(shape, scalar, kept, throughLists);
+  }
+
+  /** The columns that are known before any value has come; null where the shape is not. */
+  public @Nullable Type expected() {
+    if (throughLists) return null;
+    Type inner = shape == Shape.LIST || shape == Shape.MAP ? child(ANY).expected() : null;
+    return switch (shape) {
+      case FREE -> null;
+      case SCALAR -> requireNonNull(scalar).type();
+      case LIST -> inner == null ? null : new ListOf(inner, true);
+      case MAP -> inner == null ? null : new MapOf(inner, true);
+      case OBJECT -> {
+        List<Field> fields = new ArrayList<>();
+        children.forEach(
+            (name, child) -> {
+              Type type = child.expected();
+              if (type != null && Fit.isName(name)) fields.add(new Field(name, type, true));
+            });
+        yield Struct.UNDECLARED.with(fields);
+      }
+    };
+  }
+}

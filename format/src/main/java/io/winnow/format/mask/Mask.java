@@ -1,0 +1,145 @@
+package io.winnow.format.mask;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.Documents;
+import io.winnow.format.settings.SettingException;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What is excluded or hashed at one place in a value and beneath it. Names match ignoring case,
+ * since {@code Authorization} must not pass where {@code authorization} was meant. Lists have no
+ * part in a path, and the name * stands for any.
+ *
+ * @param rules those whose path ends here
+ */
+public record Mask(Set<Mask.Rule> rules, Map<String, Mask> children) {
+  public static final Mask NONE = new Mask(Set.of(), Map.of());
+  private static final String ANY = "*";
+
+  /**
+   * One path of a setting.
+   *
+   * @param hasher null for a path that is excluded
+   * @param optional whether a schema may lack the path
+   */
+  public record Rule(String setting, List<String> path, @Nullable Hasher hasher, boolean optional) {
+    public SettingException refuse(String reason) {
+      return new SettingException(setting, Documents.quote(String.join(".", path)) + " " + reason);
+    }
+  }
+
+  public static Mask of(List<Rule> rules) {
+    Mask all = NONE;
+    for (Rule rule : rules) {
+      Mask mask = new Mask(Set.of(rule), Map.of());
+      for (int i = rule.path.size() - 1; i >= 0; i--)
+        mask = new Mask(Set.of(), Map.of(fold(rule.path.get(i)), mask));
+      all = all.merge(mask);
+    }
+    return all;
+  }
+
+  private static String fold(String name) {
+    return name.toLowerCase(Locale.ROOT);
+  }
+
+  public boolean isEmpty() {
+    return rules.isEmpty() && children.isEmpty();
+  }
+
+  /** Where a place is both excluded and hashed, it is excluded. */
+  public boolean excludes() {
+    return !rules.isEmpty() && rules.stream().anyMatch(rule -> rule.hasher == null);
+  }
+
+  /** Whether the value here is replaced: by nothing, or else by its hash. */
+  public boolean replaces() {
+    return !rules.isEmpty();
+  }
+
+  public Rule rule() {
+    return rules.iterator().next();
+  }
+
+  public String hash(Object value) {
+    return requireNonNull(rule().hasher).of(value);
+  }
+
+  public Mask child(String name) {
+    return children.isEmpty() ? NONE : children.getOrDefault(fold(name), NONE).merge(anyChild());
+  }
+
+  /** What holds for every key of a map. */
+  public Mask anyChild() {
+    return children.getOrDefault(ANY, NONE);
+  }
+
+  /** Something for each key of a map that is named here, and for all other keys. */
+  public <T> Function<String, T> byKey(Function<Mask, T> make) {
+    Map<String, T> named = new HashMap<>();
+    children.keySet().forEach(key -> named.put(key, make.apply(child(key))));
+    T others = named.containsKey(ANY) ? named.get(ANY) : make.apply(NONE);
+    return key -> named.getOrDefault(fold(key), others);
+  }
+
+  public Mask without(Collection<String> names) {
+    Map<String, Mask> rest = new HashMap<>(children);
+    rest.keySet().removeAll(names);
+    return new Mask(rules, rest);
+  }
+
+  public Mask merge(Mask other) {
+    if (other.isEmpty() || isEmpty()) return isEmpty() ? other : this;
+    Set<Rule> both = new LinkedHashSet<>(rules);
+    both.addAll(other.rules);
+    Map<String, Mask> merged = new LinkedHashMap<>(children);
+    other.children.forEach((name, child) -> merged.merge(name, child, Mask::merge));
+    return new Mask(both, merged);
+  }
+
+  /** The rules here and beneath. */
+  public Stream<Rule> allRules() {
+    return Stream.concat(rules.stream(), children.values().stream().flatMap(Mask::allRules));
+  }
+
+  /** Refuses a path that a declared schema does not have, since a typo would leak what it meant. */
+  public void requireMatched(Set<Rule> matched, String schema) {
+    allRules()
+        .filter(rule -> !rule.optional && !matched.contains(rule))
+        .findFirst()
+        .ifPresent(
+            rule -> {
+              throw rule.refuse(
+                  "matches nothing in the schema "
+                      + Documents.quote(schema)
+                      + ". Mend the path, or end it with ? if some schemas lack it");
+            });
+  }
+
+  /** A value without a schema, as maps, lists and scalars, with this applied. Null if excluded. */
+  public @Nullable Object apply(@Nullable Object value) {
+    if (value == null || isEmpty()) return value;
+    if (excludes()) return null;
+    if (value instanceof List<?> items) return items.stream().map(this::apply).toList();
+    if (replaces()) return hash(value instanceof Map<?, ?> ? Documents.text(value) : value);
+    if (!(value instanceof Map<?, ?> object)) return value;
+    Map<Object, @Nullable Object> masked = new LinkedHashMap<>();
+    object.forEach(
+        (key, item) -> {
+          Mask child = child(String.valueOf(key));
+          if (!child.excludes()) masked.put(key, child.apply(item));
+        });
+    return masked;
+  }
+}

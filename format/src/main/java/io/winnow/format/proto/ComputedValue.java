@@ -1,0 +1,54 @@
+package io.winnow.format.proto;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.winnow.format.column.Buffer;
+import io.winnow.format.column.LeafBuffer;
+import io.winnow.format.schema.Scalar;
+import io.winnow.format.schema.Times;
+import io.winnow.format.schema.Type;
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A scalar that is worked out from a field's bytes: a well-known type, a hash, or JSON text. */
+final class ComputedValue extends ProtoValue {
+  /** Gives the Java value, or throws BadRecordException. Bytes are an array. */
+  interface Reader {
+    Object read(Walk walk, Slice value);
+  }
+
+  private final Scalar type;
+  private final Reader reader;
+
+  /** The type is a timestamp in microseconds, or text. */
+  ComputedValue(Scalar.Kind kind, Reader reader) {
+    type = Scalar.of(kind);
+    this.reader = reader;
+  }
+
+  Reader reader() {
+    return reader;
+  }
+
+  @Override
+  Type type() {
+    return type;
+  }
+
+  @Override
+  void walk(Walk walk, byte[] bytes, int from, int to, @Nullable Buffer out, int slot) {
+    Object value = reader.read(walk, new Slice(bytes, from, to));
+    if (value instanceof Instant time) {
+      if (out != null) ((LeafBuffer) out).add(slot, Times.micros(time));
+    } else {
+      walk.charge(((String) value).length());
+      if (out != null) ((LeafBuffer) out).add(slot, ((String) value).getBytes(UTF_8));
+    }
+  }
+
+  @Override
+  @Nullable Object find(Slice value, List<String> path) {
+    return path.isEmpty() ? reader.read(new Walk(true, null), value) : super.find(value, path);
+  }
+}

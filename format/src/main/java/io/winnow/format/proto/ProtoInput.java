@@ -1,0 +1,64 @@
+package io.winnow.format.proto;
+
+import io.winnow.format.BadRecordException;
+import io.winnow.format.column.GroupBuffer;
+import io.winnow.format.infer.InferredColumns;
+import io.winnow.format.input.Input;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.shred.KeySketch;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** One Protobuf message: the bytes from {@code from} on, which must not change. */
+record ProtoInput(ProtoPlan plan, byte[] bytes, int from) implements Input {
+  @Override
+  public Struct type() {
+    return plan.root().type();
+  }
+
+  @Override
+  public long retainedBytes() {
+    return 96L + bytes.length;
+  }
+
+  private Walk walk(Walk walk, @Nullable GroupBuffer root, int row) {
+    plan.root().walkFields(walk, new WireReader(bytes, from, bytes.length), root, row);
+    return walk;
+  }
+
+  @Override
+  public long check() {
+    // A number of one byte takes eight in its column.
+    long numbers = 3L * bytes.length;
+    try {
+      return numbers + walk(new Walk(false, null), null, 0).expansion;
+    } catch (BadRecordException e) {
+      // What is wrong may have been replaced by a later field, and then it does not count.
+      return numbers + walk(new Walk(true, null), null, 0).expansion;
+    }
+  }
+
+  @Override
+  public void sample(Map<String, KeySketch> sketches) {
+    walk(new Walk(true, sketches), null, 0);
+  }
+
+  @Override
+  public @Nullable Object get(List<String> path) {
+    return plan.root().find(new Slice(bytes, from, bytes.length), path);
+  }
+
+  @Override
+  public long write(GroupBuffer root, int row, InferredColumns inferred) {
+    Walk walk;
+    try {
+      walk = walk(new Walk(false, null), root, row);
+    } catch (Walk.Repeats | BadRecordException e) {
+      root.restartLast();
+      walk = walk(new Walk(true, null), root, row);
+    }
+    plan.report(walk);
+    return walk.expansion;
+  }
+}

@@ -1,0 +1,149 @@
+package io.winnow.format.proto;
+
+import com.google.protobuf.DescriptorProtos.DescriptorProto;
+import com.google.protobuf.DescriptorProtos.FileDescriptorProto;
+import com.google.protobuf.Descriptors.Descriptor;
+import com.google.protobuf.Descriptors.FieldDescriptor;
+import com.google.protobuf.Descriptors.FileDescriptor;
+import io.opentelemetry.proto.collector.logs.v1.ExportLogsServiceRequest;
+import io.opentelemetry.proto.collector.trace.v1.ExportTraceServiceRequest;
+import io.opentelemetry.proto.logs.v1.LogsData;
+import io.opentelemetry.proto.trace.v1.TracesData;
+import io.winnow.format.BadRecordException;
+import io.winnow.format.page.Bytes;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.LongConsumer;
+import java.util.stream.Stream;
+
+/**
+ * OpenTelemetry's batches of traces and logs, as rows. A batch holds resources, those hold scopes,
+ * and those hold spans or log records. A row is one of the last, with its resource and scope added.
+ */
+final class TelemetryRows {
+  private static final List<Descriptor> BATCHES =
+      List.of(
+          ExportTraceServiceRequest.getDescriptor(),
+          TracesData.getDescriptor(),
+          ExportLogsServiceRequest.getDescriptor(),
+          LogsData.getDescriptor());
+
+  // The numbers of the fields at the two levels between a batch and its rows.
+  private static final int OWNER = 1;
+  private static final int MEMBERS = 2;
+  private static final int SCHEMA_URL = 3;
+
+  /** Far beyond any number that OpenTelemetry will give a field of its own. */
+  private static final int RESOURCE_BASE = 100_000;
+
+  private static final int SCOPE_BASE = 100_010;
+
+  /** Every row repeats its resource, so a small batch could be made to fill the heap. */
+  private static final long MAX_BYTES = 64 << 20;
+
+  private final Descriptor row;
+
+  private TelemetryRows(Descriptor batch) {
+    Descriptor resources = batch.findFieldByNumber(1).getMessageType();
+    Descriptor scopes = resources.findFieldByNumber(MEMBERS).getMessageType();
+    Descriptor item = scopes.findFieldByNumber(MEMBERS).getMessageType();
+    DescriptorProto.Builder message =
+        DescriptorProto.newBuilder()
+            .setName(item.getName())
+            .addAllField(item.toProto().getFieldList());
+    addOwner(message, resources, RESOURCE_BASE);
+    addOwner(message, scopes, SCOPE_BASE);
+    FileDescriptor[] imports =
+        Stream.concat(Stream.of(item.getFile()), item.getFile().getDependencies().stream())
+            .toArray(FileDescriptor[]::new);
+    row =
+        ProtoDescriptors.link(
+                FileDescriptorProto.newBuilder()
+                    .setName("row.proto")
+                    .setPackage("winnow.telemetry")
+                    .setSyntax("proto3")
+                    .addMessageType(message),
+                List.of(imports))
+            .getMessageTypes()
+            .get(0);
+  }
+
+  private static void addOwner(DescriptorProto.Builder row, Descriptor level, int base) {
+    FieldDescriptor owner = level.findFieldByNumber(OWNER);
+    row.addField(owner.toProto().toBuilder().clearJsonName().setNumber(base + OWNER));
+    row.addField(
+        level.findFieldByNumber(SCHEMA_URL).toProto().toBuilder()
+            .clearJsonName()
+            .setName(owner.getName() + "_schema_url")
+            .setNumber(base + SCHEMA_URL));
+  }
+
+  /** OpenTelemetry's own descriptor for a batch of this name. */
+  static Optional<Descriptor> builtIn(String name) {
+    return BATCHES.stream().filter(batch -> batch.getFullName().equals(name)).findFirst();
+  }
+
+  /** Rows always follow the built-in descriptors, whoever has given the batch's. */
+  static Optional<TelemetryRows> of(Descriptor message) {
+    return message.getFullName().startsWith("opentelemetry.")
+        ? builtIn(message.getFullName()).map(TelemetryRows::new)
+        : Optional.empty();
+  }
+
+  Descriptor row() {
+    return row;
+  }
+
+  /** What all members of a resource or scope share, as fields of their rows. */
+  private record Level(Bytes shared, List<Slice> members) {}
+
+  List<byte[]> split(Slice batch, LongConsumer unknownFields) {
+    Walk walk = new Walk(true, null);
+    List<byte[]> rows = new ArrayList<>();
+    long total = 0;
+    for (WireReader in = new WireReader(batch); in.next(); ) {
+      if (in.number != 1 || in.wireType != WireReader.LENGTH) {
+        walk.unknownFields++;
+        continue;
+      }
+      Level resource = level(walk, in.value(), RESOURCE_BASE);
+      for (Slice scoped : resource.members) {
+        Level scope = level(walk, scoped, SCOPE_BASE);
+        for (Slice item : scope.members) {
+          // The item comes last, so that a damaged one cannot take the others' bytes for its own.
+          Bytes bytes =
+              new Bytes(resource.shared.size() + scope.shared.size() + item.to() - item.from());
+          total += 100 + bytes.array().length;
+          if (total > MAX_BYTES)
+            throw new BadRecordException(
+                "its rows, each with its resource and scope, take more than the limit of "
+                    + (MAX_BYTES >> 20)
+                    + " MiB");
+          bytes.write(resource.shared);
+          bytes.write(scope.shared);
+          bytes.write(item.bytes(), item.from(), item.to() - item.from());
+          rows.add(bytes.array());
+        }
+      }
+    }
+    if (walk.unknownFields > 0) unknownFields.accept(walk.unknownFields);
+    return rows;
+  }
+
+  private static Level level(Walk walk, Slice message, int base) {
+    Level level = new Level(new Bytes(0), new ArrayList<>());
+    for (WireReader in = new WireReader(message); in.next(); ) {
+      if (in.wireType != WireReader.LENGTH || in.number > SCHEMA_URL) {
+        walk.unknownFields++;
+      } else if (in.number == MEMBERS) {
+        level.members.add(in.value());
+      } else {
+        level.shared.writeVarint((long) (base + in.number) << 3 | WireReader.LENGTH);
+        level.shared.writeVarint(in.to - in.from);
+        level.shared.write(in.bytes, in.from, in.to - in.from);
+      }
+    }
+    return level;
+  }
+}

@@ -1,0 +1,44 @@
+package io.winnow.format.proto;
+
+import io.winnow.format.BadRecordException;
+import io.winnow.format.shred.KeySketch;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** One pass over a record, which checks it, samples it or writes it. */
+final class Walk {
+  private static final long MAX_EXPANSION = 64 << 20;
+
+  /**
+   * A field has come twice, or two of a oneof have. Only a careful walk can write such a record.
+   */
+  static final class Repeats extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    Repeats() {
+      super(null, null, false, false);
+    }
+  }
+
+  /** Whether each message's fields are gathered before any is written, so that the last wins. */
+  final boolean careful;
+
+  final @Nullable Map<String, KeySketch> sketches;
+  long unknownFields;
+  long expansion;
+
+  Walk(boolean careful, @Nullable Map<String, KeySketch> sketches) {
+    this.careful = careful;
+    this.sketches = sketches;
+  }
+
+  /** Counts what takes room in columns and none in the record: defaults, and the names of enums. */
+  void charge(long bytes) {
+    expansion += bytes;
+    if (expansion > MAX_EXPANSION)
+      throw new BadRecordException(
+          "its defaults, enums and JSON make more than the limit of "
+              + (MAX_EXPANSION >> 20)
+              + " MiB");
+  }
+}
