@@ -12,7 +12,7 @@ import org.apache.parquet.column.ColumnDescriptor;
 import org.apache.parquet.column.ValuesType;
 import org.apache.parquet.column.values.ValuesReader;
 import org.apache.parquet.column.values.rle.RunLengthBitPackingHybridDecoder;
-import org.apache.parquet.format.CompressionCodec;
+import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.DataPageHeader;
 import org.apache.parquet.format.DataPageHeaderV2;
 import org.apache.parquet.format.Encoding;
@@ -31,11 +31,13 @@ public final class ChunkDecoder {
   private final Levels levels;
   private final @Nullable Values values;
   private final Values dictionary;
+  private long entriesLeft;
 
   /** Appends to the given levels, and to the values unless they are null. */
-  public ChunkDecoder(Leaf leaf, CompressionCodec codec, Levels levels, @Nullable Values values) {
+  public ChunkDecoder(Leaf leaf, ColumnMetaData chunk, Levels levels, @Nullable Values values) {
     this.leaf = leaf;
-    this.codec = Codec.of(codec);
+    this.codec = Codec.of(chunk.codec);
+    this.entriesLeft = chunk.num_values;
     this.levels = levels;
     this.values = values;
     String type = leaf.element().type.name();
@@ -137,6 +139,9 @@ public final class ChunkDecoder {
       @Nullable RunLengthBitPackingHybridDecoder reps,
       @Nullable RunLengthBitPackingHybridDecoder defs)
       throws IOException {
+    if (count < 0 || count > entriesLeft)
+      throw new FormatException("its pages hold more values than the footer says");
+    entriesLeft -= count;
     int present = 0;
     for (int i = 0; i < count; i++) {
       int def = defs == null ? 0 : defs.readInt();

@@ -41,7 +41,7 @@ final class Cursor {
       levels.add(0, 0, rows);
     } else {
       ChunkDecoder decoder =
-          new ChunkDecoder(leaf, chunk.meta_data.codec, levels, levelsOnly ? null : values);
+          new ChunkDecoder(leaf, chunk.meta_data, levels, levelsOnly ? null : values);
       if (index == null) decoder.decode(ParquetFile.pages(file, chunk));
       else
         readPages(

@@ -93,8 +93,7 @@ final class InputGroup {
 
   private Levels decode(Leaf leaf, ColumnChunk chunk, @Nullable Values values) {
     Levels levels = new Levels();
-    new ChunkDecoder(leaf, chunk.meta_data.codec, levels, values)
-        .decode(ParquetFile.pages(pages, chunk));
+    new ChunkDecoder(leaf, chunk.meta_data, levels, values).decode(ParquetFile.pages(pages, chunk));
     return levels;
   }
 
