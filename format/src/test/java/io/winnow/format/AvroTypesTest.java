@@ -11,6 +11,7 @@ import static io.winnow.format.Fixtures.write;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.winnow.format.avro.AvroFiles;
 import io.winnow.format.avro.AvroInput;
 import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.file.ParquetFile;
@@ -24,13 +25,16 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.avro.Schema;
 import org.apache.avro.SchemaBuilder;
+import org.apache.avro.file.DataFileWriter;
 import org.apache.avro.generic.GenericDatumReader;
+import org.apache.avro.generic.GenericDatumWriter;
 import org.apache.avro.generic.GenericRecordBuilder;
 import org.apache.avro.io.DecoderFactory;
 import org.junit.jupiter.api.Test;
@@ -288,5 +292,16 @@ class AvroTypesTest {
                     SharedSchema.local(),
                     List.of(new AvroInput(new AvroPlan(schema, settings()), value, 0)))))
         .hasSize(1);
+  }
+
+  @Test
+  void aContainersRecordsEachHaveTheirOwnLimit() throws IOException {
+    Schema schema = schema("{'type':'array','items':'null'}");
+    Path file = dir.resolve("nulls.avro");
+    try (DataFileWriter<Object> out =
+        new DataFileWriter<>(new GenericDatumWriter<>()).create(schema, file.toFile())) {
+      for (int i = 0; i < 3; i++) out.append(Collections.nCopies(999_999, null));
+    }
+    assertThat(AvroFiles.readAll(file).records()).hasSize(3);
   }
 }

@@ -51,6 +51,9 @@ public final class AvroFiles {
             new AvroCursor(
                 Binary.fromConstantByteBuffer(container.nextBlock()).getBytes(), 0, false, null);
         for (long i = 0; i < count; i++, record++) {
+          // The limit is for each record, not for the block.
+          in.items = 0;
+          in.textBytes = 0;
           int start = in.at;
           root.skip(in);
           consumer.accept(Arrays.copyOfRange(in.bytes, start, in.at));
