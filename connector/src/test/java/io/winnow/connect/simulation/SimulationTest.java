@@ -86,7 +86,11 @@ class SimulationTest {
             "&& lastAfter(number) == 0",
             ""),
         new Mutant(
-            "recovery lists again after it reads", "lake/store/NumberedLog", "&& newer == 0", ""),
+                "recovery lists again after it reads",
+                "lake/store/NumberedLog",
+                "&& newer == 0",
+                "")
+            .from(960),
         new Mutant(
             "the newest entry is never pruned",
             "lake/store/NumberedLog",
@@ -103,10 +107,11 @@ class SimulationTest {
             "if (log.lastAfter(number) > 0) throw new FencedException(partition);",
             ""),
         new Mutant(
-            "uploads are listed before the fence",
-            "lake/commit/CommitLog",
-            "orphans.forEach(store::abort);",
-            "orphans(store.uploads(topicsDir)).forEach(store::abort);"),
+                "uploads are listed before the fence",
+                "lake/commit/CommitLog",
+                "orphans.forEach(store::abort);",
+                "orphans(store.uploads(topicsDir)).forEach(store::abort);")
+            .from(1080),
         new Mutant(
             "uploads are aborted only after the fence",
             "lake/commit/CommitLog",
@@ -138,10 +143,11 @@ class SimulationTest {
             "&& !newest.contains(key)",
             ""),
         new Mutant(
-            "a listing is corrected by the plans",
-            "lake/table/TableFiles",
-            "if (unseen.contains(plan.output().key())) continue;",
-            "if (!items.containsKey(plan.output().key())) continue;"),
+                "a listing is corrected by the plans",
+                "lake/table/TableFiles",
+                "if (unseen.contains(plan.output().key())) continue;",
+                "if (!items.containsKey(plan.output().key())) continue;")
+            .from(480),
         new Mutant(
             "Connect is given only offsets that the log holds",
             "connect/sink/PartitionWriter",
