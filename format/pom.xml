@@ -51,7 +51,6 @@
     <dependency>
       <groupId>com.google.protobuf</groupId>
       <artifactId>protobuf-java</artifactId>
-      <version>4.36.2</version>
     </dependency>
     <dependency>
       <groupId>io.opentelemetry.proto</groupId>

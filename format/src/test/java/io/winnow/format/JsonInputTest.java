@@ -7,6 +7,7 @@ import static io.winnow.format.Fixtures.read;
 import static io.winnow.format.Fixtures.realInput;
 import static io.winnow.format.Fixtures.settings;
 import static io.winnow.format.Fixtures.write;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.json.JsonInput;
@@ -19,7 +20,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.math.BigDecimal;
 import java.nio.file.Files;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -42,7 +42,7 @@ class JsonInputTest {
         lines.map(line -> new JsonInput(JsonLines.parse(line.replace('\'', '"')))).toList());
   }
 
-  private static Object value(Random random, int depth) {
+  static Object value(Random random, int depth) {
     return switch (random.nextInt(depth == 0 ? 7 : 11)) {
       case 0 -> null;
       case 1 -> random.nextBoolean();
@@ -168,13 +168,17 @@ class JsonInputTest {
 
   @Test
   void realEventsStayUnderTheLimit() throws IOException {
-    List<JsonInput> events = new ArrayList<>();
+    List<JsonInput> events;
     try (InputStream in =
         new GZIPInputStream(Files.newInputStream(realInput("github-webhooks.jsonl.gz")))) {
-      JsonLines.read(in, events::add);
+      events =
+          new String(in.readAllBytes(), UTF_8)
+              .lines()
+              .map(line -> new JsonInput(JsonLines.parse(line)))
+              .toList();
     }
     byte[] file = write(settings(), SharedSchema.local(), events);
-    System.out.println("webhook columns: " + columns(file).size());
+
     assertThat(columns(file))
         .isEqualTo(
             columns(
