@@ -11,7 +11,6 @@ import io.winnow.format.schema.Types;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.write.FileWriter;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.EnumMap;
@@ -24,7 +23,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "advise",
     description =
-        "Writes a Parquet, Avro or JSON Lines file in each layout, and prints the sizes and the settings to use.")
+        "Writes a Parquet, Avro, JSON Lines or Protobuf file in each layout, and prints the sizes and the settings to use.")
 final class Advise extends Base {
   @Parameters(paramLabel = "FILE")
   Path file;
@@ -45,8 +44,7 @@ final class Advise extends Base {
       Map<String, String> trial = new HashMap<>(config);
       trial.putIfAbsent(WriterSettings.SHRED.name(), "*");
       trial.put(WriterSettings.LAYOUT.name(), layout.name());
-      FileWriter.Summary result =
-          input.convert(new WriterSettings(trial), OutputStream.nullOutputStream());
+      FileWriter.Summary result = input.measure(trial);
       results.put(layout, result);
       out()
           .printf(

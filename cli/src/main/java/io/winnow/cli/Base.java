@@ -1,5 +1,6 @@
 package io.winnow.cli;
 
+import io.winnow.format.decode.InputSettings;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.WriterSettings;
@@ -20,6 +21,7 @@ import picocli.CommandLine.Option;
 abstract class Base implements Callable<Integer> {
   private static final List<String> KNOWN =
       Stream.of(
+              InputSettings.ALL,
               WriterSettings.ALL,
               StoreSettings.ALL,
               CompactionSettings.ALL,

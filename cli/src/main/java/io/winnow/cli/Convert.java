@@ -1,5 +1,6 @@
 package io.winnow.cli;
 
+import io.winnow.format.decode.InputSettings;
 import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.schema.SplitColumn;
 import io.winnow.format.schema.Types;
@@ -13,13 +14,15 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.UUID;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
 @Command(
     name = "convert",
     description =
-        "Writes an Avro container or JSON Lines file as Parquet, through the connector's writer.")
+        "Writes an Avro container, JSON Lines, Parquet or delimited Protobuf file as Parquet, through the connector's writer.")
 final class Convert extends Base {
   @Parameters(index = "0", paramLabel = "IN")
   Path input;
@@ -40,11 +43,18 @@ final class Convert extends Base {
         target.resolveSibling("." + target.getFileName() + "." + UUID.randomUUID() + ".partial");
     try {
       FileWriter.Summary file;
+      LongAdder unknownFields = new LongAdder();
       try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(partial))) {
-        file = new InputFile(input).convert(settings, out);
+        file = new InputFile(input).convert(config, out, unknownFields::add);
       }
       Files.move(partial, target, StandardCopyOption.ATOMIC_MOVE);
-      UnmatchedPaths.in(settings, file.type())
+      if (unknownFields.sum() > 0)
+        err()
+            .println(
+                "winnow: " + unknownFields + " fields that the descriptor lacks were not stored");
+      Stream.concat(
+              UnmatchedPaths.in(settings, file.type()).stream(),
+              new InputSettings(config).unmatchedIn(file.type()).stream())
           .forEach(warning -> err().println("winnow: " + warning));
       SplitColumn.describe(SplitColumn.in(file.type()))
           .forEach(line -> err().println("winnow: " + line));

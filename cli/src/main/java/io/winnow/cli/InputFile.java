@@ -2,19 +2,26 @@ package io.winnow.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.protobuf.CodedInputStream;
+import com.google.protobuf.InvalidProtocolBufferException;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.avro.AvroFiles;
 import io.winnow.format.avro.AvroInput;
 import io.winnow.format.avro.AvroPlan;
+import io.winnow.format.avro.AvroRewrite;
+import io.winnow.format.decode.InputSettings;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.input.Input;
 import io.winnow.format.input.Row;
-import io.winnow.format.json.JsonLines;
+import io.winnow.format.json.JsonFormat;
+import io.winnow.format.proto.ProtoPlan;
 import io.winnow.format.read.RecordReader;
+import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
 import io.winnow.lake.table.Table;
+import java.io.BufferedInputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -23,13 +30,26 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.LongConsumer;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.ZipException;
+import org.apache.avro.Schema;
+import org.jspecify.annotations.Nullable;
 
-/** A user's file as the writer's input: an Avro container, JSON Lines (.gz too), or Parquet. */
+/**
+ * A user's file as the writer's input: an Avro container, JSON Lines, Parquet, or with {@code
+ * value.message} Protobuf messages that each follow their length. The text and Protobuf may be
+ * gzipped.
+ */
 public record InputFile(Path path) {
+  private static final int MAX_MESSAGE_BYTES = 256 << 20;
+
+  /** A record as a topic would hold it, less any schema id, and the rows that it gives. */
+  public record Value(byte[] bytes, @Nullable Schema avro, List<Input> rows) {}
+
   private boolean startsWith(String magic) throws IOException {
     if (Files.isDirectory(path)) throw new IOException(path + " is a folder, not a file");
     try (InputStream in = Files.newInputStream(path)) {
@@ -41,28 +61,34 @@ public record InputFile(Path path) {
     return startsWith("Obj\1");
   }
 
-  public void read(WriterSettings settings, Consumer<Input> each) throws IOException {
+  /**
+   * The last argument is told of Protobuf fields that the descriptor lacks, as rows are written.
+   */
+  public void read(Map<String, String> config, Consumer<Value> each, LongConsumer unknownFields)
+      throws IOException {
+    WriterSettings settings = new WriterSettings(config);
+    InputSettings input = new InputSettings(config);
     try {
-      if (isAvro()) {
-        AvroFiles.read(
-            path,
-            schema -> {
-              AvroPlan plan = new AvroPlan(schema, settings);
-              return bytes -> each.accept(new AvroInput(plan, bytes, 0));
-            });
+      if (input.message != null) {
+        ProtoPlan plan = new ProtoPlan(input.message, input.mask, settings, unknownFields);
+        readDelimited(bytes -> each.accept(new Value(bytes, null, plan.read(bytes, 0))));
+      } else if (input.format == InputSettings.Format.PROTOBUF) {
+        throw new SettingException(
+            InputSettings.MESSAGE.name(), "is needed to read Protobuf from a file");
+      } else if (isAvro()) {
+        AvroFiles.read(path, schema -> avro(schema, input, settings, each));
       } else if (startsWith("PAR1")) {
         try (Table table = Table.open(path.toString(), Map.of())) {
           RecordReader records = new RecordReader(table.read(table.files().get(0)));
-          AvroPlan plan = new AvroPlan(records.schema(), settings);
+          Consumer<byte[]> avro = avro(records.schema(), input, settings, each);
           records.forEachRemaining(
-              record ->
-                  each.accept(new AvroInput(plan, AvroFiles.encode(plan.schema(), record), 0)));
+              record -> avro.accept(AvroFiles.encode(records.schema(), record)));
         }
       } else {
-        try (InputStream in = Files.newInputStream(path)) {
-          JsonLines.read(
-              path.toString().endsWith(".gz") ? new GZIPInputStream(in, 1 << 16) : in,
-              each::accept);
+        JsonFormat json = new JsonFormat(input.types, input.mask, null);
+        try (InputStream in = open()) {
+          JsonValues.read(
+              in, bytes -> each.accept(new Value(bytes, null, List.of(json.read(bytes, 0)))));
         }
       }
     } catch (BadRecordException | EOFException | ZipException e) {
@@ -70,25 +96,74 @@ public record InputFile(Path path) {
     }
   }
 
+  private InputStream open() throws IOException {
+    InputStream in = Files.newInputStream(path);
+    return new BufferedInputStream(
+        path.toString().endsWith(".gz") ? new GZIPInputStream(in, 1 << 16) : in, 1 << 16);
+  }
+
+  private static AvroRewrite rewrite(AvroPlan plan, InputSettings input, WriterSettings settings) {
+    return new AvroRewrite(plan, input.mask, (field, schema) -> !settings.confluent, settings);
+  }
+
+  private static Consumer<byte[]> avro(
+      Schema schema, InputSettings input, WriterSettings settings, Consumer<Value> each) {
+    AvroPlan plan = new AvroPlan(schema, settings);
+    AvroRewrite rewrite = rewrite(plan, input, settings);
+    return bytes ->
+        each.accept(
+            new Value(bytes, schema, List.of(rewrite.apply(new AvroInput(plan, bytes, 0)))));
+  }
+
+  private void readDelimited(Consumer<byte[]> each) throws IOException {
+    long record = 1;
+    try (InputStream in = open()) {
+      for (int first = in.read(); first >= 0; first = in.read(), record++) {
+        int length = CodedInputStream.readRawVarint32(first, in);
+        byte[] bytes = length < 0 || length > MAX_MESSAGE_BYTES ? null : in.readNBytes(length);
+        if (bytes == null || bytes.length < length)
+          throw new BadRecordException(
+              "the file is truncated, or its messages do not each follow their length as a varint");
+        each.accept(bytes);
+      }
+    } catch (BadRecordException | InvalidProtocolBufferException e) {
+      throw new BadRecordException("record " + record + ": " + e.getMessage());
+    }
+  }
+
   /** Writes all records as one Parquet file. */
-  public FileWriter.Summary convert(WriterSettings settings, OutputStream out) throws IOException {
+  public FileWriter.Summary convert(
+      Map<String, String> config, OutputStream out, LongConsumer unknownFields) throws IOException {
+    WriterSettings settings = new WriterSettings(config);
     FileWriter writer = new FileWriter(settings, SharedSchema.local(), out);
     read(
-        settings,
-        input ->
-            writer
-                .write(Row.of(input))
-                .ifPresent(
-                    reason -> {
-                      throw new BadRecordException(
-                          "it cannot share a file with the records before it: " + reason);
-                    }));
-    if (writer.rows() == 0 && isAvro())
-      writer.declare(
-          Row.of(
-              new AvroInput(
-                  new AvroPlan(AvroFiles.readAll(path).schema(), settings), new byte[0], 0)));
+        config,
+        value ->
+            value.rows.forEach(
+                row ->
+                    writer
+                        .write(Row.of(row))
+                        .ifPresent(
+                            reason -> {
+                              throw new BadRecordException(
+                                  "it cannot share a file with the records before it: " + reason);
+                            })),
+        unknownFields);
+    if (writer.rows() == 0 && isAvro()) {
+      AvroPlan plan =
+          rewrite(
+                  new AvroPlan(AvroFiles.readAll(path).schema(), settings),
+                  new InputSettings(config),
+                  settings)
+              .plan();
+      writer.declare(Row.of(new AvroInput(plan, new byte[0], 0)));
+    }
     return writer.finish(new RecordKeys(false), Map.of());
+  }
+
+  /** What the file becomes under these settings, which is written nowhere. */
+  public FileWriter.Summary measure(Map<String, String> config) throws IOException {
+    return convert(config, OutputStream.nullOutputStream(), fields -> {});
   }
 
   /** The size as ordinary Parquet: whole maps, every column, plain and dictionary encodings. */
@@ -102,6 +177,6 @@ public record InputFile(Path path) {
             "keep",
             "parquet.encodings",
             "conservative"));
-    return convert(new WriterSettings(plain), OutputStream.nullOutputStream()).bytes();
+    return measure(plain).bytes();
   }
 }

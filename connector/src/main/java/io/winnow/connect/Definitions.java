@@ -3,9 +3,10 @@ package io.winnow.connect;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.Decoder;
 import io.winnow.connect.input.KafkaColumns;
-import io.winnow.connect.input.RegistrySettings;
 import io.winnow.connect.input.SiblingFiles;
 import io.winnow.connect.partition.Folders;
+import io.winnow.connect.registry.RegistrySettings;
+import io.winnow.format.decode.InputSettings;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.compact.CompactionSettings;
@@ -26,6 +27,7 @@ final class Definitions {
     groups.put(
         "Input",
         Stream.of(
+                InputSettings.ALL,
                 Decoder.SETTINGS,
                 RegistrySettings.ALL,
                 KafkaColumns.SETTINGS,

@@ -2,10 +2,12 @@ package io.winnow.connect;
 
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.Decoder;
-import io.winnow.connect.input.RegistrySettings;
 import io.winnow.connect.input.Rows;
+import io.winnow.connect.input.Surroundings;
 import io.winnow.connect.partition.Folders;
+import io.winnow.connect.registry.RegistrySettings;
 import io.winnow.format.Documents;
+import io.winnow.format.mask.Mask;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.WriterSettings;
@@ -27,7 +29,8 @@ final class Validation {
       Pattern.compile(
           "name|topics|topics\\.regex|tasks\\.max.*|task\\.class|connector\\..*|config\\..*|(key|value|header)\\.converter.*|transforms.*|predicates.*|errors\\..*|(consumer|producer|admin)\\.override\\..*|confluent\\..*|kafka\\.admin\\..*|s3\\.credentials\\.provider\\..*|schema\\.registry\\.ssl\\..*|winnow\\.task\\.number");
   private static final Pattern OURS =
-      Pattern.compile("(map\\.shredding|empty|compaction|parquet|rotate|buffer|delivery)\\..*");
+      Pattern.compile(
+          "(map\\.shredding|columns|empty|compaction|parquet|rotate|buffer|delivery)\\..*");
   private static final Pattern READS_VALUE =
       Pattern.compile(
           ".*(\\$Value|ValueToKey|ExtractNewRecordState|ExtractNewDocumentState|EventRouter)");
@@ -61,8 +64,8 @@ final class Validation {
     check.accept(() -> StoreSettings.check(config));
     check.accept(() -> checkBytePath(config));
     check.accept(() -> checkTransforms(config));
-    check.accept(() -> new Folders(new SinkSettings(config), CustomPartitioner::load));
-    check.accept(() -> new Rows(new SinkSettings(config), System::currentTimeMillis));
+    check.accept(() -> checkFoldersHaveTheirFields(new SinkSettings(config)));
+    check.accept(() -> new Rows(new SinkSettings(config), Surroundings.NONE));
     return new Config(new ArrayList<>(values.values()));
   }
 
@@ -91,12 +94,27 @@ final class Validation {
   }
 
   private static void checkBytePath(Map<String, String> config) {
-    if (converts(config, "ByteArray") && Decoder.usesRegistry(config))
-      new RegistrySettings(config).checkSupported();
-    if (converts(config, "ByteArray") && !Decoder.readsBytes(config))
+    if (!converts(config, "ByteArray") || Decoder.readsUnframed(config)) return;
+    RegistrySettings registry = new RegistrySettings(config);
+    if (!registry.namesOne())
       throw new SettingException(
           "schema.registry.url",
-          "with ByteArrayConverter Winnow reads the Avro itself, and needs this or value.schema");
+          "with ByteArrayConverter Winnow reads the bytes itself, and needs this, value.schema, value.message or value.format=json");
+    registry.checkSupported();
+  }
+
+  /** Every record would be a bad one, or land in the folder of nulls. */
+  private static void checkFoldersHaveTheirFields(SinkSettings settings) {
+    for (String path : new Folders(settings, CustomPartitioner::load).fieldPaths()) {
+      Mask mask = settings.input.mask;
+      for (String name : path.split("\\.", -1)) {
+        mask = mask.child(name);
+        if (mask.excludes())
+          throw new SettingException(
+              "partition.field.name",
+              Documents.quote(path) + " is in columns.exclude, so it cannot name a folder");
+      }
+    }
   }
 
   private static Optional<String> valueTransform(Map<String, String> config) {
@@ -138,6 +156,11 @@ final class Validation {
     if (WriterSettings.EMPTY.get(config) == WriterSettings.EmptyColumns.DECLARE)
       notes.add(
           "empty.columns=declare: only Winnow's reader opens these files. Spark, Trino, Athena, DuckDB and pyarrow do not.");
+    if (converts(config, "Json")
+        && "false".equals(config.get("value.converter.schemas.enable"))
+        && valueTransform(config).isEmpty())
+      notes.add(
+          "This config could skip the conversion to maps: set value.converter=org.apache.kafka.connect.converters.ByteArrayConverter and value.format=json.");
     if (converts(config, "Avro") && valueTransform(config).isEmpty())
       notes.add(
           "This config could skip the conversion to Structs: set value.converter=org.apache.kafka.connect.converters.ByteArrayConverter, and schema.registry.url to the registry.");

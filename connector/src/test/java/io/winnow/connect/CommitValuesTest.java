@@ -67,7 +67,7 @@ class CommitValuesTest extends SinkCase {
     JsonNode entry =
         Documents.JSON.readTree(store.get("topics/_winnow/log/events/0/00000000000000000002.json"));
     assertThat(entry.path("counts").toString())
-        .isEqualTo("{\"taken\":7,\"rows\":5,\"rejected\":1,\"skipped\":1}");
+        .isEqualTo("{\"taken\":7,\"written\":5,\"rows\":5,\"rejected\":1,\"skipped\":1}");
     assertThat(entry.at("/files/0/data/key").asText())
         .isEqualTo("events/kind=even/y=1970/events+0+0000000000.zstd.parquet");
     assertThat(entry.at("/files/0/content").toString().replace('"', '\''))

@@ -145,7 +145,7 @@ class RegistryTest extends SinkCase {
         .contains(
             "topic events partition 0 offset 0: wrong magic byte 0x7b",
             "offset 1: unknown schema id 99",
-            "offset 2: schema id 3 is \"PROTOBUF\"",
+            "offset 2: schema id 3 is refused: not valid .proto text",
             "offset 3: the record is truncated");
     assertThat(Lander.ids(table)).containsExactly(4L);
   }
@@ -158,7 +158,8 @@ class RegistryTest extends SinkCase {
         .start(serve(HttpServer.create()), "errors.tolerance=all")
         .pollUntil(() -> worker.clock.addAndGet(1000) > 0 && authorizations.size() >= 3);
     status = 200;
-    worker.clock.addAndGet(60_000);
+    // The last refusal may still be on its way, and the pause after it needs time to pass.
+    worker.pollUntil(() -> worker.clock.addAndGet(1000) > 0 && Lander.ids(table).size() == 3);
     worker.drain();
     assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(3));
   }
@@ -269,9 +270,9 @@ class RegistryTest extends SinkCase {
     assertThatThrownBy(worker.start(url, "errors.tolerance=all")::drain)
         .hasMessageContainingAll("\"pii\"", "ENCRYPT", "ruleSet");
     assertThatThrownBy(
-            worker.start(url, "errors.tolerance=all", "bearer.auth.credentials.source=OAUTHBEARER")
+            worker.start(url, "errors.tolerance=all", "bearer.auth.credentials.source=CUSTOM")
                 ::drain)
-        .hasMessageContaining("bearer.auth.credentials.source: \"OAUTHBEARER\"");
+        .hasMessageContaining("bearer.auth.credentials.source: \"CUSTOM\"");
     assertThat(worker.deadLetters).isEmpty();
   }
 }

@@ -54,7 +54,15 @@ class SettingsTest {
       behavior.on.null.values=write | behavior.on.null.values | without its key
       value.converter=org.apache.kafka.connect.converters.ByteArrayConverter | schema.registry.url | value.schema
       value.converter=ByteArrayConverter;value.schema="int";transforms=t;transforms.t.type=org.apache.kafka.connect.transforms.MaskField$Value | transforms | Structs
-      value.converter=ByteArrayConverter;schema.registry.url=http://r;value.converter.bearer.auth.credentials.source=OAUTHBEARER | bearer.auth.credentials.source | not supported
+      value.converter=ByteArrayConverter;schema.registry.url=http://r;value.converter.bearer.auth.credentials.source=CUSTOM | bearer.auth.credentials.source | not supported
+      value.converter=ByteArrayConverter;schema.registry.url=http://r;bearer.auth.credentials.source=OAUTHBEARER | bearer.auth.issuer.endpoint.url | is needed
+      columns.hash=email | columns.hash.secret | is needed
+      columns.exclude=a..b | columns.exclude | expected a name
+      columns.exclude=emial;value.schema="int" | columns.exclude | matches nothing
+      columns.exclude=user;partitioner.class=field;partition.field.name=user.land | partition.field.name | cannot name a folder
+      columns.types=at:time | columns.types | is not a type
+      value.message=a.B | value.format | must be protobuf
+      value.format=protobuf;value.message=a.B;value.descriptor=absent.desc | value.descriptor | cannot be read
       s3.object.tagging=true;s3.object.tagging.key.value.pairs=a:1,b:1,c:1,d:1,e:1,f:1,g:1,h:1 | s3.object.tagging.key.value.pairs | at most seven
       s3.sse.customer.key=hunter2 | s3.sse.customer.key | the value is not valid
       store.url=ftp://user:hunter2@host | store.url | http://

@@ -13,7 +13,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.apicurio.registry.utils.converter.avro.AvroData;
 import io.winnow.connect.input.Decoder;
+import io.winnow.connect.input.Surroundings;
 import io.winnow.format.Documents;
+import io.winnow.format.decode.InputSettings;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.write.SharedSchema;
 import java.io.IOException;
@@ -32,12 +34,18 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class StructsTest {
   private static byte[] convert(List<SchemaAndValue> values, String... config) {
-    Decoder decoder = new Decoder(config(config), settings(config), () -> 0);
+    Decoder decoder =
+        new Decoder(
+            config(config), new InputSettings(config(config)), settings(config), Surroundings.NONE);
     return write(
         settings(config),
         SharedSchema.local(),
         values.stream()
-            .map(v -> decoder.value(new SinkRecord("t", 0, null, null, v.schema(), v.value(), 0)))
+            .map(
+                v ->
+                    decoder
+                        .value(new SinkRecord("t", 0, null, null, v.schema(), v.value(), 0))
+                        .get(0))
             .toList());
   }
 

@@ -153,7 +153,7 @@ public final class Lander {
         });
     log.commit(
         before.advanced(end, null, List.of()).filedAt(now, false, ""),
-        new Counts(end - next(), end - next(), 0, 0),
+        new Counts(end - next(), end - next(), end - next(), 0, 0),
         files);
     log.pruneBefore(log.number() - keptEntries);
   }

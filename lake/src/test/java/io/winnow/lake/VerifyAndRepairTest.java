@@ -189,14 +189,15 @@ class VerifyAndRepairTest {
     assertThat(Lander.ids(Lander.table(restored))).isEqualTo(Lander.upTo(8));
   }
 
-  @Test
-  void countsThatDoNotAddUpCommitNothing() {
+  @ParameterizedTest
+  @ValueSource(ints = {0, 7})
+  void countsThatDoNotAddUpCommitNothing(int writtenAndNotInFiles) {
     Lander lander = lander(store);
     assertThatThrownBy(
             () ->
                 lander.log.commit(
                     lander.log.progress().advanced(10, null, List.of()),
-                    new Counts(10, 0, 2, 1),
+                    new Counts(10, writtenAndNotInFiles, writtenAndNotInFiles, 2, 1),
                     List.of()))
         .isInstanceOf(CommitException.class)
         .hasMessageContaining("does not add up");

@@ -1,5 +1,6 @@
 package io.winnow.connect.config;
 
+import io.winnow.format.decode.InputSettings;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.commit.FileTags;
@@ -188,6 +189,7 @@ public final class SinkSettings {
   public final Map<String, String> raw;
   public final String name;
   public final String task;
+  public final InputSettings input;
   public final WriterSettings writer;
   public final String topicsDir;
   public final String fileDelimiter;
@@ -226,6 +228,7 @@ public final class SinkSettings {
     raw = config;
     name = config.getOrDefault("name", "");
     task = config.getOrDefault(TASK_NUMBER, "0");
+    input = new InputSettings(config);
     writer = new WriterSettings(config);
     topicsDir = TOPICS_DIR.get(config);
     fileDelimiter = FILE_DELIM.get(config);

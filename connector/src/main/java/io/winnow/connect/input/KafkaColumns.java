@@ -65,39 +65,43 @@ public final class KafkaColumns {
     hasKey = COLUMNS.get(config).contains("key");
     others = COLUMNS.get(config).stream().filter(name -> !name.equals("key")).toList();
     plan =
-        decoder.plan(
-            Schema.createRecord(
-                "Kafka",
-                null,
-                null,
-                false,
-                others.stream()
-                    .map(
-                        name ->
-                            new Schema.Field(
-                                PREFIX + name,
-                                switch (name) {
-                                  case "headers" ->
-                                      SchemaBuilder.map()
-                                          .values(
-                                              SchemaBuilder.unionOf()
-                                                  .nullType()
-                                                  .and()
-                                                  .stringType()
-                                                  .endUnion());
-                                  case "topic" -> Schema.create(Schema.Type.STRING);
-                                  case "partition" -> Schema.create(Schema.Type.INT);
-                                  case "offset" -> Schema.create(Schema.Type.LONG);
-                                  default ->
-                                      Schema.createUnion(
-                                          Schema.create(Schema.Type.NULL),
-                                          LogicalTypes.timestampMillis()
-                                              .addToSchema(Schema.create(Schema.Type.LONG)));
-                                }))
-                    .toList()));
+        decoder
+            .structs()
+            .plan(
+                Schema.createRecord(
+                    "Kafka",
+                    null,
+                    null,
+                    false,
+                    others.stream()
+                        .map(
+                            name ->
+                                new Schema.Field(
+                                    PREFIX + name,
+                                    switch (name) {
+                                      case "headers" ->
+                                          SchemaBuilder.map()
+                                              .values(
+                                                  SchemaBuilder.unionOf()
+                                                      .nullType()
+                                                      .and()
+                                                      .stringType()
+                                                      .endUnion());
+                                      case "topic" -> Schema.create(Schema.Type.STRING);
+                                      case "partition" -> Schema.create(Schema.Type.INT);
+                                      case "offset" -> Schema.create(Schema.Type.LONG);
+                                      default ->
+                                          Schema.createUnion(
+                                              Schema.create(Schema.Type.NULL),
+                                              LogicalTypes.timestampMillis()
+                                                  .addToSchema(Schema.create(Schema.Type.LONG)));
+                                    }))
+                        .toList()));
     deleted =
         new AvroInput(
-            decoder.plan(wrap("Deleted", PREFIX + "deleted", Schema.create(Schema.Type.BOOLEAN))),
+            decoder
+                .structs()
+                .plan(wrap("Deleted", PREFIX + "deleted", Schema.create(Schema.Type.BOOLEAN))),
             new byte[] {1},
             0);
   }
@@ -122,7 +126,7 @@ public final class KafkaColumns {
       row.add(
           new AvroInput(
               keyPlans.computeIfAbsent(
-                  key.plan(), p -> decoder.plan(wrap("Key", PREFIX + "key", p.schema()))),
+                  key.plan(), p -> decoder.structs().plan(wrap("Key", PREFIX + "key", p.schema()))),
               key.bytes(),
               key.from()));
     }
@@ -173,12 +177,12 @@ public final class KafkaColumns {
     Object key = record.key();
     try {
       if (key instanceof byte[] bytes && keyFormat == KeyFormat.AVRO)
-        return decoder.wireKey(record.originalTopic(), bytes);
+        return decoder.framedKey(record, bytes);
       if (key instanceof byte[] && keyFormat == KeyFormat.BYTES)
-        return decoder.connect(org.apache.kafka.connect.data.Schema.BYTES_SCHEMA, key);
+        return decoder.structs().of(org.apache.kafka.connect.data.Schema.BYTES_SCHEMA, key);
       return record.keySchema() == null || key instanceof byte[]
-          ? decoder.connect(org.apache.kafka.connect.data.Schema.STRING_SCHEMA, text(key))
-          : decoder.connect(record.keySchema(), key);
+          ? decoder.structs().of(org.apache.kafka.connect.data.Schema.STRING_SCHEMA, text(key))
+          : decoder.structs().of(record.keySchema(), key);
     } catch (BadRecordException e) {
       throw e.within(PREFIX + "key");
     }

@@ -1,42 +1,57 @@
 package io.winnow.connect.input;
 
 import io.winnow.connect.config.SinkSettings;
+import io.winnow.format.avro.AvroInput;
 import io.winnow.format.input.Input;
 import io.winnow.format.input.Row;
 import io.winnow.format.settings.SettingException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.LongSupplier;
+import java.util.stream.Stream;
 import org.apache.kafka.connect.sink.SinkRecord;
 
-/** Makes a record's row: its value, and any Kafka columns. */
+/** Makes a record's rows: each a value, and any Kafka columns. On the task's thread. */
 public final class Rows {
+  /** The record is the one that may be stored: its key and headers have been masked. */
+  public record Decoded(SinkRecord record, List<Row> rows, List<AvroInput> siblings) {}
+
   private final Decoder decoder;
+  private final KafkaMask mask;
   private final KafkaColumns columns;
   private final SiblingFiles siblings;
 
-  public Rows(SinkSettings settings, LongSupplier clock) {
-    decoder = new Decoder(settings.raw, settings.writer, clock);
+  public Rows(SinkSettings settings, Surroundings task) {
+    decoder = new Decoder(settings.raw, settings.input, settings.writer, task);
+    mask = new KafkaMask(settings.input.mask);
     columns = new KafkaColumns(settings.raw, decoder);
     siblings = new SiblingFiles(settings.raw, decoder, columns);
     if (settings.nullValues == SinkSettings.NullValues.WRITE
         && !columns.hasKey()
-        && !SiblingFiles.KEYS.get(settings.raw)) {
+        && !SiblingFiles.KEYS.get(settings.raw))
       throw new SettingException(
           "behavior.on.null.values",
           "a delete means nothing without its key: add key to kafka.columns, or set store.kafka.keys=true");
-    }
   }
 
-  public SiblingFiles siblings() {
-    return siblings;
+  public List<SiblingFiles.Kind> siblingKinds() {
+    return siblings.kinds();
   }
 
-  public Row of(SinkRecord record) {
-    if (columns.isEmpty() && record.value() != null) return Row.of(decoder.value(record));
-    List<Input> parts = new ArrayList<>(3);
-    if (record.value() != null) parts.add(decoder.value(record));
-    columns.addTo(parts, record);
-    return new Row(parts, record.value() != null);
+  public Decoded of(SinkRecord original) {
+    List<Input> values = original.value() == null ? null : decoder.value(original);
+    SinkRecord record = mask.apply(original);
+    if (values != null && values.size() == 1 && columns.isEmpty())
+      return new Decoded(record, List.of(Row.of(values.get(0))), siblings.of(record));
+    List<Input> added = new ArrayList<>(3);
+    columns.addTo(added, record);
+    List<Row> rows =
+        values == null
+            ? List.of(new Row(added, false))
+            : values.stream()
+                .map(
+                    value ->
+                        new Row(Stream.concat(Stream.of(value), added.stream()).toList(), true))
+                .toList();
+    return new Decoded(record, rows, siblings.of(record));
   }
 }

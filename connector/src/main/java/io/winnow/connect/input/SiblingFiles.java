@@ -104,14 +104,16 @@ public final class SiblingFiles {
     if (KEYS.get(config)) kinds.add(new Kind("keys", KEYS_FORMAT.get(config)));
     if (HEADERS.get(config)) kinds.add(new Kind("headers", HEADERS_FORMAT.get(config)));
     headers =
-        decoder.plan(
-            Schema.createArray(
-                SchemaBuilder.record("ConnectDefault")
-                    .namespace("io.confluent.connect.avro")
-                    .fields()
-                    .requiredString("key")
-                    .requiredString("value")
-                    .endRecord()));
+        decoder
+            .structs()
+            .plan(
+                Schema.createArray(
+                    SchemaBuilder.record("ConnectDefault")
+                        .namespace("io.confluent.connect.avro")
+                        .fields()
+                        .requiredString("key")
+                        .requiredString("value")
+                        .endRecord()));
   }
 
   private static Setting<Format> format(String name) {

@@ -20,6 +20,7 @@ public final class TaskMetrics implements TaskMetricsMXBean {
   public final LongAdder conflicts = new LongAdder();
   public final LongAdder compacted = new LongAdder();
   public final LongAdder skippedFiles = new LongAdder();
+  private final LongAdder unknownFields = new LongAdder();
   private final LongAdder records = new LongAdder();
   private final LongAdder bytes = new LongAdder();
   private final LongAdder files = new LongAdder();
@@ -63,7 +64,7 @@ public final class TaskMetrics implements TaskMetricsMXBean {
   }
 
   public void committed(LogEntry entry) {
-    records.add(entry.counts().rows());
+    records.add(entry.counts().written());
     entry.files().forEach(file -> bytes.add(file.data().size()));
     files.add(entry.files().size());
   }
@@ -148,5 +149,18 @@ public final class TaskMetrics implements TaskMetricsMXBean {
   @Override
   public long getFilesSkipped() {
     return skippedFiles.sum();
+  }
+
+  /** Only the first are logged, since each record of a newer producer has them. */
+  public void foundUnknownFields(long count) {
+    if (unknownFields.sum() == 0)
+      LOG.warn(
+          "Protobuf records have fields that their descriptor lacks, and those are not stored. The metric UnknownFields counts them; give the connector the producers' descriptor.");
+    unknownFields.add(count);
+  }
+
+  @Override
+  public long getUnknownFields() {
+    return unknownFields.sum();
   }
 }

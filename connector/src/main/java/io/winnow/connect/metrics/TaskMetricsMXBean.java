@@ -29,4 +29,6 @@ public interface TaskMetricsMXBean {
   long getFilesCompacted();
 
   long getFilesSkipped();
+
+  long getUnknownFields();
 }

@@ -3,6 +3,7 @@ package io.winnow.connect.partition;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.Documents;
 import io.winnow.format.EnumNames;
+import io.winnow.format.schema.Times;
 import io.winnow.format.settings.Setting;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
@@ -77,10 +78,6 @@ public final class RecordTimes {
           "A Joda pattern for a timestamp.field that is not ISO 8601, such as dd/MMM/yyyy:HH:mm:ss Z. A time without a zone is UTC.");
 
   private static final Logger LOG = LoggerFactory.getLogger(RecordTimes.class);
-
-  // Between these, a number is 1970 to 1973 in milliseconds, and 1973 or later in seconds.
-  private static final long LEAST_SECONDS = 100_000_000;
-  private static final long MOST_SECONDS = 100_000_000_000L;
 
   private static final long YEAR_10000 = 253_402_300_800_000L;
   private final Extractor extractor;
@@ -161,7 +158,7 @@ public final class RecordTimes {
 
   /** A number that is probably seconds would put every record in the year 1970. */
   private long inGivenUnit(long millis) {
-    if (unitIsGiven || millis < LEAST_SECONDS || millis >= MOST_SECONDS) return millis;
+    if (unitIsGiven || !Times.couldBeSeconds(millis)) return millis;
     String doubt =
         millis
             + " is "

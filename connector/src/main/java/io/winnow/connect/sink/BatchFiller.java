@@ -8,6 +8,7 @@ import io.winnow.connect.partition.Folders;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.input.Row;
 import io.winnow.lake.commit.CommitException;
+import io.winnow.lake.commit.Counts;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
@@ -42,6 +43,8 @@ final class BatchFiller {
   private @Nullable Batch batch;
   private List<Future<?>> deadLetters = new ArrayList<>();
   private long taken;
+  private long written;
+  private long writtenRows;
   private long rejected;
   private long skipped;
 
@@ -101,26 +104,45 @@ final class BatchFiller {
           .submit(0, () -> trial.failUnlessPassed(partition, record.originalKafkaOffset(), cause));
   }
 
-  /** Returns whether the batch is now due. */
-  private boolean write(SinkRecord record, long now) {
-    Row row = rows.of(record);
-    PlacedRow placed =
-        new PlacedRow(
-            record, row, folders.place(record, row.value(), now), rows.siblings().of(record));
-    if (!alreadyStored.isEmpty() && isStored(placed)) {
+  /** Returns whether the batch is now due. All rows of a record go into one batch, or none does. */
+  private boolean write(SinkRecord original, long now) {
+    Rows.Decoded decoded = rows.of(original);
+    List<PlacedRow> placed = new ArrayList<>(decoded.rows().size());
+    for (Row row : decoded.rows()) {
+      if (decoded.rows().size() > 1) row.check();
+      placed.add(
+          new PlacedRow(
+              decoded.record(),
+              row,
+              folders.place(decoded.record(), row.value(), now),
+              decoded.siblings()));
+    }
+    if (placed.isEmpty() || (!alreadyStored.isEmpty() && isStored(placed.get(0)))) {
       skipped++;
       return false;
     }
-    if (batch != null && batch.rotation().dueBefore(placed.place().time(), now))
-      commit(placed.offset());
-    OpenFile file = batch == null ? null : batch.write(placed);
-    if (file == null) file = open(placed, now);
-    return requireNonNull(batch).rotation().dueAfter(file.writtenBytes());
+    if (batch != null && batch.rotation().dueBefore(placed.get(0).place().time(), now))
+      commit(original.originalKafkaOffset());
+    long largestFile = 0;
+    for (int i = 0; i < placed.size(); i++) {
+      PlacedRow row = placed.get(i);
+      OpenFile file = batch == null ? null : batch.write(row);
+      if (file == null
+          && i == 0
+          && batch != null
+          && settings.maxOpenFiles > 0
+          && batch.files().size() >= settings.maxOpenFiles) commit(row.offset());
+      largestFile = Math.max(largestFile, (file == null ? open(row, now) : file).writtenBytes());
+    }
+    // Were a row refused after others of its record, the files would have more rows than this, and
+    // the commit would fail.
+    written++;
+    writtenRows += placed.size();
+    return requireNonNull(batch).rotation().dueAfter(largestFile);
   }
 
   private OpenFile open(PlacedRow first, long now) {
-    if (batch != null && settings.maxOpenFiles > 0 && batch.files().size() >= settings.maxOpenFiles)
-      commit(first.offset());
+
     Batch open =
         batch != null
             ? batch
@@ -168,9 +190,7 @@ final class BatchFiller {
             new ArrayDeque<>(batch == null ? List.of() : batch.files()),
             batch == null ? 0 : batch.release(),
             next,
-            taken,
-            rejected,
-            skipped,
+            new Counts(taken, written, writtenRows, rejected, skipped),
             deadLetters,
             lastRecord == null ? null : fingerprint(lastRecord),
             alreadyStored.left(),
@@ -178,6 +198,8 @@ final class BatchFiller {
     batch = null;
     deadLetters = new ArrayList<>();
     taken = 0;
+    written = 0;
+    writtenRows = 0;
     rejected = 0;
     skipped = 0;
     submitted = next;

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.CommittedFile;
-import io.winnow.lake.commit.Counts;
 import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
@@ -153,9 +152,7 @@ final class Committer {
               now,
               files.stream().anyMatch(file -> !file.data().key().startsWith(ownFolder)),
               trial.digest());
-    long rows = files.stream().mapToLong(file -> requireNonNull(file.content()).rows()).sum();
-    return log.commit(
-        reached, new Counts(batch.taken(), rows, batch.rejected(), batch.skipped()), files);
+    return log.commit(reached, batch.counts(), files);
   }
 
   private List<CommittedFile> finishFiles(SealedBatch batch, long now) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.format.Documents;
+import io.winnow.format.decode.InputSettings;
 import io.winnow.format.schema.SplitColumn;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.settings.UnmatchedPaths;
@@ -36,6 +37,7 @@ final class LiveTable {
 
   private final Table table;
   private final WriterSettings settings;
+  private final InputSettings input;
   private final List<String> partitionFields;
   private final Executor threads;
   private final TaskMetrics metrics;
@@ -51,11 +53,13 @@ final class LiveTable {
   LiveTable(
       Table table,
       WriterSettings settings,
+      InputSettings input,
       List<String> partitionFields,
       Executor threads,
       TaskMetrics metrics) {
     this.table = table;
     this.settings = settings;
+    this.input = input;
     this.partitionFields = partitionFields;
     this.threads = threads;
     this.metrics = metrics;
@@ -133,6 +137,7 @@ final class LiveTable {
 
   private void warnOfSettings(TableSchema schema) {
     List<String> warnings = new ArrayList<>(UnmatchedPaths.in(settings, schema.type()));
+    warnings.addAll(input.unmatchedIn(schema.type()));
     warnings.addAll(UnmatchedPaths.fields("partition.field.name", partitionFields, schema.type()));
     schema.partitions().stream()
         .flatMap(List::stream)

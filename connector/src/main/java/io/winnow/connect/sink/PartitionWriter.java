@@ -1,6 +1,6 @@
 package io.winnow.connect.sink;
 
-import io.winnow.connect.input.RegistryDownException;
+import io.winnow.connect.input.NotReadyException;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.FencedException;
@@ -8,6 +8,7 @@ import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.store.Backoff;
 import java.util.function.BiFunction;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.apache.kafka.connect.errors.ConnectException;
 import org.apache.kafka.connect.sink.SinkRecord;
@@ -57,7 +58,10 @@ final class PartitionWriter {
   private Progress start = Progress.NONE;
 
   private boolean justSought;
-  private long heldUntil;
+
+  /** False while a record waits for its schema. */
+  private BooleanSupplier mayGoOn = () -> true;
+
   private long lookAheadAt;
   private int fences;
 
@@ -113,10 +117,12 @@ final class PartitionWriter {
     } else {
       try {
         writing.filler.take(record, now);
-      } catch (RegistryDownException e) {
-        LOG.warn("{} waits at offset {}: {}", partition, offset, e.getMessage());
-        metrics.retries.increment();
-        heldUntil = e.retryAt();
+      } catch (NotReadyException e) {
+        if (e.failed()) {
+          LOG.warn("{} waits at offset {}: {}", partition, offset, e.getMessage());
+          metrics.retries.increment();
+        }
+        mayGoOn = e.ready();
         seek(offset);
         return;
       }
@@ -170,7 +176,7 @@ final class PartitionWriter {
     }
     boolean open =
         (state instanceof Writing || state instanceof Unplaced)
-            && now >= heldUntil
+            && mayGoOn.getAsBoolean()
             && memoryLeft
             && committer.queue().waiting() < MAX_WAITING_JOBS;
     consumer.pause(!open);

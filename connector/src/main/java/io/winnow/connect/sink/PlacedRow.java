@@ -6,7 +6,7 @@ import io.winnow.format.input.Row;
 import java.util.List;
 import org.apache.kafka.connect.sink.SinkRecord;
 
-/** A record that has been decoded, with its folder and its values for sibling files. */
+/** One row of a record, with its folder and its values for sibling files. */
 record PlacedRow(SinkRecord record, Row row, Folders.Place place, List<AvroInput> siblings) {
   long offset() {
     return record.originalKafkaOffset();

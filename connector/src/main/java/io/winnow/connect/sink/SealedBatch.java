@@ -1,5 +1,6 @@
 package io.winnow.connect.sink;
 
+import io.winnow.lake.commit.Counts;
 import io.winnow.lake.commit.Progress;
 import java.util.Deque;
 import java.util.List;
@@ -11,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * takes its files out one by one.
  *
  * @param next the offset after it
- * @param taken how many records it stands for: its files must hold all but the rejected and skipped
+ * @param counts as the task's thread has counted them; the commit holds its files to them
  * @param deadLetters what must have reached the dead letter queue before the commit
  * @param last the last record that was taken, if any has been since the recovery
  * @param leftToSkip as {@link Progress#taken}
@@ -21,9 +22,7 @@ record SealedBatch(
     Deque<OpenFile> files,
     long retainedBytes,
     long next,
-    long taken,
-    long rejected,
-    long skipped,
+    Counts counts,
     List<Future<?>> deadLetters,
     Progress.@Nullable Fingerprint last,
     List<Progress.Taken> leftToSkip,

@@ -26,7 +26,7 @@ final class SettingsTrial {
   /** The settings that can make every record a bad one. None of them holds a secret. */
   private static final Pattern DECISIVE =
       Pattern.compile(
-          "(key|value|header)\\.converter(\\.schemas\\.enable)?|(value\\.converter\\.)?schema\\.registry\\.url|value\\.schema|schema\\.id\\.header|key\\.format|kafka\\.columns|store\\.kafka\\.keys"
+          "(key|value|header)\\.converter(\\.schemas\\.enable)?|(value\\.converter\\.)?schema\\.registry\\.url|value\\.(schema|format|message|descriptor)|schema\\.registry\\.type|apicurio\\.registry\\.(use-id|id\\.bytes)|columns\\.(types|exclude|hash)|schema\\.id\\.header|key\\.format|kafka\\.columns|store\\.kafka\\.keys"
               + "|transforms|transforms\\.[^.]+\\.(type|fields?|spec|predicate|negate)|partition(er)?\\.(class|field\\.name)|timestamp\\..*|path\\.format|map\\.shredding\\.columns|format\\.class");
 
   private final SinkSettings settings;

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.connect.partition.Folders;
+import io.winnow.format.settings.SettingException;
 import io.winnow.lake.store.ObjectStore;
 import java.util.Collection;
 import java.util.Collections;
@@ -86,6 +87,10 @@ public final class Sink {
         writers.values().forEach(PartitionWriter::commit);
         settle(writers.values());
         throw e;
+      } catch (SettingException e) {
+        throw new ConnectException(
+            writer.partition() + " offset " + record.originalKafkaOffset() + ": " + e.getMessage(),
+            e);
       } catch (CompletionException e) {
         throw new ConnectException(requireNonNull(e.getCause()).getMessage(), e);
       }

@@ -2,6 +2,7 @@ package io.winnow.connect.sink;
 
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.Rows;
+import io.winnow.connect.input.Surroundings;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.connect.partition.Folders;
 import io.winnow.lake.commit.CommitLog;
@@ -66,7 +67,14 @@ final class SinkAssembly implements AutoCloseable {
               threads.sleep(Backoff.millis(settings.backoffMillis, attempt));
             });
     tables = new Tables(settings, folders.fieldPaths(), store, threads, metrics);
-    rows = new Rows(settings, clock);
+    rows =
+        new Rows(
+            settings,
+            new Surroundings(
+                threads,
+                clock,
+                topic -> tables.of(topic).update(known -> known).type(),
+                metrics::foundUnknownFields));
     badRecords = new BadRecords(settings, context.errantRecordReporter(), metrics);
     trial = new SettingsTrial(settings, store);
     topicIds = new TopicIds(settings.raw);
@@ -126,7 +134,7 @@ final class SinkAssembly implements AutoCloseable {
                 first.place().folder(),
                 name,
                 folders.values(first.record(), first.row().value(), first.place()),
-                rows.siblings().kinds(),
+                rows.siblingKinds(),
                 committer.queue(),
                 budget);
     return new BatchFiller(settings, rows, folders, badRecords, trial, opener, committer, start);

@@ -28,6 +28,7 @@ final class Tables {
             new LiveTable(
                 new Table(store, settings.topicsDir + Folders.table(topic) + "/"),
                 settings.writer,
+                settings.input,
                 partitionFields,
                 threads,
                 metrics);

@@ -4,27 +4,39 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.protobuf.Descriptors.Descriptor;
+import com.google.protobuf.Descriptors.FileDescriptor;
 import com.sun.management.ThreadMXBean;
 import com.sun.net.httpserver.HttpServer;
+import io.opentelemetry.proto.trace.v1.ScopeSpans;
+import io.opentelemetry.proto.trace.v1.TracesData;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.Decoder;
+import io.winnow.connect.input.Surroundings;
 import io.winnow.connect.partition.Folders;
+import io.winnow.connect.registry.SchemaRegistry;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.Documents;
 import io.winnow.format.Fixtures;
 import io.winnow.format.FormatException;
 import io.winnow.format.RandomAvro;
+import io.winnow.format.RandomProto;
 import io.winnow.format.avro.AvroFiles;
 import io.winnow.format.avro.AvroInput;
 import io.winnow.format.avro.AvroPlan;
+import io.winnow.format.decode.InputSettings;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.RecordKeys;
+import io.winnow.format.infer.TypeHints;
 import io.winnow.format.input.Input;
 import io.winnow.format.input.Row;
-import io.winnow.format.json.JsonInput;
-import io.winnow.format.json.JsonLines;
+import io.winnow.format.json.JsonFormat;
+import io.winnow.format.json.JsonSchemas;
+import io.winnow.format.mask.Mask;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.page.Thrift;
+import io.winnow.format.proto.ProtoDescriptors;
+import io.winnow.format.proto.ProtoPlan;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.Matching;
 import io.winnow.format.read.QueryParser;
@@ -48,7 +60,6 @@ import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.views.Engine;
 import io.winnow.lake.views.Views;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.net.InetAddress;
@@ -57,8 +68,10 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Base64;
 import java.util.BitSet;
 import java.util.Collections;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -69,6 +82,8 @@ import java.util.stream.Stream;
 import org.apache.avro.Schema;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.function.FailableConsumer;
+import org.apache.kafka.connect.header.ConnectHeaders;
+import org.apache.kafka.connect.header.Headers;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.apache.parquet.format.FileMetaData;
 import org.apache.parquet.format.KeyValue;
@@ -83,6 +98,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  * cap on CPU and on allocation. {@code -Dfuzz.runs=200000} is the long mode.
  */
 class FuzzTest {
+  private static final JsonFormat PLAIN_JSON = new JsonFormat(TypeHints.NONE, Mask.NONE, null);
   private static final int RUNS = Integer.getInteger("fuzz.runs", 1500);
 
   // A run takes a millisecond and a megabyte. These catch only work that the input has chosen.
@@ -217,14 +233,16 @@ class FuzzTest {
               Stream.generate(() -> Mutations.ofJson(event, random))
                   .limit(4)
                   .collect(joining("\n"));
-          List<JsonInput> values = new ArrayList<>();
-          JsonLines.read(new ByteArrayInputStream(lines.getBytes(UTF_8)), values::add);
+          List<Input> values =
+              Stream.of(lines.split("\n"))
+                  .map(line -> PLAIN_JSON.read(line.getBytes(UTF_8), 0))
+                  .toList();
           List<Object> rows = writeAndRead(anySettings(random), values);
           // Half a surrogate pair has no UTF-8, and a null has no row of its own kind.
           if (!lines.contains("\\u")
               && values.stream().allMatch(value -> value.undeclared() != null))
             assertThat(Fixtures.loose(rows))
-                .isEqualTo(Fixtures.loose(values.stream().map(JsonInput::undeclared).toList()));
+                .isEqualTo(Fixtures.loose(values.stream().map(Input::undeclared).toList()));
           Folders folders =
               new Folders(
                   new SinkSettings(
@@ -259,8 +277,9 @@ class FuzzTest {
       Decoder decoder =
           new Decoder(
               Map.of("schema.registry.url", "http://127.0.0.1:" + registry.getAddress().getPort()),
+              new InputSettings(Map.of()),
               Fixtures.settings(),
-              () -> 0);
+              Surroundings.NONE);
       List<byte[]> ids =
           List.of(
               new byte[] {0, 0, 0, 0, 1},
@@ -285,7 +304,7 @@ class FuzzTest {
               record
                   .headers()
                   .addBytes("__value_schema_id", Mutations.of(ids.get(random.nextInt(3)), random));
-            decoder.value(record).check();
+            decoder.value(record).get(0).check();
           });
     } finally {
       registry.stop(0);
@@ -448,6 +467,161 @@ class FuzzTest {
                 .round(
                     (folder, after) -> store.page(folder, after, null),
                     new CompactionReport(merged -> {}));
+        });
+  }
+
+  @Test
+  void typedAndMaskedJson() {
+    InputSettings input =
+        new InputSettings(
+            Map.of(
+                "columns.types",
+                "t:timestamp, p:decimal(9,2), m:map, r:json, l.d:date",
+                "columns.exclude",
+                "m['x'], l.y",
+                "columns.hash",
+                "h",
+                "columns.hash.secret",
+                "k"));
+    JsonFormat format = new JsonFormat(input.types, input.mask, null);
+    String event =
+        "{\"t\":\"2021-09-13T10:15:30Z\",\"p\":1.5,\"m\":{\"a\":\"b\",\"x\":1},\"r\":[1,{}],\"l\":[{\"d\":\"2021-09-13\",\"y\":2}],\"h\":3}";
+    fuzz(
+        BadRecordException.class,
+        random ->
+            writeAndRead(
+                anySettings(random),
+                Stream.generate(
+                        () -> random.nextBoolean() ? event : Mutations.ofJson(event, random))
+                    .limit(4)
+                    .map(line -> format.read(line.getBytes(UTF_8), 0))
+                    .toList()));
+  }
+
+  @Test
+  void jsonSchemas() {
+    String schema =
+        "{\"type\":\"object\",\"properties\":{\"a\":{\"$ref\":\"#/d\"},\"b\":{\"type\":\"array\",\"items\":{\"$ref\":\"#\"}},\"c\":{\"allOf\":[{\"additionalProperties\":{\"type\":\"number\"}}]}},\"d\":{\"oneOf\":[{\"type\":\"null\"},{\"type\":\"string\"}]}}";
+    fuzz(
+        BadRecordException.class,
+        random -> {
+          JsonFormat format =
+              new JsonFormat(
+                  JsonSchemas.hints(Mutations.ofJson(schema, random), Map.of()), Mask.NONE, "s");
+          writeAndRead(
+              anySettings(random),
+              Collections.nCopies(
+                  3,
+                  format.read(
+                      "{\"a\":\"x\",\"b\":[{\"a\":null}],\"c\":{\"k\":1}}".getBytes(UTF_8), 0)));
+        });
+  }
+
+  @Test
+  void protobufRecords() {
+    fuzz(
+        BadRecordException.class,
+        random -> {
+          RandomProto proto = new RandomProto(random.nextInt(500));
+          WriterSettings settings = anySettings(random);
+          ProtoPlan plan = new ProtoPlan(proto.root, Mask.NONE, settings, fields -> {});
+          writeAndRead(
+              settings,
+              Stream.generate(proto::record)
+                  .limit(6)
+                  .flatMap(
+                      bytes ->
+                          plan
+                              .read(random.nextInt(3) == 0 ? Mutations.of(bytes, random) : bytes, 0)
+                              .stream())
+                  .toList());
+        });
+  }
+
+  @Test
+  void protobufSchemas() {
+    String text =
+        "syntax = \"proto3\"; package p; import \"google/protobuf/struct.proto\"; enum E { A = 0; } message M { optional int32 a = 1; map<string, M> m = 2; oneof o { E e = 3; google.protobuf.Value v = 4; } repeated string l = 5; }";
+    byte[] descriptor = ProtoDescriptors.ofSchema(text, Map.of()).toProto().toByteArray();
+    fuzz(
+        BadRecordException.class,
+        random -> {
+          String damaged =
+              random.nextBoolean()
+                  ? new String(Mutations.of(text.getBytes(UTF_8), random), UTF_8)
+                  : Base64.getEncoder().encodeToString(Mutations.of(descriptor, random));
+          WriterSettings settings = anySettings(random);
+          for (Descriptor message : ProtoDescriptors.ofSchema(damaged, Map.of()).getMessageTypes())
+            writeAndRead(
+                settings,
+                new ProtoPlan(message, Mask.NONE, settings, fields -> {})
+                    .read(HexFormat.of().parseHex("080112070a016b12020802220220012a0178"), 0));
+        });
+  }
+
+  @Test
+  void telemetryBatches() {
+    TracesData.Builder batch = TracesData.newBuilder();
+    ScopeSpans.Builder scope =
+        batch.addResourceSpansBuilder().setSchemaUrl("u").addScopeSpansBuilder();
+    for (int i = 0; i < 2; i++)
+      scope
+          .addSpansBuilder()
+          .setName("n")
+          .setStartTimeUnixNano(1)
+          .addAttributesBuilder()
+          .setKey("k")
+          .getValueBuilder()
+          .getArrayValueBuilder()
+          .addValuesBuilder()
+          .setIntValue(i);
+    WriterSettings settings =
+        Fixtures.settings("map.shredding.columns=*", "map.shredding.sample.records=1");
+    ProtoPlan plan = new ProtoPlan(TracesData.getDescriptor(), Mask.NONE, settings, fields -> {});
+    fuzz(
+        BadRecordException.class,
+        random -> {
+          List<Input> rows = plan.read(Mutations.of(batch.build().toByteArray(), random), 0);
+          if (!rows.isEmpty()) writeAndRead(settings, rows);
+        });
+  }
+
+  @Test
+  void otherRegistriesPrefixes() {
+    FileDescriptor file =
+        ProtoDescriptors.ofSchema("syntax = \"proto3\"; message A { message B {} }", Map.of());
+    List<SchemaRegistry> registries =
+        Stream.of("confluent", "apicurio", "glue")
+            .map(
+                type ->
+                    SchemaRegistry.of(
+                        Map.of(
+                            "schema.registry.type",
+                            type,
+                            "schema.registry.url",
+                            "http://127.0.0.1:1")))
+            .toList();
+    List<String> prefixes =
+        List.of(
+            "0000000001040000",
+            "000000000000000001030a0142",
+            "0305000102030405060708090a0b0c0d0e0f789c63040000020002");
+    fuzz(
+        BadRecordException.class,
+        random -> {
+          int which = random.nextInt(3);
+          Headers none = new ConnectHeaders();
+          registries
+              .get(which)
+              .select(
+                  file,
+                  registries
+                      .get(which)
+                      .unframe(
+                          Mutations.of(HexFormat.of().parseHex(prefixes.get(which)), random),
+                          none,
+                          false),
+                  none);
         });
   }
 }

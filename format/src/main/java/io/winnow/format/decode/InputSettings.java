@@ -158,7 +158,11 @@ public final class InputSettings {
         UnmatchedPaths.fields(
             HASH.name(),
             mask.allRules()
-                .filter(rule -> rule.hasher() != null && !rule.optional())
+                .filter(
+                    rule ->
+                        rule.hasher() != null
+                            && !rule.optional()
+                            && !rule.path().get(0).startsWith("_kafka_"))
                 .map(rule -> String.join(".", rule.path()))
                 .toList(),
             table));

@@ -11,11 +11,15 @@ import io.winnow.connect.config.SinkSettings;
 import io.winnow.format.Documents;
 import io.winnow.format.avro.AvroFiles;
 import io.winnow.format.avro.AvroInput;
-import io.winnow.format.input.Input;
+import io.winnow.format.decode.InputSettings;
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.file.Source;
+import io.winnow.format.json.JsonLines;
+import io.winnow.format.page.Bytes;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.PlainJson;
+import io.winnow.format.read.RecordReader;
 import io.winnow.format.read.Selection;
-import io.winnow.format.settings.WriterSettings;
 import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Registry;
 import io.winnow.integration.stack.Runtimes;
@@ -53,7 +57,7 @@ public final class Demo implements Callable<Integer> {
   @Option(
       names = "--input",
       paramLabel = "FILE",
-      description = "An Avro container or JSON Lines file (default: a generated sample).")
+      description = "A file as convert takes it (default: a generated sample).")
   @Nullable Path input;
 
   @Option(
@@ -87,9 +91,14 @@ public final class Demo implements Callable<Integer> {
     Map<String, String> settings =
         new TreeMap<>(Map.of("map.shredding.columns", "*", "rotate.max.age.ms", "10000"));
     settings.putAll(overrides);
-    WriterSettings writer = new WriterSettings(settings);
-    List<Input> records = new ArrayList<>();
-    file.read(writer, records::add);
+    List<InputFile.Value> records = new ArrayList<>();
+    file.read(settings, records::add, fields -> {});
+    InputSettings reading = new InputSettings(settings);
+    if (InputSettings.DESCRIPTOR.isSet(settings))
+      settings.compute(
+          InputSettings.DESCRIPTOR.name(),
+          (name, path) ->
+              path.startsWith("base64:") ? path : Path.of(path).toAbsolutePath().toString());
     if (records.isEmpty()) throw new IOException(file.path() + " has no records");
     say("Starting a Kafka broker, an S3 server and a schema registry");
     try (LocalStack stack = new LocalStack()) {
@@ -98,7 +107,8 @@ public final class Demo implements Callable<Integer> {
       Map<String, String> config = stack.connector(TOPIC);
       config.put("flush.size", Integer.toString(records.size()));
       say("Producing " + records.size() + " records");
-      Comparison comparison = produce(stack, records, config);
+      produce(stack, records, reading, config);
+      Comparison comparison = expected(file, records, reading, settings);
       config.putAll(settings);
       worker.ready().rest().put("demo", config);
       say("Created the connector over REST");
@@ -125,35 +135,58 @@ public final class Demo implements Callable<Integer> {
     }
   }
 
-  private static Comparison produce(
-      LocalStack stack, List<Input> records, Map<String, String> config) {
-    Schema schema = records.get(0) instanceof AvroInput avro ? avro.plan().schema() : null;
+  private static void produce(
+      LocalStack stack,
+      List<InputFile.Value> records,
+      InputSettings reading,
+      Map<String, String> config) {
+    Schema schema = records.get(0).avro();
     int id = schema == null ? 0 : stack.registry.register(schema);
-    if (schema == null)
-      config.putAll(
-          Map.of(
-              "value.converter",
-              "org.apache.kafka.connect.json.JsonConverter",
-              "value.converter.schemas.enable",
-              "false"));
-    Comparison comparison = new Comparison(schema == null);
+    if (schema == null && reading.message == null) config.put(InputSettings.FORMAT.name(), "json");
     stack.topics.create(TOPIC, 1);
     stack.topics.send(
         IntStream.range(0, records.size())
             .mapToObj(
-                i -> {
-                  byte[] value;
-                  if (records.get(i) instanceof AvroInput avro) {
-                    Schema type = avro.plan().schema();
-                    comparison.sent(
-                        PlainJson.of(type, AvroFiles.decode(type, type, avro.bytes(), 0), false));
-                    value = Registry.wire(id, avro.bytes());
-                  } else {
-                    comparison.sent(records.get(i).undeclared());
-                    value = Documents.text(records.get(i).undeclared()).getBytes(UTF_8);
-                  }
-                  return new ProducerRecord<>(TOPIC, ("key-" + i).getBytes(UTF_8), value);
-                }));
+                i ->
+                    new ProducerRecord<>(
+                        TOPIC,
+                        ("key-" + i).getBytes(UTF_8),
+                        schema == null
+                            ? records.get(i).bytes()
+                            : Registry.wire(id, records.get(i).bytes()))));
+  }
+
+  /**
+   * The records as Avro's and Jackson's own readers give them. Protobuf, masks and types change
+   * what a record is, so there the table is held to what {@code convert} makes of the same file.
+   */
+  private static Comparison expected(
+      InputFile file,
+      List<InputFile.Value> records,
+      InputSettings reading,
+      Map<String, String> settings)
+      throws IOException {
+    Schema schema = records.get(0).avro();
+    Comparison comparison = new Comparison(schema == null && reading.message == null);
+    boolean rewritten =
+        records.get(0).rows().stream()
+            .anyMatch(row -> row instanceof AvroInput avro && !avro.plan().schema().equals(schema));
+    if (reading.message != null
+        || rewritten
+        || !reading.mask.isEmpty()
+        || !reading.types.isEmpty()) {
+      Bytes converted = new Bytes(0);
+      file.convert(settings, converted, fields -> {});
+      new RecordReader(new ParquetFile(Source.of("converted", converted.copy())))
+          .forEachRemaining(
+              record -> comparison.sent(PlainJson.of(record.getSchema(), record, false)));
+    } else {
+      for (InputFile.Value record : records)
+        comparison.sent(
+            schema == null
+                ? JsonLines.parse(new String(record.bytes(), UTF_8))
+                : PlainJson.of(schema, AvroFiles.decode(schema, schema, record.bytes(), 0), false));
+    }
     return comparison;
   }
 

@@ -1,5 +1,7 @@
 package io.winnow.lake.commit;
 
+import static java.util.Objects.requireNonNull;
+
 import io.winnow.format.Documents;
 import io.winnow.lake.store.NumberedLog;
 import io.winnow.lake.store.ObjectStore;
@@ -166,7 +168,9 @@ public final class CommitLog {
    * than counts that do not add up, the files may still come to be committed.
    */
   public LogEntry commit(Progress progress, Counts counts, List<CommittedFile> files) {
-    if (!counts.addUp())
+    long rowsInFiles =
+        files.stream().mapToLong(file -> requireNonNull(file.content()).rows()).sum();
+    if (!counts.addUp(rowsInFiles))
       throw new CommitException(
           partition,
           "of "
@@ -174,8 +178,12 @@ public final class CommitLog {
               + " records before offset "
               + progress.next()
               + ", "
+              + counts.written()
+              + " were written as "
               + counts.rows()
-              + " are in files, "
+              + " rows, of which the files have "
+              + rowsInFiles
+              + "; "
               + counts.rejected()
               + " were rejected and "
               + counts.skipped()

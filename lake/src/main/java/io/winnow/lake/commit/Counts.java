@@ -5,22 +5,31 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 /**
  * What became of the records that a task was given.
  *
+ * @param written those that are in files
+ * @param rows the rows that they became, which are more where a record is a batch
  * @param rejected bad records, which went to the dead letter queue or to the log
- * @param skipped ignored null values, and records that another sink's files hold
+ * @param skipped ignored null values, batches with nothing in them, and records that another sink's
+ *     files hold
  */
 public record Counts(
     @JsonProperty("taken") long taken,
+    @JsonProperty("written") long written,
     @JsonProperty("rows") long rows,
     @JsonProperty("rejected") long rejected,
     @JsonProperty("skipped") long skipped) {
-  public static final Counts NONE = new Counts(0, 0, 0, 0);
+  public static final Counts NONE = new Counts(0, 0, 0, 0, 0);
 
-  public boolean addUp() {
-    return taken == rows + rejected + skipped;
+  /** Whether every record is accounted for, and every row is in files that have this many. */
+  public boolean addUp(long rowsInFiles) {
+    return taken == written + rejected + skipped && rows == rowsInFiles;
   }
 
   public Counts plus(Counts other) {
     return new Counts(
-        taken + other.taken, rows + other.rows, rejected + other.rejected, skipped + other.skipped);
+        taken + other.taken,
+        written + other.written,
+        rows + other.rows,
+        rejected + other.rejected,
+        skipped + other.skipped);
   }
 }

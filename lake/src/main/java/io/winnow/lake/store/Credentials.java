@@ -9,6 +9,7 @@ import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.commons.lang3.reflect.MethodUtils;
 import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
+import software.amazon.awssdk.auth.credentials.AwsCredentials;
 import software.amazon.awssdk.auth.credentials.AwsCredentialsProvider;
 import software.amazon.awssdk.auth.credentials.DefaultCredentialsProvider;
 import software.amazon.awssdk.auth.credentials.StaticCredentialsProvider;
@@ -19,7 +20,7 @@ import software.amazon.awssdk.services.sts.auth.StsAssumeRoleCredentialsProvider
 import software.amazon.awssdk.services.sts.auth.StsWebIdentityTokenFileCredentialsProvider;
 
 /** The credentials provider that the settings describe. */
-final class Credentials {
+public final class Credentials {
   private static final String PREFIX = "s3.credentials.provider.";
   private static final String SDK = "software.amazon.awssdk.auth.credentials.";
   private static final String CONFLUENT_ROLE =
@@ -124,6 +125,13 @@ final class Credentials {
       throw new SettingException(
           StoreSettings.PROVIDER.name(),
           type.getName() + " could not be created: " + ExceptionUtils.getRootCauseMessage(e));
+    }
+  }
+
+  /** Credentials for one call to another AWS service than the store. */
+  public static AwsCredentials resolveOnce(Map<String, String> config) {
+    try (SdkHttpClient http = S3Clients.http(config)) {
+      return of(config, http).resolveCredentials();
     }
   }
 }

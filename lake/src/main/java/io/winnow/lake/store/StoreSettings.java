@@ -17,7 +17,7 @@ public final class StoreSettings {
 
   public static final Setting<String> BUCKET =
       Setting.text("s3.bucket.name", "", "The bucket. Required.");
-  static final Setting<String> REGION =
+  public static final Setting<String> REGION =
       Setting.text(
           "s3.region",
           "us-west-2",

@@ -1,4 +1,4 @@
-package io.winnow.connect.input;
+package io.winnow.connect.registry;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -22,6 +22,48 @@ import org.jspecify.annotations.Nullable;
 
 /** How the schema registry is reached, under the names that Confluent's client gives these. */
 public final class RegistrySettings {
+  public enum Kind {
+    CONFLUENT,
+    APICURIO,
+    GLUE
+  }
+
+  private static final Setting<Kind> TYPE =
+      Setting.choice(
+          "schema.registry.type",
+          Kind.CONFLUENT,
+          "confluent, apicurio or glue: whose framing the bytes have, and whose API is asked. Apicurio's URL ends in /apis/registry/v2 or v3. Glue needs no URL, and takes the store's credentials.");
+  private static final Setting<String> ID_HEADER =
+      Setting.text(
+          "schema.id.header",
+          "__value_schema_id",
+          "A header that, where present, holds the schema's id or GUID in place of the value's first bytes. Needs header.converter=ByteArrayConverter, as Apicurio's headers do.");
+  private static final Setting<String> ID_KIND =
+      oneOf(
+          "apicurio.registry.use-id",
+          "globalId|contentId",
+          "What the id before an Apicurio value is: globalId, as by default with API v2, or contentId, as with v3.");
+  private static final Setting<String> ID_BYTES =
+      oneOf(
+          "apicurio.registry.id.bytes",
+          "4|8",
+          "The length of that id: 8, as by default with API v2, or 4, as with v3.");
+  private static final Setting<String> GLUE_REGION =
+      oneOf("schema.registry.region", "[a-z0-9-]+", "Glue's region, if it is not the bucket's.");
+  private static final Setting<Optional<URI>> ISSUER =
+      StoreSettings.url(
+          "bearer.auth.issuer.endpoint.url",
+          "With OAUTHBEARER: where tokens are asked for, by client credentials.");
+  private static final Setting<String> CLIENT_ID =
+      Setting.text("bearer.auth.client.id", "", "The OAuth client.");
+  private static final Setting<String> CLIENT_SECRET =
+      Setting.secret("bearer.auth.client.secret", "The OAuth client's secret.");
+  private static final Setting<String> SCOPE =
+      Setting.text("bearer.auth.scope", "", "The scope to ask for.");
+  private static final Setting<String> CLUSTER =
+      oneOf("bearer.auth.logical.cluster", "[!-~]+", "Confluent Cloud's id of the registry.");
+  private static final Setting<String> POOL =
+      oneOf("bearer.auth.identity.pool.id", "[!-~]+", "Confluent Cloud's identity pool.");
   static final Setting<List<URI>> URLS =
       new Setting<>(
           "schema.registry.url",
@@ -53,7 +95,7 @@ public final class RegistrySettings {
       Setting.text(
           "bearer.auth.credentials.source",
           "",
-          "Optional: STATIC_TOKEN. Another, such as OAUTHBEARER, is refused when Winnow itself needs the registry.");
+          "Optional: STATIC_TOKEN or OAUTHBEARER. Another is refused when Winnow itself needs the registry.");
 
   private static final String PREFIX = "schema.registry.";
   static final Setting<String> TRUST =
@@ -84,7 +126,24 @@ public final class RegistrySettings {
 
   public static final List<Setting<?>> ALL =
       Stream.<Setting<?>>concat(
-              Stream.of(URLS, USER_INFO, OLD_USER_INFO, TOKEN, BASIC_SOURCE, BEARER_SOURCE),
+              Stream.of(
+                  URLS,
+                  TYPE,
+                  ID_HEADER,
+                  ID_KIND,
+                  ID_BYTES,
+                  GLUE_REGION,
+                  USER_INFO,
+                  OLD_USER_INFO,
+                  TOKEN,
+                  BASIC_SOURCE,
+                  BEARER_SOURCE,
+                  ISSUER,
+                  CLIENT_ID,
+                  CLIENT_SECRET,
+                  SCOPE,
+                  CLUSTER,
+                  POOL),
               TLS.stream())
           .toList();
 
@@ -97,7 +156,68 @@ public final class RegistrySettings {
     for (Setting<?> setting : ALL)
       config.put(
           setting.name(),
-          given.get(setting.isSet(given) ? setting.name() : "value.converter." + setting.name()));
+          setting.isSet(given)
+              ? given.get(setting.name())
+              : given.getOrDefault("value.converter." + setting.name(), given.get(setting.name())));
+  }
+
+  private static Setting<String> oneOf(String name, String allowed, String doc) {
+    return new Setting<>(
+        name,
+        Setting.Display.TEXT,
+        "",
+        s -> {
+          if (!s.isEmpty() && !s.matches(allowed))
+            throw new IllegalArgumentException(
+                allowed.contains("|") ? "use " + allowed.replace("|", " or ") : "use a plain name");
+          return s;
+        },
+        doc);
+  }
+
+  private Optional<String> given(Setting<String> setting) {
+    return Optional.of(setting.get(config)).filter(value -> !value.isEmpty());
+  }
+
+  public boolean namesOne() {
+    return type() == Kind.GLUE || !urls().isEmpty();
+  }
+
+  Kind type() {
+    return TYPE.get(config);
+  }
+
+  String idHeader() {
+    return ID_HEADER.get(config);
+  }
+
+  Optional<String> apicurioIdKind() {
+    return given(ID_KIND);
+  }
+
+  Optional<Integer> apicurioIdBytes() {
+    return given(ID_BYTES).map(Integer::valueOf);
+  }
+
+  Optional<String> glueRegion() {
+    return given(GLUE_REGION);
+  }
+
+  Optional<OAuthTokens.Client> oauth() {
+    return ISSUER
+        .get(config)
+        .filter(issuer -> BEARER_SOURCE.get(config).equals("OAUTHBEARER"))
+        .map(
+            issuer ->
+                new OAuthTokens.Client(
+                    issuer, CLIENT_ID.get(config), CLIENT_SECRET.get(config), SCOPE.get(config)));
+  }
+
+  Map<String, String> cloudHeaders() {
+    Map<String, String> headers = new HashMap<>();
+    given(CLUSTER).ifPresent(cluster -> headers.put("target-sr-cluster", cluster));
+    given(POOL).ifPresent(pool -> headers.put("Confluent-Identity-Pool-Id", pool));
+    return headers;
   }
 
   List<URI> urls() {
@@ -108,14 +228,18 @@ public final class RegistrySettings {
    * Refuses the ways to log in that only a converter knows. With one, they do not concern Winnow.
    */
   public void checkSupported() {
-    Map.of(BASIC_SOURCE, "USER_INFO|URL", BEARER_SOURCE, "STATIC_TOKEN")
+    if (BEARER_SOURCE.get(config).equals("OAUTHBEARER"))
+      for (Setting<?> needed : List.of(ISSUER, CLIENT_ID, CLIENT_SECRET))
+        if (!needed.isSet(config))
+          throw new SettingException(needed.name(), "is needed with OAUTHBEARER");
+    Map.of(BASIC_SOURCE, "USER_INFO|URL", BEARER_SOURCE, "STATIC_TOKEN|OAUTHBEARER")
         .forEach(
             (source, allowed) -> {
               if (source.isSet(config) && !source.get(config).matches(allowed))
                 throw new SettingException(
                     source.name(),
                     Documents.quote(source.get(config))
-                        + " is not supported where Winnow reads the Avro itself: use "
+                        + " is not supported where Winnow reads the bytes itself: use "
                         + allowed.replace("|", " or ")
                         + ", or a converter that makes Structs");
             });

@@ -1,0 +1,83 @@
+package io.winnow.connect.input;
+
+import io.winnow.format.avro.AvroInput;
+import io.winnow.format.avro.AvroPlan;
+import io.winnow.format.avro.AvroRewrite;
+import io.winnow.format.avro.DebeziumTypes;
+import io.winnow.format.mask.Mask;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Types;
+import io.winnow.format.settings.WriterSettings;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+
+/**
+ * Applies the mask, and the conversion of Debezium's types, to Avro values. On the task's thread.
+ */
+final class AvroRewrites {
+  private record InTable(AvroPlan plan, String topic) {}
+
+  private final Mask mask;
+  private final WriterSettings settings;
+  private final Function<String, Struct> tableSchemas;
+  private final Lookups<InTable, AvroRewrite> byTable;
+
+  /** Empty for a schema whose rewrite depends on its table. */
+  private final Map<AvroPlan, Optional<AvroRewrite>> byPlan = new LruCache<>(1000);
+
+  AvroRewrites(Mask mask, WriterSettings settings, Surroundings task) {
+    this.mask = mask;
+    this.settings = settings;
+    tableSchemas = task.tableSchemas();
+    byTable = new Lookups<>(this::forTable, task.background(), task.clock());
+  }
+
+  AvroInput apply(String topic, AvroInput input) {
+    Optional<AvroRewrite> same = byPlan.computeIfAbsent(input.plan(), this::forAnyTable);
+    return (same.isPresent() ? same.orElseThrow() : byTable.get(new InTable(input.plan(), topic)))
+        .apply(input);
+  }
+
+  /** Throws SettingException if the mask does not suit the schema. */
+  void check(AvroPlan plan) {
+    byPlan.put(plan, forAnyTable(plan));
+  }
+
+  private Optional<AvroRewrite> forAnyTable(AvroPlan plan) {
+    AtomicBoolean hasDebeziumTypes = new AtomicBoolean();
+    AvroRewrite rewrite =
+        new AvroRewrite(
+            plan,
+            mask,
+            (path, schema) -> {
+              hasDebeziumTypes.set(true);
+              return false;
+            },
+            settings);
+    return hasDebeziumTypes.get() && !settings.confluent ? Optional.empty() : Optional.of(rewrite);
+  }
+
+  /**
+   * A column that the table has in its unconverted form keeps that, so that its queries go on
+   * working.
+   */
+  private AvroRewrite forTable(InTable key) {
+    Set<List<String>> columns = new HashSet<>();
+    Types.visit(
+        tableSchemas.apply(key.topic),
+        path ->
+            columns.add(
+                List.of(Types.dotted(path), Types.last(path).type().tag().replace("list_", ""))));
+    return new AvroRewrite(
+        key.plan,
+        mask,
+        (path, schema) ->
+            !columns.contains(List.of(path, DebeziumTypes.unconvertedTag(schema).orElseThrow())),
+        settings);
+  }
+}

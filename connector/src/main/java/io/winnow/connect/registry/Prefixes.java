@@ -1,0 +1,48 @@
+package io.winnow.connect.registry;
+
+import com.google.protobuf.CodedInputStream;
+import com.google.protobuf.Descriptors.Descriptor;
+import io.winnow.format.BadRecordException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.HexFormat;
+import java.util.NoSuchElementException;
+import org.apache.commons.lang3.function.FailableFunction;
+
+/** What the framings of all registries have in common. */
+final class Prefixes {
+  private Prefixes() {}
+
+  /**
+   * Checks the first byte and the length of a prefix, and returns a buffer that stands after that
+   * byte.
+   */
+  static ByteBuffer open(byte[] bytes, int magic, int length) {
+    if (bytes.length > 0 && bytes[0] != magic)
+      throw new BadRecordException(
+          "wrong magic byte 0x"
+              + HexFormat.of().toHexDigits(bytes[0])
+              + ": the registry's wire format starts with "
+              + magic
+              + ". Check schema.registry.type, or for JSON without a schema id set value.format=json");
+    if (bytes.length < length)
+      throw new BadRecordException(
+          "the record is truncated: " + bytes.length + " bytes cannot hold a schema id");
+    return ByteBuffer.wrap(bytes).position(1);
+  }
+
+  /** Reads what names a Protobuf message, at the start of a payload. */
+  static SchemaRegistry.Selected select(
+      SchemaRegistry.Framed framed,
+      FailableFunction<CodedInputStream, Descriptor, IOException> read) {
+    CodedInputStream in =
+        CodedInputStream.newInstance(
+            framed.bytes(), framed.from(), framed.bytes().length - framed.from());
+    try {
+      return new SchemaRegistry.Selected(read.apply(in), framed.from() + in.getTotalBytesRead());
+    } catch (IOException | IndexOutOfBoundsException | NoSuchElementException e) {
+      throw new BadRecordException(
+          "it names a message that schema id " + framed.id() + " does not have");
+    }
+  }
+}
