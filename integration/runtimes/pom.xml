@@ -178,5 +178,30 @@
         </dependency>
       </dependencies>
     </profile>
+    <profile>
+      <id>apicurio</id>
+      <dependencies>
+        <dependency>
+          <groupId>io.apicurio</groupId>
+          <artifactId>apicurio-registry-serdes-avro-serde</artifactId>
+          <version>2.6.13.Final</version>
+        </dependency>
+        <dependency>
+          <groupId>io.apicurio</groupId>
+          <artifactId>apicurio-registry-serdes-protobuf-serde</artifactId>
+          <version>2.6.13.Final</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>glue</id>
+      <dependencies>
+        <dependency>
+          <groupId>software.amazon.glue</groupId>
+          <artifactId>schema-registry-serde</artifactId>
+          <version>1.1.25</version>
+        </dependency>
+      </dependencies>
+    </profile>
   </profiles>
 </project>
