@@ -39,6 +39,16 @@
       <version>${project.version}</version>
       <type>test-jar</type>
     </dependency>
+        <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>connect-json</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+<dependency>
+      <groupId>org.apache.parquet</groupId>
+            <artifactId>parquet-protobuf</artifactId>
+      <version>1.17.0</version>
+    </dependency>
   </dependencies>
 
   <build>

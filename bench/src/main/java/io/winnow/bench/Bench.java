@@ -25,27 +25,19 @@ import picocli.CommandLine.Parameters;
         "Measures Winnow beside its peers. The result's ratio is the baseline's cost over Winnow's.")
 public final class Bench implements Callable<Integer> {
   private static final Map<String, Benchmark> ALL =
-      Map.of(
-          "write",
-          options -> new WriteBench(options).fromBytes(),
-          "write-struct",
-          options -> new WriteBench(options).fromStructs(),
-          "columns",
-          ColumnsBench::run,
-          "query",
-          QueryBench::run,
-          "layouts",
-          LayoutsBench::run,
-          "compact",
-          CompactBench::run,
-          "faults",
-          FaultsBench::run,
-          "memory",
-          MemoryBench::run,
-          "scale",
-          options -> new ScaleBench(options).run(),
-          "ingest",
-          IngestBench::run);
+      Map.ofEntries(
+          Map.entry("write", options -> new WriteBench(options).fromBytes()),
+          Map.entry("write-struct", options -> new WriteBench(options).fromStructs()),
+          Map.entry("write-json", JsonBench::run),
+          Map.entry("write-protobuf", ProtobufBench::run),
+          Map.entry("columns", ColumnsBench::run),
+          Map.entry("query", QueryBench::run),
+          Map.entry("layouts", LayoutsBench::run),
+          Map.entry("compact", CompactBench::run),
+          Map.entry("faults", FaultsBench::run),
+          Map.entry("memory", MemoryBench::run),
+          Map.entry("scale", options -> new ScaleBench(options).run()),
+          Map.entry("ingest", IngestBench::run));
 
   private interface Benchmark {
     ObjectNode run(Options options) throws Exception;
@@ -56,7 +48,7 @@ public final class Bench implements Callable<Integer> {
   @Parameters(
       paramLabel = "NAME",
       description =
-          "write, write-struct, columns, query, layouts, compact, faults, memory, scale or ingest.")
+          "write, write-struct, write-json, write-protobuf, columns, query, layouts, compact, faults, memory, scale or ingest.")
   String name;
 
   @Option(

@@ -38,6 +38,12 @@ final class Duck implements AutoCloseable {
     }
   }
 
+  boolean execute(String statement) throws SQLException {
+    try (Statement sql = db.createStatement()) {
+      return sql.execute(statement);
+    }
+  }
+
   List<List<String>> rows(String query) throws SQLException {
     List<List<String>> rows = new ArrayList<>();
     try (Statement sql = db.createStatement();

@@ -7,8 +7,10 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.apicurio.registry.utils.converter.avro.AvroData;
 import io.winnow.bench.peer.Baseline;
 import io.winnow.connect.input.Decoder;
+import io.winnow.connect.input.Surroundings;
 import io.winnow.format.avro.AvroInput;
 import io.winnow.format.avro.AvroPlan;
+import io.winnow.format.decode.InputSettings;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.file.Source;
@@ -159,7 +161,9 @@ final class WriteBench {
                 .mapToObj(poll -> Meter.uncounted(() -> convert(poll)))
                 .flatMap(List::stream)
                 .iterator();
-    Decoder decoder = new Decoder(options.config(), settings, System::currentTimeMillis);
+    Decoder decoder =
+        new Decoder(
+            options.config(), new InputSettings(options.config()), settings, Surroundings.NONE);
     Map<String, Callable<?>> paths = new LinkedHashMap<>();
     paths.put(
         "usual",
@@ -174,7 +178,7 @@ final class WriteBench {
         "winnow",
         () -> {
           FileWriter writer = new FileWriter(settings, SharedSchema.local(), NOWHERE);
-          for (SinkRecord record : records) writer.write(Row.of(decoder.value(record)));
+          for (SinkRecord record : records) writer.write(Row.of(decoder.value(record).get(0)));
           return writer.finish(new RecordKeys(false), Map.of());
         });
     return measure(paths, data.records().size());

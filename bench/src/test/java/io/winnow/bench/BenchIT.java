@@ -40,7 +40,16 @@ class BenchIT {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"write", "write-struct", "query", "layouts", "compact"})
+  @ValueSource(
+      strings = {
+        "write",
+        "write-struct",
+        "write-json",
+        "write-protobuf",
+        "query",
+        "layouts",
+        "compact"
+      })
   void aBenchmarkEndsInItsRatio(String name, @TempDir Path dir) throws IOException {
     assertThat(
             bench(

@@ -1,8 +1,12 @@
 package io.winnow.bench.peer;
 
+import com.google.protobuf.Descriptors.Descriptor;
+import com.google.protobuf.DynamicMessage;
+import com.google.protobuf.MessageOrBuilder;
 import io.winnow.format.page.PageOptions;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.util.List;
 import java.util.Map;
 import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericData;
@@ -19,10 +23,12 @@ import org.apache.parquet.hadoop.ParquetWriter;
 import org.apache.parquet.hadoop.metadata.CompressionCodecName;
 import org.apache.parquet.io.OutputFile;
 import org.apache.parquet.io.PositionOutputStream;
+import org.apache.parquet.proto.ProtoParquetWriter;
+import org.apache.parquet.proto.ProtoWriteSupport;
 
 /**
- * AvroParquetWriter as sinks use it: its defaults, with statistics and page indexes, and a given
- * codec.
+ * parquet-java's writers as sinks use them: their defaults, with statistics and page indexes, and a
+ * given codec.
  */
 public final class Baseline {
   private Baseline() {}
@@ -55,6 +61,27 @@ public final class Baseline {
     CountingOutputStream counted = new CountingOutputStream(kept);
     try (ParquetWriter<Object> writer = open(schema, pages, counted)) {
       for (T record : records) writer.write(toAvro.apply(record));
+    }
+    return counted.getByteCount();
+  }
+
+  /** Parses each record to a DynamicMessage for parquet-protobuf, and returns the file's size. */
+  public static long writeProtobuf(Descriptor type, PageOptions pages, List<byte[]> records)
+      throws IOException {
+    CountingOutputStream counted = new CountingOutputStream(OutputStream.nullOutputStream());
+    try (ParquetWriter<MessageOrBuilder> writer =
+        ProtoParquetWriter.<MessageOrBuilder>builder(outputFile(counted))
+            .withConf(
+                new PlainParquetConfiguration(
+                    Map.of(
+                        "parquet.compression.codec.zstd.level",
+                        Integer.toString(pages.level()),
+                        ProtoWriteSupport.PB_SPECS_COMPLIANT_WRITE,
+                        "true")))
+            .withDescriptor(type)
+            .withCompressionCodec(CompressionCodecName.fromParquet(pages.codec().thrift()))
+            .build()) {
+      for (byte[] record : records) writer.write(DynamicMessage.parseFrom(type, record));
     }
     return counted.getByteCount();
   }

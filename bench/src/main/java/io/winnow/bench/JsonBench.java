@@ -1,0 +1,150 @@
+package io.winnow.bench;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.winnow.format.Documents;
+import io.winnow.format.EnumNames;
+import io.winnow.format.avro.AvroFiles;
+import io.winnow.format.file.RecordKeys;
+import io.winnow.format.infer.TypeHints;
+import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
+import io.winnow.format.json.JsonFormat;
+import io.winnow.format.json.JsonLines;
+import io.winnow.format.mask.Mask;
+import io.winnow.format.page.Codec;
+import io.winnow.format.read.PlainJson;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.write.FileWriter;
+import io.winnow.format.write.SharedSchema;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import java.util.function.Function;
+import org.apache.avro.Schema;
+import org.apache.kafka.connect.json.JsonConverter;
+
+/** CPU per record from JSON text to a finished Parquet file, beside DuckDB on one thread. */
+final class JsonBench {
+  private JsonBench() {}
+
+  static ObjectNode run(Options options) throws Exception {
+    DataSet data = options.data("http-headers").get(0);
+    List<byte[]> lines =
+        data.records().stream()
+            .map(
+                record ->
+                    PlainJson.text(
+                        data.schema(), AvroFiles.decode(data.schema(), data.schema(), record, 0)))
+            .map(text -> Documents.text(withoutNulls(JsonLines.parse(text))).getBytes(UTF_8))
+            .toList();
+    Path text =
+        Files.write(
+            options.scratch().resolve("in.jsonl"),
+            lines.stream().map(line -> new String(line, UTF_8)).toList());
+    // JSON has no maps, so those that the data set declares are named, as a user would name them.
+    String maps =
+        data.schema().getFields().stream()
+            .filter(field -> field.schema().getType() == Schema.Type.MAP)
+            .map(Schema.Field::name)
+            .collect(joining(","));
+    WriterSettings settings =
+        options.settings(
+            WriterSettings.SHRED.name(),
+            options.overrides().getOrDefault(WriterSettings.SHRED.name(), maps));
+    JsonFormat json = new JsonFormat(TypeHints.NONE, Mask.NONE, null);
+    // A table has its columns after its first file, and DuckDB infers them from a sample each time.
+    SharedSchema table = SharedSchema.local();
+    Path ducks = options.scratch().resolve("duckdb.parquet");
+    Path ours = options.scratch().resolve("winnow.parquet");
+    try (Duck duck = new Duck();
+        JsonConverter converter = new JsonConverter()) {
+      converter.configure(Map.of("schemas.enable", "false"), false);
+      duck.execute("set threads = 1");
+      String codec =
+          EnumNames.of(settings.pages.codec().thrift())
+              + (settings.pages.codec() == Codec.ZSTD
+                  ? ", compression_level " + settings.pages.level()
+                  : "");
+      Map<String, Callable<?>> paths = new LinkedHashMap<>();
+      paths.put(
+          "duckdb",
+          () ->
+              duck.execute(
+                  "copy (from read_json("
+                      + Duck.text(text)
+                      + ", format = 'newline_delimited')) to "
+                      + Duck.text(ducks)
+                      + " (format parquet, compression "
+                      + codec
+                      + ")"));
+      paths.put("winnow", () -> write(settings, table, ours, lines, line -> json.read(line, 0)));
+      paths.put(
+          "winnow_new_table",
+          () -> write(settings, SharedSchema.local(), ours, lines, line -> json.read(line, 0)));
+      paths.put(
+          "json_converter_into_winnow",
+          () ->
+              write(
+                  settings,
+                  table,
+                  ours,
+                  lines,
+                  line -> json.of(converter.toConnectData("topic", line).value())));
+      ObjectNode result =
+          Meter.object()
+              .put("input", data.name())
+              .put("records", lines.size())
+              .put("json_bytes", Files.size(text));
+      ObjectNode cpu = result.putObject("cpu_ns_per_record");
+      Meter.compare(0.3 * options.scale(), paths)
+          .forEach((name, cost) -> cpu.put(name, Meter.round(cost.cpu() * 1e9 / lines.size())));
+      for (Path file : List.of(ducks, ours))
+        if (!duck.rows("select count(*) from " + Duck.text(file))
+            .equals(List.of(List.of(Integer.toString(lines.size())))))
+          throw new IllegalStateException(file + " lacks records");
+      Function<String, Double> against =
+          name -> Meter.round(cpu.path("duckdb").asDouble() / cpu.path(name).asDouble());
+      return result
+          .put("bytes", Files.size(ours))
+          .put("duckdb_bytes", Files.size(ducks))
+          .put("new_table_ratio", against.apply("winnow_new_table"))
+          .put("json_converter_ratio", against.apply("json_converter_into_winnow"))
+          .put("ratio", against.apply("winnow"));
+    }
+  }
+
+  /** Avro spells out every absent field, and JSON's producers do not. */
+  private static Object withoutNulls(Object value) {
+    if (value instanceof List<?> items)
+      items.stream().filter(Objects::nonNull).forEach(JsonBench::withoutNulls);
+    if (value instanceof Map<?, ?> object) {
+      object.values().removeIf(Objects::isNull);
+      object.values().forEach(JsonBench::withoutNulls);
+    }
+    return value;
+  }
+
+  private static long write(
+      WriterSettings settings,
+      SharedSchema table,
+      Path file,
+      List<byte[]> lines,
+      Function<byte[], Input> read)
+      throws IOException {
+    try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(file))) {
+      FileWriter writer = new FileWriter(settings, table, out);
+      for (byte[] line : lines) writer.write(Row.of(read.apply(line)));
+      return writer.finish(new RecordKeys(false), Map.of()).rows();
+    }
+  }
+}
