@@ -24,6 +24,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -54,7 +55,7 @@ final class JsonBench {
     // JSON has no maps, so those that the data set declares are named, as a user would name them.
     String maps =
         data.schema().getFields().stream()
-            .filter(field -> field.schema().getType() == Schema.Type.MAP)
+            .filter(JsonBench::isMap)
             .map(Schema.Field::name)
             .collect(joining(","));
     WriterSettings settings =
@@ -75,6 +76,7 @@ final class JsonBench {
               + (settings.pages.codec() == Codec.ZSTD
                   ? ", compression_level " + settings.pages.level()
                   : "");
+      String declared = duckColumns(duck, data.schema(), text);
       Map<String, Callable<?>> paths = new LinkedHashMap<>();
       paths.put(
           "duckdb",
@@ -82,7 +84,9 @@ final class JsonBench {
               duck.execute(
                   "copy (from read_json("
                       + Duck.text(text)
-                      + ", format = 'newline_delimited')) to "
+                      + ", format = 'newline_delimited'"
+                      + declared
+                      + ")) to "
                       + Duck.text(ducks)
                       + " (format parquet, compression "
                       + codec
@@ -146,5 +150,25 @@ final class JsonBench {
       for (byte[] line : lines) writer.write(Row.of(read.apply(line)));
       return writer.finish(new RecordKeys(false), Map.of()).rows();
     }
+  }
+
+  /**
+   * Names the maps to DuckDB as they are named to Winnow. Left to its sample, it takes a map for a
+   * struct, and fails at the first key that the sample lacks.
+   */
+  private static String duckColumns(Duck duck, Schema schema, Path text) throws Exception {
+    if (schema.getFields().stream().noneMatch(JsonBench::isMap)) return "";
+    List<String> columns = new ArrayList<>();
+    for (List<String> column : duck.rows("describe from read_json(" + Duck.text(text) + ")"))
+      columns.add(
+          Duck.text(column.get(0))
+              + ": "
+              + Duck.text(
+                  isMap(schema.getField(column.get(0))) ? "MAP(VARCHAR, VARCHAR)" : column.get(1)));
+    return ", columns = {" + String.join(", ", columns) + "}";
+  }
+
+  private static boolean isMap(Schema.Field field) {
+    return field.schema().getType() == Schema.Type.MAP;
   }
 }

@@ -93,22 +93,29 @@ final class MapField extends ProtoField {
   void add(Walk walk, WireReader in, @Nullable Buffer out, int slot) {
     MapBuffer map = (MapBuffer) out;
     if (map != null && !map.endsAt(slot)) map.start(slot);
-    put(walk, entry(walk, in.bytes, in.from, in.to), map);
+    Entry entry = entry(walk, in.bytes, in.from, in.to);
+    KeySketch sketch = sketch(walk);
+    if (put(walk, entry, map) && sketch != null)
+      sketch.add(entry.key.bytes(), entry.key.from(), entry.key.to() - entry.key.from());
+  }
+
+  private @Nullable KeySketch sketch(Walk walk) {
+    return walk.sketches == null || sampledAs == null
+        ? null
+        : walk.sketches.computeIfAbsent(sampledAs, path -> new KeySketch());
+  }
+
+  /** Counts one instance of the map in a sample, whether it had entries or not. */
+  void sampled(Walk walk) {
+    KeySketch sketch = sketch(walk);
+    if (sketch != null) sketch.startMap();
   }
 
   @Override
   void addAll(Walk walk, List<Occurrence> all, @Nullable Buffer out, int slot) {
     if (out != null) ((MapBuffer) out).start(slot);
-    if (all.isEmpty() && walk.sketches == null) return;
-    KeySketch sketch =
-        walk.sketches == null || sampledAs == null
-            ? null
-            : walk.sketches.computeIfAbsent(sampledAs, path -> new KeySketch());
-    if (sketch != null) sketch.startMap();
-    for (Entry entry : distinct(walk, all).values()) {
-      if (put(walk, entry, (MapBuffer) out) && sketch != null)
-        sketch.add(entry.key.bytes(), entry.key.from(), entry.key.to() - entry.key.from());
-    }
+    if (all.isEmpty()) return;
+    for (Entry entry : distinct(walk, all).values()) put(walk, entry, (MapBuffer) out);
   }
 
   private Map<ByteBuffer, Entry> distinct(Walk walk, List<Occurrence> all) {

@@ -41,7 +41,11 @@ record ProtoInput(ProtoPlan plan, byte[] bytes, int from) implements Input {
 
   @Override
   public void sample(Map<String, KeySketch> sketches) {
-    walk(new Walk(true, sketches), null, 0);
+    try {
+      walk(new Walk(false, sketches), null, 0);
+    } catch (BadRecordException e) {
+      /* The record passed its check, so a later field replaces this one. A sample can do without. */
+    }
   }
 
   @Override

@@ -112,6 +112,8 @@ final class ProtoMessage extends ProtoValue {
         throw e.within(field.field.name());
       }
     }
+    if (walk.sketches != null)
+      for (int at : withDefaults) if (fields[at] instanceof MapField map) map.sampled(walk);
     if (group != null)
       for (int at : withDefaults)
         if (!requireNonNull(child(group, at)).endsAt(index))
