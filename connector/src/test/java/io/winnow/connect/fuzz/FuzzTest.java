@@ -78,6 +78,7 @@ import java.util.Random;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.avro.Schema;
 import org.apache.commons.lang3.StringUtils;
@@ -110,9 +111,17 @@ class FuzzTest {
   /** Also requires that some inputs pass and some are refused, or the run has shown nothing. */
   private static void fuzz(
       Class<? extends Exception> declared, FailableConsumer<Random, Exception> run) {
+    fuzz(declared, IntStream.empty(), run);
+  }
+
+  /** The rare seeds are those that found a fault in the long mode. */
+  private static void fuzz(
+      Class<? extends Exception> declared,
+      IntStream rare,
+      FailableConsumer<Random, Exception> run) {
     Map<String, String> faults = new TreeMap<>();
     int refused = 0;
-    for (int seed = 0; seed < RUNS; seed++) {
+    for (int seed : IntStream.concat(IntStream.range(0, RUNS), rare).toArray()) {
       long cpu = THREADS.getCurrentThreadCpuTime();
       long allocated = THREADS.getCurrentThreadAllocatedBytes();
       try {
@@ -378,6 +387,7 @@ class FuzzTest {
   void footers() {
     fuzz(
         FormatException.class,
+        IntStream.of(3609, 4447, 9962, 10149, 17708),
         random -> {
           RandomAvro avro = new RandomAvro(random.nextInt(50));
           Schema schema = avro.record(2);

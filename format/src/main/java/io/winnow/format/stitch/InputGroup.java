@@ -2,6 +2,7 @@ package io.winnow.format.stitch;
 
 import static java.util.Objects.requireNonNull;
 
+import io.winnow.format.Documents;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.ReadAhead;
@@ -79,15 +80,25 @@ final class InputGroup {
   @Nullable ColumnChunk decode(Leaf target, Levels levels, Values values) {
     Leaf own = find(target);
     ColumnChunk chunk = chunks.get(own.path());
-    if (chunk != null) {
-      levels.addAll(decode(own, chunk, values), definitions(own, target));
-    } else {
-      Leaf parent =
-          own.nodes().size() == target.nodes().size() ? own.ancestor(own.nodes().size() - 1) : own;
-      levels.addAll(
-          groupLevels.computeIfAbsent(parent.path(), p -> levelsOf(parent)),
-          definitions(parent, target));
-    }
+    int valuesBefore = values.size();
+    Leaf source =
+        chunk == null && own.nodes().size() == target.nodes().size()
+            ? own.ancestor(own.nodes().size() - 1)
+            : own;
+    Levels found =
+        chunk != null
+            ? decode(own, chunk, values)
+            : groupLevels.computeIfAbsent(source.path(), path -> levelsOf(source));
+    int[] definitions = definitions(source, target);
+    long present = 0;
+    for (int run = 0; run < found.runs(); run++)
+      if (definitions[found.def(run)] == target.maxDef()) present += found.count(run);
+    if (present != values.size() - valuesBefore)
+      throw new FormatException(
+          "column "
+              + Documents.quote(String.join(".", target.path()))
+              + " lacks values that the file's schema requires");
+    levels.addAll(found, definitions);
     return chunk;
   }
 
