@@ -31,6 +31,7 @@
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <kafka.version>4.4.0</kafka.version>
     <parquet.version>1.18.2</parquet.version>
+    <iceberg.version>1.12.0</iceberg.version>
     <hadoop.version>3.5.0</hadoop.version>
     <slf4j.version>2.0.20</slf4j.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.* -Xep:StringSplitter:OFF -Xep:ArrayRecordComponent:OFF</errorprone>

@@ -10,8 +10,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.avro.AvroFiles;
 import io.winnow.lake.store.LocalStore;
+import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableMetadata;
 import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.views.Engine;
 import io.winnow.lake.views.EngineFiles;
@@ -105,7 +105,7 @@ public final class Examples {
   /** Puts files of keys and of headers beside the first data file. */
   public static Example withSiblings(Example example) {
     try (Table table = Table.open(example.table.toString(), Map.of())) {
-      TableMetadata metadata = new TableMetadata(table);
+      SchemaLog metadata = new SchemaLog(table);
       new EngineFiles(table, metadata).follow(metadata.update(known -> known.withSiblings(true)));
       for (String kind : List.of(".keys.parquet", ".headers.zstd.parquet", ".keys.avro"))
         table

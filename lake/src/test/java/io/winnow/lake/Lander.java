@@ -23,8 +23,8 @@ import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.compact.Compactor;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.Upload;
+import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableMetadata;
 import io.winnow.lake.table.TableScan;
 import io.winnow.lake.views.EngineFiles;
 import java.util.ArrayList;
@@ -48,7 +48,7 @@ public final class Lander {
   public final CommitLog log;
   private final Table table;
   private final WriterSettings settings;
-  private final TableMetadata metadata;
+  private final SchemaLog metadata;
   private final int keptEntries;
   private SharedSchema shared;
 
@@ -56,9 +56,9 @@ public final class Lander {
     this.keptEntries = keptEntries;
     this.settings = settings;
     table = table(store);
-    metadata = new TableMetadata(table);
+    metadata = new SchemaLog(table);
     log = new CommitLog(store, "topics/", PARTITION);
-    log.recover("sink", "", () -> store.uploads("topics/"));
+    log.recover("sink", "", false, () -> store.uploads("topics/"));
   }
 
   public static Table table(ObjectStore store) {
@@ -149,7 +149,8 @@ public final class Lander {
                   folder,
                   upload.finish(),
                   List.of(),
-                  new CommittedFile.Content(records.size(), range, range, List.of(), List.of())));
+                  new CommittedFile.Content(records.size(), range, range, List.of(), List.of()),
+                  null));
         });
     log.commit(
         before.advanced(end, null, List.of()).filedAt(now, false, ""),

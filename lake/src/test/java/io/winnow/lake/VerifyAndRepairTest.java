@@ -154,14 +154,14 @@ class VerifyAndRepairTest {
   void anotherConnectorOrTopicIdIsRefusedUntilReleased() {
     threeCommits();
     CommitLog log = new CommitLog(store, "topics/", Lander.PARTITION);
-    assertThatThrownBy(() -> log.recover("other", "", List::of))
+    assertThatThrownBy(() -> log.recover("other", "", false, List::of))
         .hasMessageContainingAll("belongs to the connector \"sink\"", "--release");
     new Repair(table, false).run(true);
-    assertThat(log.recover("other", "id-1", List::of).next()).isEqualTo(6);
-    assertThatThrownBy(() -> log.recover("other", "id-2", List::of))
+    assertThat(log.recover("other", "id-1", false, List::of).next()).isEqualTo(6);
+    assertThatThrownBy(() -> log.recover("other", "id-2", false, List::of))
         .hasMessageContaining("deleted and made again");
     log.reset("other", 0);
-    assertThat(log.recover("other", "id-2", List::of).suffix()).startsWith("r");
+    assertThat(log.recover("other", "id-2", false, List::of).suffix()).startsWith("r");
   }
 
   @Test

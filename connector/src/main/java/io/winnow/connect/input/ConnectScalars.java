@@ -23,12 +23,15 @@ final class ConnectScalars {
   private static final String ENUM = "io.confluent.connect.avro.Enum";
 
   /** What Confluent gives a decimal that states no precision. */
-  private static final int DEFAULT_PRECISION = 64;
+  static final int CONFLUENT_PRECISION = 64;
 
   private ConnectScalars() {}
 
   /** The function makes a unique Avro name from the type's own. */
-  static StructEncoder of(org.apache.kafka.connect.data.Schema type, UnaryOperator<String> naming) {
+  static StructEncoder of(
+      org.apache.kafka.connect.data.Schema type,
+      UnaryOperator<String> naming,
+      int defaultPrecision) {
     String name = Objects.toString(type.name(), "");
     Map<String, String> parameters = Objects.requireNonNullElse(type.parameters(), Map.of());
     StructEncoder encoder =
@@ -46,7 +49,7 @@ final class ConnectScalars {
                   (value, out, depth) ->
                       out.writeLong(Double.doubleToRawLongBits(((Number) value).doubleValue())));
           case STRING -> text(name, parameters, naming);
-          case BYTES -> bytes(name, parameters, naming);
+          case BYTES -> bytes(name, parameters, naming, defaultPrecision);
           default ->
               switch (name) {
                 case org.apache.kafka.connect.data.Date.LOGICAL_NAME ->
@@ -100,7 +103,10 @@ final class ConnectScalars {
   }
 
   private static StructEncoder bytes(
-      String name, Map<String, String> parameters, UnaryOperator<String> naming) {
+      String name,
+      Map<String, String> parameters,
+      UnaryOperator<String> naming,
+      int defaultPrecision) {
     int size = number(parameters, "connect.fixed.size", -1);
     Schema schema =
         size < 0
@@ -111,7 +117,7 @@ final class ConnectScalars {
     if (decimal) {
       schema.addProp("logicalType", "decimal");
       schema.addProp(
-          "precision", number(parameters, "connect.decimal.precision", DEFAULT_PRECISION));
+          "precision", number(parameters, "connect.decimal.precision", defaultPrecision));
       schema.addProp("scale", scale);
     }
     return new StructEncoder(

@@ -31,7 +31,11 @@ final class ConnectSchemas {
   private final Map<List<Object>, StructEncoder> open = new HashMap<>();
   private int count;
 
-  ConnectSchemas(boolean optionalKeys) {
+  private final int defaultPrecision;
+
+  /** The precision is for decimals that state none. */
+  ConnectSchemas(boolean optionalKeys, int defaultPrecision) {
+    this.defaultPrecision = defaultPrecision;
     this.optionalKeys = optionalKeys;
   }
 
@@ -80,7 +84,7 @@ final class ConnectSchemas {
               out.write(0);
             });
       }
-      default -> ConnectScalars.of(schema, this::name);
+      default -> ConnectScalars.of(schema, this::name, defaultPrecision);
     };
   }
 

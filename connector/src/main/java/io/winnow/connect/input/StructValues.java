@@ -3,6 +3,7 @@ package io.winnow.connect.input;
 import io.winnow.format.avro.AvroInput;
 import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.page.Bytes;
+import io.winnow.format.schema.AvroScalars;
 import io.winnow.format.settings.WriterSettings;
 import java.util.IdentityHashMap;
 import java.util.Map;
@@ -36,7 +37,13 @@ final class StructValues {
     if (known == null) {
       // Converters reuse their schema objects; a transform that does not must not fill the heap.
       if (converted.size() >= CACHED) converted.clear();
-      StructEncoder encoder = new ConnectSchemas(optionalKeys).root(schema);
+      StructEncoder encoder =
+          new ConnectSchemas(
+                  optionalKeys,
+                  settings.iceberg && !settings.confluent
+                      ? AvroScalars.MAX_PRECISION
+                      : ConnectScalars.CONFLUENT_PRECISION)
+              .root(schema);
       known = new Converted(encoder, plan(encoder.schema()));
       converted.put(schema, known);
     }

@@ -12,8 +12,8 @@ import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.shred.KeyHistory;
 import io.winnow.format.shred.RecentKeys;
 import io.winnow.format.write.SharedSchema;
+import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableMetadata;
 import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.views.EngineFiles;
 import java.util.ArrayList;
@@ -41,7 +41,7 @@ final class LiveTable {
   private final List<String> partitionFields;
   private final Executor threads;
   private final TaskMetrics metrics;
-  private final TableMetadata metadata;
+  private final SchemaLog metadata;
   private final EngineFiles engineFiles;
   private final KeyHistory keyHistory = new RecentKeys();
 
@@ -63,7 +63,7 @@ final class LiveTable {
     this.partitionFields = partitionFields;
     this.threads = threads;
     this.metrics = metrics;
-    metadata = new TableMetadata(table);
+    metadata = new SchemaLog(table);
     engineFiles = new EngineFiles(table, metadata);
   }
 
@@ -127,7 +127,7 @@ final class LiveTable {
 
   /** Brings what engines read up to the table's schema, before a file that needs it is visible. */
   synchronized void beforeCommit(long now) {
-    TableMetadata.Version version = metadata.update(known -> known);
+    SchemaLog.Version version = metadata.update(known -> known);
     engineFiles.follow(version);
     if (version.number() != checkedVersion) warnOfSettings(version.schema());
     checkedVersion = version.number();

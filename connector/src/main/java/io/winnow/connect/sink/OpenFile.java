@@ -177,7 +177,7 @@ final class OpenFile {
             .mapToObj(kind -> uploadSibling(kind, labels))
             .toList();
     return new Finished(
-        new CommittedFile(table.table().name(), folder, upload.finish(), siblings, content),
+        new CommittedFile(table.table().name(), folder, upload.finish(), siblings, content, null),
         summary);
   }
 

@@ -29,7 +29,11 @@ final class Recovery {
 
   Progress takeOver(Partition partition, CommitLog log, SharedListings listings) {
     checkStoreOnce();
-    return log.recover(settings.name, topicIds.of(partition.topic()), listings::openUploads);
+    return log.recover(
+        settings.name,
+        topicIds.of(partition.topic()),
+        settings.writer.iceberg,
+        listings::openUploads);
   }
 
   private synchronized void checkStoreOnce() {

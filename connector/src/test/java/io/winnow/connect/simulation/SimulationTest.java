@@ -11,7 +11,7 @@ import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.shred.HotKeys;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
-import io.winnow.lake.table.TableMetadata;
+import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.views.EngineFiles;
 import java.lang.reflect.Method;
 import java.net.URLClassLoader;
@@ -68,7 +68,7 @@ class SimulationTest {
         new Mutant(
             "a new owner completes the newest entry",
             "lake/commit/CommitLog",
-            "+ known); publish();",
+            "+ known); completeUploads();",
             "+ known);"),
         new Mutant(
             "after 412 the nonce is compared",
@@ -115,8 +115,8 @@ class SimulationTest {
         new Mutant(
             "uploads are aborted only after the fence",
             "lake/commit/CommitLog",
-            "+ known); publish();",
-            "+ known); publish(); orphans.forEach(store::abort);"),
+            "+ known); completeUploads();",
+            "+ known); completeUploads(); orphans.forEach(store::abort);"),
         new Mutant(
             "compaction takes only superseded files",
             "lake/compact/Compactor",
@@ -205,7 +205,7 @@ class SimulationTest {
         scheduler.command(
             0,
             own -> {
-              TableMetadata metadata = new TableMetadata(Lander.table(own));
+              SchemaLog metadata = new SchemaLog(Lander.table(own));
               EngineFiles engineFiles = new EngineFiles(Lander.table(own), metadata);
               for (String hot : List.of(key, key + "!")) {
                 Struct file =
@@ -219,7 +219,7 @@ class SimulationTest {
                                         .set("m", Map.of(hot, 1))
                                         .build())))
                         .type();
-                TableMetadata.Version version =
+                SchemaLog.Version version =
                     metadata.update(
                         known -> known.withType(HotKeys.claim(known.type(), file, settings)));
                 granted.addAll(version.schema().type().fields().get(0).sidecars());
@@ -228,7 +228,7 @@ class SimulationTest {
             });
       }
       scheduler.run();
-      TableMetadata metadata = new TableMetadata(Lander.table(store));
+      SchemaLog metadata = new SchemaLog(Lander.table(store));
       new EngineFiles(Lander.table(store), metadata).check();
       if (granted.isEmpty()) continue;
       List<Sidecar> all = metadata.load().schema().type().fields().get(0).sidecars();

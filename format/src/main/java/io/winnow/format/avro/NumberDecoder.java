@@ -3,6 +3,7 @@ package io.winnow.format.avro;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.column.Buffer;
 import io.winnow.format.column.LeafBuffer;
+import io.winnow.format.layout.IcebergColumns;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Times;
@@ -15,17 +16,23 @@ final class NumberDecoder extends ValueDecoder {
   private final Schema.Type wire;
   private final Scalar.Kind kind;
 
-  NumberDecoder(Schema.Type wire, Scalar.Kind kind) {
+  private final boolean becomesMicros;
+
+  NumberDecoder(Schema.Type wire, Scalar.Kind kind, boolean iceberg) {
+    becomesMicros =
+        iceberg
+            && (kind == Scalar.Kind.TIMESTAMP_MILLIS || kind == Scalar.Kind.LOCAL_TIMESTAMP_MILLIS);
     this.wire = wire;
     this.kind = kind;
   }
 
   boolean isLong() {
-    return wire == Schema.Type.LONG;
+    return wire == Schema.Type.LONG && !becomesMicros;
   }
 
   private long read(AvroCursor in) {
-    if (wire == Schema.Type.LONG) return in.readLong();
+    if (wire == Schema.Type.LONG)
+      return becomesMicros ? IcebergColumns.checkMillis(in.readLong()) : in.readLong();
     if (wire == Schema.Type.DOUBLE) return Bytes.longAt(in.bytes, in.take(8));
     if (wire == Schema.Type.FLOAT)
       return Double.doubleToRawLongBits(Float.intBitsToFloat(Bytes.intAt(in.bytes, in.take(4))));

@@ -94,7 +94,7 @@ final class PlanCompiler {
         type,
         Columns.isBinary(type)
             ? new BytesDecoder(size, schema.getType() == Schema.Type.STRING)
-            : new NumberDecoder(schema.getType(), type.kind()));
+            : new NumberDecoder(schema.getType(), type.kind(), settings.iceberg));
   }
 
   private Position record(Schema schema, String path, int depth) {

@@ -8,13 +8,14 @@ import com.fasterxml.jackson.annotation.Nulls;
 import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Node;
 import io.winnow.format.page.Order;
+import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
+import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.FileMetaData;
+import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.format.Statistics;
 import org.jspecify.annotations.Nullable;
 
@@ -34,26 +35,33 @@ public record ColumnSummary(
    */
   private static final int MAX_COLUMNS = 100;
 
-  /** The first columns of a file that Winnow wrote, of those outside lists and maps. */
+  /** The first columns of a file, of those outside lists and maps. */
   public static List<ColumnSummary> of(FileMetaData footer) {
-    Map<List<String>, Leaf> leaves = new HashMap<>();
-    Node.parse(footer.schema).leaves().stream()
-        .filter(leaf -> leaf.maxRep() == 0)
-        .limit(MAX_COLUMNS)
-        .forEach(leaf -> leaves.put(leaf.path(), leaf));
-    Map<List<String>, List<ColumnMetaData>> chunks =
-        footer.row_groups.stream()
-            .flatMap(group -> group.columns.stream())
-            .map(chunk -> chunk.meta_data)
-            .filter(chunk -> leaves.containsKey(chunk.path_in_schema))
-            .collect(
-                Collectors.groupingBy(
-                    chunk -> chunk.path_in_schema, LinkedHashMap::new, Collectors.toList()));
-    return chunks.entrySet().stream()
-        .map(
-            column ->
-                of(requireNonNull(leaves.get(column.getKey())), column.getValue(), footer.num_rows))
-        .toList();
+    return of(
+        footer,
+        Node.parse(footer.schema).leaves().stream()
+            .filter(leaf -> leaf.maxRep() == 0)
+            .limit(MAX_COLUMNS)
+            .toList());
+  }
+
+  /** Some columns outside lists and maps, without those whose writer did not count nulls. */
+  public static List<ColumnSummary> of(FileMetaData footer, List<Leaf> wanted) {
+    Map<List<String>, List<ColumnMetaData>> chunks = new HashMap<>();
+    wanted.forEach(leaf -> chunks.put(leaf.path(), new ArrayList<>()));
+    for (RowGroup group : footer.row_groups)
+      for (ColumnChunk chunk : group.columns) {
+        List<ColumnMetaData> column = chunks.get(chunk.meta_data.path_in_schema);
+        if (column != null) column.add(chunk.meta_data);
+      }
+    List<ColumnSummary> summaries = new ArrayList<>();
+    for (Leaf leaf : wanted) {
+      List<ColumnMetaData> column = requireNonNull(chunks.get(leaf.path()));
+      if (column.stream()
+          .allMatch(chunk -> chunk.isSetStatistics() && chunk.statistics.isSetNull_count()))
+        summaries.add(of(leaf, column, footer.num_rows));
+    }
+    return summaries;
   }
 
   private static ColumnSummary of(Leaf leaf, List<ColumnMetaData> chunks, long rows) {
@@ -68,7 +76,8 @@ public record ColumnSummary(
             .filter(chunk -> chunk.statistics.null_count < chunk.num_values)
             .map(chunk -> chunk.statistics)
             .toList();
-    if (filled.isEmpty() || !filled.stream().allMatch(Statistics::isSetMin_value))
+    if (filled.isEmpty()
+        || !filled.stream().allMatch(chunk -> chunk.isSetMin_value() && chunk.isSetMax_value()))
       return new ColumnSummary(leaf.path(), nulls, null, null);
     Order order = Order.of(leaf.element());
     return new ColumnSummary(

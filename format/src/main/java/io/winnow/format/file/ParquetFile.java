@@ -133,6 +133,16 @@ public final class ParquetFile {
     return type;
   }
 
+  /** From now on the file is read as this type, whose columns are among its own. */
+  public ParquetFile readAs(Struct other) {
+    type = other;
+    return this;
+  }
+
+  public boolean hasFieldIds() {
+    return physical.children().stream().anyMatch(column -> column.element().isSetField_id());
+  }
+
   public boolean covers(List<Field> map, String key, int rowGroup) {
     return LayoutJson.covers(layout, map, key, rowGroup);
   }

@@ -98,4 +98,11 @@ public final class JsonFormat {
         ? plain
         : new JsonInput(hints.convert(mask.apply(value)));
   }
+
+  /** The same value under this format's types, if it is JSON that has been given none. */
+  public Input retyped(Input value) {
+    if (value instanceof JsonBytesInput text && text.format().hints().isEmpty())
+      return new JsonBytesInput(this, text.bytes(), text.from());
+    return value instanceof JsonInput ? of(value.undeclared()) : value;
+  }
 }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.avro.AvroJson;
+import io.winnow.format.layout.IcebergColumns;
 import io.winnow.format.page.ByteStrings;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.page.Leaf;
@@ -46,7 +47,9 @@ final class Datums {
             : Order.integer(plain));
   }
 
-  private static @Nullable Object of(Scalar type, Schema schema, SchemaElement column, long value) {
+  private static @Nullable Object of(
+      Scalar type, Schema schema, SchemaElement column, long stored) {
+    long value = IcebergColumns.restore(type.kind(), column, stored);
     return switch (schema.getType()) {
       case BOOLEAN -> value != 0;
       case INT -> (int) value;

@@ -29,7 +29,6 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.apache.avro.Schema;
 import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.ColumnIndex;
@@ -101,10 +100,16 @@ final class Skipping {
     BitSet result = every(named.isEmpty() && test.op() == Op.IS_NULL);
     for (Field field : named) {
       if (field.type() instanceof MapOf map && !rest.isEmpty())
-        result.or(inMap(test, group, nodes, plus(fields, field), map, rest));
+        result.or(inMap(test, group, nodes, Types.plus(fields, field), map, rest));
       else
         result.or(
-            at(test, group.child(field.column()), nodes, plus(fields, field), field.type(), rest));
+            at(
+                test,
+                group.child(field.column()),
+                nodes,
+                Types.plus(fields, field),
+                field.type(),
+                rest));
     }
     return result;
   }
@@ -118,9 +123,9 @@ final class Skipping {
       List<String> rest) {
     if (node == null) return every(test.op() == Op.IS_NULL);
     if (type instanceof Struct struct && !struct.union() && !rest.isEmpty())
-      return inStruct(test, node, plus(nodes, node), fields, struct, rest);
+      return inStruct(test, node, Types.plus(nodes, node), fields, struct, rest);
     return type instanceof Scalar scalar && rest.isEmpty()
-        ? inColumn(test, Leaf.of(plus(nodes, node)), scalar)
+        ? inColumn(test, Leaf.of(Types.plus(nodes, node)), scalar)
         : every(true);
   }
 
@@ -150,7 +155,9 @@ final class Skipping {
       result.or(
           inColumn(
               new Filter.Test(path, Op.EQ, key),
-              Leaf.of(plus(plus(plus(nodes, residual), entries), entries.children().get(0))),
+              Leaf.of(
+                  Types.plus(
+                      Types.plus(Types.plus(nodes, residual), entries), entries.children().get(0))),
               Scalar.of(Kind.STRING)));
     }
     return result;
@@ -243,9 +250,5 @@ final class Skipping {
 
   private static byte[] bytes(ByteBuffer buffer) {
     return Binary.fromConstantByteBuffer(buffer).getBytes();
-  }
-
-  private static <T> List<T> plus(List<T> list, T item) {
-    return Stream.concat(list.stream(), Stream.of(item)).toList();
   }
 }

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Walks over the structs inside a type. */
@@ -70,6 +71,10 @@ public final class Types {
 
   public static <T> T last(List<T> path) {
     return path.get(path.size() - 1);
+  }
+
+  public static <T> List<T> plus(List<T> path, T step) {
+    return Stream.concat(path.stream(), Stream.of(step)).toList();
   }
 
   public static String dotted(List<Field> path) {

@@ -14,7 +14,9 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import org.apache.commons.lang3.StringUtils;
 
 /** The settings that decide what a file looks like. */
 public final class WriterSettings {
@@ -28,6 +30,17 @@ public final class WriterSettings {
     ON,
     FROZEN
   }
+
+  public enum TableFormat {
+    FOLDERS,
+    ICEBERG
+  }
+
+  public static final Setting<TableFormat> TABLE_FORMAT =
+      Setting.choice(
+          "table.format",
+          TableFormat.FOLDERS,
+          "folders, or iceberg. Any iceberg.catalog or iceberg.tables setting makes iceberg the default.");
 
   public static final String CONFLUENT_PARQUET =
       "io.confluent.connect.s3.format.parquet.ParquetFormat";
@@ -121,7 +134,7 @@ public final class WriterSettings {
       Setting.choice(
           "map.shredding.layout",
           MapLayout.SIDECAR,
-          "sidecar moves hot entries out of the map; copy keeps the map whole and adds sidecars; variant writes a shredded VARIANT.");
+          "sidecar moves hot entries out of the map; copy keeps the map whole and adds sidecars; variant writes a shredded VARIANT. In an Iceberg table the default is copy.");
   static final Setting<Learning> LEARN =
       Setting.choice(
           "map.shredding.learn",
@@ -156,6 +169,7 @@ public final class WriterSettings {
           LEARN);
 
   public final boolean confluent;
+  public final boolean iceberg;
   public final PageOptions pages;
   public final int rowGroupBytes;
   public final List<String> bloomColumns;
@@ -178,6 +192,8 @@ public final class WriterSettings {
       config.putIfAbsent(EMPTY.name(), "keep");
       config.putIfAbsent(ENCODINGS.name(), "conservative");
     }
+    iceberg = isIceberg(config);
+    if (iceberg) config.putIfAbsent(LAYOUT.name(), "copy");
     pages =
         new PageOptions(
             CODEC.get(config), LEVEL.get(config), PAGE.get(config), ENCODINGS.get(config));
@@ -193,6 +209,7 @@ public final class WriterSettings {
     sampleRecords = SAMPLE.get(config);
     layout = LAYOUT.get(config);
     frozen = LEARN.get(config) == Learning.FROZEN;
+    if (iceberg) checkForIceberg();
     for (String path : pinned.keySet()) {
       if (path.equals("*") ? shredColumns.isEmpty() : !shreds(path))
         throw new SettingException(
@@ -203,6 +220,33 @@ public final class WriterSettings {
                 + SHRED.name()
                 + "; write a key that has a colon as path:key");
     }
+  }
+
+  public static boolean isIceberg(Map<String, String> config) {
+    Optional<String> implying =
+        config.keySet().stream()
+            .filter(
+                name ->
+                    name.matches("iceberg\\.(catalog|tables)(\\..*)?")
+                        && StringUtils.isNotBlank(config.get(name)))
+            .findFirst();
+    if (!TABLE_FORMAT.isSet(config)) return implying.isPresent();
+    if (TABLE_FORMAT.get(config) == TableFormat.FOLDERS && implying.isPresent())
+      throw new SettingException(
+          implying.orElseThrow(), "needs " + TABLE_FORMAT.name() + "=iceberg");
+    return TABLE_FORMAT.get(config) == TableFormat.ICEBERG;
+  }
+
+  private void checkForIceberg() {
+    if (emptyColumns == EmptyColumns.DECLARE)
+      throw new SettingException(
+          EMPTY.name(), "no engine reads an Iceberg table with declare; use omit");
+    if (layout == MapLayout.VARIANT)
+      throw new SettingException(
+          LAYOUT.name(), "version 2 of Iceberg's format has no VARIANT; use copy or sidecar");
+    if (pages.encodings() == Encodings.ALL)
+      throw new SettingException(
+          ENCODINGS.name(), "Iceberg's readers refuse some of the encodings of all; use auto");
   }
 
   public boolean shreds(String path) {

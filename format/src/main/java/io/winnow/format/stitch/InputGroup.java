@@ -7,6 +7,7 @@ import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.ReadAhead;
 import io.winnow.format.file.Source;
+import io.winnow.format.layout.IcebergColumns;
 import io.winnow.format.page.ChunkDecoder;
 import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Levels;
@@ -72,6 +73,7 @@ final class InputGroup {
     return chunk != null
             && own.maxDef() == target.maxDef()
             && own.element().type == target.element().type
+            && IcebergColumns.sameUnit(own.element(), target.element())
         ? chunk
         : null;
   }
@@ -89,6 +91,8 @@ final class InputGroup {
         chunk != null
             ? decode(own, chunk, values)
             : groupLevels.computeIfAbsent(source.path(), path -> levelsOf(source));
+    if (chunk != null && !IcebergColumns.sameUnit(own.element(), target.element()))
+      IcebergColumns.convert(own.element(), values, valuesBefore);
     int[] definitions = definitions(source, target);
     long present = 0;
     for (int run = 0; run < found.runs(); run++)

@@ -7,6 +7,7 @@ import io.winnow.format.Documents;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.layout.FileSchema;
+import io.winnow.format.layout.IcebergColumns;
 import io.winnow.format.layout.Layout;
 import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.layout.Pruning;
@@ -42,6 +43,18 @@ public final class Merge {
   private Struct type = Struct.EMPTY;
   private @Nullable Node foreign;
 
+  private final SharedIds ids = new SharedIds();
+  private final boolean iceberg;
+
+  public Merge() {
+    this(false);
+  }
+
+  /** For an Iceberg table, the merged file gets the columns that its readers need. */
+  public Merge(boolean iceberg) {
+    this.iceberg = iceberg;
+  }
+
   public List<ParquetFile> inputs() {
     return inputs;
   }
@@ -59,6 +72,8 @@ public final class Merge {
   private Optional<String> join(ParquetFile file) {
     if (!inputs.isEmpty() && file.fromWinnow() != inputs.get(0).fromWinnow())
       return Optional.of("only one of the files was written by Winnow");
+    if (!inputs.isEmpty() && file.hasFieldIds() != inputs.get(0).hasFieldIds())
+      return Optional.of("only one of the files has field ids");
     List<Object> signature =
         List.of(
             file.footer().schema,
@@ -66,6 +81,10 @@ public final class Merge {
             file.entries().getOrDefault(FileSchema.LAYOUT, ""));
     Node columns = distinct.get(signature);
     if (columns == null) {
+      columns =
+          file.fromWinnow() ? identify(file.physical(), Layout.of(file.type())) : file.physical();
+      if (file.hasFieldIds() && ids.contradict(columns))
+        return Optional.of("a column was renamed, or dropped and added again, between the files");
       if (file.fromWinnow()) {
         Optional<String> conflict =
             Widen.conflict(type, file.type())
@@ -82,7 +101,6 @@ public final class Merge {
         if (own.entrySet().stream()
             .anyMatch(e -> !e.getValue().equals(lengths.getOrDefault(e.getKey(), e.getValue()))))
           return Optional.of("its decimals were stored under another format.class");
-        columns = identify(file.physical(), Layout.of(file.type()));
         lengths.putAll(own);
         type = Widen.widen(type, file.type());
       } else {
@@ -91,9 +109,9 @@ public final class Merge {
         } catch (FormatException e) {
           return Optional.ofNullable(e.getMessage());
         }
-        columns = file.physical();
       }
       distinct.put(signature, columns);
+      if (file.hasFieldIds()) ids.add(columns);
     }
     inputs.add(file);
     inputColumns.add(columns);
@@ -135,15 +153,18 @@ public final class Merge {
 
   /** The columns that any input has. */
   Node columns(@Nullable Struct merged) {
-    return merged == null
-        ? requireNonNull(foreign)
-        : Pruning.prune(
-            Layout.of(merged),
-            Pruning.of(
-                distinct.values().stream()
-                    .flatMap(n -> n.leaves().stream())
-                    .map(Leaf::ids)
-                    .toList()));
+    Node columns =
+        merged == null
+            ? requireNonNull(foreign)
+            : Pruning.prune(
+                Layout.of(merged),
+                Pruning.of(
+                    distinct.values().stream()
+                        .flatMap(n -> n.leaves().stream())
+                        .map(Leaf::ids)
+                        .toList()),
+                false);
+    return iceberg ? ids.applyTo(IcebergColumns.of(columns)) : columns;
   }
 
   private static Node merge(Node a, Node b, boolean inWrapper) {

@@ -22,9 +22,11 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.ColumnMetaData;
+import org.apache.parquet.format.FileMetaData;
 import org.jspecify.annotations.Nullable;
 
 /** Merges files by copying their chunks. Rows keep their order. */
@@ -48,6 +50,7 @@ public final class Stitcher {
   private final List<List<Map.Entry<ParquetFile, Integer>>> origins = new ArrayList<>();
   private long copiedBytes;
   private long encodedBytes;
+  private @Nullable FileMetaData written;
 
   public Stitcher(Merge merge, WriterSettings settings, CopyTarget target) {
     this.merge = merge;
@@ -91,18 +94,26 @@ public final class Stitcher {
     Map<String, String> footer = new HashMap<>(merge.inputs().get(0).entries());
     merge.inputs().forEach(file -> footer.entrySet().retainAll(file.entries().entrySet()));
     footer.remove(RecordKeys.ENTRY);
+    // Avro's and Arrow's readers would take the columns' units from these.
+    if (settings.iceberg)
+      footer.keySet().removeAll(Set.of("parquet.avro.schema", "avro.schema", "ARROW:schema"));
     footer.putAll(keys.finish(out));
     footer.putAll(entries);
     if (type != null) {
       footer.putAll(FileSchema.of(type).footer());
       footer.put(FileSchema.LAYOUT, LayoutJson.write(type, this::uncovered).toString());
     }
-    out.finish(columns, footer);
+    written = out.finish(columns, footer);
     return new Result(
         merge.inputs().stream().mapToLong(file -> file.footer().num_rows).sum(),
         out.position(),
         copiedBytes,
         encodedBytes);
+  }
+
+  /** The footer of the file that was stitched. */
+  public FileMetaData footer() {
+    return requireNonNull(written);
   }
 
   private void write(List<InputGroup> batch, List<Leaf> leaves, Mode mode, ChunkEncoder encoder) {

@@ -168,7 +168,7 @@ final class FileColumns {
     Struct names =
         table != null ? table : shared.update(known -> HotKeys.claim(known, type, settings));
     FileSchema schema = FileSchema.of(Names.apply(names, type));
-    Node columns = rowGroups.finish(schema, sealed());
+    Node columns = shared.identify(schema.type(), rowGroups.finish(schema, sealed()));
     return new Finished(schema, columns, sidecarEntries, residualEntries);
   }
 }

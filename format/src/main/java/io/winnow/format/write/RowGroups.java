@@ -7,6 +7,7 @@ import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.column.LeafBuffer;
 import io.winnow.format.file.FileAssembler;
 import io.winnow.format.layout.FileSchema;
+import io.winnow.format.layout.IcebergColumns;
 import io.winnow.format.layout.Pruning;
 import io.winnow.format.page.Chunk;
 import io.winnow.format.page.ChunkEncoder;
@@ -14,6 +15,7 @@ import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Levels;
 import io.winnow.format.page.Node;
 import io.winnow.format.page.Values;
+import io.winnow.format.schema.Types;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.settings.WriterSettings.EmptyColumns;
 import java.util.ArrayList;
@@ -64,7 +66,7 @@ final class RowGroups {
     if (settings.emptyColumns == EmptyColumns.OMIT) {
       Set<List<String>> wanted = new HashSet<>(filled);
       wanted.add(firstLeaf(columns));
-      columns = Pruning.prune(columns, Pruning.of(wanted));
+      columns = Pruning.prune(columns, Pruning.of(wanted), settings.iceberg);
     }
     try (ChunkEncoder encoder = new ChunkEncoder(settings.pages)) {
       encode(columns, buffers, encoder);
@@ -87,18 +89,26 @@ final class RowGroups {
         out.addRowGroup(rows.get(g), chunks);
       }
     }
-    return columns;
+    return settings.iceberg ? IcebergColumns.of(columns) : columns;
+  }
+
+  /** The column at the end of a path, as the file stores it. */
+  private Leaf leaf(List<Node> path) {
+    if (!settings.iceberg) return Leaf.of(path);
+    List<Node> stored = new ArrayList<>(path);
+    stored.set(path.size() - 1, IcebergColumns.of(Types.last(path)));
+    return Leaf.of(stored);
   }
 
   private Node omitEmpty(Node all) {
-    Node columns = Pruning.prune(all, Pruning.of(filled));
+    Node columns = Pruning.prune(all, Pruning.of(filled), settings.iceberg);
     List<String> first = firstLeaf(columns);
     if (groups.stream().allMatch(group -> has(group, first))) return columns;
     // Spark gives a row group to the split that holds its first chunk's offset plus half its size.
     // With that chunk at the file's end no split would, so the column that is always in place
     // stays.
     filled.add(firstLeaf(all));
-    return Pruning.prune(all, Pruning.of(filled));
+    return Pruning.prune(all, Pruning.of(filled), settings.iceberg);
   }
 
   private static boolean has(@Nullable Written node, List<String> ids) {
@@ -156,15 +166,12 @@ final class RowGroups {
       parent.children.put(child.id(), written);
       path.add(child);
       if (child.isLeaf()) {
-        Leaf leaf = Leaf.of(path);
+        Leaf leaf = leaf(path);
+        Values values = buffer == null ? Values.of(leaf) : ((LeafBuffer) buffer).values();
+        if (settings.iceberg) IcebergColumns.convert(child.element(), values, 0);
         written.chunk =
             out.append(
-                encoder.encode(
-                    leaf,
-                    written.levels,
-                    buffer == null ? Values.of(leaf) : ((LeafBuffer) buffer).values(),
-                    wantsBloom(leaf)),
-                encoder.bytes());
+                encoder.encode(leaf, written.levels, values, wantsBloom(leaf)), encoder.bytes());
         written.levels = parent.levels;
         retainedBytes += 1000;
       } else {
@@ -200,7 +207,7 @@ final class RowGroups {
       Written written = found == null ? new Written(parent.levels) : found;
       path.add(child);
       if (child.isLeaf()) {
-        Leaf leaf = Leaf.of(path);
+        Leaf leaf = leaf(path);
         Chunk chunk =
             written.chunk != null
                 ? written.chunk

@@ -1,5 +1,6 @@
 package io.winnow.format.write;
 
+import io.winnow.format.page.Node;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.shred.KeyHistory;
 import java.util.concurrent.Executor;
@@ -17,6 +18,11 @@ public interface SharedSchema {
   Executor background();
 
   KeyHistory keyHistory();
+
+  /** A finished file's columns with the table's field ids, if it has such. May block. */
+  default Node identify(Struct type, Node columns) {
+    return columns;
+  }
 
   /** A table that lives in memory, for files on their own. */
   static SharedSchema local() {

@@ -7,12 +7,13 @@ import io.winnow.lake.store.NumberedLog;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
 import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeSet;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 
 /** One partition's commit log, and this process's turn as its writer. Not for several threads. */
 public final class CommitLog {
@@ -35,21 +36,29 @@ public final class CommitLog {
 
   /** The partitions that have a log. */
   public static Set<Partition> partitions(ObjectStore store, String topicsDir) {
-    return partitionsBeneath(store, topicsDir, "");
+    return newestNumbers(store, topicsDir, "").keySet();
   }
 
   public static Set<Partition> partitions(ObjectStore store, String topicsDir, String topic) {
-    return partitionsBeneath(store, topicsDir, topic + "/");
+    return newestNumbers(store, topicsDir, topic).keySet();
   }
 
-  private static Set<Partition> partitionsBeneath(
-      ObjectStore store, String topicsDir, String folder) {
+  /** The number of the newest entry of each log of a topic, or of all topics if it is empty. */
+  public static Map<Partition, Long> newestNumbers(
+      ObjectStore store, String topicsDir, String topic) {
     String root = topicsDir + "_winnow/log/";
-    return store.list(root + folder).stream()
-        .map(item -> item.key().substring(root.length()).split("/"))
-        .filter(parts -> parts.length == 3 && parts[1].matches("\\d{1,9}"))
-        .map(parts -> new Partition(parts[0], Integer.parseInt(parts[1])))
-        .collect(Collectors.toCollection(TreeSet::new));
+    Map<Partition, Long> numbers = new TreeMap<>();
+    store.list(
+        topic.isEmpty() ? root : root + topic + "/",
+        item -> {
+          String[] parts = item.key().substring(root.length()).split("/");
+          if (parts.length == 3 && parts[1].matches("\\d{1,9}"))
+            numbers.merge(
+                new Partition(parts[0], Integer.parseInt(parts[1])),
+                NumberedLog.numberOf(parts[2]),
+                Math::max);
+        });
+    return numbers;
   }
 
   public Progress progress() {
@@ -72,6 +81,26 @@ public final class CommitLog {
     number = newest == null ? 0 : newest.number();
     entry = newest == null ? LogEntry.NONE : parse(newest);
     return newest == null ? Optional.empty() : Optional.of(entry);
+  }
+
+  /** What stands at a number. Where that was pruned once, it may be a stalled writer's. */
+  public Optional<LogEntry> at(long wanted) {
+    return Optional.ofNullable(log.get(wanted)).map(this::parse);
+  }
+
+  /**
+   * The commits with files up to a progress and above a number, by their numbers. Empty if one has
+   * been pruned.
+   */
+  public Optional<NavigableMap<Long, LogEntry>> commitsAfter(long known, Progress upTo) {
+    NavigableMap<Long, LogEntry> commits = new TreeMap<>();
+    for (Publishing link = upTo.publishing(); link != null && link.entry() > known; ) {
+      LogEntry commit = at(link.entry()).orElse(null);
+      if (commit == null || !commit.nonce().equals(link.nonce())) return Optional.empty();
+      commits.put(link.entry(), commit);
+      link = requireNonNull(commit.before()).publishing();
+    }
+    return Optional.of(commits);
   }
 
   private LogEntry parse(NumberedLog.Entry stored) {
@@ -100,22 +129,44 @@ public final class CommitLog {
    * uploads.
    *
    * @param topicId empty if unknown
+   * @param publishes whether the files to come are for Iceberg tables
    * @param openUploads those beneath the topics folder; one listing can serve many partitions
    */
   public Progress recover(
-      String connector, String topicId, Supplier<List<ObjectStore.OpenUpload>> openUploads) {
+      String connector,
+      String topicId,
+      boolean publishes,
+      Supplier<List<ObjectStore.OpenUpload>> openUploads) {
     // Uploads that start after the fence may be a successor's, so they are listed before it.
     List<ObjectStore.OpenUpload> orphans = orphans(openUploads.get());
     read();
     checkOwner(connector);
+    if (!publishes && progress().publishing() != null)
+      throw new CommitException(
+          partition,
+          "its files go to an Iceberg table, which cannot become a table of folders again. Set table.format=iceberg, or use another topics.dir");
     String known = progress().topicId();
     if (!known.isEmpty() && !topicId.isEmpty() && !known.equals(topicId))
       throw CommitException.recreated(
           partition, "its id is " + topicId + ", but the commit log has " + known);
-    publish();
-    append(entry.next("fence", progress().ownedBy(connector, topicId.isEmpty() ? known : topicId)));
+    completeUploads();
+    Progress owned = progress().ownedBy(connector, topicId.isEmpty() ? known : topicId);
+    append(entry.next("fence", publishes ? publishing(owned) : owned));
     orphans.forEach(store::abort);
     return progress();
+  }
+
+  private static Progress publishing(Progress progress) {
+    return progress.publishing() != null
+        ? progress
+        : progress.withPublishing(Publishing.from(progress.next()));
+  }
+
+  /** Finishes the last commit to a table of folders, and fences whoever would make another. */
+  public void endFolders() {
+    if (read().isEmpty() || progress().publishing() != null) return;
+    completeUploads();
+    append(entry.next("fence", publishing(progress())));
   }
 
   private List<ObjectStore.OpenUpload> orphans(List<ObjectStore.OpenUpload> uploads) {
@@ -188,14 +239,14 @@ public final class CommitLog {
               + " were rejected and "
               + counts.skipped()
               + " skipped. That does not add up, so nothing was committed. This is a fault of Winnow; a restart reads the records again");
-    LogEntry next = entry.nextCommit(progress, counts, files);
+    LogEntry next = entry.nextCommit(number + 1, progress, counts, files);
     try {
       append(next);
     } catch (FencedException e) {
       next.uploads().forEach(file -> store.abort(file.open()));
       throw e;
     }
-    publish();
+    completeUploads();
     return next;
   }
 
@@ -218,7 +269,7 @@ public final class CommitLog {
   public void reset(String connector, long offset) {
     read();
     checkOwner(connector);
-    publish();
+    completeUploads();
     append(entry.next("reset", progress().ownedBy(connector, "").reset(offset)));
   }
 
@@ -233,7 +284,7 @@ public final class CommitLog {
     entry = next;
   }
 
-  private void publish() {
+  private void completeUploads() {
     for (PendingFile file : entry.uploads()) {
       if (file.complete(store)) continue;
       // A successor may have completed the file, and compaction or retention removed it since.

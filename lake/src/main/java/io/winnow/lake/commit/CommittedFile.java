@@ -3,6 +3,7 @@ package io.winnow.lake.commit;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
+import com.fasterxml.jackson.databind.JsonNode;
 import io.winnow.format.file.ColumnSummary;
 import io.winnow.lake.store.PendingFile;
 import java.util.List;
@@ -17,14 +18,26 @@ import org.jspecify.annotations.Nullable;
  * @param folder its path beneath that, which may be empty
  * @param siblings its files of keys and headers
  * @param content null in an entry of version 1
+ * @param iceberg null in a table of folders
  */
 public record CommittedFile(
     @JsonProperty("table") String table,
     @JsonProperty("folder") String folder,
     @JsonProperty("data") PendingFile data,
     @JsonProperty("siblings") @JsonSetter(contentNulls = Nulls.FAIL) List<PendingFile> siblings,
-    @JsonProperty("content") @JsonSetter(nulls = Nulls.SET)
-        CommittedFile.@Nullable Content content) {
+    @JsonProperty("content") @JsonSetter(nulls = Nulls.SET) CommittedFile.@Nullable Content content,
+    @JsonProperty("iceberg") @JsonSetter(nulls = Nulls.SET)
+        CommittedFile.@Nullable ForIceberg iceberg) {
+  /**
+   * The file as its Iceberg table will list it.
+   *
+   * @param uuid that of the table whose field ids the file has
+   * @param file a data file in the JSON of Iceberg's REST API
+   */
+  public record ForIceberg(
+      @JsonProperty("identifier") String identifier,
+      @JsonProperty("uuid") String uuid,
+      @JsonProperty("file") JsonNode file) {}
 
   /**
    * What the file holds.
@@ -58,6 +71,7 @@ public record CommittedFile(
         folder,
         data.rekeyed(change),
         siblings.stream().map(file -> file.rekeyed(change)).toList(),
-        content);
+        content,
+        iceberg);
   }
 }

@@ -1,5 +1,6 @@
 package io.winnow.lake.commit;
 
+import io.winnow.format.OutdatedFileException;
 import io.winnow.lake.store.StoreException;
 
 /** Another task has written to the partition's log. This one must drop what it has and recover. */
@@ -8,10 +9,11 @@ public final class FencedException extends RuntimeException {
 
   /**
    * Also true of an upload that went away before its commit: a successor aborts those of the owner
-   * before it.
+   * before it. And of a file that its table has outdated, which has the same remedy.
    */
   public static boolean explains(Throwable failure) {
     return failure instanceof FencedException
+        || failure instanceof OutdatedFileException
         || (failure instanceof StoreException store
             && store.reason() == StoreException.Reason.UPLOAD_GONE);
   }

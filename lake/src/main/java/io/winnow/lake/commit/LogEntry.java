@@ -40,12 +40,18 @@ public record LogEntry(
         nextKind, UUID.randomUUID().toString(), nonce, reached, null, Counts.NONE, List.of());
   }
 
-  LogEntry nextCommit(Progress reached, Counts counted, List<CommittedFile> added) {
+  LogEntry nextCommit(long number, Progress reached, Counts counted, List<CommittedFile> added) {
+    String own = UUID.randomUUID().toString();
+    Publishing publishing = reached.publishing();
+    Progress after =
+        publishing == null || added.isEmpty()
+            ? reached
+            : reached.withPublishing(publishing.filed(number, own));
     return new LogEntry(
         "commit",
-        UUID.randomUUID().toString(),
+        own,
         nonce,
-        reached.counting(counted),
+        after.counting(counted),
         added.isEmpty() ? null : progress,
         counted,
         added);
@@ -56,14 +62,19 @@ public record LogEntry(
   }
 
   String text(String topicsDir) {
-    return Documents.write(rekeyed(key -> key.substring(topicsDir.length())), VERSION);
+    // An Iceberg table's data may lie anywhere in the bucket. Such a key starts at the bucket's
+    // root.
+    return Documents.write(
+        rekeyed(key -> key.startsWith(topicsDir) ? key.substring(topicsDir.length()) : "/" + key),
+        VERSION);
   }
 
   static LogEntry parse(String name, String text, String topicsDir, Partition partition) {
     ObjectNode json = Documents.read(name, text, VERSION);
     if (json.path("version").asInt() == 1)
       Documents.interpret(name, () -> FirstLogVersion.upgrade(json, topicsDir, partition));
-    return Documents.bind(name, json, LogEntry.class).rekeyed(key -> topicsDir + key);
+    return Documents.bind(name, json, LogEntry.class)
+        .rekeyed(key -> key.startsWith("/") ? key.substring(1) : topicsDir + key);
   }
 
   private LogEntry rekeyed(UnaryOperator<String> change) {

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param taken what is left to skip of records that another sink has written; null until the table
  *     has been searched for such files
  * @param settings a digest of the settings under which a record last landed, or empty
+ * @param publishing null unless the files are for Iceberg tables
  */
 public record Progress(
     @JsonProperty("connector") String connector,
@@ -34,10 +36,11 @@ public record Progress(
     @JsonProperty("taken") @JsonSetter(nulls = Nulls.SET, contentNulls = Nulls.FAIL)
         @Nullable List<Progress.Taken> taken,
     @JsonProperty("totals") Progress.Totals totals,
-    @JsonProperty("settings") String settings) {
+    @JsonProperty("settings") String settings,
+    @JsonProperty("publishing") @JsonSetter(nulls = Nulls.SET) @Nullable Publishing publishing) {
 
   public static final Progress NONE =
-      new Progress("", "", "", -1, -1, 0, false, "", null, null, Totals.from(-1), "");
+      new Progress("", "", "", -1, -1, 0, false, "", null, null, Totals.from(-1), "", null);
 
   /** Enough of a record to tell a topic that was made again. The checksum is -1 if unknown. */
   public record Fingerprint(
@@ -75,57 +78,50 @@ public record Progress(
     return next < 0 && generation.isEmpty();
   }
 
+  /** The progress of a log that is written anew, from the footers of its last commit's files. */
+  public static Progress rebuilt(
+      String generation, long next, long filed, long filedAt, boolean routed) {
+    return NONE.with(
+            draft -> {
+              draft.generation = generation;
+              draft.next = next;
+              draft.filed = filed;
+              draft.filedAt = filedAt;
+              draft.routed = routed;
+              draft.totals = Totals.from(filed);
+            })
+        .withNewSuffix();
+  }
+
   public Progress ownedBy(String name, String id) {
-    return new Progress(
-        name, generation, suffix, next, filed, filedAt, routed, id, last, taken, totals, settings);
+    return with(
+        draft -> {
+          draft.connector = name;
+          draft.topicId = id;
+        });
   }
 
   public Progress advanced(long offset, @Nullable Fingerprint seen, @Nullable List<Taken> left) {
-    return new Progress(
-        connector,
-        generation,
-        suffix,
-        offset,
-        filed,
-        filedAt,
-        routed,
-        topicId,
-        seen,
-        left,
-        totals,
-        settings);
+    return with(
+        draft -> {
+          draft.next = offset;
+          draft.last = seen;
+          draft.taken = left;
+        });
   }
 
   public Progress filedAt(long time, boolean elsewhere, String digest) {
-    return new Progress(
-        connector,
-        generation,
-        suffix,
-        next,
-        next,
-        time,
-        routed || elsewhere,
-        topicId,
-        last,
-        taken,
-        totals,
-        digest);
+    return with(
+        draft -> {
+          draft.filed = next;
+          draft.filedAt = time;
+          draft.routed |= elsewhere;
+          draft.settings = digest;
+        });
   }
 
   Progress counting(Counts more) {
-    return new Progress(
-        connector,
-        generation,
-        suffix,
-        next,
-        filed,
-        filedAt,
-        routed,
-        topicId,
-        last,
-        taken,
-        new Totals(totals.since, totals.counts.plus(more)),
-        settings);
+    return with(draft -> draft.totals = new Totals(totals.since, totals.counts.plus(more)));
   }
 
   public Progress withNewSuffix() {
@@ -133,24 +129,65 @@ public record Progress(
   }
 
   public Progress withSuffix(String other) {
-    return new Progress(
-        connector,
-        generation,
-        other,
-        next,
-        filed,
-        filedAt,
-        routed,
-        topicId,
-        last,
-        taken,
-        totals,
-        settings);
+    return with(draft -> draft.suffix = other);
   }
 
+  public Progress withPublishing(Publishing other) {
+    return with(draft -> draft.publishing = other);
+  }
+
+  /** Commits that wait to be published still wait. */
   public Progress reset(long offset) {
-    String fresh = FileName.newSuffix('r');
-    return new Progress(
-        connector, fresh, fresh, offset, -1, 0, routed, "", null, null, Totals.from(-1), settings);
+    return NONE.with(
+        draft -> {
+          draft.connector = connector;
+          draft.generation = FileName.newSuffix('r');
+          draft.suffix = draft.generation;
+          draft.next = offset;
+          draft.routed = routed;
+          draft.settings = settings;
+          draft.publishing =
+              publishing == null ? null : publishing.reached(publishing.published(), offset);
+        });
+  }
+
+  private Progress with(Consumer<Draft> change) {
+    Draft draft = new Draft();
+    change.accept(draft);
+    return draft.done();
+  }
+
+  /** A copy whose fields can be set one by one. */
+  private final class Draft {
+    String connector = connector();
+    String generation = generation();
+    String suffix = suffix();
+    long next = next();
+    long filed = filed();
+    long filedAt = filedAt();
+    boolean routed = routed();
+    String topicId = topicId();
+    @Nullable Fingerprint last = last();
+    @Nullable List<Taken> taken = taken();
+    Totals totals = totals();
+    String settings = settings();
+    @Nullable Publishing publishing = publishing();
+
+    Progress done() {
+      return new Progress(
+          connector,
+          generation,
+          suffix,
+          next,
+          filed,
+          filedAt,
+          routed,
+          topicId,
+          last,
+          taken,
+          totals,
+          settings,
+          publishing);
+    }
   }
 }

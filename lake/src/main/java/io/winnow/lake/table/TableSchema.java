@@ -93,7 +93,7 @@ public record TableSchema(Struct type, List<List<String>> partitions, boolean si
 
   /** From the table's metadata; for a folder that has none, or a single file, from the footers. */
   public static TableSchema of(Table table) {
-    TableSchema stored = table.file() == null ? new TableMetadata(table).load().schema() : EMPTY;
+    TableSchema stored = table.file() == null ? new SchemaLog(table).load().schema() : EMPTY;
     if (!stored.equals(EMPTY)) return stored;
     TableSchema schema = EMPTY;
     for (ObjectStore.Item item : table.files()) {

@@ -11,6 +11,7 @@ import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
+import io.winnow.lake.commit.Publishing;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import java.util.ArrayList;
@@ -91,7 +92,15 @@ public final class Repair {
           entry.uploads().stream()
               .filter(file -> file.existsIn(store))
               .forEach(file -> store.delete(file.key()));
-          log.repair(before.advanced(start, before.last(), before.taken()).withNewSuffix());
+          Progress back = before.advanced(start, before.last(), before.taken()).withNewSuffix();
+          Publishing then = before.publishing();
+          Publishing now = entry.progress().publishing();
+          // Entries may have been pruned on the strength of what the newest one knows to be
+          // published.
+          log.repair(
+              then == null || now == null
+                  ? back
+                  : back.withPublishing(then.reached(now.published(), now.offset())));
         });
   }
 
@@ -141,20 +150,8 @@ public final class Repair {
           CommitLog log = new CommitLog(store, table.topicsDir(), partition);
           log.read();
           log.repair(
-              new Progress(
-                      "",
-                      generation,
-                      "",
-                      next,
-                      whole ? next : newest.previous(),
-                      newest.time(),
-                      routed,
-                      "",
-                      null,
-                      null,
-                      Progress.Totals.from(whole ? next : newest.previous()),
-                      "")
-                  .withNewSuffix());
+              Progress.rebuilt(
+                  generation, next, whole ? next : newest.previous(), newest.time(), routed));
         });
   }
 

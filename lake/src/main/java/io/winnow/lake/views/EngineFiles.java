@@ -10,8 +10,8 @@ import io.winnow.format.layout.Layout;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
+import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableMetadata;
 import io.winnow.lake.table.TableSchema;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -26,16 +26,16 @@ public final class EngineFiles {
   public static final String STAMP = "_winnow/views/stamp.json";
 
   private final Table table;
-  private final TableMetadata metadata;
+  private final SchemaLog metadata;
   private long written;
 
-  public EngineFiles(Table table, TableMetadata metadata) {
+  public EngineFiles(Table table, SchemaLog metadata) {
     this.table = table;
     this.metadata = metadata;
   }
 
   /** Makes the files follow a version of the metadata, or a later one. Free if they did already. */
-  public synchronized void follow(TableMetadata.Version version) {
+  public synchronized void follow(SchemaLog.Version version) {
     // A table's first files have nothing to be compared with.
     if (version.number() != written) write(version, version.number() > 1);
   }
@@ -45,8 +45,8 @@ public final class EngineFiles {
     write(metadata.load(), true);
   }
 
-  private void write(TableMetadata.Version first, boolean compare) {
-    for (TableMetadata.Version version = first; version.number() > 0; ) {
+  private void write(SchemaLog.Version first, boolean compare) {
+    for (SchemaLog.Version version = first; version.number() > 0; ) {
       contents(version)
           .forEach(
               (name, bytes) -> {
@@ -60,7 +60,7 @@ public final class EngineFiles {
     }
   }
 
-  private Map<String, byte[]> contents(TableMetadata.Version version) {
+  private Map<String, byte[]> contents(SchemaLog.Version version) {
     TableSchema schema = version.schema();
     Map<String, byte[]> contents = new LinkedHashMap<>();
     Bytes footer = new Bytes(1024);

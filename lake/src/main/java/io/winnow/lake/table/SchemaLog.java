@@ -7,14 +7,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * A table's shared schema, which only grows. Safe for several threads, which wait for each other.
  */
-public final class TableMetadata {
+public final class SchemaLog {
   /** A schema and the number that it is stored under, which is 0 while the table has none. */
   public record Version(long number, TableSchema schema) {}
 
   private final NumberedLog log;
   private @Nullable Version known;
 
-  public TableMetadata(Table table) {
+  public SchemaLog(Table table) {
     log = new NumberedLog(table.store(), table.folder() + "_winnow/metadata/");
   }
 
