@@ -44,7 +44,7 @@ public record ScalarHint(Scalar type, @Nullable Integer digits) {
   }
 
   /** Throws IllegalArgumentException for a name that is no type's. */
-  static ScalarHint parse(String name) {
+  public static ScalarHint parse(String name) {
     Matcher decimal = DECIMAL.matcher(name);
     if (decimal.matches()) {
       int precision = Integer.parseInt(decimal.group(1));

@@ -3,6 +3,7 @@ package io.winnow.lake.commit;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.Documents;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
@@ -10,6 +11,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -86,16 +89,27 @@ public record Origin(
     Map<String, String> entries =
         new HashMap<>(Map.of(ENTRY, Documents.compress(Documents.write(new Stored(origins), 1))));
     List<Commit> commits = origins.stream().map(Origin::commit).filter(Objects::nonNull).toList();
-    if (!commits.isEmpty()) {
-      entries.put(
-          OFFSETS,
-          Documents.create()
-              .put("topic", commits.get(0).topic)
-              .put("partition", commits.get(0).partition)
-              .put("first", commits.stream().mapToLong(Commit::first).min().orElseThrow())
-              .put("last", commits.stream().mapToLong(Commit::last).max().orElseThrow())
-              .toString());
+    List<ObjectNode> ranges =
+        commits.stream()
+            .collect(Collectors.groupingBy(Commit::source, TreeMap::new, Collectors.toList()))
+            .values()
+            .stream()
+            .map(Origin::range)
+            .toList();
+    if (!ranges.isEmpty()) {
+      ObjectNode offsets = Documents.create().setAll(ranges.get(0));
+      if (ranges.size() > 1) offsets.putArray("others").addAll(ranges.subList(1, ranges.size()));
+      entries.put(OFFSETS, offsets.toString());
     }
     return entries;
+  }
+
+  private static ObjectNode range(List<Commit> commits) {
+    return Documents.JSON
+        .createObjectNode()
+        .put("topic", commits.get(0).topic)
+        .put("partition", commits.get(0).partition)
+        .put("first", commits.stream().mapToLong(Commit::first).min().orElseThrow())
+        .put("last", commits.stream().mapToLong(Commit::last).max().orElseThrow());
   }
 }

@@ -47,13 +47,13 @@ public final class CompactionReport {
     return leftAlone;
   }
 
-  void add(Merged merged) {
+  public void add(Merged merged) {
     merged.inputs.forEach(leftAlone::remove);
     merges.add(merged);
     progress.accept(merged);
   }
 
-  void leave(String key, Cause cause, @Nullable String reason) {
+  public void leave(String key, Cause cause, @Nullable String reason) {
     leftAlone.put(key, new LeftAlone(cause, String.valueOf(reason)));
   }
 }

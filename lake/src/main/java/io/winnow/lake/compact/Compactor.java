@@ -71,9 +71,26 @@ public final class Compactor {
                           compact(
                               files,
                               withSiblings,
-                              new Planner(table, settings, takesForeign, report, merger)));
+                              new Planner(
+                                  table,
+                                  settings,
+                                  takesForeign ? Planner.Takes.ANY_WRITERS : Planner.Takes.WINNOWS,
+                                  report,
+                                  merger)));
                 });
     return report;
+  }
+
+  /** Ends the merges of a scope for good, so that its files stay as they are. */
+  public static void end(Table table, String scope, CompactionSettings settings) {
+    new Merger(
+            table,
+            scope,
+            Merger.Mark.NONE,
+            settings,
+            new CompactionReport(merged -> {}),
+            bytes -> {})
+        .end();
   }
 
   private Merger merger(String scope) {
@@ -81,7 +98,7 @@ public final class Compactor {
   }
 
   private boolean pretend(Merge merge) {
-    report.add(Merger.describe(merge, null, null));
+    report.add(MergedUpload.describe(merge, null));
     return true;
   }
 

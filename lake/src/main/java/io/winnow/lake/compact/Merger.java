@@ -4,21 +4,17 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.stitch.Merge;
-import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.commit.FileName;
-import io.winnow.lake.commit.Origin;
 import io.winnow.lake.compact.CompactionReport.Cause;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.store.StoreException;
-import io.winnow.lake.store.Upload;
 import io.winnow.lake.table.CompactionPlan;
 import io.winnow.lake.table.PlanLog;
 import io.winnow.lake.table.Table;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.LongConsumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Makes one scope's merges, each as a plan that is recorded and then carried through. Any number
@@ -67,6 +63,10 @@ final class Merger {
   Optional<PendingFile> catchUp() {
     PlanLog.Numbered newest = plans.newestAfter(mark.number);
     if (newest == null) return Optional.empty();
+    if (newest.plan().isLast())
+      throw new FormatException(
+          table.url()
+              + " has become an Iceberg table, whose files are not merged as those of a folder");
     boolean done = carryThrough(newest.plan());
     mark = new Mark(newest.number(), newest.plan().output().nonce());
     return done ? Optional.of(newest.plan().output()) : Optional.empty();
@@ -79,27 +79,18 @@ final class Merger {
    */
   boolean merge(Merge merge) {
     List<ObjectStore.OpenUpload> orphans = hasAbortedOrphans ? List.of() : orphans();
-    List<String> inputs = keys(merge);
-    Upload upload = new Upload(store, outputKey(inputs.get(0)));
-    List<Origin> origins =
-        merge.inputs().stream().flatMap(file -> Origin.of(file).stream()).toList();
-    upload.label(settings.tags().ofMerged(store.labels(inputs.get(0)), origins));
-    Stitcher.Result result;
-    try {
-      UploadTarget target = new UploadTarget(upload, store.minPartBytes(), bytes(merge), throttle);
-      result =
-          new Stitcher(merge, settings.writer(), target)
-              .stitch(settings.mode(), settings.smallRowGroupBytes(), Origin.entries(origins));
-      target.flush();
-    } catch (FormatException | StoreException e) {
-      upload.abort();
-      throw e;
-    }
+    MergedUpload upload =
+        MergedUpload.write(
+            store, merge, MergedUpload.keyFor(merge), settings.mode(), settings, throttle);
     CompactionPlan plan =
         new CompactionPlan(
-            upload.finish(), inputs, result.rows(), System.currentTimeMillis(), mark.nonce);
+            upload.file(),
+            MergedUpload.keys(merge),
+            upload.result().rows(),
+            System.currentTimeMillis(),
+            mark.nonce);
     if (!plans.append(new PlanLog.Numbered(mark.number + 1, plan))) {
-      upload.abort();
+      store.abort(upload.file().open());
       report.leave(scope, Cause.NOT_NOW, "another compactor is at work here");
       return false;
     }
@@ -109,7 +100,7 @@ final class Merger {
     boolean done = carryThrough(plan);
     mark = new Mark(mark.number + 1, plan.output().nonce());
     plans.prune(mark.number);
-    if (done) report.add(describe(merge, upload.key(), result));
+    if (done) report.add(MergedUpload.describe(merge, upload));
     return done;
   }
 
@@ -122,15 +113,6 @@ final class Merger {
                         .map(FileName::compacted)
                         .orElse(o.key().contains("compacted-c")))
         .toList();
-  }
-
-  private static String outputKey(String firstInput) {
-    FileName name = FileName.parse(firstInput);
-    String suffix = FileName.newSuffix('c');
-    return Table.folderOf(firstInput)
-        + (name == null
-            ? "compacted-" + suffix + ".parquet"
-            : name.stem() + name.delimiter() + suffix + name.extension());
   }
 
   /** Returns false if the plan's output is gone, in which case no input is touched. */
@@ -160,21 +142,17 @@ final class Merger {
     return true;
   }
 
-  static List<String> keys(Merge merge) {
-    return merge.inputs().stream().map(file -> ((ObjectStore.Stored) file.source()).key()).toList();
-  }
-
-  private static long bytes(Merge merge) {
-    return merge.inputs().stream().mapToLong(file -> file.source().size()).sum();
-  }
-
-  static CompactionReport.Merged describe(
-      Merge merge, @Nullable String output, Stitcher.@Nullable Result result) {
-    return new CompactionReport.Merged(
-        keys(merge),
-        bytes(merge),
-        merge.inputs().stream().mapToLong(file -> file.footer().num_rows).sum(),
-        output,
-        result);
+  /** Finishes the newest plan, and records one after which there can be none. */
+  void end() {
+    while (true) {
+      PlanLog.Numbered newest = plans.newestAfter(0);
+      if (newest != null && newest.plan().isLast()) return;
+      if (newest != null) carryThrough(newest.plan());
+      plans.append(
+          new PlanLog.Numbered(
+              newest == null ? 1 : newest.number() + 1,
+              CompactionPlan.last(
+                  table.folder(), newest == null ? "" : newest.plan().output().nonce())));
+    }
   }
 }

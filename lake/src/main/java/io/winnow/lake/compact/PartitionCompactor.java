@@ -170,7 +170,8 @@ public final class PartitionCompactor {
             throttle);
     merger.catchUp().ifPresent(output -> add(output.key(), output.size(), true));
     int earlierMerges = report.merges().size();
-    Planner planner = new Planner(table(name), settings, false, report, merger::merge);
+    Planner planner =
+        new Planner(table(name), settings, Planner.Takes.WINNOWS, report, merger::merge);
     boolean done =
         planner.mergeSmall(
             files.entrySet().stream()

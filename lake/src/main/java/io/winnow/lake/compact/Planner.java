@@ -24,14 +24,21 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Packs one scope's small files, folder by folder and in order, into merges. */
-final class Planner {
+public final class Planner {
+  /** The files that may be merged. */
+  public enum Takes {
+    WINNOWS,
+    ANY_WRITERS,
+    ICEBERG_FILES
+  }
+
   // The footers of a merge are all in memory, at well under 1 KiB a chunk.
   private static final int MAX_CHUNKS = 50_000;
   private static final int MAX_FILES = 5000;
 
   private final Table table;
   private final CompactionSettings settings;
-  private final boolean takesForeign;
+  private final Takes takes;
   private final CompactionReport report;
   private final Predicate<Merge> merger;
 
@@ -39,15 +46,15 @@ final class Planner {
   private final Set<String> settled = new HashSet<>();
 
   /** The merger is given each merge as soon as it is full, for as long as it returns true. */
-  Planner(
+  public Planner(
       Table table,
       CompactionSettings settings,
-      boolean takesForeign,
+      Takes takes,
       CompactionReport report,
       Predicate<Merge> merger) {
     this.table = table;
     this.settings = settings;
-    this.takesForeign = takesForeign;
+    this.takes = takes;
     this.report = report;
     this.merger = merger;
   }
@@ -57,7 +64,7 @@ final class Planner {
   }
 
   /** Returns false if it had to stop before the end. */
-  boolean mergeSmall(Collection<ObjectStore.Item> files) {
+  public boolean mergeSmall(Collection<ObjectStore.Item> files) {
     Map<String, List<ObjectStore.Item>> folders =
         files.stream()
             .filter(file -> settings.isSmall(file.size()))
@@ -67,12 +74,12 @@ final class Planner {
                     file -> Table.folderOf(file.key()), TreeMap::new, Collectors.toList()));
     for (List<ObjectStore.Item> folder : folders.values()) {
       for (List<ObjectStore.Item> left = folder; left.size() >= settings.minFiles(); ) {
-        Merge merge = new Merge();
+        Merge merge = new Merge(takes == Takes.ICEBERG_FILES);
         List<ObjectStore.Item> rest = fill(merge, left);
         if (merge.inputs().size() >= settings.minFiles()) {
           if (!hand(merge)) return false;
           // After a damaged input has been set aside, the others get another turn.
-          if (!settled.containsAll(Merger.keys(merge)))
+          if (!settled.containsAll(MergedUpload.keys(merge)))
             rest = left.stream().filter(file -> !settled.contains(file.key())).toList();
         }
         left = rest;
@@ -84,7 +91,7 @@ final class Planner {
   /** Rewrites, each on its own, the files with encodings that some engines misread. */
   void mendEncodings(Collection<ObjectStore.Item> files) {
     for (ObjectStore.Item item : files) {
-      Merge merge = new Merge();
+      Merge merge = new Merge(takes == Takes.ICEBERG_FILES);
       if (!settled.contains(item.key())
           && fill(merge, List.of(item)).isEmpty()
           && !merge.inputs().isEmpty()
@@ -94,7 +101,7 @@ final class Planner {
   }
 
   private boolean hand(Merge merge) {
-    List<String> keys = Merger.keys(merge);
+    List<String> keys = MergedUpload.keys(merge);
     try {
       if (!merger.test(merge)) return false;
       settled.addAll(keys);
@@ -135,7 +142,13 @@ final class Planner {
       }
       try {
         ParquetFile file = table.read(item);
-        if (!file.fromWinnow() && !takesForeign) {
+        if (takes != Takes.ICEBERG_FILES
+            && file.hasFieldIds()
+            && (file.fromWinnow() || file.entries().containsKey("iceberg.schema"))) {
+          setAside(item.key(), Cause.NOT_OURS, "it belongs to an Iceberg table");
+          continue;
+        }
+        if (!file.fromWinnow() && takes == Takes.WINNOWS) {
           setAside(item.key(), Cause.NOT_OURS, "another writer's file in a Winnow table");
           continue;
         }
@@ -172,7 +185,7 @@ final class Planner {
    * Runs one scope's work, and returns whether it came to its end. Its failure stops no other
    * scope.
    */
-  static boolean guarded(String scope, CompactionReport report, BooleanSupplier work) {
+  public static boolean guarded(String scope, CompactionReport report, BooleanSupplier work) {
     try {
       return work.getAsBoolean();
     } catch (FormatException e) {

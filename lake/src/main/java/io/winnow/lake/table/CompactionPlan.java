@@ -1,5 +1,6 @@
 package io.winnow.lake.table;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
@@ -7,6 +8,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.Documents;
 import io.winnow.lake.store.PendingFile;
 import java.util.List;
+import java.util.UUID;
 import java.util.function.UnaryOperator;
 
 /**
@@ -23,6 +25,25 @@ public record CompactionPlan(
     @JsonProperty("time") long time,
     @JsonProperty("previous") String previous) {
   private static final int VERSION = 2;
+
+  /**
+   * The plan that ends a scope's merges, as its files now belong to an Iceberg table. It has no
+   * inputs, and its output never comes.
+   */
+  public static CompactionPlan last(String tableFolder, String previous) {
+    return new CompactionPlan(
+        new PendingFile(
+            tableFolder + "_winnow/none", "", List.of(), UUID.randomUUID().toString(), 0),
+        List.of(),
+        0,
+        System.currentTimeMillis(),
+        previous);
+  }
+
+  @JsonIgnore
+  public boolean isLast() {
+    return inputs.isEmpty();
+  }
 
   static CompactionPlan parse(String name, String text, String tableFolder) {
     ObjectNode json = Documents.read(name, text, VERSION);

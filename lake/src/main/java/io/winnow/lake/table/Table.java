@@ -2,6 +2,7 @@ package io.winnow.lake.table;
 
 import static java.util.Objects.requireNonNull;
 
+import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.store.LocalStore;
@@ -25,9 +26,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param folder empty or ending in a slash
  * @param file the key of the one file that is meant, if it is not the whole folder
+ * @param contents null for a table of folders
  */
-public record Table(ObjectStore store, String folder, @Nullable String file)
+public record Table(
+    ObjectStore store, String folder, @Nullable String file, @Nullable Contents contents)
     implements AutoCloseable {
+  public Table(ObjectStore store, String folder, @Nullable String file) {
+    this(store, folder, file, null);
+  }
 
   public Table(ObjectStore store, String folder) {
     this(store, folder, null);
@@ -72,7 +78,15 @@ public record Table(ObjectStore store, String folder, @Nullable String file)
   }
 
   public ParquetFile read(ObjectStore.Item item) {
-    return new ParquetFile(store.source(item.key(), item.size()));
+    ParquetFile stored = new ParquetFile(store.source(item.key(), item.size()));
+    return contents == null
+        ? stored
+        : FormatException.guard(stored.source().name(), () -> contents.project(stored));
+  }
+
+  /** A file's key beneath this table's folder, or its URL if it lies elsewhere. */
+  public String relative(String key) {
+    return key.startsWith(folder) ? key.substring(folder.length()) : store.url(key);
   }
 
   /** Whether a key beneath this table is one of its data files. */
@@ -91,11 +105,12 @@ public record Table(ObjectStore store, String folder, @Nullable String file)
   public List<ObjectStore.Item> files() {
     if (file != null)
       return List.of(new ObjectStore.Item(file, requireNonNull(store.head(file)).size(), 0));
-    return TableFiles.of(this);
+    return contents == null ? TableFiles.of(this) : contents.files();
   }
 
   @Override
   public void close() {
+    if (contents != null) contents.close();
     store.close();
   }
 }

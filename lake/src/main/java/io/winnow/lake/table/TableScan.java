@@ -51,7 +51,8 @@ public final class TableScan implements Iterator<GenericRecord> {
         if (files.isEmpty()) return false;
         open(files.remove());
       } catch (StoreException e) {
-        if (e.reason() != StoreException.Reason.NOT_FOUND) throw e;
+        // A snapshot's files go only when it has expired, and a later one may order its rows anew.
+        if (e.reason() != StoreException.Reason.NOT_FOUND || table.contents() != null) throw e;
         pass(reader == null ? 0 : reader.lastRow() + 1L);
         List<ObjectStore.Item> now = table.files();
         if (now.stream().anyMatch(item -> item.key().equals(key))) throw e;
@@ -80,8 +81,8 @@ public final class TableScan implements Iterator<GenericRecord> {
       passed.clear();
     }
     ParquetFile file = table.read(item);
-    origins = Origin.of(file);
-    BitSet seen = new BitSet();
+    origins = table.contents() == null ? Origin.of(file) : List.of();
+    BitSet seen = table.contents() == null ? new BitSet() : table.contents().deletedRows(item);
     int start = 0;
     for (Origin origin : origins) {
       seen.set(start, start + Math.toIntExact(passed.getOrDefault(origin.name(), 0L)));

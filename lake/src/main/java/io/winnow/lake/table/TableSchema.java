@@ -16,22 +16,31 @@ import java.util.List;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All that a table has ever held: its merged schema with every sidecar, and its partition columns.
  *
  * @param partitions each list of names that its folders have had; empty for other than name=value
  * @param siblings whether files of keys or headers lie among its data files
+ * @param iceberg null for a table of folders
  */
-public record TableSchema(Struct type, List<List<String>> partitions, boolean siblings) {
-  public static final TableSchema EMPTY = new TableSchema(Struct.EMPTY, List.of(), false);
+public record TableSchema(
+    Struct type, List<List<String>> partitions, boolean siblings, @Nullable IcebergLink iceberg) {
+  public static final TableSchema EMPTY = new TableSchema(Struct.EMPTY, List.of(), false, null);
+
+  private static final int VERSION = 2;
 
   public TableSchema withType(Struct other) {
-    return new TableSchema(other, partitions, siblings);
+    return new TableSchema(other, partitions, siblings, iceberg);
   }
 
   public TableSchema withSiblings(boolean more) {
-    return new TableSchema(type, partitions, siblings || more);
+    return new TableSchema(type, partitions, siblings || more, iceberg);
+  }
+
+  public TableSchema withIceberg(IcebergLink link) {
+    return new TableSchema(type, partitions, siblings, link);
   }
 
   /** Adds the partition names of a folder beneath the table. */
@@ -44,7 +53,7 @@ public record TableSchema(Struct type, List<List<String>> partitions, boolean si
     return partitions.contains(names)
         ? this
         : new TableSchema(
-            type, Stream.concat(partitions.stream(), Stream.of(names)).toList(), siblings);
+            type, Stream.concat(partitions.stream(), Stream.of(names)).toList(), siblings, iceberg);
   }
 
   /** The partition names that no column has. */
@@ -73,12 +82,15 @@ public record TableSchema(Struct type, List<List<String>> partitions, boolean si
     ObjectNode json = Documents.create().put("nonce", UUID.randomUUID().toString());
     json.set("partitions", Documents.JSON.valueToTree(partitions));
     if (siblings) json.put("siblings", true);
+    // What version 1 can say stays open to its readers.
+    if (iceberg != null)
+      json.put("version", VERSION).set("iceberg", Documents.JSON.valueToTree(iceberg));
     json.set("layout", LayoutJson.write(type));
     return json.set("type", TypeJson.write(type)).toString();
   }
 
   static TableSchema parse(String name, String text) {
-    JsonNode json = Documents.read(name, text);
+    JsonNode json = Documents.read(name, text, VERSION);
     return Documents.interpret(
         name,
         () ->
@@ -88,11 +100,15 @@ public record TableSchema(Struct type, List<List<String>> partitions, boolean si
                     .valueStream()
                     .map(names -> names.valueStream().map(JsonNode::asText).toList())
                     .toList(),
-                json.path("siblings").asBoolean()));
+                json.path("siblings").asBoolean(),
+                json.has("iceberg")
+                    ? Documents.bind(name, json.path("iceberg"), IcebergLink.class)
+                    : null));
   }
 
   /** From the table's metadata; for a folder that has none, or a single file, from the footers. */
   public static TableSchema of(Table table) {
+    if (table.contents() != null) return EMPTY.withType(table.contents().type());
     TableSchema stored = table.file() == null ? new SchemaLog(table).load().schema() : EMPTY;
     if (!stored.equals(EMPTY)) return stored;
     TableSchema schema = EMPTY;

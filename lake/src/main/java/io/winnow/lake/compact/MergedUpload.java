@@ -1,0 +1,78 @@
+package io.winnow.lake.compact;
+
+import io.winnow.format.FormatException;
+import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.Stitcher;
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.commit.Origin;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.PendingFile;
+import io.winnow.lake.store.StoreException;
+import io.winnow.lake.store.Upload;
+import io.winnow.lake.table.Table;
+import java.util.List;
+import java.util.function.LongConsumer;
+import org.apache.parquet.format.FileMetaData;
+import org.jspecify.annotations.Nullable;
+
+/** A merged file whose parts are uploaded, and that is not visible yet. */
+public record MergedUpload(PendingFile file, Stitcher.Result result, FileMetaData footer) {
+  /**
+   * Stitches the files into an upload. The throttle is told of bytes as they are written, and may
+   * sleep.
+   *
+   * @throws FormatException naming the file, for a damaged input; nothing is left behind then
+   */
+  public static MergedUpload write(
+      ObjectStore store,
+      Merge merge,
+      String key,
+      Stitcher.Mode mode,
+      CompactionSettings settings,
+      LongConsumer throttle) {
+    Upload upload = new Upload(store, key);
+    List<Origin> origins =
+        merge.inputs().stream().flatMap(file -> Origin.of(file).stream()).toList();
+    upload.label(settings.tags().ofMerged(store.labels(keys(merge).get(0)), origins));
+    try {
+      UploadTarget target = new UploadTarget(upload, store.minPartBytes(), bytes(merge), throttle);
+      Stitcher stitcher = new Stitcher(merge, settings.writer(), target);
+      Stitcher.Result result =
+          stitcher.stitch(mode, settings.smallRowGroupBytes(), Origin.entries(origins));
+      target.flush();
+      return new MergedUpload(upload.finish(), result, stitcher.footer());
+    } catch (FormatException | StoreException e) {
+      upload.abort();
+      throw e;
+    }
+  }
+
+  /** A new key beside the first input. */
+  public static String keyFor(Merge merge) {
+    String first = keys(merge).get(0);
+    FileName name = FileName.parse(first);
+    String suffix = FileName.newSuffix('c');
+    return Table.folderOf(first)
+        + (name == null
+            ? "compacted-" + suffix + ".parquet"
+            : name.stem() + name.delimiter() + suffix + name.extension());
+  }
+
+  public static List<String> keys(Merge merge) {
+    return merge.inputs().stream().map(file -> ((ObjectStore.Stored) file.source()).key()).toList();
+  }
+
+  private static long bytes(Merge merge) {
+    return merge.inputs().stream().mapToLong(file -> file.source().size()).sum();
+  }
+
+  /** For a report. In a dry run there is no upload. */
+  public static CompactionReport.Merged describe(Merge merge, @Nullable MergedUpload upload) {
+    return new CompactionReport.Merged(
+        keys(merge),
+        bytes(merge),
+        merge.inputs().stream().mapToLong(file -> file.footer().num_rows).sum(),
+        upload == null ? null : upload.file.key(),
+        upload == null ? null : upload.result);
+  }
+}
