@@ -1,0 +1,144 @@
+package io.winnow.lake.iceberg.catalog;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.winnow.format.Documents;
+import io.winnow.lake.store.ObjectStore;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.iceberg.LocationProviders;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableMetadataParser;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.exceptions.CommitFailedException;
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import org.apache.iceberg.inmemory.InMemoryInputFile;
+import org.apache.iceberg.io.LocationProvider;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A table with no catalog: its newest {@code metadata/v<N>.metadata.json} counts, and whoever
+ * creates the next has committed. Engines start from {@code version-hint.text}.
+ */
+final class BucketOperations implements TableOperations {
+  private static final Pattern VERSION = Pattern.compile("v(\\d{1,9})(\\.gz)?\\.metadata\\.json");
+
+  private final ObjectStore store;
+  private final String folder;
+  private int version;
+  private @Nullable TableMetadata current;
+
+  BucketOperations(ObjectStore store, String folder) {
+    this.store = store;
+    this.folder = folder;
+  }
+
+  /** The keys of the versions that there are. Manifests have names that sort before these. */
+  private NavigableMap<Integer, String> versions() {
+    String metadata = folder + "metadata/";
+    NavigableMap<Integer, String> found = new TreeMap<>();
+    store.list(
+        metadata,
+        metadata + "v",
+        item -> {
+          Matcher name = VERSION.matcher(item.key().substring(metadata.length()));
+          if (name.matches()) found.put(Integer.parseInt(name.group(1)), item.key());
+        });
+    return found;
+  }
+
+  @Override
+  public @Nullable TableMetadata current() {
+    return current;
+  }
+
+  @Override
+  public @Nullable TableMetadata refresh() {
+    for (Map.Entry<Integer, String> newest = versions().lastEntry(); newest != null; ) {
+      String key = newest.getValue();
+      byte[] bytes = store.get(key);
+      // Between the listing and the read, the version may have been pruned and a stale one put
+      // there.
+      Map.Entry<Integer, String> again = versions().lastEntry();
+      if (bytes != null && newest.equals(again)) {
+        version = newest.getKey();
+        current = parse(key, bytes);
+        return current;
+      }
+      newest = again;
+    }
+    return null;
+  }
+
+  private TableMetadata parse(String key, byte[] bytes) {
+    return Documents.interpret(
+        store.url(key),
+        () -> TableMetadataParser.read(new InMemoryInputFile(store.url(key), bytes)));
+  }
+
+  @Override
+  public void commit(@Nullable TableMetadata base, TableMetadata next) {
+    String key = folder + "metadata/v" + (version + 1) + ".metadata.json";
+    byte[] bytes = TableMetadataParser.toJson(next).getBytes(UTF_8);
+    // A try whose answer was lost may have landed, and then its repeat is refused.
+    boolean isOurs = store.create(key, bytes);
+    byte[] found = isOurs ? bytes : store.get(key);
+    NavigableMap<Integer, String> versions = versions();
+    boolean isNewest = versions.higherKey(version + 1) == null;
+    // Pruning frees old numbers. Only if this one was never free is it certain whose it is.
+    boolean neverFree = isNewest || versions.containsKey(version) || version == 0;
+    if (found != null && !Arrays.equals(bytes, found) && neverFree)
+      throw new CommitFailedException("another commit has taken %s", store.url(key));
+    if (found == null || !isNewest)
+      throw new CommitStateUnknownException(
+          new IllegalStateException("another commit has overtaken " + store.url(key)));
+    version++;
+    current = parse(key, bytes);
+    writeHint();
+    if (next.propertyAsBoolean(TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED, false)) {
+      int kept =
+          next.propertyAsInt(
+              TableProperties.METADATA_PREVIOUS_VERSIONS_MAX,
+              TableProperties.METADATA_PREVIOUS_VERSIONS_MAX_DEFAULT);
+      versions.headMap(version - Math.max(1, kept)).values().forEach(store::delete);
+    }
+  }
+
+  /** Some engines read only the version that the hint names, so a stalled writer mends its own. */
+  void writeHint() {
+    for (Integer newest = version; newest != null; ) {
+      store.put(hint(), newest.toString().getBytes(UTF_8));
+      NavigableMap<Integer, String> later = versions().tailMap(newest, false);
+      newest = later.isEmpty() ? null : later.lastKey();
+    }
+  }
+
+  /** For a writer that may have died between its commit and its hint. */
+  void checkHint() {
+    if (!Arrays.equals(store.get(hint()), Integer.toString(version).getBytes(UTF_8))) writeHint();
+  }
+
+  private String hint() {
+    return folder + "metadata/version-hint.text";
+  }
+
+  @Override
+  public StoreIO io() {
+    return new StoreIO(store, current == null ? store.url(folder) : current.location(), folder);
+  }
+
+  @Override
+  public String metadataFileLocation(String name) {
+    return io().location(folder + "metadata/" + name);
+  }
+
+  @Override
+  public LocationProvider locationProvider() {
+    return LocationProviders.locationsFor(io().location(folder), Map.of());
+  }
+}

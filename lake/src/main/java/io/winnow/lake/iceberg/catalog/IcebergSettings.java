@@ -1,0 +1,270 @@
+package io.winnow.lake.iceberg.catalog;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.winnow.format.settings.Setting;
+import io.winnow.format.settings.SettingException;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.lake.store.StoreSettings;
+import java.net.URLEncoder;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.iceberg.CatalogProperties;
+import org.jspecify.annotations.Nullable;
+
+/** The settings of Iceberg tables, under the names that Apache Iceberg's sink gives them. */
+public final class IcebergSettings {
+  public enum Upkeep {
+    AUTO,
+    ON,
+    OFF
+  }
+
+  public static final String CATALOG_PREFIX = "iceberg.catalog.";
+  private static final String CREATE_PREFIX = "iceberg.tables.auto-create-props.";
+
+  static final Setting<String> CATALOG =
+      Setting.text(
+          "iceberg.catalog", "iceberg", "The catalog's name, which a JDBC catalog stores.");
+  static final Setting<String> TYPE =
+      Setting.text(
+          CATALOG_PREFIX + "type",
+          "",
+          "rest, glue or jdbc; or name a class in iceberg.catalog.catalog-impl. All iceberg.catalog.* settings go to the catalog. With none, a table's metadata lies in its folder.");
+  public static final Setting<String> WAREHOUSE =
+      Setting.text(
+          CATALOG_PREFIX + "warehouse",
+          "",
+          "With this the catalog chooses where new tables lie. Without it they lie in topics.dir.");
+  static final Setting<String> CREDENTIAL =
+      Setting.secret(
+          CATALOG_PREFIX + "credential", "A REST catalog's OAuth2 client id and secret.");
+  static final Setting<String> TOKEN =
+      Setting.secret(CATALOG_PREFIX + "token", "A REST catalog's bearer token.");
+  static final Setting<String> NAMESPACE =
+      Setting.text(
+          "iceberg.namespace",
+          "default",
+          "The namespace of tables that are named after their topic, or given without one.");
+  public static final Setting<List<String>> TABLES =
+      Setting.list(
+          "iceberg.tables",
+          "The tables that records go to, such as lake.clicks: to all of them, or by iceberg.table.NAME.route-regex. Without this, each topic has a table of its name.");
+  public static final Setting<String> ROUTE_FIELD =
+      Setting.text(
+          "iceberg.tables.route-field",
+          "",
+          "The dotted path of the field that chooses a record's table.");
+  public static final Setting<Boolean> DYNAMIC =
+      Setting.flag(
+          "iceberg.tables.dynamic-enabled",
+          false,
+          "The route field's value, in lower case, is the table's name.");
+  public static final Setting<String> PARTITION_BY =
+      Setting.text(
+          "iceberg.tables.default-partition-by",
+          "",
+          "How new tables are partitioned: fields, and year(f), month(f), day(f), hour(f), bucket(f, n) or truncate(f, n). iceberg.table.NAME.partition-by is for one table.");
+  public static final Setting<Boolean> AUTO_CREATE =
+      Setting.flag(
+          "iceberg.tables.auto-create-enabled",
+          true,
+          "Creates a table that is missing, with the properties in iceberg.tables.auto-create-props.*. With dynamic routing the default is false.");
+  public static final Setting<Boolean> EVOLVE =
+      Setting.flag(
+          "iceberg.tables.evolve-schema-enabled",
+          true,
+          "Adds columns, widens them and makes them optional as records need. With false, new fields are stored where no engine sees them.");
+  public static final Setting<Long> INTERVAL =
+      Setting.number(
+          "iceberg.control.commit.interval-ms",
+          300_000,
+          10,
+          86_400_000,
+          "How often a table gets a snapshot, and partitions commit unless a rotate setting says otherwise. If one does, the default is its time, and at most a minute.");
+  public static final Setting<Integer> MAX_UNPUBLISHED =
+      Setting.integer(
+          "iceberg.max.unpublished.commits",
+          500,
+          1,
+          10_000,
+          "A partition pauses when this many of its commits wait for the catalog.");
+  static final Setting<Upkeep> UPKEEP =
+      Setting.choice(
+          "iceberg.upkeep",
+          Upkeep.AUTO,
+          "Compaction and the expiry of snapshots: on, off, or auto, which is on for tables that Winnow created empty. compaction.enabled, if it is set, decides compaction.");
+  static final Setting<Integer> KEPT_SNAPSHOTS =
+      Setting.integer(
+          "iceberg.snapshots.kept",
+          100,
+          1,
+          1_000_000,
+          "Upkeep expires the snapshots past this many, and those over five days old. A table's own history.expire.max-snapshot-age-ms replaces both.");
+  public static final List<Setting<?>> ALL =
+      List.of(
+          WriterSettings.TABLE_FORMAT,
+          CATALOG,
+          TYPE,
+          WAREHOUSE,
+          CREDENTIAL,
+          TOKEN,
+          NAMESPACE,
+          TABLES,
+          ROUTE_FIELD,
+          DYNAMIC,
+          PARTITION_BY,
+          AUTO_CREATE,
+          EVOLVE,
+          INTERVAL,
+          MAX_UNPUBLISHED,
+          UPKEEP,
+          KEPT_SNAPSHOTS);
+
+  public final Map<String, String> raw;
+  public final boolean hasCatalog;
+  public final List<String> tables;
+  public final boolean dynamic;
+  public final boolean creates;
+  public final boolean evolves;
+  public final Upkeep upkeep;
+  public final int keptSnapshots;
+
+  /** Where one topic goes to one named table, the topic's folder serves that table. */
+  private final @Nullable String onlyTopic;
+
+  public IcebergSettings(Map<String, String> config) {
+    raw = config;
+    hasCatalog = !under(CATALOG_PREFIX).isEmpty();
+    tables = TABLES.get(config);
+    dynamic = DYNAMIC.get(config);
+    creates = AUTO_CREATE.isSet(config) ? AUTO_CREATE.get(config) : !dynamic;
+    evolves = EVOLVE.get(config);
+    upkeep = UPKEEP.get(config);
+    keptSnapshots = KEPT_SNAPSHOTS.get(config);
+    List<String> topics = Setting.split(Objects.toString(config.get("topics"), ""));
+    onlyTopic = tables.size() == 1 && topics.size() == 1 ? topics.get(0) : null;
+    boolean hasClass = under(CATALOG_PREFIX).containsKey(CatalogProperties.CATALOG_IMPL);
+    if (hasCatalog
+        && (hasClass ? TYPE.isSet(config) : !TYPE.get(config).matches("(?i)rest|glue|jdbc|nessie")))
+      throw new SettingException(
+          TYPE.name(),
+          "use rest, glue or jdbc, or else give only iceberg.catalog.catalog-impl. The hive and hadoop catalogs need Hadoop, which Winnow does not have");
+    if (dynamic && !tables.isEmpty())
+      throw new SettingException(TABLES.name(), "cannot be used with " + DYNAMIC.name());
+    if (dynamic ? !ROUTE_FIELD.isSet(config) : ROUTE_FIELD.isSet(config) && tables.isEmpty())
+      throw new SettingException(
+          ROUTE_FIELD.name(), "goes with either " + DYNAMIC.name() + " or " + TABLES.name());
+    if (!tables.stream().allMatch(IcebergSettings::isName))
+      throw new SettingException(TABLES.name(), "use names such as lake.clicks");
+  }
+
+  public static boolean isName(String table) {
+    return table.length() <= 200 && table.matches("[^./\\p{Cntrl}]+(\\.[^./\\p{Cntrl}]+)*");
+  }
+
+  public boolean isRest() {
+    return TYPE.get(raw).equalsIgnoreCase("rest")
+        || under(CATALOG_PREFIX).getOrDefault(CatalogProperties.CATALOG_IMPL, "").contains("REST");
+  }
+
+  /** Whether the config, and not a record's topic, names the tables. */
+  public boolean routes() {
+    return dynamic || !tables.isEmpty();
+  }
+
+  /** What Winnow calls a table of {@code iceberg.tables}, and so its folder in topics.dir. */
+  public String nameOf(String listed) {
+    return onlyTopic == null ? listed : onlyTopic;
+  }
+
+  /** The name in the catalog of the table that Winnow calls this; empty if there is no catalog. */
+  public String identifier(String name) {
+    if (!hasCatalog) return "";
+    // These are the characters that every catalog takes.
+    String given =
+        routes() ? listedAs(name) : name.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9_]", "_");
+    return given.contains(".") ? given : NAMESPACE.get(raw) + "." + given;
+  }
+
+  private String listedAs(String name) {
+    return onlyTopic == null ? name : tables.get(0);
+  }
+
+  /** The setting {@code iceberg.table.NAME.suffix} of the table that Winnow calls this. */
+  public Setting<String> ofTable(String name, String suffix) {
+    return Setting.text("iceberg.table." + listedAs(name) + "." + suffix, "", "");
+  }
+
+  public Map<String, String> propertiesOfNewTables() {
+    return under(CREATE_PREFIX);
+  }
+
+  Map<String, String> under(String prefix) {
+    Map<String, String> found = new HashMap<>();
+    raw.forEach(
+        (key, value) -> {
+          if (key.startsWith(prefix) && StringUtils.isNotBlank(value))
+            found.put(key.substring(prefix.length()), value.strip());
+        });
+    return found;
+  }
+
+  /**
+   * The config with Winnow's settings for the store, where it has only those of Iceberg's S3FileIO.
+   */
+  public static Map<String, String> withStoreSettings(Map<String, String> given) {
+    Map<String, String> config = new HashMap<>(given);
+    Map.of(
+            "s3.endpoint",
+            "store.url",
+            "client.region",
+            "s3.region",
+            "s3.access-key-id",
+            "aws.access.key.id",
+            "s3.secret-access-key",
+            "aws.secret.access.key",
+            "s3.path-style-access",
+            "s3.path.style.access.enabled",
+            "client.assume-role.arn",
+            "s3.credentials.provider.sts.role.arn",
+            "client.assume-role.external-id",
+            "s3.credentials.provider.sts.role.external.id",
+            "client.assume-role.region",
+            "s3.credentials.provider.sts.region",
+            "s3.acl",
+            "s3.acl.canned")
+        .forEach(
+            (theirs, ours) -> {
+              if (StringUtils.isNotBlank(given.get(CATALOG_PREFIX + theirs)))
+                config.putIfAbsent(ours, given.get(CATALOG_PREFIX + theirs));
+            });
+    String encryption =
+        Objects.toString(given.get(CATALOG_PREFIX + "s3.sse.type"), "").toLowerCase(Locale.ROOT);
+    String key = given.get(CATALOG_PREFIX + "s3.sse.key");
+    if (encryption.matches("s3|kms|dsse-kms"))
+      config.putIfAbsent(
+          "s3.ssea.name",
+          Map.of("s3", "AES256", "kms", "aws:kms").getOrDefault(encryption, "aws:kms:dsse"));
+    if (key != null)
+      config.putIfAbsent(
+          encryption.equals("custom") ? "s3.sse.customer.key" : "s3.sse.kms.key.id", key);
+    Matcher warehouse = Pattern.compile("s3[an]?://([^/]+)/*(.*?)/*").matcher(WAREHOUSE.get(given));
+    if (warehouse.matches() && !StoreSettings.BUCKET.isSet(given)) {
+      config.put(StoreSettings.BUCKET.name(), warehouse.group(1));
+      // Several such connectors may read one topic, and each needs logs of its own.
+      config.putIfAbsent(
+          "topics.dir",
+          warehouse.group(2)
+              + "/winnow/"
+              + URLEncoder.encode(given.getOrDefault("name", ""), UTF_8));
+    }
+    return config;
+  }
+}

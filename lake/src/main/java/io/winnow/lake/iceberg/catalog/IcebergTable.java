@@ -1,0 +1,142 @@
+package io.winnow.lake.iceberg.catalog;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.ExecutorService;
+import org.apache.iceberg.BaseTable;
+import org.apache.iceberg.SnapshotUpdate;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.exceptions.CommitFailedException;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.LocationProvider;
+import org.apache.iceberg.relocated.com.google.common.util.concurrent.MoreExecutors;
+
+/**
+ * A table as it stood when it was loaded. A change commits on top of exactly that, or not at all,
+ * so whatever was read from it still holds at the commit. For one thread.
+ */
+public final class IcebergTable {
+  /** The URL of the folder where Winnow keeps the table's logical schema. */
+  public static final String FOLDER = "winnow.folder";
+
+  /** Present if Winnow created the table empty. */
+  public static final String CREATED = "winnow.created";
+
+  /** In a table that was made of a folder's files: when the newest of those was written. */
+  public static final String ADOPTED = "winnow.adopted-until";
+
+  /** The sequence number of Winnow's last snapshot, or -1 once another program has made one. */
+  private static final String SEQUENCE = "winnow.sequence";
+
+  private final String name;
+  private final TableOperations operations;
+  private final StoreIO io;
+  private TableMetadata metadata;
+
+  IcebergTable(String name, TableOperations operations, StoreIO io) {
+    this.name = name;
+    this.operations = operations;
+    this.io = io;
+    metadata = operations.current();
+  }
+
+  public String name() {
+    return name;
+  }
+
+  public TableMetadata metadata() {
+    return metadata;
+  }
+
+  public StoreIO io() {
+    return io;
+  }
+
+  public boolean has(String property) {
+    return metadata.properties().containsKey(property);
+  }
+
+  public boolean changedByOthers() {
+    return metadata.lastSequenceNumber() != metadata.propertyAsLong(SEQUENCE, 0);
+  }
+
+  /** The properties of a new table whose first snapshot, if it comes with one, is Winnow's. */
+  static Map<String, String> firstProperties(boolean hasSnapshot) {
+    return Map.of(SEQUENCE, hasSnapshot ? "1" : "0");
+  }
+
+  /** Makes sure that engines which go by a hint see this version. */
+  public void checkHint() {
+    if (operations instanceof BucketOperations bucket) bucket.checkHint();
+  }
+
+  public void commit(TableMetadata changed, Map<String, String> properties) {
+    Map<String, String> all = new HashMap<>(properties);
+    if (changed.lastSequenceNumber() != metadata.lastSequenceNumber())
+      all.put(SEQUENCE, Long.toString(changedByOthers() ? -1 : changed.lastSequenceNumber()));
+    TableMetadata next = TableMetadata.buildFrom(changed).setProperties(all).build();
+    if (next.changes().isEmpty()) return;
+    try {
+      operations.commit(metadata, next);
+    } catch (CommitFailedException e) {
+      throw new ConflictException(e);
+    }
+    metadata = operations.current();
+  }
+
+  /** Iceberg's own work is done on the calling thread, so that an interrupt reaches it. */
+  public static ExecutorService sameThread() {
+    return MoreExecutors.newDirectExecutorService();
+  }
+
+  /** Commits a snapshot that was begun on {@link #api}. */
+  public static void commit(SnapshotUpdate<?> update) {
+    update.scanManifestsWith(sameThread());
+    update.writeManifestsWith(sameThread(), 1);
+    update.commit();
+  }
+
+  /** The table for Iceberg's API. Its commit also sets these properties. */
+  public BaseTable api(Map<String, String> properties) {
+    return new BaseTable(new Pinned(properties), name, report -> {});
+  }
+
+  private final class Pinned implements TableOperations {
+    private final Map<String, String> properties;
+
+    Pinned(Map<String, String> properties) {
+      this.properties = properties;
+    }
+
+    @Override
+    public TableMetadata current() {
+      return metadata;
+    }
+
+    @Override
+    public TableMetadata refresh() {
+      return metadata;
+    }
+
+    @Override
+    public void commit(TableMetadata base, TableMetadata changed) {
+      IcebergTable.this.commit(changed, properties);
+    }
+
+    @Override
+    public FileIO io() {
+      return io;
+    }
+
+    @Override
+    public String metadataFileLocation(String file) {
+      return operations.metadataFileLocation(file);
+    }
+
+    @Override
+    public LocationProvider locationProvider() {
+      return operations.locationProvider();
+    }
+  }
+}

@@ -1,0 +1,192 @@
+package io.winnow.lake.iceberg.catalog;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.Documents;
+import io.winnow.format.page.Bytes;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.iceberg.exceptions.NotFoundException;
+import org.apache.iceberg.inmemory.InMemoryInputFile;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.io.OutputFile;
+import org.apache.iceberg.io.PositionOutputStream;
+import org.apache.iceberg.io.SeekableInputStream;
+import org.jspecify.annotations.Nullable;
+
+/** Lets Iceberg read and write its metadata through Winnow's store. Each file is one request. */
+@SuppressWarnings(
+    "serial") // Iceberg's interface is Serializable for engines, which never get this.
+public final class StoreIO implements FileIO {
+  /** The catalog property that names one of the {@link #SHARED} stores. */
+  static final String TOKEN = "winnow.store";
+
+  /**
+   * A catalog makes its FileIO from a class name and text, so that is how it is given the store.
+   */
+  static final Map<String, ObjectStore> SHARED = new ConcurrentHashMap<>();
+
+  private @Nullable ObjectStore store;
+
+  // A table that was copied still names the place where it was written.
+  private String formerUrl = "";
+  private String folder = "";
+
+  /** For catalogs, which then call {@link #initialize}. */
+  public StoreIO() {}
+
+  StoreIO(ObjectStore store) {
+    this.store = store;
+  }
+
+  /** For a table in a folder, whose metadata gives this location. */
+  StoreIO(ObjectStore store, String location, String folder) {
+    this(store);
+    formerUrl = StringUtils.stripEnd(location, "/") + "/";
+    this.folder = folder;
+  }
+
+  @Override
+  public void initialize(Map<String, String> properties) {
+    store = SHARED.get(properties.get(TOKEN));
+  }
+
+  @Override
+  public Map<String, String> properties() {
+    return Map.of();
+  }
+
+  public ObjectStore store() {
+    return requireNonNull(store);
+  }
+
+  public String key(String location) {
+    if (!formerUrl.isEmpty() && location.startsWith(formerUrl))
+      return folder + location.substring(formerUrl.length());
+    String root = StringUtils.stripEnd(store().url(""), "/") + "/";
+    String url = location.replaceFirst("^s3[an]:", "s3:").replaceFirst("^file:/+", "/");
+    if (!url.startsWith(root))
+      throw new StoreException(
+          StoreException.Reason.PERMANENT,
+          "an Iceberg table has "
+              + Documents.quote(location)
+              + ", which is not in "
+              + root
+              + ". Set s3.bucket.name to the table's bucket",
+          null);
+    return url.substring(root.length());
+  }
+
+  public String location(String key) {
+    return !formerUrl.isEmpty() && key.startsWith(folder)
+        ? formerUrl + key.substring(folder.length())
+        : store().url(key);
+  }
+
+  @Override
+  public InputFile newInputFile(String location) {
+    return new Reading(location);
+  }
+
+  @Override
+  public OutputFile newOutputFile(String location) {
+    return new Writing(location);
+  }
+
+  @Override
+  public void deleteFile(String location) {
+    store().delete(key(location));
+  }
+
+  private final class Reading implements InputFile {
+    private final String location;
+    private byte @Nullable [] bytes;
+
+    Reading(String location) {
+      this.location = location;
+    }
+
+    private InputFile whole() {
+      if (bytes == null) bytes = store().get(key(location));
+      if (bytes == null) throw new NotFoundException("%s does not exist", location);
+      return new InMemoryInputFile(location, bytes);
+    }
+
+    @Override
+    public long getLength() {
+      return whole().getLength();
+    }
+
+    @Override
+    public SeekableInputStream newStream() {
+      return whole().newStream();
+    }
+
+    @Override
+    public String location() {
+      return location;
+    }
+
+    @Override
+    public boolean exists() {
+      return store().head(key(location)) != null;
+    }
+  }
+
+  /** Iceberg gives each file a random name, so none is there before. */
+  private final class Writing implements OutputFile {
+    private final String location;
+
+    Writing(String location) {
+      this.location = location;
+    }
+
+    @Override
+    public PositionOutputStream create() {
+      Bytes out = new Bytes(4096);
+      return new PositionOutputStream() {
+        private boolean closed;
+
+        @Override
+        public long getPos() {
+          return out.size();
+        }
+
+        @Override
+        public void write(int b) {
+          out.write(b);
+        }
+
+        @Override
+        public void write(byte[] bytes, int from, int length) {
+          out.write(bytes, from, length);
+        }
+
+        @Override
+        public void close() {
+          if (!closed) store().put(key(location), out.copy());
+          closed = true;
+        }
+      };
+    }
+
+    @Override
+    public PositionOutputStream createOrOverwrite() {
+      return create();
+    }
+
+    @Override
+    public String location() {
+      return location;
+    }
+
+    @Override
+    public InputFile toInputFile() {
+      return new Reading(location);
+    }
+  }
+}
