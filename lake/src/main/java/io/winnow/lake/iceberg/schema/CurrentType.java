@@ -1,0 +1,195 @@
+package io.winnow.lake.iceberg.schema;
+
+import io.winnow.format.FormatException;
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.layout.ForeignTypes;
+import io.winnow.format.page.Node;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.ListOf;
+import io.winnow.format.schema.MapLayout;
+import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Scalar;
+import io.winnow.format.schema.Sidecar;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Type;
+import io.winnow.format.schema.Types;
+import io.winnow.lake.table.FieldIds;
+import io.winnow.lake.table.IcebergLink;
+import io.winnow.lake.table.TableSchema;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.apache.commons.lang3.Strings;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.types.Types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An Iceberg table's present schema as a logical one, with its sidecars, and files as it sees them.
+ */
+public final class CurrentType {
+  /** A sidecar, and the id of its map. */
+  private record HotKey(int map, Sidecar sidecar) {}
+
+  private final Schema schema;
+  private final FieldIds written;
+  private final FieldIds mapping;
+  private final Map<Integer, Field> fields = new HashMap<>();
+  private final Map<Integer, HotKey> hotKeys = new HashMap<>();
+
+  /** The stored schema is Winnow's own for this table, or empty. */
+  public CurrentType(TableMetadata table, TableSchema stored) {
+    schema = table.schema();
+    IcebergLink link = stored.iceberg();
+    written = link != null && link.uuid().equals(table.uuid()) ? link.ids() : FieldIds.NONE;
+    mapping = NameMappings.of(table);
+    index(stored.type(), written);
+  }
+
+  private void index(Struct struct, FieldIds ids) {
+    for (Field field : struct.fields()) {
+      FieldIds own = ids.child(field.column());
+      fields.put(own.id(), field);
+      Struct inner = Types.inner(field.type());
+      if (inner != null) index(inner, own.inner(field.type()));
+      for (Sidecar sidecar : field.sidecars())
+        hotKeys.put(ids.child(sidecar.column()).id(), new HotKey(own.id(), sidecar));
+    }
+  }
+
+  /** Each field has the name that users know it by, and the table's name as its column. */
+  public Struct type() {
+    return (Struct) type(schema.asStruct());
+  }
+
+  private Type type(org.apache.iceberg.types.Type type) {
+    if (type.isListType()) return new ListOf(type(type.asListType().elementType()), true);
+    if (type.isMapType()) return new MapOf(type(type.asMapType().valueType()), true);
+    if (!type.isStructType())
+      return type.isPrimitiveType()
+          ? IcebergTypes.scalar(type.asPrimitiveType())
+          : Scalar.of(Scalar.Kind.BYTES);
+    StructType struct = type.asStructType();
+    Map<Integer, List<Sidecar>> sidecars = new HashMap<>();
+    List<NestedField> others = new ArrayList<>();
+    for (NestedField column : struct.fields()) {
+      HotKey hot = hotKeyOf(column, struct);
+      if (hot == null) others.add(column);
+      else
+        sidecars
+            .computeIfAbsent(hot.map, map -> new ArrayList<>())
+            .add(hot.sidecar.in(column.name()));
+    }
+    return new Struct(
+        "row",
+        others.stream()
+            .map(
+                column ->
+                    new Field(
+                        name(column),
+                        column.name(),
+                        type(column.type()),
+                        true,
+                        layout(column),
+                        sidecars.getOrDefault(column.fieldId(), List.of())))
+            .toList(),
+        false);
+  }
+
+  /** A sidecar whose map was dropped is a column like any other. */
+  private @Nullable HotKey hotKeyOf(NestedField column, StructType struct) {
+    HotKey hot = hotKeys.get(column.fieldId());
+    return hot != null && struct.field(hot.map) != null ? hot : null;
+  }
+
+  private MapLayout layout(NestedField column) {
+    Field field = fields.get(column.fieldId());
+    return field == null ? MapLayout.PLAIN : field.layout();
+  }
+
+  private String name(NestedField column) {
+    Field field = fields.get(column.fieldId());
+    String name =
+        layout(column) == MapLayout.SIDECAR
+            ? Strings.CS.removeEnd(column.name(), Evolution.RESIDUAL)
+            : column.name();
+    return field != null && name.equals(field.column()) ? field.name() : name;
+  }
+
+  /** The file's type without the columns that were dropped, and with the present names. */
+  public Struct of(ParquetFile file) {
+    if (!file.hasFieldIds() && mapping.children().isEmpty())
+      throw new FormatException("it has no field ids, and its table no name mapping");
+    return project(
+        file.type(),
+        file.physical(),
+        file.hasFieldIds() ? written : mapping,
+        schema.asStruct(),
+        file.fromWinnow());
+  }
+
+  private Struct project(
+      Struct type, @Nullable Node group, FieldIds ids, StructType current, boolean fromWinnow) {
+    Map<String, Node> nodes = new HashMap<>();
+    if (group != null) group.children().forEach(child -> nodes.put(child.name(), child));
+    Function<String, @Nullable NestedField> columnOf =
+        name -> {
+          Node node = nodes.get(name);
+          return current.field(
+              node != null && node.element().isSetField_id()
+                  ? node.element().field_id
+                  : ids.child(name).id());
+        };
+    List<Field> kept = new ArrayList<>();
+    for (Field field : type.fields()) {
+      NestedField column = columnOf.apply(field.column());
+      if (column == null || (!fromWinnow && hotKeyOf(column, current) != null)) continue;
+      Field own =
+          field.withType(
+              Types.replaceInner(
+                  field.type(),
+                  inner ->
+                      project(
+                          inner,
+                          inner(nodes.get(field.column())),
+                          ids.child(field.column()).inner(field.type()),
+                          IcebergTypes.inner(column.type()),
+                          fromWinnow)));
+      List<Sidecar> sidecars =
+          new ArrayList<>(
+              field.sidecars().stream()
+                  .filter(sidecar -> columnOf.apply(sidecar.column()) != null)
+                  .toList());
+      // An engine that rewrites a file keeps the sidecars as plain columns. Where the map is whole,
+      // it alone counts.
+      boolean scattered = !fromWinnow && layout(column) == MapLayout.SIDECAR;
+      for (Field other : scattered ? type.fields() : List.<Field>of()) {
+        NestedField itsColumn = columnOf.apply(other.column());
+        HotKey hot = itsColumn == null ? null : hotKeys.get(itsColumn.fieldId());
+        if (hot != null && hot.map == column.fieldId())
+          sidecars.add(new Sidecar(hot.sidecar.key(), other.column()));
+      }
+      kept.add(
+          new Field(
+              name(column),
+              field.column(),
+              own.type(),
+              field.optional(),
+              scattered ? MapLayout.SIDECAR : field.layout(),
+              sidecars));
+    }
+    return type.with(kept);
+  }
+
+  /** The group that a node is, or holds through lists and maps. */
+  private static @Nullable Node inner(@Nullable Node node) {
+    if (node == null || !(node.isList() || node.isMap())) return node;
+    Node repeated = node.children().get(0);
+    return inner(
+        node.isList() ? ForeignTypes.element(node, repeated) : Types.last(repeated.children()));
+  }
+}

@@ -1,0 +1,334 @@
+package io.winnow.lake.iceberg.schema;
+
+import io.winnow.format.Documents;
+import io.winnow.format.layout.Layout;
+import io.winnow.format.schema.ListOf;
+import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Scalar;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Type;
+import io.winnow.format.schema.Types;
+import io.winnow.lake.iceberg.catalog.IcebergException;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.table.FieldIds;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.Strings;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.TypeUtil;
+import org.apache.iceberg.types.Types.ListType;
+import org.apache.iceberg.types.Types.MapType;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.types.Types.StringType;
+import org.apache.iceberg.types.Types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds each of Winnow's columns in an Iceberg schema, and adds or widens what is missing.
+ *
+ * <p>A field goes to the column of its name. If there is none, it goes to the column that it went
+ * to before, which someone has renamed. If that was dropped, it keeps the dropped id, under which
+ * no engine sees it. A field that may not be added gets a hidden id, which no table gives out.
+ */
+public final class Evolution {
+  static final String RESIDUAL = "__residual";
+  static final String PARTIAL = "__partial";
+  private static final int FIRST_HIDDEN_ID = 2_000_000_000;
+
+  /** Spark refuses a table with a column of one of these names. */
+  private static final Set<String> RESERVED =
+      Set.of(
+          "_file",
+          "_pos",
+          "_deleted",
+          "_spec_id",
+          "_partition",
+          "_row_id",
+          "_last_updated_sequence_number");
+
+  /**
+   * The schema that the table needs.
+   *
+   * @param conflicts by hidden id, why a column with values cannot be written
+   * @param unseen the dotted paths of the columns that no engine will see
+   */
+  public record Result(
+      Schema schema,
+      int lastId,
+      FieldIds ids,
+      Map<Integer, String> conflicts,
+      List<String> unseen) {}
+
+  private record Bound(org.apache.iceberg.types.Type type, FieldIds ids) {}
+
+  private final String table;
+  private final Schema schema;
+  private final boolean evolves;
+  private final Set<Integer> withNulls;
+  private final Set<String> fullNames = new HashSet<>(RESERVED);
+  private final Map<Integer, String> conflicts = new HashMap<>();
+  private final List<String> unseen = new ArrayList<>();
+  private int lastId;
+  private int lastHiddenId;
+
+  /**
+   * Starts from a table's schema.
+   *
+   * @param takenNames those of its partition fields
+   * @param withNulls top-level columns for which a file has nulls; others stay required until one
+   *     does
+   */
+  public Evolution(
+      String table,
+      Schema schema,
+      int lastId,
+      Collection<String> takenNames,
+      boolean evolves,
+      Set<Integer> withNulls) {
+    this.table = table;
+    this.schema = schema;
+    this.lastId = lastId;
+    this.evolves = evolves;
+    this.withNulls = withNulls;
+    Stream.concat(takenNames.stream(), schema.idToName().values().stream())
+        .forEach(name -> fullNames.add(fold(name)));
+  }
+
+  public static boolean isSidecar(NestedField field) {
+    return Strings.CS.startsWith(field.doc(), WantedColumn.SIDECAR_DOC);
+  }
+
+  /** The highest of some ids that a table has given out. */
+  public static int highestGiven(FieldIds ids) {
+    return Math.max(
+        ids.id() > FIRST_HIDDEN_ID ? 0 : ids.id(),
+        ids.children().values().stream().mapToInt(Evolution::highestGiven).max().orElse(0));
+  }
+
+  private static String fold(String name) {
+    return name.toLowerCase(Locale.ROOT);
+  }
+
+  public Result of(Struct type, FieldIds before) {
+    lastHiddenId = Math.max(FIRST_HIDDEN_ID, before.highest());
+    Bound root = struct(type, schema.asStruct(), before, "", evolves);
+    return new Result(
+        new Schema(root.type.asStructType().fields(), schema.identifierFieldIds()),
+        lastId,
+        root.ids,
+        conflicts,
+        unseen);
+  }
+
+  private static List<WantedColumn> columns(Struct struct) {
+    return (struct.fields().isEmpty() ? List.of(Layout.PLACEHOLDER) : struct.fields())
+        .stream().flatMap(field -> WantedColumn.of(field).stream()).toList();
+  }
+
+  private Bound struct(Struct type, StructType have, FieldIds before, String path, boolean mayAdd) {
+    Map<Integer, NestedField> fields = new LinkedHashMap<>();
+    Map<String, NestedField> byName = new HashMap<>();
+    Map<String, NestedField> byDoc = new HashMap<>();
+    for (NestedField field : have.fields()) {
+      fields.put(field.fieldId(), field);
+      byName.put(fold(field.name()), field);
+      if (field.doc() != null) byDoc.put(field.doc(), field);
+    }
+    Map<String, FieldIds> ids = new LinkedHashMap<>(before.children());
+    Set<Integer> neverNull = new HashSet<>();
+    Set<Integer> matched = new HashSet<>();
+    boolean mapIsSeen = true;
+    for (WantedColumn wanted : columns(type)) {
+      FieldIds was = before.child(wanted.column());
+      boolean sidecar = wanted.role() == WantedColumn.Role.SIDECAR;
+      NestedField found = find(wanted, have.field(was.id()), byName, byDoc, matched);
+      boolean dropped = was.id() > 0 && was.id() <= FIRST_HIDDEN_ID;
+      String dotted = Types.child(path, wanted.column());
+      NestedField field = null;
+      if (found != null && !fits(found.type(), wanted.type())) {
+        FieldIds hidden = hide(wanted.type(), dropped ? FieldIds.NONE : was);
+        conflicts.put(
+            hidden.id(),
+            "has the column "
+                + Documents.quote(Types.child(path, found.name()))
+                + " of type "
+                + found.type()
+                + ", which cannot hold the records' "
+                + Types.describe(wanted.type())
+                + ". Rename that column, or change the records' type"
+                + (evolves
+                    ? ""
+                    : ", or set " + IcebergSettings.EVOLVE.name() + "=true if it can be widened"));
+        ids.put(wanted.column(), hidden);
+      } else if (found != null || (!dropped && (sidecar ? mapIsSeen : mayAdd))) {
+        int id = found == null ? ++lastId : found.fieldId();
+        String name = name(wanted, found, path);
+        Bound bound =
+            bind(
+                wanted.type(),
+                found == null ? null : found.type(),
+                id == was.id() ? was : new FieldIds(id, Map.of()),
+                Types.child(path, name),
+                mayAdd || sidecar);
+        field =
+            found == null
+                ? NestedField.optional(
+                    id,
+                    name,
+                    bound.type,
+                    wanted.role() == WantedColumn.Role.FIELD && name.equals(wanted.name())
+                        ? null
+                        : wanted.doc())
+                : NestedField.from(found).withName(name).ofType(bound.type).build();
+        fields.put(id, field);
+        matched.add(id);
+        if (!wanted.optional()) neverNull.add(id);
+        ids.put(wanted.column(), bound.ids);
+      } else {
+        unseen.add(dotted);
+        ids.put(wanted.column(), hide(wanted.type(), was));
+      }
+      if (!sidecar) mapIsSeen = field != null;
+    }
+    fields.replaceAll(
+        (id, field) -> {
+          boolean checkedInFiles = path.isEmpty() && field.type().isPrimitiveType();
+          boolean nulls = checkedInFiles ? withNulls.contains(id) : !neverNull.contains(id);
+          return optional(field, nulls, Types.child(path, field.name()))
+              ? field.asOptional()
+              : field;
+        });
+    return new Bound(StructType.of(List.copyOf(fields.values())), new FieldIds(before.id(), ids));
+  }
+
+  private @Nullable NestedField find(
+      WantedColumn wanted,
+      @Nullable NestedField former,
+      Map<String, NestedField> byName,
+      Map<String, NestedField> byDoc,
+      Set<Integer> matched) {
+    NestedField described = byDoc.get(wanted.doc());
+    if (wanted.role() == WantedColumn.Role.SIDECAR) return former != null ? former : described;
+    NestedField named = byName.get(fold(wanted.name()));
+    NestedField other = byName.get(fold(wanted.otherName()));
+    if (named != null && !isSidecar(named)) return named;
+    if (former != null || described != null) return former != null ? former : described;
+    return other != null
+            && !isSidecar(other)
+            && !matched.contains(other.fieldId())
+            && fits(other.type(), wanted.type())
+        ? other
+        : null;
+  }
+
+  /** A name that someone else gave a column stays. No two columns may have one dotted path. */
+  private String name(WantedColumn wanted, @Nullable NestedField found, String path) {
+    if (found != null
+        && (wanted.role() == WantedColumn.Role.FIELD
+            || !found.name().equalsIgnoreCase(wanted.otherName()))) return found.name();
+    String name = wanted.name();
+    while (!fullNames.add(fold(Types.child(path, name)))) name += "_";
+    return name;
+  }
+
+  private boolean fits(org.apache.iceberg.types.Type have, Type type) {
+    if (type instanceof ListOf list)
+      return have.isListType() && fits(have.asListType().elementType(), list.element());
+    if (type instanceof MapOf map)
+      return have.isMapType()
+          && have.asMapType().keyType() instanceof StringType
+          && fits(have.asMapType().valueType(), map.value());
+    if (!(type instanceof Scalar scalar)) return have.isStructType();
+    return have.isPrimitiveType()
+        && (IcebergTypes.holds(have.asPrimitiveType(), scalar)
+            || (evolves && TypeUtil.isPromotionAllowed(have, IcebergTypes.of(scalar))));
+  }
+
+  /**
+   * The table's type, which is null for a new column, {@link #fits}. The ids hold the column's own.
+   */
+  private Bound bind(
+      Type type,
+      org.apache.iceberg.types.@Nullable Type have,
+      FieldIds before,
+      String path,
+      boolean mayAdd) {
+    if (type instanceof Scalar scalar)
+      return new Bound(
+          have != null && IcebergTypes.holds(have.asPrimitiveType(), scalar)
+              ? have
+              : IcebergTypes.of(scalar),
+          before);
+    if (type instanceof Struct struct)
+      return struct(
+          struct, have == null ? StructType.of() : have.asStructType(), before, path, mayAdd);
+    boolean isList = type instanceof ListOf;
+    String name = isList ? Layout.ELEMENT : Layout.VALUE;
+    List<NestedField> parts = have == null ? List.of() : have.asNestedType().fields();
+    int keyId = isList ? 0 : have == null ? ++lastId : parts.get(0).fieldId();
+    NestedField item = have == null ? null : Types.last(parts);
+    int id = item == null ? ++lastId : item.fieldId();
+    fullNames.add(fold(path + "." + name));
+    Bound inner =
+        bind(
+            isList ? ((ListOf) type).element() : ((MapOf) type).value(),
+            item == null ? null : item.type(),
+            id == before.child(name).id() ? before.child(name) : new FieldIds(id, Map.of()),
+            path + "." + name,
+            mayAdd);
+    boolean optional =
+        item == null
+            || optional(
+                item,
+                isList ? ((ListOf) type).optional() : ((MapOf) type).optional(),
+                path + "." + name);
+    if (isList)
+      return new Bound(
+          optional ? ListType.ofOptional(id, inner.type) : ListType.ofRequired(id, inner.type),
+          new FieldIds(before.id(), Map.of(name, inner.ids)));
+    return new Bound(
+        optional
+            ? MapType.ofOptional(keyId, id, StringType.get(), inner.type)
+            : MapType.ofRequired(keyId, id, StringType.get(), inner.type),
+        new FieldIds(
+            before.id(), Map.of(Layout.KEY, new FieldIds(keyId, Map.of()), name, inner.ids)));
+  }
+
+  private boolean optional(NestedField field, boolean hasNulls, String path) {
+    if (field.isRequired()
+        && hasNulls
+        && (!evolves || schema.identifierFieldIds().contains(field.fieldId())))
+      throw new IcebergException(
+          table,
+          "requires the column "
+              + Documents.quote(path)
+              + ", which records lack or may leave null. Make it optional");
+    return field.isOptional() || hasNulls;
+  }
+
+  private FieldIds hide(Type type, FieldIds before) {
+    int id = before.id() > 0 ? before.id() : ++lastHiddenId;
+    Map<String, FieldIds> children = new LinkedHashMap<>(before.children());
+    if (type instanceof ListOf list)
+      children.put(Layout.ELEMENT, hide(list.element(), before.child(Layout.ELEMENT)));
+    if (type instanceof MapOf map) {
+      children.put(Layout.KEY, hide(Scalar.of(Scalar.Kind.STRING), before.child(Layout.KEY)));
+      children.put(Layout.VALUE, hide(map.value(), before.child(Layout.VALUE)));
+    }
+    if (type instanceof Struct struct)
+      columns(struct)
+          .forEach(
+              wanted ->
+                  children.put(
+                      wanted.column(), hide(wanted.type(), before.child(wanted.column()))));
+    return new FieldIds(id, children);
+  }
+}

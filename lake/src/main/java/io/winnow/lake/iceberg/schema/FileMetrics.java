@@ -1,0 +1,132 @@
+package io.winnow.lake.iceberg.schema;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.winnow.format.file.ColumnSummary;
+import io.winnow.format.page.Leaf;
+import io.winnow.format.page.Node;
+import io.winnow.format.page.Order;
+import io.winnow.lake.table.FieldIds;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.iceberg.Metrics;
+import org.apache.iceberg.MetricsConfig;
+import org.apache.iceberg.MetricsModes;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.types.Conversions;
+import org.apache.iceberg.types.Type.PrimitiveType;
+import org.apache.iceberg.types.Types.DecimalType;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.types.Types.StructType;
+import org.apache.iceberg.util.BinaryUtil;
+import org.apache.iceberg.util.UnicodeUtil;
+import org.apache.parquet.format.FileMetaData;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A data file's counts and bounds for a manifest, from its footer and within its table's limits.
+ */
+public final class FileMetrics {
+  private final Schema schema;
+
+  /** The columns outside lists and maps that the table wants counted. */
+  private final Map<Integer, MetricsModes.MetricsMode> modes = new HashMap<>();
+
+  public FileMetrics(TableMetadata table) {
+    schema = table.schema();
+    collect(schema.asStruct(), MetricsConfig.from(table.properties(), schema, table.sortOrder()));
+  }
+
+  private void collect(StructType struct, MetricsConfig config) {
+    for (NestedField field : struct.fields()) {
+      if (field.type().isStructType()) collect(field.type().asStructType(), config);
+      MetricsModes.MetricsMode mode = config.columnMode(schema.findColumnName(field.fieldId()));
+      if (field.type().isPrimitiveType() && !(mode instanceof MetricsModes.None))
+        modes.put(field.fieldId(), mode);
+    }
+  }
+
+  /** The file's columns outside lists and maps, by id. The mapping is for a file without ids. */
+  public static Map<Integer, Leaf> columns(FileMetaData footer, FieldIds mapping) {
+    Map<Integer, Leaf> leaves = new HashMap<>();
+    for (Leaf leaf : Node.parse(footer.schema).leaves())
+      if (leaf.maxRep() == 0)
+        leaves.put(
+            leaf.element().isSetField_id() ? leaf.element().field_id : mapping.at(leaf.path()).id(),
+            leaf);
+    return leaves;
+  }
+
+  public Metrics of(FileMetaData footer, Map<Integer, Leaf> columns) {
+    Map<List<String>, ColumnSummary> summaries = new HashMap<>();
+    ColumnSummary.of(
+            footer, modes.keySet().stream().map(columns::get).filter(Objects::nonNull).toList())
+        .forEach(summary -> summaries.put(summary.path(), summary));
+    Map<Integer, Long> values = new HashMap<>();
+    Map<Integer, Long> nulls = new HashMap<>();
+    Map<Integer, Long> nans = new HashMap<>();
+    Map<Integer, ByteBuffer> lower = new HashMap<>();
+    Map<Integer, ByteBuffer> upper = new HashMap<>();
+    boolean ours = String.valueOf(footer.created_by).startsWith("winnow ");
+    modes.forEach(
+        (id, mode) -> {
+          Leaf leaf = columns.get(id);
+          ColumnSummary summary = leaf == null ? null : summaries.get(leaf.path());
+          // Another writer's file may leave a column's values to its partition.
+          if (summary == null && (leaf != null || !ours)) return;
+          values.put(id, footer.num_rows);
+          nulls.put(id, summary == null ? footer.num_rows : summary.nulls());
+          if (leaf == null
+              || summary == null
+              || summary.min() == null
+              || summary.max() == null
+              || mode instanceof MetricsModes.Counts) return;
+          // Winnow gives a chunk with a NaN no bounds. Of other writers that is not known.
+          Order order = Order.of(leaf.element());
+          if (order == Order.NONE || order == Order.UNSIGNED || (order == Order.FLOATING && !ours))
+            return;
+          if (order == Order.FLOATING) nans.put(id, 0L);
+          int length =
+              mode instanceof MetricsModes.Truncate truncate
+                  ? truncate.length()
+                  : Integer.MAX_VALUE;
+          PrimitiveType type = schema.findType(id).asPrimitiveType();
+          Object least = bound(type, leaf, summary.min(), length, false);
+          Object greatest = bound(type, leaf, summary.max(), length, true);
+          if (least != null) lower.put(id, Conversions.toByteBuffer(type, least));
+          if (greatest != null) upper.put(id, Conversions.toByteBuffer(type, greatest));
+        });
+    return new Metrics(footer.num_rows, null, values, nulls, nans, lower, upper);
+  }
+
+  private static @Nullable Object bound(
+      PrimitiveType type, Leaf leaf, byte[] plain, int length, boolean upper) {
+    return switch (type.typeId()) {
+      case BOOLEAN -> plain[0] != 0;
+      case INTEGER, DATE -> (int) Order.integer(plain);
+      case LONG, TIME, TIMESTAMP -> Order.integer(plain);
+      case FLOAT -> (float) Order.floating(plain);
+      case DOUBLE -> Order.floating(plain);
+      case DECIMAL ->
+          new BigDecimal(
+              leaf.isBinary() ? new BigInteger(plain) : BigInteger.valueOf(Order.integer(plain)),
+              ((DecimalType) type).scale());
+      case STRING ->
+          upper
+              ? UnicodeUtil.truncateStringMax(new String(plain, UTF_8), length)
+              : UnicodeUtil.truncateStringMin(new String(plain, UTF_8), length);
+      case BINARY ->
+          upper
+              ? BinaryUtil.truncateBinaryMax(ByteBuffer.wrap(plain), length)
+              : BinaryUtil.truncateBinaryMin(ByteBuffer.wrap(plain), length);
+      // Iceberg's libraries disagree on how UUIDs sort.
+      default -> null;
+    };
+  }
+}

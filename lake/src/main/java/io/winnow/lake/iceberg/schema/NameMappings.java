@@ -1,0 +1,49 @@
+package io.winnow.lake.iceberg.schema;
+
+import io.winnow.lake.table.FieldIds;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.mapping.MappedField;
+import org.apache.iceberg.mapping.MappedFields;
+import org.apache.iceberg.mapping.NameMapping;
+import org.apache.iceberg.mapping.NameMappingParser;
+import org.jspecify.annotations.Nullable;
+
+/** Iceberg's name mapping, by which files without field ids are read, to and from Winnow's ids. */
+public final class NameMappings {
+  private NameMappings() {}
+
+  public static String json(FieldIds ids) {
+    return NameMappingParser.toJson(NameMapping.of(mapped(ids)));
+  }
+
+  private static List<MappedField> mapped(FieldIds parent) {
+    return parent.children().entrySet().stream()
+        .map(
+            child ->
+                MappedField.of(
+                    child.getValue().id(),
+                    child.getKey(),
+                    child.getValue().children().isEmpty()
+                        ? null
+                        : MappedFields.of(mapped(child.getValue()))))
+        .toList();
+  }
+
+  /** {@link FieldIds#NONE} if the table has no mapping. */
+  public static FieldIds of(TableMetadata table) {
+    String json = table.properties().get(TableProperties.DEFAULT_NAME_MAPPING);
+    return json == null ? FieldIds.NONE : ids(0, NameMappingParser.fromJson(json).asMappedFields());
+  }
+
+  private static FieldIds ids(int id, @Nullable MappedFields fields) {
+    Map<String, FieldIds> children = new HashMap<>();
+    for (MappedField field : fields == null ? List.<MappedField>of() : fields.fields())
+      if (field.id() != null)
+        field.names().forEach(name -> children.put(name, ids(field.id(), field.nestedMapping())));
+    return new FieldIds(id, children);
+  }
+}

@@ -1,0 +1,71 @@
+package io.winnow.lake.iceberg.schema;
+
+import io.winnow.format.Documents;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.MapLayout;
+import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Sidecar;
+import io.winnow.format.schema.Type;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.commons.codec.digest.DigestUtils;
+
+/**
+ * A column of Winnow's files, and what an Iceberg table should call it.
+ *
+ * @param column its name in files
+ * @param name its name in the table
+ * @param otherName a name that it may have there instead: a map's from before its keys were moved
+ *     out, a sidecar's from before it was complete, or the field's own where files have another
+ * @param doc the column's comment, by which it is recognized if it cannot have its name
+ */
+record WantedColumn(
+    Role role,
+    String column,
+    String name,
+    String otherName,
+    String doc,
+    Type type,
+    boolean optional) {
+  enum Role {
+    FIELD,
+    RESIDUAL,
+    SIDECAR
+  }
+
+  static final String SIDECAR_DOC = "Winnow: key ";
+
+  /** A field's own column, and then its sidecars. */
+  static List<WantedColumn> of(Field field) {
+    boolean residual = field.layout() == MapLayout.SIDECAR;
+    List<WantedColumn> columns = new ArrayList<>();
+    columns.add(
+        new WantedColumn(
+            residual ? Role.RESIDUAL : Role.FIELD,
+            field.column(),
+            field.column() + (residual ? Evolution.RESIDUAL : ""),
+            field.label(),
+            "Winnow: " + (residual ? "the other keys of " : "field ") + brief(field.column()),
+            field.type(),
+            field.optional()));
+    for (Sidecar sidecar : field.sidecars()) {
+      String partial = sidecar.column() + Evolution.PARTIAL;
+      columns.add(
+          new WantedColumn(
+              Role.SIDECAR,
+              sidecar.column(),
+              partial,
+              sidecar.column(),
+              SIDECAR_DOC + brief(sidecar.key()) + " of " + brief(field.column()),
+              ((MapOf) field.type()).value(),
+              true));
+    }
+    return columns;
+  }
+
+  /** Glue takes comments of up to 255 characters. */
+  private static String brief(String text) {
+    String quoted = Documents.quote(text);
+    return quoted.length() <= 100 ? quoted : DigestUtils.sha256Hex(text);
+  }
+}
