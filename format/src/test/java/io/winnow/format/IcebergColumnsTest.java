@@ -60,10 +60,9 @@ class IcebergColumnsTest {
   }
 
   @Test
-  void requiredFieldsStayBeneathAnEmptyList() {
+  void nothingIsOmittedBeneathAList() {
     assertThat(columns(write(settings("table.format=iceberg"), TIMES, RECORDS)))
-        .contains("spans.list.element.a", "spans.list.element.b")
-        .doesNotContain("spans.list.element.c");
+        .contains("spans.list.element.a", "spans.list.element.b", "spans.list.element.c");
   }
 
   @Test

@@ -7,6 +7,7 @@ import io.winnow.format.layout.FileSchema;
 import io.winnow.format.layout.ForeignTypes;
 import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.page.Bytes;
+import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Node;
 import io.winnow.format.page.Thrift;
 import io.winnow.format.schema.Field;
@@ -14,6 +15,8 @@ import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.TypeJson;
 import java.io.ByteArrayInputStream;
 import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +35,7 @@ public final class ParquetFile {
   private static final int TAIL_GUESS = 16 << 10;
   private final Source source;
   private final FileMetaData footer;
-  private final Node physical;
+  private Node physical;
   private final Map<String, String> entries = new TreeMap<>();
   private final JsonNode layout;
   private @Nullable Struct type;
@@ -137,6 +140,24 @@ public final class ParquetFile {
   public ParquetFile readAs(Struct other) {
     type = other;
     return this;
+  }
+
+  /**
+   * From now on the file's chunks count as these columns, which have the order and the levels of
+   * its own.
+   */
+  public void relabel(Node columns) {
+    Map<List<String>, List<String>> paths = new HashMap<>();
+    Iterator<Leaf> others = columns.leaves().iterator();
+    physical.leaves().forEach(leaf -> paths.put(leaf.path(), others.next().path()));
+    footer.row_groups.forEach(
+        group ->
+            group.columns.forEach(
+                chunk ->
+                    chunk.meta_data.setPath_in_schema(paths.get(chunk.meta_data.path_in_schema))));
+    footer.setSchema(columns.flatten());
+    physical = columns;
+    type = null;
   }
 
   public boolean hasFieldIds() {

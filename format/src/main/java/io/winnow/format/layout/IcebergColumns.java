@@ -1,11 +1,14 @@
 package io.winnow.format.layout;
 
 import io.winnow.format.BadRecordException;
+import io.winnow.format.page.ByteStrings;
 import io.winnow.format.page.Node;
 import io.winnow.format.page.Numbers;
 import io.winnow.format.page.Values;
 import io.winnow.format.schema.AvroScalars;
 import io.winnow.format.schema.Scalar;
+import java.math.BigInteger;
+import java.util.Arrays;
 import java.util.List;
 import org.apache.parquet.format.ConvertedType;
 import org.apache.parquet.format.LogicalType;
@@ -18,8 +21,8 @@ import org.apache.parquet.format.Type;
 
 /**
  * Columns as Iceberg's readers need them. Those compare a filter with a chunk's bounds as if all
- * times were microseconds, and fail on decimals of over 38 digits. Spark opens no table with a time
- * of day, so that is a plain number.
+ * times were microseconds, and fail on decimals of over 38 digits or of no fixed length. Spark
+ * opens no table with a time of day, so that is a plain number.
  */
 public final class IcebergColumns {
   /** The most milliseconds that a long can hold as microseconds. */
@@ -45,6 +48,11 @@ public final class IcebergColumns {
     if (converted.startsWith("TIME_") || (logical != null && logical.isSetTIME()))
       return bare(column).setType(Type.INT64);
     if (column.precision > AvroScalars.MAX_PRECISION) return bare(column);
+    if (isVariableDecimal(column))
+      return column
+          .deepCopy()
+          .setType(Type.FIXED_LEN_BYTE_ARRAY)
+          .setType_length(decimalBytes(column));
     return unit(column) == Unit.MICROS
         ? column
         : asTimestamp(column, logical == null || logical.getTIMESTAMP().isAdjustedToUTC);
@@ -85,21 +93,47 @@ public final class IcebergColumns {
         : Unit.MICROS;
   }
 
-  public static boolean sameUnit(SchemaElement one, SchemaElement other) {
-    return unit(one) == unit(other);
+  private static boolean isVariableDecimal(SchemaElement column) {
+    return column.converted_type == ConvertedType.DECIMAL
+        && column.type == Type.BYTE_ARRAY
+        && column.precision <= AvroScalars.MAX_PRECISION;
   }
 
-  /** Turns a column's values into microseconds, from an index on. Nanoseconds are rounded down. */
-  public static void convert(SchemaElement column, Values values, int from) {
-    Unit unit = unit(column);
-    if (unit != Unit.MICROS)
-      ((Numbers) values)
-          .replace(
-              from,
-              value ->
-                  unit == Unit.MILLIS
-                      ? Math.multiplyExact(value, 1000)
-                      : Math.floorDiv(value, 1000));
+  private static int decimalBytes(SchemaElement column) {
+    return BigInteger.TEN.pow(column.precision).bitLength() / 8 + 1;
+  }
+
+  /** Whether the values of one column must be {@link #converted} to stand in the other. */
+  public static boolean differ(SchemaElement one, SchemaElement other) {
+    return unit(one) != unit(other) || isVariableDecimal(one) != isVariableDecimal(other);
+  }
+
+  /** A column's values as {@link #of} stores them. Nanoseconds are rounded down. */
+  public static Values converted(SchemaElement column, Values values) {
+    if (unit(column) == Unit.MICROS && !isVariableDecimal(column)) return values;
+    Values result = values instanceof Numbers ? new Numbers() : new ByteStrings();
+    appendConverted(column, values, result);
+    return result;
+  }
+
+  public static void appendConverted(SchemaElement column, Values values, Values target) {
+    if (values instanceof Numbers times) {
+      boolean millis = unit(column) == Unit.MILLIS;
+      for (int i = 0; i < times.size(); i++)
+        ((Numbers) target)
+            .add(
+                millis
+                    ? Math.multiplyExact(times.get(i), 1000)
+                    : Math.floorDiv(times.get(i), 1000));
+      return;
+    }
+    byte[] padded = new byte[decimalBytes(column)];
+    for (int i = 0; i < values.size(); i++) {
+      byte[] least = new BigInteger(((ByteStrings) values).get(i)).toByteArray();
+      Arrays.fill(padded, (byte) (least[0] >> 7));
+      System.arraycopy(least, 0, padded, padded.length - least.length, least.length);
+      ((ByteStrings) target).add(padded);
+    }
   }
 
   /** A stored number in the unit of its logical type. */

@@ -21,20 +21,21 @@ public final class Pruning {
   /**
    * The group with its present children, and with one leaf at least, as the witness of its levels.
    *
-   * @param keepsRequired Iceberg's readers refuse a group that lacks a required field, even if the
-   *     group is never present
+   * @param forIceberg Iceberg's readers refuse a group that lacks a required field, even if the
+   *     group is never present. And asked for a field that a list's items lack, they give an empty
+   *     list.
    */
-  public static Node prune(Node group, @Nullable Presence presence, boolean keepsRequired) {
+  public static Node prune(Node group, @Nullable Presence presence, boolean forIceberg) {
     // A variant's parts only mean something together.
-    if (group.isLeaf() || group.isVariant()) return group;
+    if (group.isLeaf() || group.isVariant() || (forIceberg && group.repeated())) return group;
     List<Node> kept = new ArrayList<>();
     for (Node child : group.children()) {
       Presence inner = presence == null ? null : presence.child(child.id());
-      if (inner != null || group.repeated() || (keepsRequired && child.required()))
-        kept.add(prune(child, inner, keepsRequired));
+      if (inner != null || group.repeated() || (forIceberg && child.required()))
+        kept.add(prune(child, inner, forIceberg));
     }
     return group.with(
-        kept.isEmpty() ? List.of(prune(group.children().get(0), null, keepsRequired)) : kept);
+        kept.isEmpty() ? List.of(prune(group.children().get(0), null, forIceberg)) : kept);
   }
 
   /** The presence of exactly the nodes on these paths of ids. */

@@ -1,7 +1,6 @@
 package io.winnow.format.page;
 
 import java.util.Arrays;
-import java.util.function.LongUnaryOperator;
 
 /**
  * Booleans and integers as longs, floats as the bits of doubles: widening a column costs nothing.
@@ -36,10 +35,5 @@ public final class Numbers implements Values {
   @Override
   public long retainedBytes() {
     return 40 + 8L * values.length;
-  }
-
-  /** Changes the values from an index on. */
-  public void replace(int from, LongUnaryOperator change) {
-    for (int i = from; i < size; i++) values[i] = change.applyAsLong(values[i]);
   }
 }

@@ -73,7 +73,8 @@ final class InputGroup {
     return chunk != null
             && own.maxDef() == target.maxDef()
             && own.element().type == target.element().type
-            && IcebergColumns.sameUnit(own.element(), target.element())
+            && own.element().type_length == target.element().type_length
+            && !IcebergColumns.differ(own.element(), target.element())
         ? chunk
         : null;
   }
@@ -87,12 +88,13 @@ final class InputGroup {
         chunk == null && own.nodes().size() == target.nodes().size()
             ? own.ancestor(own.nodes().size() - 1)
             : own;
+    boolean converts = chunk != null && IcebergColumns.differ(own.element(), target.element());
+    Values stored = converts ? Values.of(own) : values;
     Levels found =
         chunk != null
-            ? decode(own, chunk, values)
+            ? decode(own, chunk, stored)
             : groupLevels.computeIfAbsent(source.path(), path -> levelsOf(source));
-    if (chunk != null && !IcebergColumns.sameUnit(own.element(), target.element()))
-      IcebergColumns.convert(own.element(), values, valuesBefore);
+    if (converts) IcebergColumns.appendConverted(own.element(), stored, values);
     int[] definitions = definitions(source, target);
     long present = 0;
     for (int run = 0; run < found.runs(); run++)

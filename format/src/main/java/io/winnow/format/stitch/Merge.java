@@ -151,6 +151,11 @@ public final class Merge {
         || node.children().stream().anyMatch(Merge::namesClash);
   }
 
+  /** Whether the merged file would have other columns than the first input. */
+  public boolean changesColumns() {
+    return !columns(type()).flatten().equals(inputs.get(0).physical().flatten());
+  }
+
   /** The columns that any input has. */
   Node columns(@Nullable Struct merged) {
     Node columns =
@@ -163,7 +168,7 @@ public final class Merge {
                         .flatMap(n -> n.leaves().stream())
                         .map(Leaf::ids)
                         .toList()),
-                false);
+                iceberg);
     return iceberg ? ids.applyTo(IcebergColumns.of(columns)) : columns;
   }
 

@@ -168,7 +168,7 @@ final class RowGroups {
       if (child.isLeaf()) {
         Leaf leaf = leaf(path);
         Values values = buffer == null ? Values.of(leaf) : ((LeafBuffer) buffer).values();
-        if (settings.iceberg) IcebergColumns.convert(child.element(), values, 0);
+        if (settings.iceberg) values = IcebergColumns.converted(child.element(), values);
         written.chunk =
             out.append(
                 encoder.encode(leaf, written.levels, values, wantsBloom(leaf)), encoder.bytes());

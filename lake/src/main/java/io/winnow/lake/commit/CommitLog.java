@@ -8,10 +8,10 @@ import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
 import java.util.List;
 import java.util.Map;
-import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
@@ -89,18 +89,18 @@ public final class CommitLog {
   }
 
   /**
-   * The commits with files up to a progress and above a number, by their numbers. Empty if one has
-   * been pruned.
+   * Hands over the commits with files that a progress has reached, newest first, down to the one
+   * above a number. Only for a log of Iceberg files. Returns false if it could not get that far, as
+   * they have been pruned.
    */
-  public Optional<NavigableMap<Long, LogEntry>> commitsAfter(long known, Progress upTo) {
-    NavigableMap<Long, LogEntry> commits = new TreeMap<>();
-    for (Publishing link = upTo.publishing(); link != null && link.entry() > known; ) {
+  public boolean walkCommits(long after, Progress upTo, BiConsumer<Long, LogEntry> each) {
+    for (Publishing link = upTo.publishing(); link != null && link.entry() > after; ) {
       LogEntry commit = at(link.entry()).orElse(null);
-      if (commit == null || !commit.nonce().equals(link.nonce())) return Optional.empty();
-      commits.put(link.entry(), commit);
+      if (commit == null || !commit.nonce().equals(link.nonce())) return false;
+      each.accept(link.entry(), commit);
       link = requireNonNull(commit.before()).publishing();
     }
-    return Optional.of(commits);
+    return true;
   }
 
   private LogEntry parse(NumberedLog.Entry stored) {
@@ -157,14 +157,16 @@ public final class CommitLog {
   }
 
   private static Progress publishing(Progress progress) {
+    // Other logs may put files of the same offsets in the same Iceberg table.
     return progress.publishing() != null
         ? progress
-        : progress.withPublishing(Publishing.from(progress.next()));
+        : progress.withPublishing(Publishing.from(progress.next())).withNewSuffix();
   }
 
   /** Finishes the last commit to a table of folders, and fences whoever would make another. */
-  public void endFolders() {
+  public void endFolders(String connector) {
     if (read().isEmpty() || progress().publishing() != null) return;
+    checkOwner(connector);
     completeUploads();
     append(entry.next("fence", publishing(progress())));
   }
@@ -199,6 +201,12 @@ public final class CommitLog {
               .isEmpty()) return false;
     }
     return true;
+  }
+
+  /** Throws if the log is another connector's. */
+  public void checkMayTakeOver(String connector) {
+    read();
+    checkOwner(connector);
   }
 
   private void checkOwner(String connector) {

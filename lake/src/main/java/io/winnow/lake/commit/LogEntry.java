@@ -1,5 +1,7 @@
 package io.winnow.lake.commit;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
@@ -55,6 +57,25 @@ public record LogEntry(
         added.isEmpty() ? null : progress,
         counted,
         added);
+  }
+
+  /** What the footer of one of this commit's files says of it. */
+  public Origin.Commit commitOf(Partition partition, int index) {
+    Progress start = requireNonNull(before);
+    CommittedFile.Range offsets = requireNonNull(files.get(index).content()).offsets();
+    return new Origin.Commit(
+        partition.topic(),
+        partition.number(),
+        start.generation(),
+        start.filed(),
+        start.filedAt(),
+        requireNonNull(files.get(0).content()).offsets().min(),
+        progress.next(),
+        progress.filedAt(),
+        index,
+        files.size(),
+        offsets.min(),
+        offsets.max());
   }
 
   public List<PendingFile> uploads() {

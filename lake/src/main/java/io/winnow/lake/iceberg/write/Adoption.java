@@ -1,0 +1,200 @@
+package io.winnow.lake.iceberg.write;
+
+import io.winnow.format.FormatException;
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.layout.FileSchema;
+import io.winnow.format.layout.LegacyLists;
+import io.winnow.format.page.Encodings;
+import io.winnow.format.page.Node;
+import io.winnow.format.schema.Names;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.Stitcher;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.commit.Origin;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.compact.Compactor;
+import io.winnow.lake.compact.MergedUpload;
+import io.winnow.lake.iceberg.catalog.IcebergException;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.schema.FileMetrics;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.PendingFile;
+import io.winnow.lake.store.StoreException;
+import io.winnow.lake.table.FieldIds;
+import io.winnow.lake.table.IcebergLink;
+import io.winnow.lake.table.PlanLog;
+import io.winnow.lake.table.SchemaLog;
+import io.winnow.lake.table.Table;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Supplier;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.parquet.format.FileMetaData;
+
+/** Brings a table of folders to rest, and describes its files for an Iceberg table. */
+final class Adoption {
+  /** Engines and Winnow's own listing pass over a folder whose name starts like this. */
+  private static final String REWRITTEN = "data/_adopted/";
+
+  private final TableName name;
+  private final Table table;
+  private final SchemaLog schemas;
+  private final CompactionSettings settings;
+
+  // What the footers have shown so far.
+  private final Map<String, Boolean> isAdoptable = new HashMap<>();
+  private final Map<Struct, String> foreignTypes = new LinkedHashMap<>();
+
+  Adoption(TableName name, Table table, SchemaLog schemas, CompactionSettings settings) {
+    this.name = name;
+    this.table = table;
+    this.schemas = schemas;
+    this.settings = settings;
+  }
+
+  /**
+   * Ends all commits and merges in the folder, and returns its files. Unfit files are found before
+   * anything changes.
+   */
+  List<ObjectStore.Item> settle(String connector, Supplier<Set<Partition>> logs) {
+    Set<Partition> partitions = new TreeSet<>();
+    files()
+        .forEach(
+            file -> FileName.of(file.key()).ifPresent(parts -> partitions.add(parts.partition())));
+    withForeignFields(schemas.load().schema().type());
+    logs.get()
+        .forEach(
+            partition ->
+                new CommitLog(table.store(), table.topicsDir(), partition)
+                    .checkMayTakeOver(connector));
+    // A task reads this after its fence. So it stops, or its log is among those that are listed
+    // next.
+    schemas.update(
+        known ->
+            known.iceberg() != null
+                ? known
+                : known.withIceberg(new IcebergLink(name.identifier(), "", FieldIds.NONE)));
+    partitions.addAll(logs.get());
+    partitions.forEach(
+        partition ->
+            new CommitLog(table.store(), table.topicsDir(), partition).endFolders(connector));
+    Set<String> scopes = new TreeSet<>(PlanLog.numbers(table).keySet());
+    files().forEach(file -> scopes.add(PlanLog.scopeOf(file.key())));
+    scopes.forEach(scope -> Compactor.end(table, scope, settings));
+    List<ObjectStore.Item> files = files();
+    if (!foreignTypes.isEmpty())
+      schemas.update(known -> known.withType(withForeignFields(known.type())));
+    return files;
+  }
+
+  private List<ObjectStore.Item> files() {
+    return table.store().list(table.folder()).stream()
+        .filter(
+            item ->
+                table.isData(item.key())
+                    && isAdoptable.computeIfAbsent(item.key(), key -> check(item)))
+        .toList();
+  }
+
+  private IcebergException unfit(String key, String reason) {
+    return new IcebergException(
+        name.toString(),
+        "cannot take over "
+            + table.store().url(key)
+            + ": "
+            + reason
+            + ". Move that file out of the table's folder, or use another topics.dir");
+  }
+
+  private boolean check(ObjectStore.Item item) {
+    try {
+      ParquetFile file = table.read(item);
+      // Another task has made the table meanwhile, and this is one of its files.
+      if (file.fromWinnow() && file.hasFieldIds()) return false;
+      if (file.hasFieldIds()) throw unfit(item.key(), "it has field ids of its own");
+      if (file.entries().containsKey(FileSchema.DECLARED))
+        throw unfit(item.key(), "it was written with empty.columns=declare");
+      if (file.physical().leaves().stream()
+          .anyMatch(leaf -> leaf.nodes().stream().anyMatch(Node::isVariant)))
+        throw unfit(item.key(), "it has a VARIANT column");
+      // So has a file that the convert command wrote, without the table's names.
+      if (!file.entries().containsKey(Origin.OFFSETS))
+        foreignTypes.putIfAbsent(file.type(), item.key());
+      return true;
+    } catch (FormatException e) {
+      throw unfit(item.key(), String.valueOf(e.getMessage()));
+    } catch (StoreException e) {
+      if (e.reason() == StoreException.Reason.ARCHIVED) throw unfit(item.key(), "it is archived");
+      if (e.reason() != StoreException.Reason.NOT_FOUND) throw e;
+      return false;
+    }
+  }
+
+  /**
+   * A name mapping gives each name one column, so no file may use a name for another type than the
+   * table does.
+   */
+  private Struct withForeignFields(Struct known) {
+    Struct type = known;
+    for (Map.Entry<Struct, String> foreign : foreignTypes.entrySet()) {
+      type = Names.claim(type, foreign.getKey());
+      if (!Names.apply(type, foreign.getKey()).equals(foreign.getKey()))
+        throw unfit(foreign.getValue(), "one of its columns has another type than in other files");
+    }
+    return type;
+  }
+
+  /** The file where it lies or, if Iceberg's readers would misread it, a mended copy. */
+  DataFile describe(ObjectStore.Item item, PartitionSpec spec, FileMetrics metrics, FieldIds ids) {
+    ParquetFile file = table.read(item);
+    String key = item.key();
+    long size = item.size();
+    FileMetaData footer = file.footer();
+    boolean unportable = !Encodings.unportableIn(footer).isEmpty();
+    Node standard = LegacyLists.standardized(file.physical());
+    boolean hasLegacyLists = !standard.equals(file.physical());
+    if (hasLegacyLists) file.relabel(standard);
+    Merge merge = new Merge(true);
+    merge.add(file);
+    if (unportable || hasLegacyLists || merge.changesColumns()) {
+      // Racing tasks make the same copy, and whichever is completed first serves them all.
+      key = table.folder() + REWRITTEN + table.relative(item.key());
+      if (table.store().head(key) == null) {
+        PendingFile copy =
+            MergedUpload.write(
+                    table.store(),
+                    merge,
+                    key,
+                    unportable ? Stitcher.Mode.REWRITE : Stitcher.Mode.COPY,
+                    settings,
+                    bytes -> {})
+                .file();
+        if (!copy.complete(table.store())) table.store().abort(copy.open());
+      }
+      ObjectStore.Head head = table.store().head(key);
+      if (head == null)
+        throw new StoreException(
+            StoreException.Reason.TRANSIENT,
+            "the upload of " + table.store().url(key) + " was aborted",
+            null);
+      size = head.size();
+      footer = new ParquetFile(table.store().source(key, size)).footer();
+    }
+    return DataFiles.builder(spec)
+        .withPath(table.store().url(key))
+        .withFormat(FileFormat.PARQUET)
+        .withFileSizeInBytes(size)
+        .withMetrics(metrics.of(footer, FileMetrics.columns(footer, ids)))
+        .build();
+  }
+}

@@ -1,0 +1,329 @@
+package io.winnow.lake.iceberg.write;
+
+import io.winnow.format.Documents;
+import io.winnow.format.OutdatedFileException;
+import io.winnow.format.layout.Layout;
+import io.winnow.format.page.Leaf;
+import io.winnow.format.page.Node;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Types;
+import io.winnow.format.schema.Widen;
+import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergException;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.schema.Evolution;
+import io.winnow.lake.iceberg.schema.FileMetrics;
+import io.winnow.lake.store.PendingFile;
+import io.winnow.lake.table.FieldIds;
+import io.winnow.lake.table.IcebergLink;
+import io.winnow.lake.table.SchemaLog;
+import io.winnow.lake.table.TableSchema;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import org.apache.iceberg.PartitionField;
+import org.apache.iceberg.TableMetadata;
+import org.apache.parquet.format.FileMetaData;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * An Iceberg table that a task writes to. The task's thread calls only {@link #shape} and {@link
+ * #separatesSchemas}. The other methods wait for the catalog and for each other, on store threads.
+ */
+public final class IcebergTarget {
+  private static final Logger LOG = LoggerFactory.getLogger(IcebergTarget.class);
+
+  /** How long it may take until files follow a change that an engine has made to the table. */
+  private static final long REFRESH_MILLIS = 60_000;
+
+  /** Waits before a catalog call is tried again, or throws to give up. */
+  public interface Patience {
+    void await(int attempt, RuntimeException failure);
+  }
+
+  private final TableName name;
+  private final IcebergCatalog catalog;
+  private final IcebergSettings settings;
+  private final SchemaLog schemas;
+  private final TableCreation creation;
+  private final Patience patience;
+  private final LongSupplier clock;
+  private volatile @Nullable TableShape shape;
+  private volatile boolean separatesSchemas;
+
+  // Guarded by this.
+  private final Set<String> warnedOf = new HashSet<>();
+  private @Nullable Binding binding;
+  private Struct boundType = Struct.EMPTY;
+  private long boundAt;
+  private long adoptedUntil = -1;
+  private @Nullable String mismatch;
+  private @Nullable TableShape shapeAtMismatch;
+
+  public IcebergTarget(
+      TableCreation creation,
+      IcebergCatalog catalog,
+      IcebergSettings settings,
+      SchemaLog schemas,
+      Patience patience,
+      LongSupplier clock) {
+    this.creation = creation;
+    this.catalog = catalog;
+    this.settings = settings;
+    this.schemas = schemas;
+    this.patience = patience;
+    this.clock = clock;
+    name = creation.name();
+  }
+
+  /** Null until the table has been opened. */
+  public @Nullable TableShape shape() {
+    return shape;
+  }
+
+  /**
+   * Whether a file may only hold rows of one schema, as two schemas name one column differently.
+   */
+  public boolean separatesSchemas() {
+    return separatesSchemas;
+  }
+
+  private <T> T patiently(Supplier<T> work) {
+    for (int attempt = 0; ; attempt++) {
+      try {
+        return work.get();
+      } catch (RuntimeException e) {
+        if (!IcebergException.mayPass(e)) throw e;
+        patience.await(attempt, e);
+      }
+    }
+  }
+
+  /**
+   * Finds the table, or makes it of the files that its folder has. Empty if it is missing and may
+   * not be made.
+   */
+  public synchronized Optional<TableShape> open() {
+    if (shape == null)
+      shape =
+          patiently(
+                  () -> {
+                    Optional<IcebergTable> found = catalog.load(name);
+                    if (found.isEmpty() && settings.creates && creation.adopt())
+                      found = catalog.load(name);
+                    if (found.isEmpty())
+                      return settings.creates
+                          ? Optional.of(creation.plannedShape())
+                          : Optional.<TableShape>empty();
+                    IcebergTable table = found.orElseThrow();
+                    creation.checkUsable(table);
+                    table.checkHint();
+                    adoptedUntil = table.metadata().propertyAsLong(IcebergTable.ADOPTED, -1);
+                    TableShape actual = TableShape.of(table, schemas.load().schema());
+                    if (!creation.plannedTerms().isEmpty()
+                        && !describe(actual.terms()).equals(describe(creation.plannedTerms())))
+                      warn(
+                          "is partitioned by "
+                              + describe(actual.terms())
+                              + ". The settings' "
+                              + describe(creation.plannedTerms())
+                              + " is only for new tables; change this one in an engine.");
+                    return Optional.of(actual);
+                  })
+              .orElse(null);
+    return Optional.ofNullable(shape);
+  }
+
+  private static List<String> describe(List<PartitionTerm> terms) {
+    return terms.stream()
+        .map(
+            term ->
+                term.transform()
+                    + "("
+                    + String.join(".", term.paths().stream().findFirst().orElse(List.of()))
+                    + ")")
+        .toList();
+  }
+
+  /** When the newest of the files was written that the table took over from its folder, or -1. */
+  public synchronized long adoptedUntil() {
+    return adoptedUntil;
+  }
+
+  /** The columns of a finished file with their ids, and the means to describe that file. */
+  public final class Identified {
+    private final Binding used;
+    private final Node columns;
+
+    private Identified(Binding used, Node columns) {
+      this.used = used;
+      this.columns = columns;
+    }
+
+    public Node columns() {
+      return columns;
+    }
+
+    public CommittedFile.ForIceberg describe(
+        PendingFile file, FileMetaData footer, TableShape.Slot slot) {
+      synchronized (IcebergTarget.this) {
+        Map<Integer, Leaf> leaves = FileMetrics.columns(footer, FieldIds.NONE);
+        Set<Integer> withNulls = used.requiredWithNulls(footer, leaves);
+        if (!withNulls.isEmpty()) patiently(() -> bind(Struct.EMPTY, withNulls));
+        try {
+          return used.describe(file, footer, leaves, slot, creation.plannedTerms());
+        } catch (OutdatedFileException e) {
+          // Reading the records again helps only if they are then placed by a newer shape.
+          if (slot.uuid().equals(used.shape().uuid())
+              && used.shape().equals(shapeAtMismatch)
+              && file.key().equals(mismatch))
+            throw new IcebergException(
+                name.toString(), "cannot take " + file.key() + ": " + e.getMessage());
+          mismatch = file.key();
+          shapeAtMismatch = used.shape();
+          throw e;
+        }
+      }
+    }
+  }
+
+  /** Creates or evolves the table as the file needs. The catalog is waited for only then. */
+  public synchronized Identified identify(Struct type, Node columns) {
+    Binding known = binding;
+    if (known == null
+        || !known.covers(columns)
+        || !schemas.update(same -> same).schema().type().equals(boundType)) {
+      known = patiently(() -> bind(type, Set.of()));
+    } else if (clock.getAsLong() - boundAt > REFRESH_MILLIS) {
+      boundAt = clock.getAsLong();
+      try {
+        known = bind(type, Set.of());
+      } catch (RuntimeException e) {
+        if (!IcebergException.mayPass(e)) throw e;
+        LOG.debug("Files for {} go on with the schema that is known", name, e);
+      }
+    }
+    try {
+      return new Identified(known, known.identify(columns));
+    } catch (SharedColumnException e) {
+      if (separatesSchemas)
+        throw new IcebergException(name.toString(), String.valueOf(e.getMessage()));
+      separatesSchemas = true;
+      throw new OutdatedFileException(
+          "a column of "
+              + name
+              + " was renamed, so records with its old and its new name need a file each");
+    }
+  }
+
+  /** Brings the Iceberg table up to Winnow's schema for it. For work outside a task. */
+  public synchronized void evolve() {
+    patiently(() -> bind(Struct.EMPTY, Set.of()));
+  }
+
+  private Binding bind(Struct file, Set<Integer> withNulls) {
+    while (true) {
+      Optional<Binding> bound =
+          catalog.change(
+              name,
+              found -> {
+                if (found.isPresent()) return tryToBind(found.orElseThrow(), file, withNulls);
+                creation.create(withPlaceholders(schemas.load().schema().type(), file));
+                return Optional.empty();
+              });
+      if (bound.isPresent()) return bound.orElseThrow();
+    }
+  }
+
+  /** A record with no fields is stored with a column that the table's schema may not have. */
+  private static Struct withPlaceholders(Struct table, Struct file) {
+    UnaryOperator<Struct> filled =
+        struct -> struct.fields().isEmpty() ? struct.with(List.of(Layout.PLACEHOLDER)) : struct;
+    Struct own =
+        Types.rewrite(
+            file,
+            path -> Types.last(path).withType(Types.replaceInner(Types.last(path).type(), filled)));
+    if (!file.equals(Struct.EMPTY)) own = filled.apply(own);
+    return own.equals(file) ? table : Widen.widen(table, own);
+  }
+
+  /** Empty if the Iceberg table is older than Winnow's schema, or another task stored ids first. */
+  private Optional<Binding> tryToBind(IcebergTable table, Struct file, Set<Integer> withNulls) {
+    creation.checkUsable(table);
+    TableSchema stored = schemas.load().schema();
+    TableMetadata metadata = table.metadata();
+    IcebergLink link = stored.iceberg();
+    FieldIds before =
+        link != null && link.uuid().equals(metadata.uuid()) ? link.ids() : FieldIds.NONE;
+    if (Evolution.highestGiven(before) > metadata.lastColumnId()) {
+      if (catalog
+          .load(name)
+          .filter(again -> again.metadata().lastColumnId() == metadata.lastColumnId())
+          .isPresent())
+        throw new IcebergException(
+            name.toString(),
+            "has gone back to a state from before it gave out field ids that files have. Register its newest metadata again");
+      return Optional.empty();
+    }
+    Evolution.Result result =
+        new Evolution(
+                name.toString(),
+                metadata.schema(),
+                metadata.lastColumnId(),
+                metadata.specs().stream()
+                    .flatMap(spec -> spec.fields().stream())
+                    .map(PartitionField::name)
+                    .toList(),
+                settings.evolves,
+                withNulls)
+            .of(withPlaceholders(stored.type(), file), before);
+    creation.checkSidecarsAreOurs(table, result.schema());
+    if (!result.schema().sameSchema(metadata.schema()) || !table.has(IcebergTable.FOLDER)) {
+      table.commit(
+          result.schema().sameSchema(metadata.schema())
+              ? metadata
+              : TableMetadata.buildFrom(metadata)
+                  .setCurrentSchema(result.schema(), result.lastId())
+                  .build(),
+          table.has(IcebergTable.FOLDER)
+              ? Map.of()
+              : Map.of(IcebergTable.FOLDER, creation.folderUrl()));
+    }
+    IcebergLink now = new IcebergLink(name.identifier(), metadata.uuid(), result.ids());
+    TableSchema linked =
+        schemas
+            .update(known -> Objects.equals(known.iceberg(), link) ? known.withIceberg(now) : known)
+            .schema();
+    if (!now.equals(linked.iceberg())) return Optional.empty();
+    result
+        .unseen()
+        .forEach(
+            column ->
+                warn(
+                    "has no column for "
+                        + Documents.quote(column)
+                        + ", which was dropped or may not be added. Files hold its values, but no engine sees them."));
+    Binding bound = new Binding(name, table, result, TableShape.of(table, linked));
+    binding = bound;
+    shape = bound.shape();
+    boundType = stored.type();
+    boundAt = clock.getAsLong();
+    return Optional.of(bound);
+  }
+
+  private void warn(String warning) {
+    if (warnedOf.size() < 100 && warnedOf.add(warning))
+      LOG.warn("The Iceberg table {} {}", name, warning);
+  }
+}

@@ -1,0 +1,181 @@
+package io.winnow.lake.iceberg.write;
+
+import io.winnow.format.BadRecordException;
+import io.winnow.format.Documents;
+import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
+import io.winnow.format.schema.AvroScalars;
+import io.winnow.format.schema.Times;
+import io.winnow.format.settings.Setting;
+import io.winnow.format.settings.SettingException;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.LocalTime;
+import java.time.ZoneOffset;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.commons.lang3.ObjectUtils;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.math.NumberUtils;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.transforms.Transform;
+import org.apache.iceberg.transforms.Transforms;
+import org.apache.iceberg.types.Type.PrimitiveType;
+import org.apache.iceberg.types.Types.BooleanType;
+import org.apache.iceberg.types.Types.DateType;
+import org.apache.iceberg.types.Types.DecimalType;
+import org.apache.iceberg.types.Types.DoubleType;
+import org.apache.iceberg.types.Types.LongType;
+import org.apache.iceberg.types.Types.StringType;
+import org.apache.iceberg.types.Types.TimestampType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One field of a partition spec, worked out from a record's bytes.
+ *
+ * @param paths the record's fields that go to the source column: several if that was renamed
+ * @param source the column's type; null while there is no table
+ */
+public record PartitionTerm(
+    String name,
+    List<List<String>> paths,
+    Transform<?, ?> transform,
+    @Nullable PrimitiveType source) {
+  private static final Pattern TERM =
+      Pattern.compile(
+          "\\G\\s*(?:(?:(year|month|day|hour)s?\\(([^(),]+)\\)|(bucket|truncate)\\(([^(),]+),\\s*([1-9]\\d{0,8})\\s*\\)|([^(),]+)))\\s*(?:,|$)",
+          Pattern.CASE_INSENSITIVE);
+
+  /** The terms that the settings give a new table. */
+  public static List<PartitionTerm> of(IcebergSettings settings, String table) {
+    Setting<String> own = settings.ofTable(table, "partition-by");
+    Setting<String> setting = own.isSet(settings.raw) ? own : IcebergSettings.PARTITION_BY;
+    String text = setting.get(settings.raw);
+    List<PartitionTerm> terms = new ArrayList<>();
+    Matcher term = TERM.matcher(text);
+    for (int end = 0; end < text.length(); end = term.end()) {
+      if (!term.find())
+        throw new SettingException(
+            setting.name(),
+            Documents.quote(text.substring(end).strip())
+                + " is not a field, year(f), month(f), day(f), hour(f), bucket(f, n) or truncate(f, n)");
+      String field = ObjectUtils.firstNonNull(term.group(2), term.group(4), term.group(6)).strip();
+      String function =
+          ObjectUtils.firstNonNull(term.group(1), term.group(3), "identity")
+              .toLowerCase(Locale.ROOT);
+      terms.add(
+          new PartitionTerm(
+              function.equals("identity")
+                  ? field
+                  : field + "_" + function.replace("truncate", "trunc"),
+              List.of(List.of(field.split("\\.", -1))),
+              Transforms.fromString(
+                  function + (term.group(5) == null ? "" : "[" + term.group(5) + "]")),
+              null));
+    }
+    return terms;
+  }
+
+  /** The term's value for a row, as Iceberg holds it, and as text. */
+  public record Value(@Nullable Object value, @Nullable String text) {}
+
+  /** Throws BadRecordException if the field's value is not one for its column. */
+  public Value of(Row row) {
+    for (List<String> path : paths) {
+      boolean declared = false;
+      for (Input part : row.parts()) {
+        try {
+          Object found = part.get(path);
+          declared |= !Input.NO_SUCH_FIELD.equals(found);
+          if (found != null && !Input.NO_SUCH_FIELD.equals(found)) return apply(transform, found);
+        } catch (BadRecordException e) {
+          throw e.within(String.join(".", path));
+        }
+      }
+      if (!declared && source == null && row.hasValue())
+        throw new BadRecordException("the schema has no such field to partition by")
+            .within(String.join(".", path));
+    }
+    return new Value(null, null);
+  }
+
+  @SuppressWarnings("unchecked") // The value is of the class that Iceberg has for the type.
+  private <S, T> Value apply(Transform<S, T> function, Object found) {
+    PrimitiveType type = source != null ? source : typeOf(found);
+    if (!function.canTransform(type) || (source == null && type instanceof DoubleType))
+      throw new SettingException(
+          IcebergSettings.PARTITION_BY.name(),
+          Documents.quote(String.join(".", paths.get(0)))
+              + " is a "
+              + type
+              + ", which cannot be partitioned by "
+              + function
+              + ". JSON gets its times from columns.types");
+    try {
+      T value = function.bind(type).apply((S) internal(found, type));
+      return new Value(
+          value,
+          value == null ? null : function.toHumanString(function.getResultType(type), value));
+    } catch (ClassCastException | ArithmeticException e) {
+      throw new BadRecordException(
+          "the table is partitioned by this field, and the value is not its " + type);
+    }
+  }
+
+  private static PrimitiveType typeOf(Object value) {
+    if (value instanceof Instant || value instanceof LocalDateTime) return TimestampType.withZone();
+    if (value instanceof BigDecimal number)
+      return DecimalType.of(AvroScalars.MAX_PRECISION, number.scale());
+    if (value instanceof Double || value instanceof Float) return DoubleType.get();
+    if (value instanceof Number || value instanceof LocalTime) return LongType.get();
+    return value instanceof LocalDate
+        ? DateType.get()
+        : value instanceof Boolean ? BooleanType.get() : StringType.get();
+  }
+
+  private static Object internal(Object value, PrimitiveType type) {
+    return switch (type.typeId()) {
+      case BOOLEAN -> (Boolean) value;
+      case STRING -> (String) value;
+      case INTEGER -> Math.toIntExact(whole(value));
+      case LONG, TIME -> value instanceof LocalTime time ? time.toNanoOfDay() / 1000 : whole(value);
+      case FLOAT -> ((Number) value).floatValue();
+      case DOUBLE -> ((Number) value).doubleValue();
+      case DECIMAL ->
+          ((BigDecimal) value).setScale(((DecimalType) type).scale(), RoundingMode.UNNECESSARY);
+      case DATE -> Math.toIntExact(((LocalDate) value).toEpochDay());
+      case TIMESTAMP ->
+          Times.micros(
+              value instanceof LocalDateTime local
+                  ? local.toInstant(ZoneOffset.UTC)
+                  : (Instant) value);
+      default -> throw new BadRecordException("Winnow cannot partition by a " + type);
+    };
+  }
+
+  private static long whole(Object value) {
+    return value instanceof Integer number ? number : (Long) value;
+  }
+
+  /** Adds the term to a spec, with the column of this name as its source. */
+  void addTo(PartitionSpec.Builder spec, String column) {
+    String function = StringUtils.substringBefore(transform.toString(), "[");
+    int width = NumberUtils.toInt(StringUtils.substringBetween(transform.toString(), "[", "]"));
+    switch (function) {
+      case "year" -> spec.year(column);
+      case "month" -> spec.month(column);
+      case "day" -> spec.day(column);
+      case "hour" -> spec.hour(column);
+      case "bucket" -> spec.bucket(column, width);
+      case "truncate" -> spec.truncate(column, width);
+      default -> spec.identity(column);
+    }
+  }
+}

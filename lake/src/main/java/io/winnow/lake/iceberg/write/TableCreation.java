@@ -1,0 +1,308 @@
+package io.winnow.lake.iceberg.write;
+
+import io.winnow.format.Documents;
+import io.winnow.format.infer.TypeHints;
+import io.winnow.format.schema.Struct;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergException;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.schema.Evolution;
+import io.winnow.lake.iceberg.schema.FileMetrics;
+import io.winnow.lake.iceberg.schema.NameMappings;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
+import io.winnow.lake.table.FieldIds;
+import io.winnow.lake.table.IcebergLink;
+import io.winnow.lake.table.SchemaLog;
+import io.winnow.lake.table.Table;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.function.Supplier;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.function.Failable;
+import org.apache.iceberg.AppendFiles;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.HasTableOperations;
+import org.apache.iceberg.ManifestFiles;
+import org.apache.iceberg.ManifestWriter;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.Transaction;
+import org.apache.iceberg.exceptions.AlreadyExistsException;
+import org.apache.iceberg.exceptions.CommitFailedException;
+import org.apache.iceberg.types.TypeUtil;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Makes an Iceberg table: empty, or of the files that its folder has. Any number of tasks may race
+ * to.
+ */
+public final class TableCreation {
+  private static final Logger LOG = LoggerFactory.getLogger(TableCreation.class);
+
+  /**
+   * A manifest of this many files has a few megabytes, and is held in memory while it is written.
+   */
+  private static final int FILES_PER_MANIFEST = 5000;
+
+  private final TableName name;
+  private final Table table;
+  private final IcebergCatalog catalog;
+  private final IcebergSettings settings;
+  private final SchemaLog schemas;
+  private final Supplier<Set<Partition>> logs;
+  private final List<PartitionTerm> terms;
+  private @Nullable String location;
+
+  /** The logs are those that may have put files in the folder. */
+  public TableCreation(
+      TableName name,
+      List<PartitionTerm> terms,
+      IcebergCatalog catalog,
+      IcebergSettings settings,
+      SchemaLog schemas,
+      Supplier<Set<Partition>> logs) {
+    this.name = name;
+    this.terms = terms;
+    this.catalog = catalog;
+    this.settings = settings;
+    this.schemas = schemas;
+    this.logs = logs;
+    table = new Table(catalog.io().store(), name.folder());
+  }
+
+  TableName name() {
+    return name;
+  }
+
+  String folderUrl() {
+    return table.url();
+  }
+
+  List<PartitionTerm> plannedTerms() {
+    return terms;
+  }
+
+  private String location() {
+    if (location == null) location = catalog.locationFor(name);
+    return location;
+  }
+
+  /** The shape that the table will have. It is made with its first file, whose columns it needs. */
+  TableShape plannedShape() {
+    String data =
+        settings
+            .propertiesOfNewTables()
+            .getOrDefault(TableProperties.WRITE_DATA_LOCATION, location() + "/data");
+    return new TableShape(
+        catalog.io().key(StringUtils.stripEnd(data, "/") + "/"), "", -1, terms, TypeHints.NONE);
+  }
+
+  void checkUsable(IcebergTable found) {
+    TableMetadata metadata = found.metadata();
+    if (metadata.formatVersion() != 2)
+      throw new IcebergException(
+          found.name(),
+          "has format version " + metadata.formatVersion() + ", and Winnow writes version 2");
+    if (name.identifier().isEmpty() && !metadata.location().equals(folderUrl()))
+      throw new IcebergException(
+          found.name(),
+          "is a copy of the one at "
+              + metadata.location()
+              + ", whose files engines would look for there");
+    String folder = metadata.property(IcebergTable.FOLDER, folderUrl());
+    if (!settings.routes() && !folder.equals(folderUrl()))
+      throw new IcebergException(
+          found.name(),
+          "belongs to "
+              + folder
+              + ". If this connector should write to it too, name it in iceberg.tables");
+  }
+
+  /**
+   * Which keys have sidecars is kept in one folder. A writer with another would leave them empty.
+   */
+  void checkSidecarsAreOurs(IcebergTable found, Schema schema) {
+    String folder = found.metadata().property(IcebergTable.FOLDER, folderUrl());
+    if (!folder.equals(folderUrl())
+        && TypeUtil.indexById(schema.asStruct()).values().stream().anyMatch(Evolution::isSidecar))
+      throw new IcebergException(
+          found.name(),
+          "can have sidecars only if all its connectors use the folder "
+              + folder
+              + ", and this one uses "
+              + folderUrl());
+  }
+
+  private Evolution.Result firstSchema(Struct type) {
+    return new Evolution(
+            name.toString(),
+            new Schema(),
+            0,
+            terms.stream()
+                .filter(term -> !term.transform().isIdentity())
+                .map(PartitionTerm::name)
+                .toList(),
+            true,
+            Set.of())
+        .of(type, FieldIds.NONE);
+  }
+
+  private PartitionSpec spec(Struct type, Schema schema, FieldIds ids) {
+    Map<Integer, List<List<String>>> paths = new TreeMap<>();
+    TableShape.collect(type, ids, List.of(), paths);
+    PartitionSpec.Builder spec = PartitionSpec.builderFor(schema);
+    for (PartitionTerm term : terms) {
+      int id =
+          paths.entrySet().stream()
+              .filter(column -> column.getValue().containsAll(term.paths()))
+              .map(Map.Entry::getKey)
+              .findFirst()
+              .orElseThrow(
+                  () ->
+                      new IcebergException(
+                          name.toString(),
+                          "cannot be partitioned by "
+                              + Documents.quote(String.join(".", term.paths().get(0)))
+                              + ", which no record has had"));
+      term.addTo(spec, schema.findColumnName(id));
+    }
+    return spec.build();
+  }
+
+  private Map<String, String> properties(String origin, String value) {
+    Map<String, String> properties =
+        new HashMap<>(Map.of(TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED, "true"));
+    properties.putAll(settings.propertiesOfNewTables());
+    properties.putAll(
+        Map.of(
+            TableProperties.FORMAT_VERSION, "2", IcebergTable.FOLDER, folderUrl(), origin, value));
+    return properties;
+  }
+
+  /** On return there is a table, perhaps another task's. */
+  void create(Struct type) {
+    if (!settings.creates) throw missing(name);
+    Evolution.Result first = firstSchema(type);
+    PartitionSpec spec = spec(type, first.schema(), first.ids());
+    race(
+        () ->
+            catalog
+                .begin(
+                    name,
+                    location(),
+                    first.schema(),
+                    spec,
+                    properties(IcebergTable.CREATED, "true"),
+                    false)
+                .commitTransaction());
+  }
+
+  public static IcebergException missing(TableName name) {
+    return new IcebergException(
+        name.toString(),
+        "does not exist. Create it, or set " + IcebergSettings.AUTO_CREATE.name() + "=true");
+  }
+
+  private void race(Runnable creation) {
+    try {
+      creation.run();
+      LOG.info("Created the Iceberg table {}", name);
+    } catch (AlreadyExistsException | CommitFailedException e) {
+      if (catalog.load(name).isEmpty()) throw e;
+    }
+  }
+
+  /**
+   * Makes the table of its folder's files, if there are any. Returns whether there is a table now.
+   */
+  boolean adopt() {
+    // The files of a table that was dropped are not brought back.
+    IcebergLink link = schemas.load().schema().iceberg();
+    if (link != null && !link.isPlanned()) return catalog.load(name).isPresent();
+    try {
+      return adoptFiles();
+    } catch (IcebergException | StoreException e) {
+      // If another task has made the table meanwhile, the folder has files that are no longer the
+      // folder's.
+      if (catalog.load(name).isPresent()) return true;
+      throw e;
+    }
+  }
+
+  private boolean adoptFiles() {
+    Adoption adoption = new Adoption(name, table, schemas, CompactionSettings.of(settings.raw));
+    List<ObjectStore.Item> files = adoption.settle(settings.raw.getOrDefault("name", ""), logs);
+    if (files.isEmpty()) return false;
+    LOG.info("Making the Iceberg table {} of the {} files in {}", name, files.size(), folderUrl());
+    Struct type = schemas.load().schema().type();
+    long newest = files.stream().mapToLong(ObjectStore.Item::modified).max().orElseThrow();
+    race(
+        () -> {
+          Transaction transaction =
+              catalog.begin(
+                  name,
+                  folderUrl(),
+                  firstSchema(type).schema(),
+                  PartitionSpec.unpartitioned(),
+                  properties(IcebergTable.ADOPTED, Long.toString(newest)),
+                  true);
+          TableOperations operations = ((HasTableOperations) transaction.table()).operations();
+          // The catalog has numbered the fields anew.
+          TableMetadata begun = operations.current();
+          FieldIds ids =
+              new Evolution(
+                      name.toString(),
+                      begun.schema(),
+                      begun.lastColumnId(),
+                      List.of(),
+                      true,
+                      Set.of())
+                  .of(type, FieldIds.NONE)
+                  .ids();
+          PartitionSpec later = spec(type, begun.schema(), ids);
+          transaction
+              .updateProperties()
+              .set(TableProperties.DEFAULT_NAME_MAPPING, NameMappings.json(ids))
+              .commit();
+          AppendFiles append = transaction.newFastAppend();
+          FileMetrics metrics = new FileMetrics(begun);
+          for (int from = 0; from < files.size(); from += FILES_PER_MANIFEST) {
+            ManifestWriter<DataFile> manifest =
+                ManifestFiles.write(
+                    2,
+                    begun.spec(),
+                    catalog
+                        .io()
+                        .newOutputFile(
+                            operations.metadataFileLocation(UUID.randomUUID() + "-m0.avro")),
+                    null);
+            files
+                .subList(from, Math.min(files.size(), from + FILES_PER_MANIFEST))
+                .forEach(file -> manifest.add(adoption.describe(file, begun.spec(), metrics, ids)));
+            Failable.run(manifest::close);
+            append.appendManifest(manifest.toManifestFile());
+          }
+          IcebergTable.commit(append);
+          // The adopted files keep the spec without fields.
+          if (later.isPartitioned())
+            operations.commit(
+                operations.current(), operations.current().updatePartitionSpec(later));
+          transaction.commitTransaction();
+        });
+    return true;
+  }
+}

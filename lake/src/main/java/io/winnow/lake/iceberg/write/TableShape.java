@@ -1,0 +1,95 @@
+package io.winnow.lake.iceberg.write;
+
+import io.winnow.format.infer.TypeHints;
+import io.winnow.format.input.Row;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.Sidecar;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Types;
+import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.schema.CurrentType;
+import io.winnow.lake.table.FieldIds;
+import io.winnow.lake.table.IcebergLink;
+import io.winnow.lake.table.TableSchema;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.iceberg.PartitionField;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.types.Types.StringType;
+
+/**
+ * What a task must know of an Iceberg table before it can begin a file.
+ *
+ * @param dataFolder the key beneath which files go
+ * @param uuid with {@code specId}, where the terms come from; empty if from the settings, or if
+ *     there are none
+ * @param hints the types that JSON must have in a table that Winnow did not create
+ */
+public record TableShape(
+    String dataFolder, String uuid, int specId, List<PartitionTerm> terms, TypeHints hints) {
+  /** A row's partition. Rows with equal ones can share a file. */
+  public record Slot(String uuid, int specId, List<PartitionTerm.Value> values) {}
+
+  public Slot slotOf(Row row) {
+    return new Slot(
+        uuid,
+        specId,
+        terms.isEmpty() ? List.of() : terms.stream().map(term -> term.of(row)).toList());
+  }
+
+  static TableShape of(IcebergTable table, TableSchema stored) {
+    TableMetadata metadata = table.metadata();
+    Map<Integer, List<List<String>>> fields = new HashMap<>();
+    IcebergLink link = stored.iceberg();
+    if (link != null && link.uuid().equals(metadata.uuid()) && metadata.spec().isPartitioned())
+      collect(stored.type(), link.ids(), List.of(), fields);
+    List<PartitionTerm> terms = new ArrayList<>();
+    for (PartitionField field : metadata.spec().fields()) {
+      Set<List<String>> paths =
+          new LinkedHashSet<>(fields.getOrDefault(field.sourceId(), List.of()));
+      String column = metadata.schema().findColumnName(field.sourceId());
+      if (column != null) paths.add(List.of(column.split("\\.", -1)));
+      terms.add(
+          new PartitionTerm(
+              field.name(),
+              List.copyOf(paths),
+              field.transform(),
+              column == null
+                  ? StringType.get()
+                  : metadata.schema().findType(field.sourceId()).asPrimitiveType()));
+    }
+    String data =
+        metadata.property(
+            TableProperties.WRITE_DATA_LOCATION,
+            StringUtils.stripEnd(metadata.location(), "/") + "/data");
+    return new TableShape(
+        table.io().key(StringUtils.stripEnd(data, "/") + "/"),
+        terms.isEmpty() ? "" : metadata.uuid(),
+        terms.isEmpty() ? -1 : metadata.defaultSpecId(),
+        terms,
+        table.has(IcebergTable.CREATED) || table.has(IcebergTable.ADOPTED)
+            ? TypeHints.NONE
+            : new CurrentType(metadata, stored).hints());
+  }
+
+  /** The path in a record of each column outside lists, by its id. */
+  static void collect(
+      Struct struct, FieldIds ids, List<String> parent, Map<Integer, List<List<String>>> paths) {
+    for (Field field : struct.fields()) {
+      List<String> path = Types.plus(parent, field.label());
+      FieldIds own = ids.child(field.column());
+      paths.computeIfAbsent(own.id(), id -> new ArrayList<>()).add(path);
+      if (field.type() instanceof Struct inner) collect(inner, own, path, paths);
+      for (Sidecar sidecar : field.sidecars())
+        paths
+            .computeIfAbsent(ids.child(sidecar.column()).id(), id -> new ArrayList<>())
+            .add(Types.plus(path, sidecar.key()));
+    }
+  }
+}
