@@ -25,7 +25,7 @@ abstract class Base implements Callable<Integer> {
               WriterSettings.ALL,
               StoreSettings.ALL,
               CompactionSettings.ALL,
-              List.<Setting<?>>of(FileTags.TAGGING, FileTags.TAGS))
+              List.<Setting<?>>of(FileTags.TAGGING, FileTags.TAGS, WriterSettings.TABLE_FORMAT))
           .flatMap(List::stream)
           .map(Setting::name)
           .toList();
@@ -47,7 +47,7 @@ abstract class Base implements Callable<Integer> {
   @Override
   public final Integer call() throws IOException {
     for (String name : config.keySet()) {
-      if (KNOWN.contains(name)) continue;
+      if (KNOWN.contains(name) || name.startsWith("iceberg.catalog")) continue;
       Setting.nearest(name, KNOWN)
           .ifPresent(
               nearest -> {

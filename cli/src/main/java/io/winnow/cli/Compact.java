@@ -1,11 +1,16 @@
 package io.winnow.cli;
 
+import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.compact.Compactor;
+import io.winnow.lake.iceberg.read.IcebergContents;
+import io.winnow.lake.iceberg.read.TableOpener;
+import io.winnow.lake.iceberg.upkeep.IcebergCompactor;
 import io.winnow.lake.table.Table;
 import java.util.Objects;
+import java.util.function.Consumer;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -32,24 +37,21 @@ final class Compact extends Base {
   @Override
   int run() {
     if (mode != null) config.put(CompactionSettings.MODE.name(), mode.name());
-    try (Table table = Table.open(location, config)) {
+    try (Table table = TableOpener.open(location, config)) {
       if (table.file() != null)
         throw new IllegalArgumentException(location + " is a file; give its folder");
-      CompactionReport report =
-          new Compactor(
-                  table,
-                  CompactionSettings.of(config),
-                  merged ->
-                      (dryRun ? out() : err())
-                          .printf(
-                              "%s %d files of %s %s%n",
-                              dryRun ? "would merge" : "merged",
-                              merged.inputs().size(),
-                              Sizes.of(merged.inputBytes()),
-                              merged.output() == null
-                                  ? "from " + merged.inputs().get(0) + " on"
-                                  : "into " + merged.output()))
-              .run(dryRun);
+      Consumer<CompactionReport.Merged> progress =
+          merged ->
+              (dryRun ? out() : err())
+                  .printf(
+                      "%s %d files of %s %s%n",
+                      dryRun ? "would merge" : "merged",
+                      merged.inputs().size(),
+                      Sizes.of(merged.inputBytes()),
+                      merged.output() == null
+                          ? "from " + merged.inputs().get(0) + " on"
+                          : "into " + merged.output());
+      CompactionReport report = compact(table, progress);
       report
           .leftAlone()
           .forEach(
@@ -94,5 +96,16 @@ final class Compact extends Base {
           ? 1
           : 0;
     }
+  }
+
+  private CompactionReport compact(Table table, Consumer<CompactionReport.Merged> progress) {
+    if (!(table.contents() instanceof IcebergContents iceberg))
+      return new Compactor(table, CompactionSettings.of(config), progress).run(dryRun);
+    config.put(WriterSettings.TABLE_FORMAT.name(), "iceberg");
+    CompactionReport report = new CompactionReport(progress);
+    new IcebergCompactor(
+            iceberg.catalog(), iceberg.name(), CompactionSettings.of(config), report, bytes -> {})
+        .run(iceberg.table(), files -> files, dryRun);
+    return report;
   }
 }

@@ -20,6 +20,7 @@ import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
+import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.table.Table;
 import java.io.BufferedInputStream;
 import java.io.EOFException;
@@ -78,7 +79,7 @@ public record InputFile(Path path) {
       } else if (isAvro()) {
         AvroFiles.read(path, schema -> avro(schema, input, settings, each));
       } else if (startsWith("PAR1")) {
-        try (Table table = Table.open(path.toString(), Map.of())) {
+        try (Table table = TableOpener.open(path.toString(), Map.of())) {
           RecordReader records = new RecordReader(table.read(table.files().get(0)));
           Consumer<byte[]> avro = avro(records.schema(), input, settings, each);
           records.forEachRemaining(

@@ -1,6 +1,7 @@
 package io.winnow.cli;
 
 import io.winnow.format.Documents;
+import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.table.Table;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,7 +30,7 @@ final class Inspect extends Base {
   @Override
   int run() {
     Inspection found;
-    try (Table table = Table.open(location, config)) {
+    try (Table table = TableOpener.open(location, config)) {
       found = Inspection.of(table);
     }
     if (json) {

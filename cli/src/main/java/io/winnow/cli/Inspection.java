@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.winnow.format.Documents;
 import io.winnow.format.EnumNames;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
@@ -24,6 +25,7 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
@@ -69,8 +71,7 @@ public record Inspection(
       groups += file.footer().row_groups.size();
       List<String> risky =
           Encodings.unportableIn(file.footer()).stream().map(EnumNames::of).toList();
-      if (!risky.isEmpty())
-        atRisk.add(new AtRisk(item.key().substring(table.folder().length()), risky));
+      if (!risky.isEmpty()) atRisk.add(new AtRisk(table.relative(item.key()), risky));
       file.footer()
           .row_groups
           .forEach(
@@ -89,9 +90,13 @@ public record Inspection(
                                           .collect(Collectors.toCollection(TreeSet::new))))));
       if (file.document(Origin.OFFSETS) instanceof ObjectNode range && !range.isEmpty()) {
         range.remove("version");
+        JsonNode others =
+            Objects.requireNonNullElse(range.remove("others"), Documents.JSON.createArrayNode());
+        others.forEach(
+            other -> offsets.add(((ObjectNode) other).put("file", table.relative(item.key()))));
         if (file.entries().containsKey(RecordKeys.ENTRY))
           range.set("keys", file.document(RecordKeys.ENTRY));
-        offsets.add(range.put("file", item.key().substring(table.folder().length())));
+        offsets.add(range.put("file", table.relative(item.key())));
       }
       if (!file.fromWinnow() || !types.add(file.type())) continue;
       Layout.of(file.type()).leaves().forEach(leaf -> declared.add(String.join(".", leaf.path())));

@@ -1,5 +1,6 @@
 package io.winnow.cli;
 
+import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.verify.Repair;
 import java.util.List;
@@ -25,7 +26,7 @@ final class RepairCommand extends Base {
 
   @Override
   int run() {
-    try (Table table = Table.open(location, config)) {
+    try (Table table = TableOpener.open(location, config)) {
       List<String> actions = new Repair(table, dryRun).run(release);
       actions.forEach(action -> out().println((dryRun ? "to do: " : "done: ") + action));
       if (actions.isEmpty()) out().println("nothing to repair");

@@ -10,6 +10,7 @@ import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
@@ -48,7 +49,7 @@ final class Status extends Base {
   @Override
   int run() {
     TableStatus status;
-    try (Table table = Table.open(location, config)) {
+    try (Table table = TableOpener.open(location, config)) {
       if (table.file() != null)
         throw new IllegalArgumentException(location + " is a file; give its table");
       status = of(table);

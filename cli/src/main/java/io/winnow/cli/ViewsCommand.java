@@ -1,11 +1,16 @@
 package io.winnow.cli;
 
 import io.winnow.format.FormatException;
+import io.winnow.format.schema.Types;
+import io.winnow.lake.iceberg.read.IcebergContents;
+import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.views.Engine;
 import io.winnow.lake.views.EngineFiles;
+import io.winnow.lake.views.IcebergViews;
 import io.winnow.lake.views.Views;
+import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -13,7 +18,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "views",
     description =
-        "Prints SQL for the view N with whole maps, N_keys with a column for each hot key, and N_files.")
+        "Prints SQL for the view N with whole maps, N_keys with a column for each hot key, and N_files. For an Iceberg table N they are N_whole and N_keys.")
 final class ViewsCommand extends Base {
   @Parameters(paramLabel = "FILE_OR_TABLE")
   String location;
@@ -24,12 +29,22 @@ final class ViewsCommand extends Base {
   @Option(
       names = "--name",
       paramLabel = "N",
-      description = "The view's name (default: the table's).")
+      description =
+          "The view's name (default: the table's). For an Iceberg table, its name in the engine.")
   String name = "";
 
   @Override
   int run() {
-    try (Table table = Table.open(location, config)) {
+    try (Table table = TableOpener.open(location, config)) {
+      if (table.contents() instanceof IcebergContents iceberg) {
+        List<String> parts =
+            iceberg.name().identifier().isEmpty()
+                ? List.of(Views.defaultName(table))
+                : List.of(iceberg.name().identifier().split("\\."));
+        if (!name.isEmpty()) parts = List.of(name.split("\\."));
+        out().print(new IcebergViews(engine, parts, iceberg.type()).statements(Types.last(parts)));
+        return 0;
+      }
       Views views =
           new Views(
               engine,

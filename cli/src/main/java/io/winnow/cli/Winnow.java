@@ -36,7 +36,7 @@ public final class Winnow {
     System.exit(run(new Winnow(), System.out, System.err, arguments));
   }
 
-  static int run(OutputStream out, OutputStream err, String... arguments) {
+  public static int run(OutputStream out, OutputStream err, String... arguments) {
     return run(new Winnow(), out, err, arguments);
   }
 

@@ -6,6 +6,7 @@ import io.winnow.format.read.Matching;
 import io.winnow.format.read.QueryParser;
 import io.winnow.format.read.Selection;
 import io.winnow.format.schema.Struct;
+import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
 import io.winnow.lake.table.TableSchema;
@@ -40,9 +41,12 @@ public final class TableReader implements AutoCloseable {
     this.filter = filter;
   }
 
-  /** Opens a local path or {@code s3://bucket/prefix}. The settings are the connector's for S3. */
+  /**
+   * Opens a local path or {@code s3://bucket/prefix}. The settings are the connector's for S3. With
+   * those of an Iceberg catalog, a table's name there will do too.
+   */
   public static TableReader open(String location, Map<String, String> settings) {
-    return new TableReader(Table.open(location, settings), Selection.ALL, Filter.none());
+    return new TableReader(TableOpener.open(location, settings), Selection.ALL, Filter.none());
   }
 
   /** A reader of only these fields and map keys, such as {@code user.id, headers['user-agent']}. */

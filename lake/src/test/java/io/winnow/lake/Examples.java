@@ -123,7 +123,7 @@ public final class Examples {
     return copy;
   }
 
-  private static GenericRecord event(int file, int i) {
+  public static GenericRecord event(int file, int i) {
     Map<String, String> tags = new HashMap<>();
     for (int k = 0; k < 4 && i > 1; k++)
       tags.put(KEYS.get((3 * file + k) % KEYS.size()), i == 2 ? null : "v" + k + i % 3);

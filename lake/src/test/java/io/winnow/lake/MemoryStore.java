@@ -21,7 +21,11 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 
 /** S3's behaviour in memory. Each call is atomic. */
 public final class MemoryStore implements ObjectStore {
-  private record Content(byte[] bytes, String nonce, Labels labels) {}
+  private record Content(byte[] bytes, String nonce, Labels labels, long modified) {
+    Content(byte[] bytes, String nonce, Labels labels) {
+      this(bytes, nonce, labels, System.currentTimeMillis());
+    }
+  }
 
   private record Parts(String nonce, Labels labels, SortedMap<Integer, byte[]> parts) {}
 
@@ -82,7 +86,7 @@ public final class MemoryStore implements ObjectStore {
       if (!object.getKey().startsWith(folder)) break;
       if (items.size() == pageSize) return new Page(items, items.get(pageSize - 1).key());
       items.add(
-          new Item(object.getKey(), object.getValue().bytes.length, System.currentTimeMillis()));
+          new Item(object.getKey(), object.getValue().bytes.length, object.getValue().modified));
     }
     return new Page(items, null);
   }

@@ -5,14 +5,19 @@ import static java.util.Objects.requireNonNull;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.Publishing;
+import io.winnow.lake.iceberg.publish.Receipt;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
 import io.winnow.lake.table.Table;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -37,6 +42,14 @@ final class Inventory {
   long files;
   long rows;
   long otherFiles;
+
+  /** Of an Iceberg table: its files that are committed and wait to be published. */
+  long unpublishedFiles;
+
+  /** Whether another program may have rewritten or removed files of an Iceberg table. */
+  boolean changedByOthers;
+
+  private final Map<String, String> tableOf = new HashMap<>();
 
   Inventory(Table table) {
     for (int attempt = 0; ; attempt++) {
@@ -63,7 +76,12 @@ final class Inventory {
       new CommitLog(table.store(), table.topicsDir(), partition)
           .read()
           .ifPresent(entry -> logs.put(partition, entry));
+    List<Piece> waiting = table.contents() == null ? List.of() : unpublished(table);
     read(table, key -> true, true);
+    changedByOthers = table.contents() != null && table.contents().changedByOthers();
+    List<Piece> own =
+        waiting.stream().filter(piece -> table.name().equals(tableOf.get(piece.key))).toList();
+    unpublishedFiles = addMissing(own);
     logs.keySet()
         .removeIf(
             partition -> !pieces.containsKey(partition) && !partition.topic().equals(table.name()));
@@ -73,6 +91,8 @@ final class Inventory {
             .collect(Collectors.toSet());
     if (routed.isEmpty()) return;
     // One log can cover several tables, and a commit is only whole with its files in all of them.
+    Set<Partition> ownPartitions = new HashSet<>(pieces.keySet());
+    ownPartitions.addAll(logs.keySet());
     Set<String> others = new TreeSet<>();
     table
         .store()
@@ -84,17 +104,71 @@ final class Inventory {
                         + StringUtils.substringBefore(
                             item.key().substring(table.topicsDir().length()), "/")
                         + "/"));
-    others.stream()
-        .filter(folder -> !folder.equals(table.folder()))
-        .forEach(
-            folder ->
-                read(
-                    new Table(table.store(), folder),
-                    key ->
-                        FileName.of(key)
-                            .filter(name -> routed.contains(name.partition()))
-                            .isPresent(),
-                    false));
+    for (String folder : others) {
+      if (folder.equals(table.folder())) continue;
+      Table other =
+          table.contents() == null
+              ? new Table(table.store(), folder)
+              : table.contents().neighbour(folder);
+      if (other == null) continue;
+      // A file of an Iceberg table may have been merged from those of any partitions.
+      read(
+          other,
+          key ->
+              other.contents() != null
+                  || FileName.of(key).filter(name -> routed.contains(name.partition())).isPresent(),
+          false);
+      changedByOthers |= other.contents() != null && other.contents().changedByOthers();
+    }
+    pieces.keySet().retainAll(ownPartitions);
+    addMissing(waiting.stream().filter(piece -> routed.contains(piece.commit.source())).toList());
+  }
+
+  /**
+   * What the logs hold beyond the commits that are known to be published. This is read before the
+   * snapshot, so an entry that is pruned meanwhile is in that.
+   */
+  private List<Piece> unpublished(Table table) {
+    List<Piece> found = new ArrayList<>();
+    Map<String, Receipt> receipts = new HashMap<>();
+    logs.forEach(
+        (partition, newest) -> {
+          Publishing publishing = newest.progress().publishing();
+          if (publishing == null) return;
+          new CommitLog(table.store(), table.topicsDir(), partition)
+              .walkCommits(
+                  receipts
+                      .computeIfAbsent(
+                          partition.topic(),
+                          topic -> Receipt.load(table.store(), table.topicsDir(), topic))
+                      .through(publishing),
+                  newest.progress(),
+                  (number, entry) -> {
+                    for (int i = 0; i < entry.files().size(); i++) {
+                      CommittedFile file = entry.files().get(i);
+                      tableOf.put(file.data().key(), file.table());
+                      found.add(
+                          new Piece(
+                              file.data().key(),
+                              requireNonNull(file.content()).rows(),
+                              entry.commitOf(partition, i)));
+                    }
+                  });
+        });
+    return found;
+  }
+
+  /** Adds the pieces that no file has shown, and returns their number. */
+  private long addMissing(List<Piece> waiting) {
+    Set<Origin.Commit> seen =
+        pieces.values().stream()
+            .flatMap(List::stream)
+            .map(Piece::commit)
+            .collect(Collectors.toSet());
+    List<Piece> missing = waiting.stream().filter(piece -> !seen.contains(piece.commit)).toList();
+    missing.forEach(
+        piece -> pieces.computeIfAbsent(piece.commit.source(), p -> new ArrayList<>()).add(piece));
+    return missing.size();
   }
 
   private void read(Table table, Predicate<String> wanted, boolean counts) {

@@ -31,6 +31,7 @@ final class PartitionCheck {
   private final @Nullable Long expiredBefore;
   private final Verifier.Report report;
   private final Replays replays;
+  private final boolean changedByOthers;
 
   /** The first offsets of the archived files, whose footers cannot be read. */
   private final List<Long> archived;
@@ -51,6 +52,7 @@ final class PartitionCheck {
     pieces = inventory.pieces.getOrDefault(partition, List.of());
     newest = inventory.logs.get(partition);
     replays = new Replays(pieces);
+    changedByOthers = inventory.changedByOthers;
     archived =
         inventory.archived.stream()
             .flatMap(key -> FileName.of(key).stream())
@@ -256,6 +258,8 @@ final class PartitionCheck {
     // A merged file is named after its first offset, so an archived one can reach into this gap.
     else if (archived.stream().anyMatch(start -> start < to))
       note("not checked: " + what + ", which may be among the archived ones");
+    else if (changedByOthers)
+      note("not checked: " + what + ", which another program may have rewritten or deleted");
     else if (expiredBefore == null ? oldest : time < expiredBefore) note("expired: " + what);
     else problem("lost: " + what);
   }

@@ -47,6 +47,10 @@ public final class Repair {
           LogEntry entry = inventory.logs.get(partition);
           // A task that found no log has started one, with nothing in it.
           if (entry != null && !entry.progress().isNew()) return;
+          if (inventory.changedByOthers)
+            throw new CommitException(
+                partition,
+                "another program has changed the table, so its files no longer show how far the log had come. Set the offset through Connect's REST API instead");
           if (unseen.contains(partition))
             actions.add(partition + ": pass over its archived files, whose offsets cannot be read");
           rebuild(partition, pieces);
@@ -130,6 +134,7 @@ public final class Repair {
     boolean routed = !partition.topic().equals(table.name());
     if (!whole
         && (routed
+            || table.contents() != null
             || files.stream().anyMatch(p -> requireNonNull(FileName.parse(p.key())).compacted())))
       throw new CommitException(
           partition,

@@ -33,6 +33,10 @@ public final class Verifier {
       report.notes.add(
           inventory.otherFiles
               + " files were not committed by a Winnow connector, and have no offsets to check");
+    if (inventory.unpublishedFiles > 0)
+      report.notes.add(
+          inventory.unpublishedFiles
+              + " more files are committed, and wait for the connector to publish them");
     Set<Partition> partitions = new TreeSet<>(inventory.pieces.keySet());
     partitions.addAll(inventory.logs.keySet());
     for (Partition partition : partitions)

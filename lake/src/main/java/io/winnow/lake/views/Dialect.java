@@ -8,6 +8,7 @@ import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Scalar;
+import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
 import io.winnow.lake.table.Table;
@@ -47,6 +48,19 @@ abstract class Dialect {
   static String comment(String text) {
     return "-- " + text.replaceAll("[\\p{Cntrl};$'\\u0085\\u2028\\u2029]", "?") + "\n";
   }
+
+  /** What views call a field. */
+  String shownAs(Field field) {
+    return field.column();
+  }
+
+  /** What N_keys calls a hot key. */
+  String shownAs(Sidecar sidecar) {
+    return sidecar.column();
+  }
+
+  /** The value, or the end of the query with a message unless the condition holds. */
+  abstract String onlyIf(String condition, String value, String message);
 
   abstract String scalar(Scalar scalar);
 
@@ -100,7 +114,9 @@ abstract class Dialect {
     for (Field field : struct.fields().isEmpty() ? List.of(Layout.PLACEHOLDER) : struct.fields()) {
       boolean variant = stored && field.layout() == MapLayout.VARIANT;
       if (seen.add(field.valueId()) || stored)
-        columns.put(field.column(), variant ? "VARIANT" : type(field.type(), stored));
+        columns.put(
+            stored ? field.column() : shownAs(field),
+            variant ? "VARIANT" : type(field.type(), stored));
       if (stored && !variant)
         field
             .sidecars()

@@ -166,4 +166,9 @@ final class DuckDb extends Dialect {
         + text(stampUrl)
         + "))";
   }
+
+  @Override
+  String onlyIf(String condition, String value, String message) {
+    return "CASE WHEN " + condition + " THEN " + value + " ELSE error(" + text(message) + ") END";
+  }
 }

@@ -135,4 +135,15 @@ class Spark extends Dialect {
         + text(message)
         + ") IS NULL";
   }
+
+  @Override
+  String onlyIf(String condition, String value, String message) {
+    return "CASE WHEN "
+        + condition
+        + " THEN "
+        + value
+        + " ELSE raise_error("
+        + text(message)
+        + ") END";
+  }
 }

@@ -114,4 +114,9 @@ class Trino extends Dialect {
   @Nullable String guard(String stampUrl, int version, String message) {
     return null;
   }
+
+  @Override
+  String onlyIf(String condition, String value, String message) {
+    return "CASE WHEN " + condition + " THEN " + value + " ELSE fail(" + text(message) + ") END";
+  }
 }

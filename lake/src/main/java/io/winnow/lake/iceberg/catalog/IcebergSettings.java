@@ -81,13 +81,18 @@ public final class IcebergSettings {
           "iceberg.tables.evolve-schema-enabled",
           true,
           "Adds columns, widens them and makes them optional as records need. With false, new fields are stored where no engine sees them.");
+  public static final Setting<Boolean> IGNORE_CASE =
+      Setting.flag(
+          "iceberg.tables.schema-case-insensitive",
+          false,
+          "JSON keys find the columns of a table that Winnow did not create whatever their case, which is slower. Fields with a schema always do.");
   public static final Setting<Long> INTERVAL =
       Setting.number(
           "iceberg.control.commit.interval-ms",
-          300_000,
+          60_000,
           10,
           86_400_000,
-          "How often a table gets a snapshot, and partitions commit unless a rotate setting says otherwise. If one does, the default is its time, and at most a minute.");
+          "A table gets at most one snapshot in this time, or in that of a shorter rotate setting if this is not set. With no rotate setting, partitions commit at multiples of this, or of five minutes if it is not set.");
   public static final Setting<Integer> MAX_UNPUBLISHED =
       Setting.integer(
           "iceberg.max.unpublished.commits",
@@ -122,6 +127,7 @@ public final class IcebergSettings {
           PARTITION_BY,
           AUTO_CREATE,
           EVOLVE,
+          IGNORE_CASE,
           INTERVAL,
           MAX_UNPUBLISHED,
           UPKEEP,

@@ -2,6 +2,7 @@ package io.winnow.lake.iceberg.schema;
 
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
+import io.winnow.format.infer.TypeHints;
 import io.winnow.format.layout.ForeignTypes;
 import io.winnow.format.page.Node;
 import io.winnow.format.schema.Field;
@@ -20,6 +21,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Function;
 import org.apache.commons.lang3.Strings;
 import org.apache.iceberg.Schema;
@@ -118,6 +121,22 @@ public final class CurrentType {
             ? Strings.CS.removeEnd(column.name(), Evolution.RESIDUAL)
             : column.name();
     return field != null && name.equals(field.column()) ? field.name() : name;
+  }
+
+  /** The types that JSON must be given to fit the table's columns. */
+  public TypeHints hints() {
+    return IcebergTypes.hints(
+        schema.asStruct(),
+        column -> {
+          Field field = fields.get(column.fieldId());
+          // These columns are not filled from a key of their name.
+          if (Evolution.isSidecar(column) || column.name().matches("_kafka_.*|_empty"))
+            return Set.of();
+          if (field == null) return Set.of(column.name());
+          return field.name().equals(field.column())
+              ? new TreeSet<>(List.of(field.name(), name(column)))
+              : field.name().equals(column.name()) ? Set.of(field.name()) : Set.of();
+        });
   }
 
   /** The file's type without the columns that were dropped, and with the present names. */

@@ -6,8 +6,9 @@ import io.winnow.format.schema.AvroScalars;
 import io.winnow.format.schema.Scalar;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
-import org.apache.commons.lang3.Strings;
+import java.util.function.Function;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Type.PrimitiveType;
 import org.apache.iceberg.types.TypeUtil;
@@ -86,26 +87,29 @@ public final class IcebergTypes {
         });
   }
 
-  /** The types that JSON must be given to fit a table's columns. */
-  public static TypeHints hints(Type type) {
+  /**
+   * The types that JSON must be given to fit a table's columns.
+   *
+   * @param fields the names of the fields that go to a column
+   */
+  static TypeHints hints(Type type, Function<NestedField, Set<String>> fields) {
     if (type.isStructType()) {
       Map<String, TypeHints> children = new LinkedHashMap<>();
       for (NestedField field : type.asStructType().fields())
-        if (!Evolution.isSidecar(field))
-          children.put(Strings.CS.removeEnd(field.name(), Evolution.RESIDUAL), hints(field.type()));
+        fields.apply(field).forEach(name -> children.put(name, hints(field.type(), fields)));
       return new TypeHints(TypeHints.Shape.OBJECT, null, children, false);
     }
     if (type.isListType())
       return new TypeHints(
           TypeHints.Shape.LIST,
           null,
-          Map.of(TypeHints.ANY, hints(type.asListType().elementType())),
+          Map.of(TypeHints.ANY, hints(type.asListType().elementType(), fields)),
           false);
     if (type.isMapType())
       return new TypeHints(
           TypeHints.Shape.MAP,
           null,
-          Map.of(TypeHints.ANY, hints(type.asMapType().valueType())),
+          Map.of(TypeHints.ANY, hints(type.asMapType().valueType(), fields)),
           false);
     String name =
         switch (type.typeId()) {

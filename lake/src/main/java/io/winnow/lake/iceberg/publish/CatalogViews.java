@@ -1,0 +1,111 @@
+package io.winnow.lake.iceberg.publish;
+
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Types;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.schema.CurrentType;
+import io.winnow.lake.iceberg.schema.Evolution;
+import io.winnow.lake.table.SchemaLog;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.views.Engine;
+import io.winnow.lake.views.IcebergViews;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CancellationException;
+import org.apache.commons.codec.digest.DigestUtils;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.catalog.ViewCatalog;
+import org.apache.iceberg.exceptions.NoSuchViewException;
+import org.apache.iceberg.types.TypeUtil;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Keeps a table's views current, in a catalog that holds views. For one thread. */
+public final class CatalogViews {
+  private static final Logger LOG = LoggerFactory.getLogger(CatalogViews.class);
+
+  /** Marks a view as Winnow's. One without it is someone else's, and is left alone. */
+  private static final String DIGEST = "winnow.digest";
+
+  private final IcebergCatalog catalog;
+  private final Map<TableName, SchemaLog> schemas = new HashMap<>();
+  private final Set<TableName> warnedOf = new HashSet<>();
+
+  public CatalogViews(IcebergCatalog catalog) {
+    this.catalog = catalog;
+  }
+
+  /** To be called before a snapshot is made. Returns the entries that its summary needs. */
+  public Map<String, String> keepCurrent(TableName name, IcebergTable table) {
+    Schema schema = table.metadata().schema();
+    if (TypeUtil.indexById(schema.asStruct()).values().stream()
+        .noneMatch(column -> Evolution.isSidecar(column) || column.name().contains("__")))
+      return Map.of();
+    Struct type =
+        new CurrentType(
+                table.metadata(),
+                schemas
+                    .computeIfAbsent(
+                        name, same -> new SchemaLog(new Table(catalog.io().store(), name.folder())))
+                    .load()
+                    .schema())
+            .type();
+    try {
+      catalog
+          .views(name)
+          .ifPresent(views -> write(views, TableIdentifier.parse(name.identifier()), type, schema));
+      warnedOf.remove(name);
+    } catch (CancellationException e) {
+      throw e;
+    } catch (RuntimeException e) {
+      // Files need not wait for this: a view that is out of date fails.
+      if (warnedOf.add(name))
+        LOG.warn(
+            "The catalog has not taken the views of {}; winnow views prints their SQL. {}",
+            name,
+            e.toString());
+    }
+    return IcebergViews.summary(type);
+  }
+
+  private static void write(ViewCatalog views, TableIdentifier table, Struct type, Schema schema) {
+    List<String> parts = Types.plus(List.of(table.namespace().levels()), table.name());
+    Map<String, String> trino =
+        new IcebergViews(Engine.TRINO, List.of(table.namespace().toString(), table.name()), type)
+            .queries();
+    new IcebergViews(Engine.SPARK, parts, type)
+        .queries()
+        .forEach(
+            (suffix, spark) -> {
+              TableIdentifier view = TableIdentifier.of(table.namespace(), table.name() + suffix);
+              Schema columns = ViewSchemas.of(schema, type, suffix.equals(IcebergViews.KEYS));
+              String digest = DigestUtils.sha256Hex(spark + columns).substring(0, 16);
+              String known = digestOf(views, view);
+              if (known != null && !known.equals(digest))
+                views
+                    .buildView(view)
+                    .withSchema(columns)
+                    .withDefaultNamespace(table.namespace())
+                    .withQuery("spark", spark)
+                    .withQuery("trino", trino.get(suffix))
+                    .withProperty(DIGEST, digest)
+                    .createOrReplace();
+            });
+  }
+
+  /** Empty if there is no such view, and null if it is someone else's. */
+  private static @Nullable String digestOf(ViewCatalog views, TableIdentifier view) {
+    try {
+      return views.loadView(view).properties().get(DIGEST);
+    } catch (NoSuchViewException e) {
+      return "";
+    }
+  }
+}

@@ -1,0 +1,29 @@
+package io.winnow.lake.iceberg.publish;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.commit.LogEntry;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.Progress;
+import io.winnow.lake.iceberg.catalog.TableName;
+
+/**
+ * A commit with files that may not be in its tables yet.
+ *
+ * @param log the id of its log
+ * @param isReset whether the partition's offsets were reset after it
+ */
+record WaitingCommit(
+    Partition partition, String log, long number, LogEntry entry, boolean isReset) {
+  Marks.Mark mark() {
+    Progress progress = entry.progress();
+    return new Marks.Mark(
+        progress.connector(), partition.number(), progress.generation(), number, progress.next());
+  }
+
+  static TableName tableOf(CommittedFile file, String topicsDir) {
+    return new TableName(
+        requireNonNull(file.iceberg()).identifier(), topicsDir + file.table() + "/");
+  }
+}

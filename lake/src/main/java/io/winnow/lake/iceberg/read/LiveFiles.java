@@ -1,0 +1,62 @@
+package io.winnow.lake.iceberg.read;
+
+import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.store.ObjectStore;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.ManifestFiles;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.io.CloseableIterable;
+
+/** The data files of a table's current snapshot, without their statistics. */
+public final class LiveFiles {
+  private LiveFiles() {}
+
+  /** A data file, and the delete files that may take rows out of it. */
+  public record Live(ObjectStore.Item item, DataFile file, List<DeleteFile> deletes) {}
+
+  /** By key. */
+  public static NavigableMap<String, Live> of(IcebergTable table) {
+    NavigableMap<String, Live> files = new TreeMap<>();
+    BiConsumer<DataFile, List<DeleteFile>> add =
+        (file, deletes) -> {
+          String key = table.io().key(file.location());
+          files.put(
+              key,
+              new Live(
+                  new ObjectStore.Item(key, file.fileSizeInBytes(), 0),
+                  file.copyWithoutStats(),
+                  deletes));
+        };
+    Snapshot snapshot = table.metadata().currentSnapshot();
+    if (snapshot == null) return files;
+    if (snapshot.deleteManifests(table.io()).isEmpty()) {
+      for (ManifestFile manifest : snapshot.dataManifests(table.io()))
+        readAll(
+            ManifestFiles.read(manifest, table.io(), table.metadata().specsById()),
+            file -> add.accept(file, List.of()));
+    } else {
+      readAll(
+          table.api(Map.of()).newScan().planWith(IcebergTable.sameThread()).planFiles(),
+          task -> add.accept(task.file(), task.deletes()));
+    }
+    return files;
+  }
+
+  private static <T> void readAll(CloseableIterable<T> items, Consumer<T> each) {
+    try (items) {
+      items.forEach(each);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

@@ -1,0 +1,208 @@
+package io.winnow.lake.iceberg.upkeep;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.FormatException;
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.stitch.Merge;
+import io.winnow.lake.compact.CompactionReport;
+import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.compact.MergedUpload;
+import io.winnow.lake.compact.Planner;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.read.LiveFiles;
+import io.winnow.lake.iceberg.schema.FileMetrics;
+import io.winnow.lake.iceberg.schema.NameMappings;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
+import io.winnow.lake.table.Table;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.LongConsumer;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.RewriteFiles;
+import org.apache.iceberg.util.StructLikeWrapper;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Merges an Iceberg table's small files, across topic partitions, and puts the merged ones in their
+ * place by one commit. Files that have delete files are left to engines. Any number may run at
+ * once.
+ */
+public final class IcebergCompactor {
+  /** A merged file, and the files that it replaces. */
+  private record Replacement(
+      List<LiveFiles.Live> inputs, DataFile output, CompactionReport.Merged described) {}
+
+  private final IcebergCatalog catalog;
+  private final TableName name;
+  private final CompactionSettings settings;
+  private final CompactionReport report;
+  private final LongConsumer throttle;
+  private final List<Replacement> pending = new ArrayList<>();
+
+  /** The throttle is told of bytes as they are written, and may sleep. */
+  public IcebergCompactor(
+      IcebergCatalog catalog,
+      TableName name,
+      CompactionSettings settings,
+      CompactionReport report,
+      LongConsumer throttle) {
+    this.catalog = catalog;
+    this.name = name;
+    this.settings = settings;
+    this.report = report;
+    this.throttle = throttle;
+  }
+
+  /** The choice is given one folder's small files, and returns those to merge now. */
+  public void run(
+      IcebergTable table, UnaryOperator<List<ObjectStore.Item>> choice, boolean dryRun) {
+    Map<String, LiveFiles.Live> files = LiveFiles.of(table);
+    Map<List<Object>, List<ObjectStore.Item>> groups = new LinkedHashMap<>();
+    files.forEach(
+        (key, live) -> {
+          if (live.file().format() != FileFormat.PARQUET || !settings.isSmall(live.item().size()))
+            return;
+          if (live.deletes().isEmpty())
+            groups
+                .computeIfAbsent(
+                    List.of(
+                        Table.folderOf(key),
+                        live.file().specId(),
+                        StructLikeWrapper.forType(
+                                table.metadata().spec(live.file().specId()).partitionType())
+                            .set(live.file().partition())),
+                    group -> new ArrayList<>())
+                .add(live.item());
+          else
+            report.leave(key, CompactionReport.Cause.NOT_NOW, "an engine has deleted rows of it");
+        });
+    Planner planner =
+        new Planner(
+            new Table(table.io().store(), name.folder()),
+            settings,
+            Planner.Takes.ICEBERG_FILES,
+            report,
+            merge -> {
+              if (dryRun) report.add(MergedUpload.describe(merge, null));
+              else merge(table, merge, files);
+              return true;
+            });
+    for (List<ObjectStore.Item> group : groups.values())
+      Planner.guarded(name.toString(), report, () -> planner.mergeSmall(choice.apply(group)));
+    commit();
+  }
+
+  private void merge(IcebergTable table, Merge merge, Map<String, LiveFiles.Live> files) {
+    ObjectStore store = table.io().store();
+    MergedUpload upload =
+        MergedUpload.write(
+            store, merge, MergedUpload.keyFor(merge), settings.mode(), settings, throttle);
+    if (!upload.file().complete(store))
+      throw new StoreException(
+          StoreException.Reason.UPLOAD_GONE,
+          "the upload of " + store.url(upload.file().key()) + " was aborted",
+          null);
+    List<LiveFiles.Live> inputs =
+        MergedUpload.keys(merge).stream().map(key -> requireNonNull(files.get(key))).toList();
+    long listed = inputs.stream().mapToLong(input -> input.file().recordCount()).sum();
+    long stored =
+        new ParquetFile(store.source(upload.file().key(), upload.file().size())).footer().num_rows;
+    if (stored != listed) {
+      store.delete(upload.file().key());
+      throw new FormatException(
+          "a merge of "
+              + store.url(inputs.get(0).item().key())
+              + " and others has "
+              + stored
+              + " rows, but their manifests say "
+              + listed);
+    }
+    DataFile first = inputs.get(0).file();
+    pending.add(
+        new Replacement(
+            inputs,
+            DataFiles.builder(table.metadata().spec(first.specId()))
+                .withPath(table.io().location(upload.file().key()))
+                .withFormat(FileFormat.PARQUET)
+                .withFileSizeInBytes(upload.file().size())
+                .withPartition(first.partition())
+                .withMetrics(
+                    new FileMetrics(table.metadata())
+                        .of(
+                            upload.footer(),
+                            FileMetrics.columns(
+                                upload.footer(), NameMappings.of(table.metadata()))))
+                .build(),
+            MergedUpload.describe(merge, upload)));
+    if (pending.stream().mapToLong(one -> one.output.fileSizeInBytes()).sum()
+        >= settings.targetBytes()) commit();
+  }
+
+  /** If this throws, it is not known whether the merged files are in the table, so they stay. */
+  private void commit() {
+    if (pending.isEmpty()) return;
+    List<Replacement> all = List.copyOf(pending);
+    pending.clear();
+    Set<String> inTable =
+        catalog.change(name, found -> found.map(table -> replace(table, all)).orElse(Set.of()));
+    for (Replacement one : all) {
+      String key = requireNonNull(one.described.output());
+      if (inTable.contains(key)) report.add(one.described);
+      else
+        report.leave(
+            one.inputs.get(0).item().key(),
+            CompactionReport.Cause.NOT_NOW,
+            "another program has changed it or its neighbours meanwhile");
+      if (!inTable.contains(key)) catalog.io().store().delete(key);
+    }
+  }
+
+  /**
+   * Makes the replacements whose inputs are as they were, and returns the keys of their outputs.
+   */
+  private static Set<String> replace(IcebergTable table, List<Replacement> all) {
+    Map<String, LiveFiles.Live> now = LiveFiles.of(table);
+    List<Replacement> valid =
+        all.stream()
+            .filter(
+                one ->
+                    one.inputs.stream().allMatch(input -> isUntouched(now.get(input.item().key()))))
+            .toList();
+    if (!valid.isEmpty()) {
+      RewriteFiles rewrite =
+          table
+              .api(Map.of())
+              .newRewrite()
+              .validateFromSnapshot(table.metadata().currentSnapshot().snapshotId());
+      for (Replacement one : valid) {
+        one.inputs.forEach(input -> rewrite.deleteFile(input.file()));
+        rewrite.addFile(one.output);
+      }
+      IcebergTable.commit(rewrite);
+    }
+    // A catalog's client may have repeated a commit that had landed, and called the repeat a
+    // conflict.
+    return all.stream()
+        .map(one -> requireNonNull(one.described.output()))
+        .filter(
+            key ->
+                now.containsKey(key)
+                    || valid.stream().anyMatch(one -> key.equals(one.described.output())))
+        .collect(Collectors.toSet());
+  }
+
+  private static boolean isUntouched(LiveFiles.@Nullable Live file) {
+    return file != null && file.deletes().isEmpty();
+  }
+}

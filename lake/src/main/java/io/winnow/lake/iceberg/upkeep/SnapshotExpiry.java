@@ -1,0 +1,46 @@
+package io.winnow.lake.iceberg.upkeep;
+
+import io.winnow.lake.iceberg.catalog.IcebergTable;
+import java.util.Map;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableProperties;
+
+/** Expires a table's old snapshots, and deletes the files that only those needed. */
+public final class SnapshotExpiry {
+  /** Each expiry reads a file for every snapshot that stays, so it waits until it is worth that. */
+  private static final double SLACK = 1.5;
+
+  private static final int MANY_SCHEMAS = 10;
+
+  private SnapshotExpiry() {}
+
+  /** Returns how many snapshots it expired. */
+  public static int run(IcebergTable table, int kept, boolean hasRestCatalog) {
+    TableMetadata metadata = table.metadata();
+    if (!metadata.propertyAsBoolean(TableProperties.GC_ENABLED, true)
+        || metadata.currentSnapshot() == null) return 0;
+    long[] times =
+        metadata.snapshots().stream().mapToLong(Snapshot::timestampMillis).sorted().toArray();
+    long age =
+        metadata.propertyAsLong(
+            TableProperties.MAX_SNAPSHOT_AGE_MS, TableProperties.MAX_SNAPSHOT_AGE_MS_DEFAULT);
+    long now = System.currentTimeMillis();
+    boolean tooMany =
+        !table.has(TableProperties.MAX_SNAPSHOT_AGE_MS) && times.length > kept * SLACK;
+    if (!tooMany && times[0] >= now - age - age / 10) return 0;
+    table
+        .api(Map.of())
+        .expireSnapshots()
+        .expireOlderThan(Math.max(now - age, tooMany ? times[times.length - kept] : 0))
+        // Older REST catalogs refuse to remove schemas, and a file that waits may need an old spec.
+        .cleanExpiredMetadata(
+            !hasRestCatalog
+                && metadata.schemas().size() > MANY_SCHEMAS
+                && metadata.specs().size() == 1)
+        .planWith(IcebergTable.sameThread())
+        .executeDeleteWith(IcebergTable.sameThread())
+        .commit();
+    return times.length - table.metadata().snapshots().size();
+  }
+}

@@ -1,0 +1,81 @@
+package io.winnow.lake.iceberg.upkeep;
+
+import io.winnow.lake.compact.CompactionReport;
+import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.compact.Tiers;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.TableName;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Looks after one Iceberg table, round by round. For one thread. */
+public final class Upkeep {
+  private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
+
+  private final IcebergCatalog catalog;
+  private final TableName name;
+  private final IcebergSettings settings;
+  private final @Nullable Boolean compacts;
+
+  /** The small files that the last round saw. */
+  private Set<String> seen = Set.of();
+
+  /** Whether to compact is null if that goes with the rest of upkeep. */
+  public Upkeep(
+      IcebergCatalog catalog,
+      TableName name,
+      IcebergSettings settings,
+      @Nullable Boolean compacts) {
+    this.catalog = catalog;
+    this.name = name;
+    this.settings = settings;
+    this.compacts = compacts;
+  }
+
+  private boolean isOn(IcebergTable table) {
+    return settings.upkeep == IcebergSettings.Upkeep.AUTO
+        ? table.has(IcebergTable.CREATED)
+        : settings.upkeep == IcebergSettings.Upkeep.ON;
+  }
+
+  /**
+   * A folder that has had no new file since the last round is merged whole, and any other by tiers.
+   */
+  public void compact(CompactionReport report, LongConsumer throttle) {
+    IcebergTable table = catalog.load(name).orElse(null);
+    if (table == null || !(compacts == null ? isOn(table) : compacts)) return;
+    Set<String> small = new HashSet<>();
+    new IcebergCompactor(catalog, name, CompactionSettings.of(settings.raw), report, throttle)
+        .run(
+            table,
+            files -> {
+              files.forEach(file -> small.add(file.key()));
+              return files.stream().allMatch(file -> seen.contains(file.key()))
+                  ? files
+                  : Tiers.worthMerging(files);
+            },
+            false);
+    report.merges().forEach(merged -> small.add(merged.output()));
+    seen = small;
+  }
+
+  public void expireSnapshots() {
+    int expired =
+        catalog.change(
+            name,
+            found ->
+                found
+                    .filter(this::isOn)
+                    .map(
+                        table ->
+                            SnapshotExpiry.run(table, settings.keptSnapshots, settings.isRest()))
+                    .orElse(0));
+    if (expired > 0) LOG.info("Expired {} snapshots of {}", expired, name);
+  }
+}
