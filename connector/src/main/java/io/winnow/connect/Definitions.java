@@ -10,6 +10,7 @@ import io.winnow.format.decode.InputSettings;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.store.StoreSettings;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -36,6 +37,7 @@ final class Definitions {
             .toList());
     groups.put("Parquet and hot keys", WriterSettings.ALL);
     groups.put("Folders", Folders.SETTINGS);
+    groups.put("Iceberg", IcebergSettings.ALL);
     groups.put("Files and commits", SinkSettings.FILES);
     groups.put(
         "Compaction",

@@ -3,14 +3,18 @@ package io.winnow.connect;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.Decoder;
 import io.winnow.connect.input.Rows;
+import io.winnow.connect.input.SiblingFiles;
 import io.winnow.connect.input.Surroundings;
 import io.winnow.connect.partition.Folders;
+import io.winnow.connect.partition.TableRouter;
 import io.winnow.connect.registry.RegistrySettings;
 import io.winnow.format.Documents;
 import io.winnow.format.mask.Mask;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.WriterSettings;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.write.PartitionTerm;
 import io.winnow.lake.store.StoreSettings;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -30,14 +34,24 @@ final class Validation {
           "name|topics|topics\\.regex|tasks\\.max.*|task\\.class|connector\\..*|config\\..*|(key|value|header)\\.converter.*|transforms.*|predicates.*|errors\\..*|(consumer|producer|admin)\\.override\\..*|confluent\\..*|kafka\\.admin\\..*|s3\\.credentials\\.provider\\..*|schema\\.registry\\.ssl\\..*|winnow\\.task\\.number");
   private static final Pattern OURS =
       Pattern.compile(
-          "(map\\.shredding|columns|empty|compaction|parquet|rotate|buffer|delivery)\\..*");
+          "(iceberg|map\\.shredding|columns|empty|compaction|parquet|rotate|buffer|delivery)\\..*");
   private static final Pattern READS_VALUE =
       Pattern.compile(
           ".*(\\$Value|ValueToKey|ExtractNewRecordState|ExtractNewDocumentState|EventRouter)");
 
   private Validation() {}
 
-  public static Config of(Map<String, String> config) {
+  private static Map<String, String> withDefaults(Map<String, String> given) {
+    try {
+      return SinkSettings.withDefaults(given);
+    } catch (SettingException e) {
+      // The checks come upon it again, and report it on its setting.
+      return given;
+    }
+  }
+
+  public static Config of(Map<String, String> given) {
+    Map<String, String> config = withDefaults(given);
     Map<String, ConfigValue> values = new LinkedHashMap<>();
     Definitions.configDef()
         .validate(config)
@@ -62,11 +76,29 @@ final class Validation {
     Definitions.all().forEach(setting -> check.accept(() -> setting.get(config)));
     unknown(config).forEach(name -> check.accept(() -> checkSpelling(name)));
     check.accept(() -> StoreSettings.check(config));
+    config.forEach((name, value) -> check.accept(() -> ApacheSinkSettings.check(name, value)));
+    check.accept(() -> checkIceberg(new SinkSettings(config)));
     check.accept(() -> checkBytePath(config));
     check.accept(() -> checkTransforms(config));
     check.accept(() -> checkFoldersHaveTheirFields(new SinkSettings(config)));
     check.accept(() -> new Rows(new SinkSettings(config), Surroundings.NONE));
     return new Config(new ArrayList<>(values.values()));
+  }
+
+  private static void checkIceberg(SinkSettings settings) {
+    IcebergSettings iceberg = settings.iceberg;
+    if (iceberg == null) return;
+    new TableRouter(iceberg).listedNames().forEach(name -> PartitionTerm.of(iceberg, name));
+    PartitionTerm.of(iceberg, "");
+    if (!settings.exactlyOnce)
+      throw new SettingException(
+          StoreSettings.GUARANTEE.name(),
+          "Iceberg tables need exactly_once, and so a store that honours If-None-Match");
+    for (Setting<Boolean> sibling : List.of(SiblingFiles.KEYS, SiblingFiles.HEADERS))
+      if (sibling.get(settings.raw))
+        throw new SettingException(
+            sibling.name(),
+            "an Iceberg table has no files beside its data files; use kafka.columns");
   }
 
   private static List<String> names() {
@@ -76,7 +108,11 @@ final class Validation {
   private static List<String> unknown(Map<String, String> config) {
     List<String> names = names();
     return config.keySet().stream()
-        .filter(name -> !names.contains(name) && !OTHERS.matcher(name).matches())
+        .filter(
+            name ->
+                !names.contains(name)
+                    && !OTHERS.matcher(name).matches()
+                    && !ApacheSinkSettings.isKnown(name))
         .sorted()
         .toList();
   }
@@ -153,6 +189,17 @@ final class Validation {
                 notes.add(
                     Documents.quote(name)
                         + " is not a setting of Winnow; only a partitioner of your own could read it."));
+    config.keySet().stream()
+        .filter(name -> !names().contains(name))
+        .sorted()
+        .forEach(
+            name ->
+                ApacheSinkSettings.note(name)
+                    .ifPresent(
+                        note -> notes.add(Documents.quote(name) + " has no effect. " + note)));
+    if (WriterSettings.isIceberg(config) && Folders.CLASS.isSet(config))
+      notes.add(
+          "partitioner.class only chooses the folders of an Iceberg table's files, and their names are no columns. For partitions, set iceberg.tables.default-partition-by.");
     if (WriterSettings.EMPTY.get(config) == WriterSettings.EmptyColumns.DECLARE)
       notes.add(
           "empty.columns=declare: only Winnow's reader opens these files. Spark, Trino, Athena, DuckDB and pyarrow do not.");

@@ -79,7 +79,7 @@ public final class WinnowSinkConnector extends SinkConnector {
   @Override
   public boolean alterOffsets(Map<String, String> settings, Map<TopicPartition, Long> offsets) {
     SinkSettings sink = new SinkSettings(settings);
-    try (ObjectStore store = RetryingStore.briefly(new S3Store(settings))) {
+    try (ObjectStore store = RetryingStore.briefly(new S3Store(sink.raw))) {
       Map<Partition, Long> moves = new TreeMap<>();
       offsets.forEach(
           (partition, offset) ->

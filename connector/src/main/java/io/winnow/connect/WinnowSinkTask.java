@@ -53,7 +53,7 @@ public final class WinnowSinkTask extends SinkTask {
         new Sink(
             settings,
             new Folders(settings, CustomPartitioner::load),
-            stores.apply(config),
+            stores.apply(settings.raw),
             context,
             threads.apply(settings),
             clock);

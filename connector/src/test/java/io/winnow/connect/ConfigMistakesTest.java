@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.winnow.format.Fixtures;
 import io.winnow.lake.Lander;
 import io.winnow.lake.verify.Verifier;
 import java.util.List;
@@ -15,6 +16,8 @@ import org.apache.kafka.connect.data.SchemaBuilder;
 import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class ConfigMistakesTest extends SinkCase {
   private static String[] dropping(String timestampField) {
@@ -126,5 +129,33 @@ class ConfigMistakesTest extends SinkCase {
               "\"net.amount\" (int), \"net.amount__string\" (string)",
               "\"tax.amount\" (int), \"tax.amount__string\" (string)");
     assertThat(worker.metric("SchemaConflicts")).isEqualTo(2L);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "iceberg.catalog.type=hive|iceberg.catalog.type|need Hadoop",
+        "empty.columns=declare|empty.columns|use omit",
+        "map.shredding.layout=variant|map.shredding.layout|no VARIANT",
+        "store.kafka.keys=true|store.kafka.keys|kafka.columns",
+        "iceberg.tables.default-partition-by=week(at)|iceberg.tables.default-partition-by|is not a field",
+        "iceberg.tables.upsert-mode-enabled=true|iceberg.tables.upsert-mode-enabled|only appends",
+        "iceberg.tables.default-commit-branch=audit|iceberg.tables.default-commit-branch|main branch",
+        "iceberg.tables.route-field=kind|iceberg.tables.route-field|goes with",
+        "iceberg.tables.default-partiton-by=a|iceberg.tables.default-partiton-by|did you mean"
+      })
+  void aMistakeForIcebergIsReportedOnItsSetting(String given, String setting, String message) {
+    assertThat(
+            new WinnowSinkConnector()
+                .validate(Fixtures.config("s3.bucket.name=b", "table.format=iceberg", given))
+                .configValues())
+        .filteredOn(value -> !value.errorMessages().isEmpty())
+        .singleElement()
+        .satisfies(
+            value -> {
+              assertThat(value.name()).isEqualTo(setting);
+              assertThat(value.errorMessages().get(0)).contains(message);
+            });
   }
 }

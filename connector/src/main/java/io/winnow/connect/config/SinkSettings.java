@@ -4,11 +4,16 @@ import io.winnow.format.decode.InputSettings;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.commit.FileTags;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.store.StoreSettings;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
 
 /** A connector's settings, parsed once. */
 public final class SinkSettings {
@@ -146,7 +151,9 @@ public final class SinkSettings {
           "Brokers to ask for topic ids, which tell for certain that a topic was made again. Other kafka.admin.* settings go to the same client.");
   static final Setting<Boolean> COMPACTION =
       Setting.flag(
-          "compaction.enabled", false, "Each task merges the small files of its own partitions.");
+          "compaction.enabled",
+          false,
+          "Merges small files. For Iceberg tables the default follows iceberg.upkeep.");
   static final Setting<Long> COMPACTION_INTERVAL =
       Setting.number(
           "compaction.interval.ms",
@@ -224,7 +231,14 @@ public final class SinkSettings {
   public final long compactionMillis;
   public final long compactionRate;
 
-  public SinkSettings(Map<String, String> config) {
+  /** Null for tables of folders. */
+  public final @Nullable IcebergSettings iceberg;
+
+  /** The time in which a table gets at most one snapshot. */
+  public final long publishMillis;
+
+  public SinkSettings(Map<String, String> given) {
+    Map<String, String> config = withDefaults(given);
     raw = config;
     name = config.getOrDefault("name", "");
     task = config.getOrDefault(TASK_NUMBER, "0");
@@ -263,6 +277,49 @@ public final class SinkSettings {
     compaction = COMPACTION.get(config);
     compactionMillis = COMPACTION_INTERVAL.get(config);
     compactionRate = COMPACTION_RATE.get(config);
+    iceberg = writer.iceberg ? new IcebergSettings(config) : null;
+    publishMillis =
+        LongStream.concat(
+                LongStream.of(IcebergSettings.INTERVAL.get(config)),
+                IcebergSettings.INTERVAL.isSet(config)
+                    ? LongStream.empty()
+                    : LongStream.of(maxAgeMillis, intervalMillis, scheduleMillis))
+            .filter(millis -> millis > 0)
+            .min()
+            .orElseThrow();
+  }
+
+  /** The config with the defaults that follow from its settings for Iceberg. */
+  public static Map<String, String> withDefaults(Map<String, String> given) {
+    if (!WriterSettings.isIceberg(given)) return given;
+    Map<String, String> config = IcebergSettings.withStoreSettings(given);
+    if (Stream.of(INTERVAL, SCHEDULE, MAX_AGE).noneMatch(rotation -> rotation.isSet(given)))
+      config.put(
+          SCHEDULE.name(),
+          Long.toString(
+              IcebergSettings.INTERVAL.isSet(given)
+                  ? IcebergSettings.INTERVAL.get(given)
+                  : 300_000));
+    // Apache Iceberg's sink passes over a null value.
+    if (IcebergSettings.TABLES.isSet(given) || IcebergSettings.DYNAMIC.get(given))
+      config.putIfAbsent(NULLS.name(), "ignore");
+    Map.of(
+            "write.parquet.compression-codec",
+            "parquet.codec",
+            "write.parquet.compression-level",
+            "parquet.zstd.level",
+            "write.target-file-size-bytes",
+            FILE_BYTES.name())
+        .forEach(
+            (theirs, ours) ->
+                Optional.ofNullable(given.get("iceberg.tables.write-props." + theirs))
+                    .ifPresent(value -> config.putIfAbsent(ours, value)));
+    return config;
+  }
+
+  /** Whether {@code compaction.enabled} says yes or no; null if it is not set. */
+  public @Nullable Boolean compactionIfSet() {
+    return COMPACTION.isSet(raw) ? compaction : null;
   }
 
   /** The settings that start with a prefix, without it. */

@@ -13,7 +13,7 @@ import java.util.function.LongSupplier;
  * Answers that take the network. The task's thread, which alone calls this, never waits for one: it
  * gets {@link NotReadyException} while the answer is fetched in the background.
  */
-final class Lookups<K, V> {
+public final class Lookups<K, V> {
   private static final int CACHED = 5000;
 
   /** For this long a schema that was missing is not asked for again. */
@@ -36,14 +36,14 @@ final class Lookups<K, V> {
   private final Map<K, Lookup<V>> known = new LruCache<>(CACHED);
   private int outages;
 
-  Lookups(Function<K, V> fetch, Executor background, LongSupplier clock) {
+  public Lookups(Function<K, V> fetch, Executor background, LongSupplier clock) {
     this.fetch = fetch;
     this.background = background;
     this.clock = clock;
   }
 
   /** Throws what the fetch threw. */
-  V get(K key) {
+  public V get(K key) {
     Lookup<V> lookup = known.get(key);
     if (lookup == null
         || (lookup.failedAt >= 0 && clock.getAsLong() - lookup.failedAt > MISSING_MILLIS)) {

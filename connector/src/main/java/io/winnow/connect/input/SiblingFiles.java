@@ -38,12 +38,12 @@ public final class SiblingFiles {
     PARQUET
   }
 
-  static final Setting<Boolean> KEYS =
+  public static final Setting<Boolean> KEYS =
       Setting.flag(
           "store.kafka.keys",
           false,
           "Writes each file's keys to a .keys file beside it, in the same commit.");
-  static final Setting<Boolean> HEADERS =
+  public static final Setting<Boolean> HEADERS =
       Setting.flag(
           "store.kafka.headers",
           false,

@@ -27,7 +27,7 @@ public final class Folders {
   private static final Pattern BUILT_IN =
       Pattern.compile(
           "(?i)(?:io\\.confluent\\.connect\\.storage\\.partitioner\\.|com\\.canelmas\\.kafka\\.connect\\.)?(default|field|time|hourly|daily|fieldandtime|key|header)(?:based)?(?:partitioner)?");
-  static final Setting<String> CLASS =
+  public static final Setting<String> CLASS =
       Setting.text(
           "partitioner.class",
           "default",
@@ -196,15 +196,20 @@ public final class Folders {
     long time = timed ? times.of(record, fields, now) : now;
     String folder =
         value == null && !tombstones.isEmpty() ? tombstones : rule.folder(record, fields, time);
-    if (folder.length() > MAX_PATH_BYTES / 4 && folder.getBytes(UTF_8).length > MAX_PATH_BYTES)
-      throw new BadRecordException(
-          "its folder's path is longer than the limit of " + MAX_PATH_BYTES + " bytes");
     return new Place(
-        folder,
+        checkLength(folder),
         time,
         timed && !times.followsClock()
             ? time
             : Objects.requireNonNullElse(record.timestamp(), now));
+  }
+
+  /** Returns the path, if a key can hold it. */
+  public static String checkLength(String folder) {
+    if (folder.length() > MAX_PATH_BYTES / 4 && folder.getBytes(UTF_8).length > MAX_PATH_BYTES)
+      throw new BadRecordException(
+          "its folder's path is longer than the limit of " + MAX_PATH_BYTES + " bytes");
+    return folder;
   }
 
   /** The values that gave a record its place. */

@@ -24,6 +24,13 @@ public final class Segments {
         + (text.isEmpty() ? HIVE_NULL : escape(text, HIVE_ESCAPED));
   }
 
+  /** As {@link #hive}, but no text has the folder of null. */
+  public static String distinct(String name, @Nullable String value) {
+    return hive(
+        name,
+        value != null && (value.isEmpty() || value.equals(HIVE_NULL)) ? '"' + value + '"' : value);
+  }
+
   /** As Confluent's sink writes it, but for the characters that would change the folder. */
   static String confluent(String name, @Nullable Object value) {
     return escape(name, "/\\") + "=" + (value == null ? "null" : escape(text(value), "/\\"));

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The files that one partition has open, which are committed together. On the task's thread. */
 final class Batch {
-  private final Map<String, Map<String, List<OpenFile>>> byTopicAndFolder = new HashMap<>();
+  private final Map<String, Map<Object, List<OpenFile>>> byTableAndFolder = new HashMap<>();
   private final List<OpenFile> files = new ArrayList<>();
   private final Rotation rotation;
   private final long startedAt;
@@ -34,9 +34,9 @@ final class Batch {
   @Nullable OpenFile write(PlacedRow row) {
     // Schemas that cannot share a file each keep one open, so taking turns makes no tiny files.
     List<OpenFile> candidates =
-        byTopicAndFolder
-            .getOrDefault(row.record().topic(), Map.of())
-            .getOrDefault(row.place().folder(), List.of());
+        byTableAndFolder
+            .getOrDefault(row.table(), Map.of())
+            .getOrDefault(row.destination(), List.of());
     for (int i = candidates.size() - 1; i >= 0; i--)
       if (candidates.get(i).write(row)) return candidates.get(i);
     return null;
@@ -45,9 +45,9 @@ final class Batch {
   /** Adds a new file, unless its first row is a bad record. */
   void add(OpenFile file, PlacedRow first) {
     if (!file.write(first)) throw new IllegalStateException("an empty file refused a row");
-    byTopicAndFolder
-        .computeIfAbsent(first.record().topic(), topic -> new HashMap<>())
-        .computeIfAbsent(first.place().folder(), folder -> new ArrayList<>(1))
+    byTableAndFolder
+        .computeIfAbsent(first.table(), table -> new HashMap<>())
+        .computeIfAbsent(first.destination(), folder -> new ArrayList<>(1))
         .add(file);
     files.add(file);
   }

@@ -31,6 +31,7 @@ final class BatchFiller {
   private final SinkSettings settings;
   private final Rows rows;
   private final Folders folders;
+  private final RowPlacer placer;
   private final BadRecords badRecords;
   private final SettingsTrial trial;
   private final OpenFile.Opener opener;
@@ -55,6 +56,7 @@ final class BatchFiller {
       SinkSettings settings,
       Rows rows,
       Folders folders,
+      RowPlacer placer,
       BadRecords badRecords,
       SettingsTrial trial,
       OpenFile.Opener opener,
@@ -63,6 +65,7 @@ final class BatchFiller {
     this.settings = settings;
     this.rows = rows;
     this.folders = folders;
+    this.placer = placer;
     this.badRecords = badRecords;
     this.trial = trial;
     this.opener = opener;
@@ -108,15 +111,9 @@ final class BatchFiller {
   private boolean write(SinkRecord original, long now) {
     Rows.Decoded decoded = rows.of(original);
     List<PlacedRow> placed = new ArrayList<>(decoded.rows().size());
-    for (Row row : decoded.rows()) {
-      if (decoded.rows().size() > 1) row.check();
-      placed.add(
-          new PlacedRow(
-              decoded.record(),
-              row,
-              folders.place(decoded.record(), row.value(), now),
-              decoded.siblings()));
-    }
+    for (Row row : decoded.rows())
+      placer.place(decoded, row, folders.place(decoded.record(), row.value(), now), placed);
+    if (placed.size() > 1) placed.forEach(row -> row.row().check());
     if (placed.isEmpty() || (!alreadyStored.isEmpty() && isStored(placed.get(0)))) {
       skipped++;
       return false;

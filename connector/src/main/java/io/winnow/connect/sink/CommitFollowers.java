@@ -5,6 +5,7 @@ import io.winnow.format.write.FileWriter;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.Publishing;
 
 /** What follows a commit. Each learns of it from the log's entry, which stays until all have. */
 record CommitFollowers(TaskMetrics metrics, Compaction compaction, int keptEntries) {
@@ -22,6 +23,8 @@ record CommitFollowers(TaskMetrics metrics, Compaction compaction, int keptEntri
   void prune(Partition partition, CommitLog log) {
     long unread =
         Math.max(compaction.firstEntryNeeded(partition), log.number() - MAX_UNREAD_ENTRIES);
+    Publishing publishing = log.progress().publishing();
+    if (publishing != null && publishing.waits()) unread = publishing.published() + 1;
     log.pruneBefore(Math.min(unread, log.number() - keptEntries));
   }
 }

@@ -2,6 +2,7 @@ package io.winnow.connect.sink;
 
 import static java.util.Objects.requireNonNull;
 
+import io.winnow.connect.partition.Folders;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.commit.LogEntry;
@@ -31,7 +32,7 @@ final class Committer {
   private final Recovery recovery;
   private final CommitFollowers followers;
   private final SettingsTrial trial;
-  private final String ownFolder;
+  private final @Nullable Unpublished unpublished;
   private final LongSupplier clock;
   private final Queue<Long> committingSince = new ConcurrentLinkedQueue<>();
 
@@ -44,7 +45,7 @@ final class Committer {
   /** The task's thread only. */
   private long supersedeAt = Long.MAX_VALUE;
 
-  /** The folder is that of the table which has the topic's name. */
+  /** Commits are published, and wait for that, if the tables are Iceberg's. */
   Committer(
       Partition partition,
       CommitLog log,
@@ -53,7 +54,7 @@ final class Committer {
       SharedListings listings,
       CommitFollowers followers,
       SettingsTrial trial,
-      String ownFolder,
+      @Nullable Unpublished unpublished,
       LongSupplier clock) {
     this.partition = partition;
     this.log = log;
@@ -62,7 +63,7 @@ final class Committer {
     this.listings = listings;
     this.followers = followers;
     this.trial = trial;
-    this.ownFolder = ownFolder;
+    this.unpublished = unpublished;
     this.clock = clock;
   }
 
@@ -87,6 +88,11 @@ final class Committer {
     return start;
   }
 
+  /** Null for tables of folders. */
+  @Nullable Unpublished unpublished() {
+    return unpublished;
+  }
+
   /** Whether offsets may move past records of which none has landed. */
   boolean mayPassRecords() {
     return trial.hasPassed(partition.topic());
@@ -103,6 +109,7 @@ final class Committer {
           Progress progress = recovery.takeOver(partition, log, requireNonNull(listings));
           trial.learnFrom(partition.topic(), progress);
           if (progress.next() >= 0) search(progress.next());
+          if (unpublished != null) unpublished.add(progress, clock.getAsLong());
           durable = progress;
           followers.prune(partition, log);
         });
@@ -128,6 +135,11 @@ final class Committer {
           batch.deadLetters().forEach(BadRecords::awaitDelivery);
           recovery.checkSameTopic(partition, log.progress());
           LogEntry entry = append(batch);
+          if (unpublished != null) {
+            // Only a commit that is no longer the newest entry is published.
+            log.supersede();
+            unpublished.add(entry.progress(), clock.getAsLong());
+          }
           durable = entry.progress();
           committingSince.remove();
           followers.committed(entry);
@@ -150,8 +162,14 @@ final class Committer {
       reached =
           reached.filedAt(
               now,
-              files.stream().anyMatch(file -> !file.data().key().startsWith(ownFolder)),
+              files.stream()
+                  .anyMatch(file -> !file.table().equals(Folders.table(partition.topic()))),
               trial.digest());
+    if (unpublished != null)
+      reached =
+          unpublished.recordedIn(
+              reached,
+              files.isEmpty() ? -1 : requireNonNull(files.get(0).content()).offsets().min());
     return log.commit(reached, batch.counts(), files);
   }
 

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -29,6 +30,7 @@ final class Compaction {
   private final MemoryBudget budget;
   private final TaskMetrics metrics;
   private final CompactionSettings merging;
+  private final boolean byPartition;
   private final Map<Partition, PartitionCompactor> compactors = new ConcurrentSkipListMap<>();
 
   Compaction(
@@ -43,14 +45,15 @@ final class Compaction {
     this.budget = budget;
     this.metrics = metrics;
     merging = CompactionSettings.of(settings.raw);
+    byPartition = settings.compaction && settings.iceberg == null;
   }
 
   void start() {
-    if (settings.compaction) threads.repeat(this::round, settings.compactionMillis);
+    if (byPartition) threads.repeat(this::round, settings.compactionMillis);
   }
 
   void assign(Partition partition) {
-    if (settings.compaction)
+    if (byPartition)
       compactors.put(
           partition,
           new PartitionCompactor(store, settings.topicsDir, partition, merging, this::throttle));
@@ -63,9 +66,7 @@ final class Compaction {
   /** The number of the oldest entry of a partition's log that a round has yet to read. */
   long firstEntryNeeded(Partition partition) {
     PartitionCompactor compactor = compactors.get(partition);
-    return compactor != null
-        ? compactor.firstEntryNeeded()
-        : settings.compaction ? 0 : Long.MAX_VALUE;
+    return compactor != null ? compactor.firstEntryNeeded() : byPartition ? 0 : Long.MAX_VALUE;
   }
 
   private void round() {
@@ -75,28 +76,33 @@ final class Compaction {
         (folder, after) ->
             lastPage.computeIfAbsent(
                 List.of(folder, after), key -> store.page(folder, after, null));
-    for (Map.Entry<Partition, PartitionCompactor> compactor : compactors.entrySet()) {
-      CompactionReport report =
-          new CompactionReport(merged -> metrics.compacted.add(merged.inputs().size()));
-      try {
-        compactor.getValue().round(pages, report);
-      } catch (CancellationException e) {
-        return;
-      } catch (RuntimeException e) {
-        LOG.warn("Compaction of {} failed, and will be tried again", compactor.getKey(), e);
-      }
-      report
-          .leftAlone()
-          .forEach(
-              (key, why) -> {
-                if (why.cause() == CompactionReport.Cause.NOT_NOW) return;
-                LOG.warn("Compaction skipped {}: {}", Documents.quote(key), why.reason());
-                metrics.skippedFiles.increment();
-              });
-    }
+    compactors.forEach(
+        (partition, compactor) -> attempt(partition, report -> compactor.round(pages, report)));
   }
 
-  private void throttle(long bytes) {
+  /** Runs the compaction of a partition or a table, and tells of what it could not do. */
+  void attempt(Object subject, Consumer<CompactionReport> work) {
+    if (Thread.currentThread().isInterrupted()) return;
+    CompactionReport report =
+        new CompactionReport(merged -> metrics.compacted.add(merged.inputs().size()));
+    try {
+      work.accept(report);
+    } catch (CancellationException e) {
+      return;
+    } catch (RuntimeException e) {
+      LOG.warn("Compaction of {} failed, and will be tried again", subject, e);
+    }
+    report
+        .leftAlone()
+        .forEach(
+            (key, why) -> {
+              if (why.cause() == CompactionReport.Cause.NOT_NOW) return;
+              LOG.warn("Compaction skipped {}: {}", Documents.quote(key), why.reason());
+              metrics.skippedFiles.increment();
+            });
+  }
+
+  void throttle(long bytes) {
     threads.sleep(bytes * 1000 / settings.compactionRate);
     while (budget.exhausted()) threads.sleep(100);
   }

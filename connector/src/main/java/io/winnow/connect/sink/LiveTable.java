@@ -5,13 +5,16 @@ import static java.util.Objects.requireNonNull;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.format.Documents;
 import io.winnow.format.decode.InputSettings;
+import io.winnow.format.page.Node;
 import io.winnow.format.schema.SplitColumn;
 import io.winnow.format.schema.Struct;
+import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.UnmatchedPaths;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.shred.KeyHistory;
 import io.winnow.format.shred.RecentKeys;
 import io.winnow.format.write.SharedSchema;
+import io.winnow.lake.iceberg.write.IcebergTarget;
 import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
@@ -21,15 +24,19 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.LongSupplier;
 import java.util.function.UnaryOperator;
 import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A table that a task writes to. The task's thread calls only {@link #table} and {@link
- * #schemaFor}, which take no lock. The other methods wait for the store, and run on store threads.
+ * A table that a task writes to. The task's thread calls only {@link #table}, {@link #iceberg} and
+ * {@link #schemaFor}, which take no lock. The other methods wait for the store, and run on store
+ * threads.
  */
 final class LiveTable {
   private static final Logger LOG = LoggerFactory.getLogger(LiveTable.class);
@@ -43,6 +50,9 @@ final class LiveTable {
   private final TaskMetrics metrics;
   private final SchemaLog metadata;
   private final EngineFiles engineFiles;
+  private final @Nullable IcebergTarget iceberg;
+  private final LongSupplier recoveries;
+  private final AtomicLong recoveriesAtLoad = new AtomicLong();
   private final KeyHistory keyHistory = new RecentKeys();
 
   // Guarded by this.
@@ -52,19 +62,29 @@ final class LiveTable {
 
   LiveTable(
       Table table,
+      SchemaLog metadata,
+      @Nullable IcebergTarget iceberg,
       WriterSettings settings,
       InputSettings input,
       List<String> partitionFields,
       Executor threads,
+      LongSupplier recoveries,
       TaskMetrics metrics) {
+    this.recoveries = recoveries;
     this.table = table;
     this.settings = settings;
     this.input = input;
     this.partitionFields = partitionFields;
     this.threads = threads;
     this.metrics = metrics;
-    metadata = new SchemaLog(table);
+    this.metadata = metadata;
+    this.iceberg = iceberg;
     engineFiles = new EngineFiles(table, metadata);
+  }
+
+  /** Only for an Iceberg table. */
+  IcebergTarget iceberg() {
+    return requireNonNull(iceberg);
   }
 
   Table table() {
@@ -73,20 +93,24 @@ final class LiveTable {
 
   /**
    * The table's schema for a file in a folder. The folder's names are stored with the file's
-   * fields.
+   * fields, unless the file is an Iceberg table's.
    */
-  SharedSchema schemaFor(String folder, boolean hasSiblings) {
+  SharedSchema schemaFor(String folder, boolean hasSiblings, @Nullable IcebergFile file) {
     return new SharedSchema() {
       @Override
       public Struct update(UnaryOperator<Struct> change) {
         return LiveTable.this
             .update(
                 known ->
-                    known
+                    (file == null ? known.withFolder(folder) : known)
                         .withType(change.apply(known.type()))
-                        .withFolder(folder)
                         .withSiblings(hasSiblings))
             .type();
+      }
+
+      @Override
+      public Node identify(Struct type, Node columns) {
+        return file == null ? columns : file.identify(type, columns);
       }
 
       @Override
@@ -101,16 +125,28 @@ final class LiveTable {
     };
   }
 
-  void assumeNew() {
-    metadata.assumeNone();
+  /**
+   * What the table asked of its writers before a fence holds for all that is committed after it.
+   */
+  private void catchUpWithRecoveries() {
+    long now = recoveries.getAsLong();
+    if (now == recoveriesAtLoad.get()) return;
+    metadata.load();
+    recoveriesAtLoad.accumulateAndGet(now, Math::max);
   }
 
   TableSchema update(UnaryOperator<TableSchema> change) {
+    catchUpWithRecoveries();
     AtomicReference<Struct> before = new AtomicReference<>(Struct.EMPTY);
     TableSchema after =
         metadata
             .update(
                 known -> {
+                  if (iceberg == null && known.iceberg() != null)
+                    throw new SettingException(
+                        WriterSettings.TABLE_FORMAT.name(),
+                        table.url()
+                            + " is an Iceberg table, which cannot become a table of folders again");
                   before.set(known.type());
                   return change.apply(known);
                 })
@@ -128,10 +164,11 @@ final class LiveTable {
   /** Brings what engines read up to the table's schema, before a file that needs it is visible. */
   synchronized void beforeCommit(long now) {
     SchemaLog.Version version = metadata.update(known -> known);
-    engineFiles.follow(version);
+    if (iceberg == null) engineFiles.follow(version);
     if (version.number() != checkedVersion) warnOfSettings(version.schema());
     checkedVersion = version.number();
-    if (checkedAt != 0 && now - checkedAt > CHECK_ENGINE_FILES_MILLIS) engineFiles.check();
+    if (iceberg == null && checkedAt != 0 && now - checkedAt > CHECK_ENGINE_FILES_MILLIS)
+      engineFiles.check();
     if (checkedAt == 0 || now - checkedAt > CHECK_ENGINE_FILES_MILLIS) checkedAt = now;
   }
 
@@ -140,6 +177,7 @@ final class LiveTable {
     warnings.addAll(input.unmatchedIn(schema.type()));
     warnings.addAll(UnmatchedPaths.fields("partition.field.name", partitionFields, schema.type()));
     schema.partitions().stream()
+        .filter(names -> iceberg == null)
         .flatMap(List::stream)
         .filter(name -> !schema.partitionColumns().contains(name))
         .forEach(

@@ -20,6 +20,7 @@ import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A data file and its siblings. The task's thread fills it. Once its batch is sealed or dropped,
@@ -37,6 +38,7 @@ final class OpenFile {
   private final LiveTable table;
   private final String folder;
   private final String stem;
+  private final @Nullable IcebergFile iceberg;
   private final List<CommittedFile.PartitionValue> partitionValues;
   private final List<SiblingFiles.Kind> siblingKinds;
   private final MemoryBudget budget;
@@ -55,7 +57,7 @@ final class OpenFile {
   OpenFile(
       SinkSettings settings,
       LiveTable table,
-      String folder,
+      PlacedRow first,
       String name,
       List<CommittedFile.PartitionValue> partitionValues,
       List<SiblingFiles.Kind> siblingKinds,
@@ -63,11 +65,15 @@ final class OpenFile {
       MemoryBudget budget) {
     this.settings = settings;
     this.table = table;
-    this.folder = folder;
+    folder = first.folder();
+    iceberg = first.slot() == null ? null : new IcebergFile(table.iceberg(), first);
     this.partitionValues = partitionValues;
     this.siblingKinds = siblingKinds;
     this.budget = budget;
-    stem = table.table().folder() + (folder.isEmpty() ? "" : folder + "/") + name;
+    stem =
+        (iceberg == null ? table.table().folder() : iceberg.dataFolder())
+            + (folder.isEmpty() ? "" : folder + "/")
+            + name;
     Upload data =
         new Upload(
             table.table().store(), stem + settings.writer.pages.codec().extension() + ".parquet");
@@ -77,7 +83,8 @@ final class OpenFile {
             settings.partBytes,
             part -> queue.submit(part.array().length, () -> data.part(part.array(), part.size())));
     writer =
-        new FileWriter(settings.writer, table.schemaFor(folder, !siblingKinds.isEmpty()), stream);
+        new FileWriter(
+            settings.writer, table.schemaFor(folder, !siblingKinds.isEmpty(), iceberg), stream);
     keys = new RecordKeys(settings.keyBloom);
   }
 
@@ -99,6 +106,7 @@ final class OpenFile {
 
   /** Returns false if the row needs another file. */
   boolean write(PlacedRow row) {
+    if (iceberg != null && !iceberg.takes(row)) return false;
     List<AvroInput> siblings = row.siblings();
     for (int i = 0; i < siblings.size() && !siblingRows.isEmpty(); i++)
       if (!siblings.get(i).plan().equals(siblingRows.get(0).get(i).plan())) return false;
@@ -171,13 +179,20 @@ final class OpenFile {
             offsets(),
             new CommittedFile.Range(minTime, maxTime),
             partitionValues,
-            ColumnSummary.of(summary.footer()));
+            iceberg == null ? ColumnSummary.of(summary.footer()) : List.of());
+    PendingFile data = upload.finish();
     List<PendingFile> siblings =
         IntStream.range(0, siblingKinds.size())
             .mapToObj(kind -> uploadSibling(kind, labels))
             .toList();
     return new Finished(
-        new CommittedFile(table.table().name(), folder, upload.finish(), siblings, content, null),
+        new CommittedFile(
+            table.table().name(),
+            folder,
+            data,
+            siblings,
+            content,
+            iceberg == null ? null : iceberg.describe(data, summary.footer())),
         summary);
   }
 

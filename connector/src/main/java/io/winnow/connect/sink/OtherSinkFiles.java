@@ -55,7 +55,7 @@ final class OtherSinkFiles {
     String folder =
         settings.topicsDir + (settings.transforms ? "" : Folders.table(partition.topic()) + "/");
     SharedListings.DataFiles listed = listings.newestFiles(folder);
-    if (listed.folderIsEmpty()) tables.of(partition.topic()).assumeNew();
+
     NavigableSet<ObjectStore.Item> files = listed.of(partition);
     if (files.size() == SharedListings.NEWEST && SharedListings.start(files.first()) >= from)
       files = SharedListings.list(store, folder, from, MAX_AHEAD).of(partition);
@@ -69,10 +69,12 @@ final class OtherSinkFiles {
         ParquetFile file = new ParquetFile(store.source(item.key(), item.size()));
         if (file.fromWinnow() && firstStart && file.entries().containsKey(Origin.OFFSETS))
           throw logIsGone(partition, item);
-        if (file.fromWinnow()) continue;
+        String table =
+            StringUtils.substringBefore(item.key().substring(settings.topicsDir.length()), "/");
+        if (file.fromWinnow() || !tables.counts(table, item)) continue;
         Struct type = file.type();
         tables
-            .of(StringUtils.substringBefore(item.key().substring(settings.topicsDir.length()), "/"))
+            .of(table)
             .update(known -> known.withType(HotKeys.claim(known.type(), type, settings.writer)));
         if (ahead)
           taken.add(

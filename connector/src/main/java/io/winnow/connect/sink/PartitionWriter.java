@@ -45,6 +45,7 @@ final class PartitionWriter {
   private final Supplier<Committer> committers;
   private final BiFunction<Committer, Progress, BatchFiller> fillers;
   private final TaskMetrics metrics;
+  private final int maxUnpublished;
   private Committer committer;
   private State state = new Starting();
 
@@ -70,7 +71,9 @@ final class PartitionWriter {
       ConsumerControl consumer,
       Supplier<Committer> committers,
       BiFunction<Committer, Progress, BatchFiller> fillers,
+      int maxUnpublished,
       TaskMetrics metrics) {
+    this.maxUnpublished = maxUnpublished;
     this.partition = partition;
     this.consumer = consumer;
     this.committers = committers;
@@ -174,10 +177,12 @@ final class PartitionWriter {
       if (!writing.filler.hasOpenFiles()) passUnseenOffsets(now);
       deadline = writing.filler.deadline();
     }
+    Unpublished unpublished = committer.unpublished();
     boolean open =
         (state instanceof Writing || state instanceof Unplaced)
             && mayGoOn.getAsBoolean()
             && memoryLeft
+            && (unpublished == null || unpublished.count() < maxUnpublished)
             && committer.queue().waiting() < MAX_WAITING_JOBS;
     consumer.pause(!open);
     return open && isSettled() ? deadline : now;
@@ -237,20 +242,29 @@ final class PartitionWriter {
       commit();
     }
     long durable = durableOffset();
+    if (durable >= 0 && committer.unpublished() != null) return Math.min(consumed, visibleOffset());
     return Math.min(
         consumed,
         durable >= 0 ? durable : first >= 0 ? first : committer.mayPassRecords() ? consumed : -1);
   }
 
-  long durableOffset() {
+  /** The offset before which queries see every record, or -1. */
+  long visibleOffset() {
+    Unpublished unpublished = committer.unpublished();
+    return unpublished == null ? durableOffset() : unpublished.offset();
+  }
+
+  private long durableOffset() {
     Progress durable = committer.durable();
     return durable == null ? start.next() : durable.next();
   }
 
-  /** When the oldest record that is not committed arrived; Long.MAX_VALUE if there is none. */
+  /** When the oldest record that queries do not see arrived; Long.MAX_VALUE if there is none. */
   long waitingSince() {
+    Unpublished unpublished = committer.unpublished();
     return Math.min(
-        committer.waitingSince(),
+        Math.min(
+            committer.waitingSince(), unpublished == null ? Long.MAX_VALUE : unpublished.since()),
         state instanceof Writing writing ? writing.filler.waitingSince() : Long.MAX_VALUE);
   }
 

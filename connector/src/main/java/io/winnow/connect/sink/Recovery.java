@@ -15,25 +15,36 @@ import java.util.stream.Stream;
 final class Recovery {
   private final SinkSettings settings;
   private final ObjectStore store;
+  private final Tables tables;
   private final TopicIds topicIds;
   private final OtherSinkFiles otherSinkFiles;
   private boolean storeIsChecked;
 
   Recovery(
-      SinkSettings settings, ObjectStore store, TopicIds topicIds, OtherSinkFiles otherSinkFiles) {
+      SinkSettings settings,
+      ObjectStore store,
+      Tables tables,
+      TopicIds topicIds,
+      OtherSinkFiles otherSinkFiles) {
     this.settings = settings;
     this.store = store;
+    this.tables = tables;
     this.topicIds = topicIds;
     this.otherSinkFiles = otherSinkFiles;
   }
 
   Progress takeOver(Partition partition, CommitLog log, SharedListings listings) {
     checkStoreOnce();
-    return log.recover(
-        settings.name,
-        topicIds.of(partition.topic()),
-        settings.writer.iceberg,
-        listings::openUploads);
+    // This comes first, so that a folder which cannot become an Iceberg table stays as it is.
+    tables.expectedFor(partition.topic()).forEach(name -> tables.of(name).iceberg().open());
+    Progress progress =
+        log.recover(
+            settings.name,
+            topicIds.of(partition.topic()),
+            settings.writer.iceberg,
+            listings::openUploads);
+    tables.recovered();
+    return progress;
   }
 
   private synchronized void checkStoreOnce() {

@@ -12,7 +12,6 @@ import java.util.Map;
 import java.util.NavigableSet;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -26,8 +25,7 @@ final class SharedListings {
       Comparator.comparingLong(SharedListings::start).thenComparing(ObjectStore.Item::key);
 
   /** Some of the data files beneath a folder, by partition and in the order of their offsets. */
-  record DataFiles(
-      Map<Partition, NavigableSet<ObjectStore.Item>> byPartition, boolean folderIsEmpty) {
+  record DataFiles(Map<Partition, NavigableSet<ObjectStore.Item>> byPartition) {
     NavigableSet<ObjectStore.Item> of(Partition partition) {
       return byPartition.getOrDefault(partition, new TreeSet<>(BY_START));
     }
@@ -67,11 +65,10 @@ final class SharedListings {
   /** The newest files of each partition that start at an offset or later. */
   static DataFiles list(ObjectStore store, String folder, long from, int most) {
     Map<Partition, NavigableSet<ObjectStore.Item>> found = new HashMap<>();
-    AtomicBoolean empty = new AtomicBoolean(true);
+
     store.list(
         folder,
         item -> {
-          empty.set(false);
           FileName name = FileName.parse(item.key());
           if (name == null
               || name.sibling()
@@ -82,7 +79,7 @@ final class SharedListings {
           files.add(item);
           if (files.size() > most) files.pollFirst();
         });
-    return new DataFiles(found, empty.get());
+    return new DataFiles(found);
   }
 
   static long start(ObjectStore.Item item) {

@@ -6,6 +6,7 @@ import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.connect.partition.Folders;
 import io.winnow.format.settings.SettingException;
+import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.store.ObjectStore;
 import java.util.Collection;
 import java.util.Collections;
@@ -87,7 +88,7 @@ public final class Sink {
         writers.values().forEach(PartitionWriter::commit);
         settle(writers.values());
         throw e;
-      } catch (SettingException e) {
+      } catch (SettingException | IcebergException e) {
         throw new ConnectException(
             writer.partition() + " offset " + record.originalKafkaOffset() + ": " + e.getMessage(),
             e);
@@ -104,13 +105,14 @@ public final class Sink {
   }
 
   private void tick(long now) {
+    assembly.checkBackgroundWork();
     long next = Long.MAX_VALUE;
     long oldest = Long.MAX_VALUE;
     long offsets = 0;
     for (PartitionWriter writer : writers.values()) {
       next = Math.min(next, writer.tick(now, !budget.exhausted()));
       oldest = Math.min(oldest, writer.waitingSince());
-      offsets += writer.durableOffset();
+      offsets += writer.visibleOffset();
     }
     metrics.waitingSince(oldest);
     if (offsets != reportedOffsets && now >= reportAt) {

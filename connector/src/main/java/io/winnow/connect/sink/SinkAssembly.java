@@ -8,6 +8,8 @@ import io.winnow.connect.partition.Folders;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.RetryingStore;
@@ -19,6 +21,7 @@ import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.connect.sink.SinkTaskContext;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -41,6 +44,11 @@ final class SinkAssembly implements AutoCloseable {
   private final TopicIds topicIds;
   private final Recovery recovery;
   private final Compaction compaction;
+  private final RowPlacer placer;
+
+  // Only for Iceberg tables.
+  private final @Nullable IcebergCatalog catalog;
+  private final @Nullable Publication publication;
 
   SinkAssembly(
       SinkSettings settings,
@@ -66,23 +74,55 @@ final class SinkAssembly implements AutoCloseable {
               LOG.warn("Will try again: {}", failure.getMessage());
               threads.sleep(Backoff.millis(settings.backoffMillis, attempt));
             });
-    tables = new Tables(settings, folders.fieldPaths(), store, threads, metrics);
+    IcebergSettings iceberg = settings.iceberg;
+    catalog = iceberg == null ? null : new IcebergCatalog(iceberg, store);
+    tables = new Tables(settings, folders.fieldPaths(), store, catalog, threads, clock, metrics);
+    placer =
+        iceberg == null
+            ? RowPlacer.IN_FOLDERS
+            : new IcebergPlacer(settings, iceberg, tables, threads, clock);
     rows =
         new Rows(
             settings,
             new Surroundings(
                 threads,
                 clock,
-                topic -> tables.of(topic).update(known -> known).type(),
+                topic ->
+                    tables
+                        .of(
+                            iceberg != null && iceberg.tables.size() == 1
+                                ? iceberg.nameOf(iceberg.tables.get(0))
+                                : topic)
+                        .update(known -> known)
+                        .type(),
                 metrics::foundUnknownFields));
     badRecords = new BadRecords(settings, context.errantRecordReporter(), metrics);
     trial = new SettingsTrial(settings, store);
     topicIds = new TopicIds(settings.raw);
     recovery =
         new Recovery(
-            settings, store, topicIds, new OtherSinkFiles(settings, store, tables, metrics));
+            settings,
+            store,
+            tables,
+            topicIds,
+            new OtherSinkFiles(settings, store, tables, metrics));
     compaction = new Compaction(settings, store, threads, budget, metrics);
     compaction.start();
+    publication = catalog == null ? null : startPublishing(catalog);
+  }
+
+  private Publication startPublishing(IcebergCatalog to) {
+    IcebergUpkeep upkeep = new IcebergUpkeep(settings, to, tables, compaction, clock);
+    Publication started = new Publication(settings, to, upkeep, clock, metrics);
+    started.start(threads);
+    upkeep.start(threads);
+    return started;
+  }
+
+  /** Throws if work that no partition waits for has failed for good. */
+  void checkBackgroundWork() {
+    RuntimeException failure = publication == null ? null : publication.failure();
+    if (failure != null) throw failure;
   }
 
   /** Writers for partitions that were assigned together, and so share their listings. */
@@ -103,6 +143,7 @@ final class SinkAssembly implements AutoCloseable {
               new ConsumerControl(context, assigned),
               () -> committer(partition, fresh.next()),
               this::filler,
+              IcebergSettings.MAX_UNPUBLISHED.get(settings.raw),
               metrics));
     }
     return writers;
@@ -110,6 +151,7 @@ final class SinkAssembly implements AutoCloseable {
 
   void revoke(Partition partition) {
     compaction.revoke(partition);
+    if (publication != null) publication.revoke(partition);
   }
 
   private Committer committer(Partition partition, SharedListings listings) {
@@ -121,7 +163,7 @@ final class SinkAssembly implements AutoCloseable {
         listings,
         new CommitFollowers(metrics, compaction, settings.keptEntries),
         trial,
-        settings.topicsDir + Folders.table(partition.topic()) + "/",
+        publication == null ? null : publication.follow(partition),
         clock);
   }
 
@@ -130,19 +172,21 @@ final class SinkAssembly implements AutoCloseable {
         (first, name) ->
             new OpenFile(
                 settings,
-                tables.of(first.record().topic()),
-                first.place().folder(),
+                tables.of(first.table()),
+                first,
                 name,
                 folders.values(first.record(), first.row().value(), first.place()),
                 rows.siblingKinds(),
                 committer.queue(),
                 budget);
-    return new BatchFiller(settings, rows, folders, badRecords, trial, opener, committer, start);
+    return new BatchFiller(
+        settings, rows, folders, placer, badRecords, trial, opener, committer, start);
   }
 
   @Override
   public void close() {
     topicIds.close();
+    if (catalog != null) catalog.close();
     store.close();
   }
 }

@@ -13,8 +13,11 @@ import org.apache.commons.lang3.concurrent.BasicThreadFactory;
 
 /** A task's real threads. */
 public final class ThreadPools implements TaskThreads {
+  /** One publishes while another compacts. */
+  private static final int ROUND_THREADS = 2;
+
   private final ExecutorService storeThreads;
-  private final ScheduledExecutorService roundThread;
+  private final ScheduledExecutorService roundThreads;
 
   public ThreadPools(SinkSettings settings) {
     ThreadFactory factory =
@@ -24,7 +27,7 @@ public final class ThreadPools implements TaskThreads {
                 "winnow-" + settings.name.replace("%", "%%") + "-" + settings.task + "-%d")
             .build();
     storeThreads = Executors.newFixedThreadPool(settings.threads, factory);
-    roundThread = Executors.newSingleThreadScheduledExecutor(factory);
+    roundThreads = Executors.newScheduledThreadPool(ROUND_THREADS, factory);
   }
 
   @Override
@@ -35,7 +38,7 @@ public final class ThreadPools implements TaskThreads {
   @Override
   @SuppressWarnings("FutureReturnValueIgnored") // A round reports its own failures.
   public void repeat(Runnable round, long pauseMillis) {
-    roundThread.scheduleWithFixedDelay(round, pauseMillis, pauseMillis, TimeUnit.MILLISECONDS);
+    roundThreads.scheduleWithFixedDelay(round, pauseMillis, pauseMillis, TimeUnit.MILLISECONDS);
   }
 
   @Override
@@ -54,7 +57,7 @@ public final class ThreadPools implements TaskThreads {
 
   @Override
   public void close() {
-    roundThread.shutdownNow();
+    roundThreads.shutdownNow();
     storeThreads.shutdownNow();
   }
 }

@@ -2,8 +2,10 @@ package io.winnow.connect.simulation;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
+import java.lang.reflect.Method;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
@@ -12,6 +14,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import javax.tools.ToolProvider;
+import org.apache.commons.lang3.StringUtils;
 
 /** The lake and the connector with one rule taken out of its source, compiled and loaded apart. */
 record Mutant(String rule, String file, String code, String replacement, int firstSeed) {
@@ -29,7 +32,29 @@ record Mutant(String rule, String file, String code, String replacement, int fir
     return rule;
   }
 
-  URLClassLoader load(Path folder) throws IOException {
+  /** Requires a simulation to fail at one of so many seeds. */
+  void expectFailure(Class<?> simulation, int seeds, Path folder)
+      throws IOException, ReflectiveOperationException {
+    try (URLClassLoader loader = load(folder)) {
+      Method run = loader.loadClass(simulation.getName()).getMethod("run", int.class, int.class);
+      assertThatThrownBy(
+              () -> {
+                for (int seed = 0; seed < seeds; seed++) run.invoke(null, firstSeed + seed, -1);
+              })
+          .cause()
+          .isInstanceOf(AssertionError.class)
+          .satisfies(
+              failure ->
+                  System.out.println(
+                      "Unless "
+                          + rule
+                          + ": "
+                          + StringUtils.abbreviate(
+                              StringUtils.normalizeSpace(failure.getMessage()), 160)));
+    }
+  }
+
+  private URLClassLoader load(Path folder) throws IOException {
     Path home = Path.of(System.getProperty("winnow.home"));
     String source =
         Files.readString(

@@ -106,7 +106,7 @@ final class Scheduler {
   private final double faults;
   private final double stalls;
   private final int longestStall;
-  private final Pattern focus;
+  private Pattern focus;
   private final List<Actor> actors = new ArrayList<>();
   private final List<Supplier<Object>> late = new ArrayList<>();
   private final Semaphore finished = new Semaphore(0);
@@ -127,6 +127,11 @@ final class Scheduler {
     stalls = 0.01 + random.nextInt(3) * 0.025;
     longestStall = 30 << random.nextInt(3);
     focus = random.nextInt(3) == 0 ? null : FOCUSES.get(random.nextInt(FOCUSES.size()));
+  }
+
+  /** Makes stalls likely at the calls that match, in place of those that the seed chose. */
+  void favour(String calls) {
+    focus = Pattern.compile(calls);
   }
 
   private static void land(Supplier<Object> write) {

@@ -2,7 +2,6 @@ package io.winnow.connect.simulation;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.winnow.format.Fixtures;
 import io.winnow.format.schema.Sidecar;
@@ -13,8 +12,6 @@ import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.views.EngineFiles;
-import java.lang.reflect.Method;
-import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.HashSet;
@@ -25,7 +22,6 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericRecordBuilder;
-import org.apache.commons.lang3.StringUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -168,25 +164,7 @@ class SimulationTest {
   @ParameterizedTest
   @MethodSource("mutants")
   void theSimulationFailsWithoutTheRule(Mutant mutant, @TempDir Path folder) throws Exception {
-    try (URLClassLoader loader = mutant.load(folder)) {
-      Method run =
-          loader.loadClass(Simulation.class.getName()).getMethod("run", int.class, int.class);
-      assertThatThrownBy(
-              () -> {
-                for (int seed = 0; seed < MUTANT_SEEDS; seed++)
-                  run.invoke(null, mutant.firstSeed() + seed, -1);
-              })
-          .cause()
-          .isInstanceOf(AssertionError.class)
-          .satisfies(
-              failure ->
-                  System.out.println(
-                      "Unless "
-                          + mutant
-                          + ": "
-                          + StringUtils.abbreviate(
-                              StringUtils.normalizeSpace(failure.getMessage()), 160)));
-    }
+    mutant.expectFailure(Simulation.class, MUTANT_SEEDS, folder);
   }
 
   @Test

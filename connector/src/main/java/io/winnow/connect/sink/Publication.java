@@ -1,0 +1,193 @@
+package io.winnow.connect.sink;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.metrics.TaskMetrics;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergException;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.publish.CatalogViews;
+import io.winnow.lake.iceberg.publish.Publisher;
+import io.winnow.lake.iceberg.publish.Receipt;
+import io.winnow.lake.store.Backoff;
+import io.winnow.lake.store.ObjectStore;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.function.LongSupplier;
+import java.util.stream.Collectors;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.kafka.connect.errors.ConnectException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A task's part in publishing commits to Iceberg tables. Any thread may call it, and one runs the
+ * rounds.
+ *
+ * <p>A topic's logs are published by the task that holds its partition 0. Where topics may share
+ * tables, task 0 publishes them all. A task whose commits have waited too long does it itself.
+ */
+final class Publication {
+  private static final Logger LOG = LoggerFactory.getLogger(Publication.class);
+  private static final String ALL_TOPICS = "";
+  private static final int OVERDUE_INTERVALS = 3;
+  private static final long LEAST_OVERDUE_MILLIS = 20_000;
+
+  /** After a quiet time, a commit waits this long for those of other partitions. */
+  private static final long GATHER_MILLIS = 2000;
+
+  /** When a topic was last published. */
+  private static final class Turn {
+    long interval = Long.MIN_VALUE;
+    boolean madeSnapshot;
+    long notBefore;
+    int failures;
+  }
+
+  private final SinkSettings settings;
+  private final ObjectStore store;
+  private final LongSupplier clock;
+  private final TaskMetrics metrics;
+  private final IcebergUpkeep upkeep;
+  private final boolean sharesTables;
+  private final Map<Partition, Unpublished> partitions = new ConcurrentSkipListMap<>();
+  private final Map<String, Receipt> receipts = new ConcurrentHashMap<>();
+  private volatile @Nullable RuntimeException failure;
+
+  // The rounds' thread only.
+  private final Publisher publisher;
+  private final Map<String, Turn> turns = new HashMap<>();
+  private final List<TableName> published = new ArrayList<>();
+  private long askAt;
+
+  Publication(
+      SinkSettings settings,
+      IcebergCatalog catalog,
+      IcebergUpkeep upkeep,
+      LongSupplier clock,
+      TaskMetrics metrics) {
+    this.settings = settings;
+    this.upkeep = upkeep;
+    this.clock = clock;
+    this.metrics = metrics;
+    store = catalog.io().store();
+    sharesTables = settings.transforms || requireNonNull(settings.iceberg).routes();
+    CatalogViews views = new CatalogViews(catalog);
+    publisher =
+        new Publisher(
+            settings.topicsDir,
+            settings.name,
+            catalog,
+            (name, table) -> {
+              published.add(name);
+              return views.keepCurrent(name, table);
+            });
+  }
+
+  void start(TaskThreads threads) {
+    threads.repeat(this::round, Math.max(10, Math.min(250, settings.publishMillis / 20)));
+  }
+
+  /** Replaces what an earlier committer of the partition had. */
+  Unpublished follow(Partition partition) {
+    Unpublished unpublished =
+        new Unpublished(() -> receipts.getOrDefault(partition.topic(), Receipt.NONE));
+    partitions.put(partition, unpublished);
+    return unpublished;
+  }
+
+  void revoke(Partition partition) {
+    partitions.remove(partition);
+  }
+
+  /** What has stopped publishing for good. */
+  @Nullable RuntimeException failure() {
+    return failure;
+  }
+
+  private String scopeOf(Partition partition) {
+    return sharesTables ? ALL_TOPICS : partition.topic();
+  }
+
+  private boolean owns(String scope) {
+    return sharesTables
+        ? settings.task.equals("0")
+        : partitions.containsKey(new Partition(scope, 0));
+  }
+
+  private void round() {
+    long now = clock.getAsLong();
+    Map<String, Long> waitingSince =
+        new TreeMap<>(sharesTables ? Map.of(ALL_TOPICS, Long.MAX_VALUE) : Map.of());
+    partitions.forEach(
+        (partition, waiting) -> waitingSince.merge(scopeOf(partition), waiting.since(), Math::min));
+    turns.keySet().retainAll(waitingSince.keySet());
+    upkeep.keepOnly(waitingSince.keySet().stream().filter(this::owns).collect(Collectors.toSet()));
+    try {
+      askForReceipts(now);
+      waitingSince.forEach(
+          (scope, since) -> {
+            Turn turn = turns.computeIfAbsent(scope, name -> new Turn());
+            if (failure == null && isDue(scope, turn, now - since, now)) publish(scope, turn, now);
+          });
+    } catch (CancellationException e) {
+      LOG.debug("A round of publishing was interrupted", e);
+    } catch (RuntimeException | Error e) {
+      failure = new ConnectException("commits cannot be published: " + e.getMessage(), e);
+    }
+  }
+
+  /** The number of the interval. Each begins a little after the partitions' scheduled commits. */
+  private long interval(long now) {
+    return Math.floorDiv(
+        now - Math.min(settings.publishMillis / 4, 15_000), settings.publishMillis);
+  }
+
+  private boolean isDue(String scope, Turn turn, long waited, long now) {
+    if (now < turn.notBefore) return false;
+    if (!owns(scope))
+      return interval(now) > turn.interval
+          && waited > Math.max(OVERDUE_INTERVALS * settings.publishMillis, LEAST_OVERDUE_MILLIS);
+    return interval(now) > turn.interval || (!turn.madeSnapshot && waited > GATHER_MILLIS);
+  }
+
+  private void publish(String scope, Turn turn, long now) {
+    published.clear();
+    try {
+      publisher.publish(scope, receipts::put);
+      turn.interval = interval(now);
+      turn.madeSnapshot = !published.isEmpty();
+      turn.notBefore =
+          turn.madeSnapshot ? 0 : now + Math.min(GATHER_MILLIS, settings.publishMillis / 4);
+      turn.failures = 0;
+    } catch (RuntimeException e) {
+      if (ExceptionUtils.indexOfType(e, CancellationException.class) >= 0)
+        throw new CancellationException("interrupted");
+      if (!IcebergException.mayPass(e)) throw e;
+      metrics.retries.increment();
+      LOG.warn("Will try to publish again: {}", e.toString());
+      turn.notBefore = now + Backoff.millis(settings.backoffMillis, turn.failures++);
+    }
+    published.forEach(table -> upkeep.published(scope, table));
+  }
+
+  private void askForReceipts(long now) {
+    if (now < askAt) return;
+    askAt = now + Math.min(settings.publishMillis / 10, 2000);
+    partitions.entrySet().stream()
+        .filter(partition -> partition.getValue().count() > 0)
+        .map(partition -> partition.getKey().topic())
+        .distinct()
+        .toList()
+        .forEach(topic -> receipts.put(topic, Receipt.load(store, settings.topicsDir, topic)));
+  }
+}

@@ -1,0 +1,76 @@
+package io.winnow.connect.sink;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.lake.commit.Progress;
+import io.winnow.lake.commit.Publishing;
+import io.winnow.lake.iceberg.publish.Receipt;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A partition's commits that are not known to be in their Iceberg tables. Safe for several threads.
+ */
+final class Unpublished {
+  /** The offset that is in the tables once an entry is published, and when that entry was noted. */
+  private record Waiting(long offset, long since) {}
+
+  private final Supplier<Receipt> receipts;
+  private final NavigableMap<Long, Waiting> byEntry = new TreeMap<>();
+  private @Nullable Publishing known;
+
+  Unpublished(Supplier<Receipt> receipts) {
+    this.receipts = receipts;
+  }
+
+  /** Notes what the log holds after a recovery or a commit. */
+  synchronized void add(Progress progress, long now) {
+    Publishing publishing = requireNonNull(progress.publishing());
+    if (known == null || known.offset() < 0) known = publishing;
+    byEntry.merge(
+        publishing.entry(),
+        new Waiting(progress.next(), now),
+        (old, fresh) -> new Waiting(fresh.offset, old.since));
+  }
+
+  private @Nullable Publishing current() {
+    if (known == null) return null;
+    long through = receipts.get().through(known);
+    NavigableMap<Long, Waiting> done = byEntry.headMap(through, true);
+    if (!done.isEmpty() || through > known.published())
+      known =
+          known.reached(
+              through, done.isEmpty() ? known.offset() : done.lastEntry().getValue().offset);
+    done.clear();
+    return known;
+  }
+
+  /**
+   * The progress for a commit whose files begin at an offset, with what is known to be published.
+   */
+  synchronized Progress recordedIn(Progress progress, long firstOffset) {
+    Publishing now = requireNonNull(current());
+    return progress.withPublishing(
+        requireNonNull(progress.publishing())
+            .reached(now.published(), now.offset() < 0 ? firstOffset : now.offset()));
+  }
+
+  /** The offset before which all records are in their tables, or -1. */
+  synchronized long offset() {
+    Publishing now = current();
+    return now == null ? -1 : now.offset();
+  }
+
+  /** About how many commits wait. Each has two entries. */
+  synchronized long count() {
+    Publishing now = current();
+    return now == null || byEntry.isEmpty() ? 0 : (byEntry.lastKey() - now.published() + 1) / 2;
+  }
+
+  /** When the oldest was noted; Long.MAX_VALUE if none waits. */
+  synchronized long since() {
+    return count() == 0 ? Long.MAX_VALUE : byEntry.firstEntry().getValue().since;
+  }
+}

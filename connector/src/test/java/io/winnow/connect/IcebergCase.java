@@ -1,0 +1,111 @@
+package io.winnow.connect;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import io.winnow.format.Documents;
+import io.winnow.format.Fixtures;
+import io.winnow.format.read.Filter;
+import io.winnow.format.read.Selection;
+import io.winnow.lake.compact.CompactionReport;
+import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.catalog.OtherEngine;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.read.IcebergContents;
+import io.winnow.lake.iceberg.read.TableOpener;
+import io.winnow.lake.iceberg.upkeep.IcebergCompactor;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableScan;
+import io.winnow.lake.verify.Verifier;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
+import org.apache.commons.lang3.function.Failable;
+import org.apache.iceberg.BaseTable;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+
+/** What tests of Iceberg tables share. Records are JSON unless a test says otherwise. */
+abstract class IcebergCase extends SinkCase {
+  static final String ICEBERG = "table.format=iceberg";
+  static final String JSON = "value.format=json";
+  static final String OFTEN = "iceberg.control.commit.interval-ms=200";
+
+  private long next;
+
+  BaseTable iceberg() {
+    return OtherEngine.table(store, "topics/events/");
+  }
+
+  /** Single quotes stand for double ones. */
+  void send(String... json) {
+    for (String value : json)
+      worker.produce(record(0, next++, value.replace('\'', '"').getBytes(UTF_8), 0));
+  }
+
+  /** Lands all that has been sent, with a task of its own. */
+  void land(String... settings) {
+    worker
+        .start(Stream.concat(Stream.of(ICEBERG, OFTEN), Stream.of(settings)).toArray(String[]::new))
+        .drain();
+    worker.close();
+  }
+
+  Table opened() {
+    return TableOpener.linked(table, new IcebergCatalog(new IcebergSettings(Map.of()), store));
+  }
+
+  /** What Winnow's reader gives. */
+  List<Object> cat() {
+    return Fixtures.plain(new TableScan(opened(), Selection.ALL, Filter.none()));
+  }
+
+  Verifier.Report verify() {
+    return new Verifier(opened(), 0L).run();
+  }
+
+  static List<Object> parsed(String... json) {
+    return Stream.of(json)
+        .map(
+            text ->
+                Failable.get(
+                    () ->
+                        Documents.JSON
+                            .readerFor(Object.class)
+                            .with(DeserializationFeature.USE_LONG_FOR_INTS)
+                            .<Object>readValue(text.replace('\'', '"'))))
+        .toList();
+  }
+
+  /** Makes the table as an engine would. */
+  void create(Schema schema, PartitionSpec spec) {
+    new IcebergCatalog(new IcebergSettings(Map.of()), store)
+        .begin(new TableName("", "topics/events/"), table.url(), schema, spec, Map.of(), false)
+        .commitTransaction();
+  }
+
+  static List<DataFile> dataFiles(BaseTable table) {
+    return StreamSupport.stream(
+            table.newScan().includeColumnStats().planFiles().spliterator(), false)
+        .map(FileScanTask::file)
+        .toList();
+  }
+
+  CompactionReport compact(Runnable meanwhile) {
+    IcebergContents contents = (IcebergContents) opened().contents();
+    CompactionReport report = new CompactionReport(merged -> {});
+    new IcebergCompactor(
+            contents.catalog(),
+            contents.name(),
+            CompactionSettings.of(Fixtures.config(ICEBERG)),
+            report,
+            bytes -> meanwhile.run())
+        .run(contents.table(), files -> files, false);
+    return report;
+  }
+}

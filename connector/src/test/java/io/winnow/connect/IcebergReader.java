@@ -1,0 +1,108 @@
+package io.winnow.connect;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.time.OffsetDateTime;
+import java.time.temporal.Temporal;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.data.IcebergGenerics;
+import org.apache.iceberg.data.InternalRecordWrapper;
+import org.apache.iceberg.data.Record;
+import org.apache.iceberg.data.parquet.GenericParquetReaders;
+import org.apache.iceberg.expressions.Evaluator;
+import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.mapping.NameMappingParser;
+import org.apache.iceberg.parquet.Parquet;
+import org.apache.iceberg.util.ByteBuffers;
+
+/** Reads a table with Iceberg's own Java reader, as maps, lists and scalars. */
+public final class IcebergReader {
+  private IcebergReader() {}
+
+  public static List<Object> rows(Table table) {
+    return rows(table, Expressions.alwaysTrue());
+  }
+
+  public static List<Object> rows(Table table, Expression filter) {
+    List<Object> rows = new ArrayList<>();
+    String mapping = table.properties().get(TableProperties.DEFAULT_NAME_MAPPING);
+    try (CloseableIterable<Record> records =
+        mapping == null
+            ? IcebergGenerics.read(table).where(filter).build()
+            : mapped(table, filter, mapping)) {
+      records.forEach(record -> rows.add(plain(record)));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return rows;
+  }
+
+  /**
+   * IcebergGenerics takes no notice of a name mapping, so this gives it to the same file reader.
+   */
+  private static CloseableIterable<Record> mapped(Table table, Expression filter, String mapping) {
+    Evaluator matching = new Evaluator(table.schema().asStruct(), filter);
+    return CloseableIterable.filter(
+        CloseableIterable.concat(
+            CloseableIterable.transform(
+                table.newScan().filter(filter).planFiles(),
+                task ->
+                    Parquet.read(table.io().newInputFile(task.file()))
+                        .project(table.schema())
+                        .filter(filter)
+                        .withNameMapping(NameMappingParser.fromJson(mapping))
+                        .createReaderFunc(
+                            file -> GenericParquetReaders.buildReader(table.schema(), file))
+                        .<Record>build())),
+        record -> matching.eval(new InternalRecordWrapper(table.schema().asStruct()).wrap(record)));
+  }
+
+  public static List<Object> column(Table table, String name) {
+    return rows(table).stream().<Object>map(row -> ((Map<?, ?>) row).get(name)).toList();
+  }
+
+  /** Rows of the copy layout without their sidecars, at any depth. */
+  public static Object withoutSidecars(Object value) {
+    if (value instanceof List<?> list)
+      return list.stream().map(IcebergReader::withoutSidecars).toList();
+    if (!(value instanceof Map<?, ?> map)) return value;
+    Map<Object, Object> kept = new LinkedHashMap<>();
+    map.forEach(
+        (key, item) -> {
+          String name = key.toString();
+          if (!name.contains("__") || !map.containsKey(StringUtils.substringBefore(name, "__")))
+            kept.put(key, withoutSidecars(item));
+        });
+    return kept;
+  }
+
+  private static Object plain(Object value) {
+    Map<Object, Object> object = new LinkedHashMap<>();
+    if (value instanceof Record record) {
+      for (int i = 0; i < record.size(); i++)
+        object.put(record.struct().fields().get(i).name(), plain(record.get(i)));
+      return object;
+    }
+    if (value instanceof Map<?, ?> map) {
+      map.forEach((key, item) -> object.put(key, plain(item)));
+      return object;
+    }
+    if (value instanceof List<?> list) return list.stream().map(IcebergReader::plain).toList();
+    if (value instanceof ByteBuffer bytes) return plain(ByteBuffers.toByteArray(bytes));
+    if (value instanceof byte[] bytes) return Base64.getEncoder().encodeToString(bytes);
+    if (value instanceof OffsetDateTime time) return time.toInstant().toString();
+    if (value instanceof Temporal || value instanceof UUID) return value.toString();
+    return value instanceof Integer number ? (Object) number.longValue() : value;
+  }
+}

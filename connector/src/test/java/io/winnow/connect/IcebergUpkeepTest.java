@@ -1,0 +1,137 @@
+package io.winnow.connect;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.winnow.format.Fixtures;
+import io.winnow.lake.Lander;
+import io.winnow.lake.iceberg.catalog.OtherEngine;
+import io.winnow.lake.store.Backoff;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.commons.lang3.ArrayUtils;
+import org.apache.iceberg.BaseTable;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.types.Types;
+import org.apache.iceberg.types.Types.NestedField;
+import org.assertj.core.util.IterableUtil;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class IcebergUpkeepTest extends IcebergCase {
+  private static final String[] BUSY = {
+    ICEBERG, OFTEN, BYTES, "flush.size=1", "compaction.interval.ms=100", "iceberg.snapshots.kept=2"
+  };
+
+  private void landThreePartitions() {
+    for (int id = 0; id < 12; id++) worker.produce(numbered(id % 3, id / 3, id));
+    land(BYTES, "flush.size=2", "iceberg.tables.default-partition-by=kind");
+  }
+
+  @Test
+  void compactionJoinsTopicPartitionsInOneSnapshot() {
+    landThreePartitions();
+    long before = iceberg().currentSnapshot().snapshotId();
+    assertThat(compact(() -> {}).merges()).hasSize(2);
+    assertThat(iceberg().currentSnapshot().parentId()).isEqualTo(before);
+    assertThat(iceberg().currentSnapshot().operation()).isEqualTo("replace");
+    assertThat(dataFiles(iceberg())).hasSize(2);
+    assertThat(IcebergReader.column(iceberg(), "id"))
+        .containsExactlyInAnyOrderElementsOf(Lander.upTo(12));
+    assertThat(IcebergReader.rows(iceberg(), Expressions.equal("id", 11L))).hasSize(1);
+    assertThat(verify().problems()).isEmpty();
+  }
+
+  /** Deletes the first row of a file of the partition a, as an engine does, and returns its id. */
+  private long deleteARow() {
+    BaseTable engine = iceberg();
+    DataFile file =
+        dataFiles(engine).stream()
+            .filter(one -> one.location().contains("kind=a"))
+            .findFirst()
+            .orElseThrow();
+    OtherEngine.deleteFirstRow(engine, file.location(), engine.spec(), file.partition());
+    return (Long)
+        ((Map<?, ?>)
+                Fixtures.read(store.get(file.location().substring("s3://memory/".length()))).get(0))
+            .get("id");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aDeletedRowNeverComesBack(boolean duringTheMerge) {
+    landThreePartitions();
+    List<Long> deleted = new ArrayList<>(duringTheMerge ? List.of() : List.of(deleteARow()));
+    compact(
+        () -> {
+          if (deleted.isEmpty()) deleted.add(deleteARow());
+        });
+    List<Long> expected = Lander.upTo(12).stream().filter(id -> !deleted.contains(id)).toList();
+    assertThat(IcebergReader.column(iceberg(), "id"))
+        .hasSize(11)
+        .containsExactlyInAnyOrderElementsOf(expected);
+    assertThat(Lander.ids(opened())).isEqualTo(expected);
+    assertThat(dataFiles(iceberg()))
+        .filteredOn(file -> file.location().contains("kind=b"))
+        .hasSize(1);
+  }
+
+  private void landOneByOne(int records, String... settings) {
+    produce(0, 1);
+    worker.start(settings);
+    for (int i = 0; i < records; i++) {
+      produce(i, i + 1);
+      worker.drain();
+    }
+  }
+
+  @Test
+  void aTableThatWinnowMadeKeepsOnlyWhatItsSnapshotsNeed() {
+    landOneByOne(
+        12,
+        ArrayUtils.add(
+            BUSY, "iceberg.tables.auto-create-props.write.metadata.previous-versions-max=3"));
+    worker.pollUntil(
+        () ->
+            worker.clock.addAndGet(1000) > 0
+                && dataFiles(iceberg()).size() == 1
+                && IterableUtil.sizeOf(iceberg().snapshots()) <= 3);
+    Backoff.sleep(300);
+    worker.close();
+    Set<String> needed = new HashSet<>();
+    for (Snapshot snapshot : iceberg().snapshots())
+      iceberg()
+          .newScan()
+          .useSnapshot(snapshot.snapshotId())
+          .planFiles()
+          .forEach(task -> needed.add(task.file().location()));
+    assertThat(store.list("topics/events/data/"))
+        .extracting(item -> store.url(item.key()))
+        .containsExactlyInAnyOrderElementsOf(needed);
+    assertThat(store.list("topics/events/metadata/"))
+        .filteredOn(item -> item.key().endsWith(".metadata.json"))
+        .hasSize(4);
+    assertThat(IcebergReader.column(iceberg(), "id"))
+        .containsExactlyInAnyOrderElementsOf(Lander.upTo(12));
+  }
+
+  @Test
+  void anotherTableIsLookedAfterOnlyOnRequest() {
+    create(
+        new Schema(NestedField.optional(1, "id", Types.LongType.get())),
+        PartitionSpec.unpartitioned());
+    landOneByOne(12, BUSY);
+    assertThat(iceberg().snapshots()).hasSize(12);
+    assertThat(dataFiles(iceberg())).hasSize(12);
+    worker
+        .start(ArrayUtils.add(BUSY, "iceberg.upkeep=on"))
+        .pollUntil(() -> worker.clock.addAndGet(1000) > 0 && dataFiles(iceberg()).size() == 1);
+  }
+}
