@@ -36,7 +36,12 @@ public final class Bench implements Callable<Integer> {
           Map.entry("compact", CompactBench::run),
           Map.entry("faults", FaultsBench::run),
           Map.entry("memory", MemoryBench::run),
-          Map.entry("scale", options -> new ScaleBench(options).run()),
+          Map.entry(
+              "scale",
+              options ->
+                  options.settings().iceberg
+                      ? new IcebergScaleBench(options).run()
+                      : new ScaleBench(options).run()),
           Map.entry("ingest", IngestBench::run));
 
   private interface Benchmark {

@@ -1,5 +1,7 @@
 package io.winnow.bench;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.EnumNames;
 import io.winnow.format.avro.AvroFiles;
@@ -7,15 +9,18 @@ import io.winnow.integration.stack.Child;
 import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Registry;
 import io.winnow.integration.stack.Relay;
+import io.winnow.integration.stack.RestCatalogServer;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.compact.Compactor;
+import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.verify.Verifier;
 import java.io.IOException;
 import java.sql.SQLException;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -26,10 +31,12 @@ import org.apache.avro.Schema;
 import org.apache.avro.SchemaBuilder;
 import org.apache.avro.generic.GenericRecordBuilder;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Two workers land and compact a live topic under wall-clock rotation while faults strike. DuckDB
- * counts the result.
+ * counts the result. An Iceberg table is in a REST catalog, which has outages too, and Iceberg's
+ * reader queries it all the while.
  */
 final class FaultsBench {
   private static final int PARTITIONS = 4;
@@ -52,18 +59,32 @@ final class FaultsBench {
     KILL,
     STALL,
     REBALANCE,
-    OUTAGE
+    OUTAGE,
+    CATALOG_OUTAGE
   }
 
   private final LocalStack stack;
+  private final @Nullable Relay catalog;
+
+  /** The settings that reach the store and the catalog past the relays. */
+  private final Map<String, String> direct;
+
   private final Relay store;
   private final Map<String, String> config;
   private final LocalStack.Worker[] workers;
   private final Random random = new Random(1);
   private volatile boolean producing = true;
 
-  private FaultsBench(Options options, LocalStack stack, Relay store) throws IOException {
+  private FaultsBench(
+      Options options,
+      LocalStack stack,
+      Relay store,
+      @Nullable Relay catalog,
+      Map<String, String> direct)
+      throws IOException {
     this.stack = stack;
+    this.catalog = catalog;
+    this.direct = direct;
     this.store = store;
     workers = new LocalStack.Worker[] {worker(stack), worker(stack)};
     config = stack.connector(NAME);
@@ -86,6 +107,7 @@ final class FaultsBench {
             "1500",
             "consumer.override.partition.assignment.strategy",
             COOPERATIVE));
+    if (catalog != null) config.putAll(RestCatalogServer.settings(catalog.port()));
   }
 
   private static LocalStack.Worker worker(LocalStack stack) throws IOException {
@@ -109,7 +131,14 @@ final class FaultsBench {
   static ObjectNode run(Options options) throws Exception {
     try (LocalStack stack = new LocalStack();
         Relay store = new Relay(stack.s3.port())) {
-      return new FaultsBench(options, stack, store).strike(options);
+      Map<String, String> direct = new HashMap<>(S3Server.settings(stack.s3.port()));
+      if (!options.settings().iceberg)
+        return new FaultsBench(options, stack, store, null, direct).strike(options);
+      try (RestCatalogServer server = new RestCatalogServer(stack.folder(), stack.s3.port());
+          Relay catalog = new Relay(server.port())) {
+        direct.putAll(RestCatalogServer.settings(server.port()));
+        return new FaultsBench(options, stack, store, catalog, direct).strike(options);
+      }
     }
   }
 
@@ -119,17 +148,21 @@ final class FaultsBench {
     CompletableFuture<Long> produced = CompletableFuture.supplyAsync(this::produce);
     workers[0].rest().put(NAME, config);
     ObjectNode result = Meter.object().put("faults", options.scaled(20));
-    try {
+    int kinds = Fault.values().length - (catalog == null ? 1 : 0);
+    stack.drain(workers[0].rest(), NAME, 1, 180, committed -> {});
+    try (IcebergQueries queries =
+        catalog == null ? null : new IcebergQueries(this::table, options.progress())) {
       for (int i = 0; i < options.scaled(20); i++) {
         // Each fault meets a sink that is at work.
         stack.drain(workers[0].rest(), NAME, stack.topics.end(NAME) + 1, 180, committed -> {});
         Backoff.sleep(random.nextInt(1500));
-        Fault fault = Fault.values()[i % Fault.values().length];
+        Fault fault = Fault.values()[i % kinds];
         options.progress().println("Fault " + (i + 1) + ": " + EnumNames.of(fault));
-        inject(fault, random.nextInt(workers.length), i / Fault.values().length);
-        ObjectNode kinds = result.withObjectProperty("by_kind");
-        kinds.put(EnumNames.of(fault), kinds.path(EnumNames.of(fault)).asInt() + 1);
+        inject(fault, random.nextInt(workers.length), i / kinds);
+        ObjectNode byKind = result.withObjectProperty("by_kind");
+        byKind.put(EnumNames.of(fault), byKind.path(EnumNames.of(fault)).asInt() + 1);
       }
+      if (queries != null) queries.report(result);
     } finally {
       producing = false;
     }
@@ -159,10 +192,11 @@ final class FaultsBench {
                 + (round % 2 == 0 ? ",org.apache.kafka.clients.consumer.RangeAssignor" : ""));
         workers[victim].rest().put(NAME, config);
       }
-      case OUTAGE -> {
-        store.outage(true);
+      case OUTAGE, CATALOG_OUTAGE -> {
+        Relay relay = fault == Fault.OUTAGE ? store : requireNonNull(catalog);
+        relay.outage(true);
         Backoff.sleep(4000);
-        store.outage(false);
+        relay.outage(false);
       }
     }
   }
@@ -195,19 +229,39 @@ final class FaultsBench {
     return next.get();
   }
 
+  private Table table() {
+    return TableOpener.open("s3://" + S3Server.BUCKET + "/topics/" + NAME, direct);
+  }
+
   private ObjectNode count(Options options, long records, ObjectNode result) throws SQLException {
-    try (Table table = stack.table("topics/" + NAME);
-        Duck duck = new Duck()) {
+    try (Table table = table()) {
       long compacted =
           table.files().stream()
               .filter(file -> FileName.of(file.key()).orElseThrow().compacted())
               .count();
-      // The workers were killed, perhaps within a compaction, which the next run carries through.
-      new Compactor(
-              table, CompactionSettings.of(Map.of("compaction.min.files", "1000")), merged -> {})
-          .run(false);
+      IcebergQueries.Count count =
+          catalog == null
+              ? countInDuckDb(table, options, records)
+              : IcebergQueries.count(this::table);
       List<String> problems = new Verifier(table, 0L).run().problems();
       problems.forEach(options.progress()::println);
+      return result
+          .put("records", records)
+          .put("compacted_files", compacted)
+          .put("completed", problems.isEmpty() && result.path("failed_queries").asLong() == 0)
+          .put("lost", records - count.events())
+          .put("duplicated", count.rows() - count.events())
+          .put("ratio", (double) count.events() / records);
+    }
+  }
+
+  private static IcebergQueries.Count countInDuckDb(Table table, Options options, long records)
+      throws SQLException {
+    // The workers were killed, perhaps within a compaction, which the next run carries through.
+    new Compactor(
+            table, CompactionSettings.of(Map.of("compaction.min.files", "1000")), merged -> {})
+        .run(false);
+    try (Duck duck = new Duck()) {
       duck.define("t", LocalStack.download(table, options.scratch().resolve(NAME)));
       List<String> counts =
           duck.rows(
@@ -215,14 +269,7 @@ final class FaultsBench {
                       + records
                       + " and tags['id'] = id::varchar and cardinality(tags) = 2) from t")
               .get(0);
-      long distinct = Long.parseLong(counts.get(1));
-      return result
-          .put("records", records)
-          .put("compacted_files", compacted)
-          .put("completed", problems.isEmpty())
-          .put("lost", records - distinct)
-          .put("duplicated", Long.parseLong(counts.get(0)) - distinct)
-          .put("ratio", (double) distinct / records);
+      return new IcebergQueries.Count(Long.parseLong(counts.get(0)), Long.parseLong(counts.get(1)));
     }
   }
 }

@@ -9,6 +9,7 @@ import io.winnow.format.page.Bytes;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
 import java.lang.reflect.Proxy;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -32,18 +33,21 @@ final class InProcessTask implements AutoCloseable {
 
   private final Map<TopicPartition, Long> positions = new HashMap<>();
   private final Set<TopicPartition> paused = new HashSet<>();
-  private final AtomicLong clock = new AtomicLong(System.currentTimeMillis());
+  private final AtomicLong clock =
+      new AtomicLong(Instant.parse("2026-01-01T00:00:15Z").toEpochMilli());
   private final Threads threads;
   private final Sink sink;
 
   /** The offset at which every topic ends. */
   private long end;
 
-  /** Real store threads, and compaction rounds that run when they are asked for. */
+  /**
+   * Real store threads, and rounds of compaction and publishing that run when they are asked for.
+   */
   private static final class Threads implements TaskThreads {
     private final ThreadPools pools;
     private final AtomicInteger jobs = new AtomicInteger();
-    private Runnable round = () -> {};
+    private final List<Runnable> rounds = new ArrayList<>();
 
     Threads(SinkSettings settings) {
       pools = new ThreadPools(settings);
@@ -64,7 +68,7 @@ final class InProcessTask implements AutoCloseable {
 
     @Override
     public void repeat(Runnable given, long pauseMillis) {
-      round = given;
+      rounds.add(given);
     }
 
     @Override
@@ -162,12 +166,16 @@ final class InProcessTask implements AutoCloseable {
 
   /** Lets enough time pass for what a partition does when it has fallen idle. */
   void fallIdle() {
-    clock.addAndGet(20_000);
+    pass(20_000);
     readTo(end);
   }
 
-  void compact() {
-    threads.round.run();
+  void pass(long millis) {
+    clock.addAndGet(millis);
+  }
+
+  void runRounds() {
+    threads.rounds.forEach(Runnable::run);
   }
 
   @Override

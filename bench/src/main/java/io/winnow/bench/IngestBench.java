@@ -8,6 +8,7 @@ import io.winnow.integration.stack.Await;
 import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Registry;
 import io.winnow.integration.stack.Relay;
+import io.winnow.integration.stack.RestCatalogServer;
 import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.integration.stack.StructConverter;
@@ -16,6 +17,7 @@ import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.EnumSet;
 import java.util.Map;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.IntStream;
@@ -24,7 +26,8 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 
 /**
  * Drains one filled topic through a real worker with each sink. All commit every ten seconds, with
- * zstd at one level.
+ * zstd at one level. With table.format=iceberg, only Winnow and Apache's sink run, in one REST
+ * catalog.
  */
 final class IngestBench {
   // Iceberg's sink needs a class that Kafka 4.4 no longer has, so all sinks run on this worker.
@@ -45,7 +48,11 @@ final class IngestBench {
   private final Relay store;
   private final int records;
 
-  private IngestBench(Options options, LocalStack stack, Relay store, int records) {
+  private final int catalogPort;
+
+  private IngestBench(
+      Options options, LocalStack stack, Relay store, int catalogPort, int records) {
+    this.catalogPort = catalogPort;
     this.options = options;
     this.stack = stack;
     this.store = store;
@@ -55,7 +62,8 @@ final class IngestBench {
   static ObjectNode run(Options options) throws IOException {
     DataSet data = options.data("debian-packages").get(0).atLeast(options.scaled(640 << 20));
     try (LocalStack stack = new LocalStack();
-        Relay store = new Relay(stack.s3.port())) {
+        Relay store = new Relay(stack.s3.port());
+        RestCatalogServer catalog = new RestCatalogServer(stack.folder(), stack.s3.port())) {
       Runtimes.plugin(stack.plugins().resolve("peers"), System.getProperty("java.class.path"));
       Runtimes.plugin(stack.plugins().resolve("iceberg"), Runtimes.classpath("iceberg"));
       int id = stack.registry.register(data.schema());
@@ -71,8 +79,11 @@ final class IngestBench {
                           null,
                           Registry.wire(id, data.records().get(i)))));
       ObjectNode result = Meter.object().put("input", data.name()).put("records", records);
-      IngestBench bench = new IngestBench(options, stack, store, records);
-      for (Contender sink : Contender.values()) result.set(EnumNames.of(sink), bench.measure(sink));
+      IngestBench bench = new IngestBench(options, stack, store, catalog.port(), records);
+      for (Contender sink :
+          options.settings().iceberg
+              ? EnumSet.of(Contender.WINNOW, Contender.ICEBERG)
+              : EnumSet.allOf(Contender.class)) result.set(EnumNames.of(sink), bench.measure(sink));
       return result
           .put("ratio_two_tasks", ratio(result, "two_tasks"))
           .put("ratio", ratio(result, "one_task"));
@@ -125,7 +136,8 @@ final class IngestBench {
                     "records_per_cpu_second",
                     Meter.round(Math.max(rate, row.path("records_per_cpu_second").asDouble())))
                 .put("s3_requests", store.requests() - requests);
-            try (Table table = stack.table(name)) {
+            try (Table table =
+                stack.table((sink == Contender.ICEBERG ? "warehouse/lake/" : "") + name)) {
               row.put(
                   "bytes_stored",
                   table.store().list(table.folder()).stream()
@@ -152,8 +164,7 @@ final class IngestBench {
 
   private Map<String, String> config(Contender sink, String name) {
     Map<String, String> config = stack.connector(TOPIC);
-    Map<String, String> s3 = S3Server.settings(store.port());
-    config.putAll(s3);
+    config.putAll(S3Server.settings(store.port()));
     config.putAll(options.config("topics.dir", name));
     if (sink == Contender.WINNOW) config.put("rotate.max.age.ms", COMMIT_MILLIS);
     else
@@ -162,6 +173,10 @@ final class IngestBench {
           sink == Contender.ICEBERG
               ? "org.apache.iceberg.connect.IcebergSinkConnector"
               : PeerSink.class.getName());
+    if (sink == Contender.WINNOW && options.settings().iceberg) {
+      config.putAll(RestCatalogServer.settings(catalogPort));
+      config.put("iceberg.tables", "lake." + name);
+    }
     if (sink == Contender.DISCARD) config.put("discard", "true");
     if (sink == Contender.USUAL || sink == Contender.ICEBERG)
       config.putAll(
@@ -188,27 +203,8 @@ final class IngestBench {
               "kafka.bootstrap.servers",
               stack.topics.bootstrap())
           .forEach((key, value) -> config.put("iceberg." + key, value));
-      Map.of(
-              "catalog-impl",
-              "org.apache.iceberg.jdbc.JdbcCatalog",
-              "uri",
-              "jdbc:sqlite:" + stack.folder().resolve("catalog.db"),
-              "warehouse",
-              "s3://" + S3Server.BUCKET + "/" + name,
-              "io-impl",
-              "org.apache.iceberg.aws.s3.S3FileIO",
-              "s3.endpoint",
-              s3.get("store.url"),
-              "s3.path-style-access",
-              "true",
-              "s3.chunked-encoding-enabled",
-              "false",
-              "client.region",
-              s3.get("s3.region"),
-              "s3.access-key-id",
-              s3.get("aws.access.key.id"),
-              "s3.secret-access-key",
-              s3.get("aws.secret.access.key"))
+      config.putAll(RestCatalogServer.settings(catalogPort));
+      RestCatalogServer.fileSettings(store.port())
           .forEach((key, value) -> config.put("iceberg.catalog." + key, value));
     }
     return config;

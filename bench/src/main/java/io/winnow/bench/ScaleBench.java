@@ -110,7 +110,7 @@ final class ScaleBench {
       counts.put("commit", requests.get());
       task.fallIdle();
       requests.set(0);
-      task.compact();
+      task.runRounds();
       counts.put("compaction", requests.get());
     }
     if (store.list("topics/events/partition=0/").stream()

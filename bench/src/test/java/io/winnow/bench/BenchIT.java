@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -72,5 +73,27 @@ class BenchIT {
     assertThat(result.at("/new_topics/requests_per_topic").asDouble())
         .as("19, and a share of each task's own five")
         .isLessThan(20);
+  }
+
+  @Test
+  void anIcebergTableGetsOneSnapshotForEachInterval() throws IOException {
+    JsonNode result = bench("scale", "--scale", "0.1", "-c", "table.format=iceberg");
+    assertThat(result.at("/many_tasks/snapshots").asInt()).isEqualTo(10);
+    assertThat(result.at("/after/9/snapshots").asInt()).isLessThan(170);
+  }
+
+  @Test
+  @EnabledIfSystemProperty(
+      named = "slow",
+      matches = "true",
+      disabledReason = "it takes minutes; run it with -Dslow")
+  void faultsOfAnIcebergTableFailNoQuery() throws IOException {
+    JsonNode result = bench("faults", "--scale", "0.25", "-c", "table.format=iceberg");
+    assertThat(result.path("by_kind")).hasSize(5);
+    assertThat(result.path("queries").asLong()).isPositive();
+    assertThat(
+            Stream.of("lost", "duplicated", "failed_queries")
+                .map(name -> result.path(name).asLong(-1)))
+        .containsOnly(0L);
   }
 }

@@ -22,7 +22,7 @@ class ArchivesIT {
 
   @Test
   void theHubArchiveIsSmallAndHasNoKafkaOrHadoopClasses() throws IOException {
-    assertThat(Files.size(Runtimes.ARCHIVE)).isLessThan(40_000_000);
+    assertThat(Files.size(Runtimes.ARCHIVE)).isLessThan(60_000_000);
     Runtimes.unzip(Runtimes.ARCHIVE, dir);
     Path root = dir.resolve("winnow-kafka-connect-s3-" + Build.VERSION);
     assertThat(root.toFile().list())

@@ -19,17 +19,13 @@ import io.winnow.lake.views.Engine;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Collections;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
-import java.util.function.Consumer;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.avro.Schema;
-import org.junit.jupiter.api.Assertions;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
@@ -40,10 +36,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 class EnginesIT {
   private static final Path PROGRAMS = Runtimes.HOME.resolve("integration/src/test/resources");
   @TempDir Path dir;
-  private final Map<Path, Consumer<List<String>>> scripts = new LinkedHashMap<>();
 
-  private void expect(String sql, Consumer<List<String>> check) throws IOException {
-    scripts.put(Files.writeString(dir.resolve(scripts.size() + ".sql"), sql), check);
+  private SparkChecks spark;
+
+  @BeforeEach
+  void noScripts() {
+    spark = new SparkChecks(dir);
   }
 
   private void expectInput(Examples.Example example) throws IOException {
@@ -51,46 +49,12 @@ class EnginesIT {
   }
 
   private void expectInput(String settings, Examples.Example example) throws IOException {
-    expect(
+    spark.expect(
         settings + example.sql(Engine.SPARK, "t") + "SELECT * FROM t",
         rows -> {
           assertThat(rows.get(0)).doesNotStartWith("ERROR");
           Examples.assertSame(rows.stream().map(JsonLines::parse).toList(), example.records());
         });
-  }
-
-  private void runSpark(String runtime) throws IOException {
-    List<String> options =
-        new ArrayList<>(
-            List.of("-Xmx2g", "-Xss16m", "-XX:+UseParallelGC", "-Dfile.encoding=UTF-8"));
-    Stream.of(
-            "java.lang",
-            "java.lang.invoke",
-            "java.nio",
-            "java.util",
-            "java.net",
-            "sun.nio.ch",
-            "sun.util.calendar")
-        .forEach(name -> options.add("--add-opens=java.base/" + name + "=ALL-UNNAMED"));
-    try (Child spark =
-        Child.java(
-            "spark",
-            dir,
-            Runtimes.classpath(runtime),
-            options,
-            Stream.concat(Stream.of(PROGRAMS.resolve("RunSpark.java")), scripts.keySet().stream())
-                .map(Path::toString)
-                .toArray(String[]::new))) {
-      spark.awaitSuccess(600);
-    }
-    Assertions.assertAll(
-        scripts.entrySet().stream()
-            .map(
-                script ->
-                    () ->
-                        script
-                            .getValue()
-                            .accept(Files.readAllLines(Path.of(script.getKey() + ".rows")))));
   }
 
   @Test
@@ -100,7 +64,7 @@ class EnginesIT {
             "sidecar sidecar sidecar sidecar",
             "plain sidecar copy sidecar",
             "variant variant variant variant"))
-      expectInput(Examples.drifting(dir.resolve("t" + scripts.size()), layouts.split(" ")));
+      expectInput(Examples.drifting(dir.resolve("t" + spark.size()), layouts.split(" ")));
     Examples.Example merged =
         Examples.drifting(dir.resolve("merged"), "sidecar", "copy", "sidecar", "sidecar");
     try (Table table = Table.open(merged.table().toString(), Map.of())) {
@@ -108,20 +72,20 @@ class EnginesIT {
     }
     expectInput(merged);
     expectInput(Examples.withSiblings(Examples.drifting(dir.resolve("siblings"), "sidecar")));
-    expect(
+    spark.expect(
         merged.sql(Engine.SPARK, "t") + "SELECT count(tags__plain) AS n FROM t_keys",
         rows -> assertThat(rows).containsExactly("{\"n\":20}"));
-    expect(
+    spark.expect(
         "SELECT count(late) AS n FROM parquet.`" + merged.table() + "`",
         rows -> assertThat(rows).as("by _common_metadata").containsExactly("{\"n\":20}"));
-    expect(
+    spark.expect(
         Examples.drifting(dir.resolve("stale"), "sidecar").sql(Engine.SPARK, "t")
             + "SELECT count(tags['plain']) FROM t",
         rows -> assertThat(String.join(" ", rows)).contains("out of date"));
     Examples.addDrifting(dir.resolve("stale"), "sidecar", 3);
     expectEveryTypeAndEncoding();
     expectDecimals();
-    runSpark("spark");
+    spark.run("spark", Map.of());
   }
 
   private void expectEveryTypeAndEncoding() throws IOException {
@@ -146,7 +110,7 @@ class EnginesIT {
     new Lander(new LocalStore(dir.resolve("types")), 8, settings())
         .withMetadata()
         .commit(schema, Map.of("p", records));
-    expect(
+    spark.expect(
         new Examples.Example(dir.resolve("types/topics/events"), List.of()).sql(Engine.SPARK, "t")
             + "SELECT concat_ws(' ', x, s, d, t, tu, unix_millis(ms), ns, lo, n, hex(u)) AS v FROM t WHERE id = 2999",
         rows ->
@@ -163,14 +127,14 @@ class EnginesIT {
                 "{'type':'record','name':'R','fields':[{'name':'n','type':{'type':'bytes','logicalType':'decimal','scale':2,'precision':"
                     + precision
                     + "}}]}");
-        Path folder = dir.resolve("decimals" + scripts.size());
+        Path folder = dir.resolve("decimals" + spark.size());
         new Lander(new LocalStore(folder), 8, settings("format.class=" + format))
             .withMetadata()
             .commit(schema, Map.of("p", Collections.nCopies(100, datum(schema, "{'n':'ÿ8'}"))));
         String sql =
             new Examples.Example(folder.resolve("topics/events"), List.of()).sql(Engine.SPARK, "t");
         assertThat(sql.startsWith("SET")).isEqualTo(!format.isEmpty() && precision <= 18);
-        expect(
+        spark.expect(
             sql + "SELECT sum(n) AS n FROM t",
             rows -> assertThat(rows).containsExactly("{\"n\":-200.00}"));
       }
@@ -183,7 +147,7 @@ class EnginesIT {
     expectEveryTypeAndEncoding();
     Path sample = Sample.write(dir.resolve("sample.avro"), 3000);
     Examples.Example requests = Examples.of(dir.resolve("sample"), sample);
-    expect(
+    spark.expect(
         requests.sql(Engine.SPARK, "t") + "SELECT id, headers FROM t",
         rows ->
             Examples.assertSame(
@@ -197,7 +161,7 @@ class EnginesIT {
                                 "headers",
                                 ((Map<?, ?>) record).get("headers")))
                     .toList()));
-    runSpark("spark-3.5");
+    spark.run("spark-3.5", Map.of());
   }
 
   @ParameterizedTest
@@ -209,11 +173,9 @@ class EnginesIT {
   void sparkGivesRealInputBack(String runtime) throws IOException {
     for (String name : List.of("http-headers", "debian-packages"))
       expectInput(Examples.real(dir.resolve(name), name));
-    // Generating code for thousands of columns takes Spark minutes and gigabytes.
-    expectInput(
-        "SET spark.sql.codegen.wholeStage=false;\nSET spark.sql.codegen.factoryMode=NO_CODEGEN;\n",
-        Examples.real(dir.resolve("wide"), "github-webhooks"));
-    runSpark(runtime);
+
+    expectInput(SparkChecks.NO_CODEGEN, Examples.real(dir.resolve("wide"), "github-webhooks"));
+    spark.run(runtime, Map.of());
   }
 
   @Test

@@ -23,6 +23,8 @@ import io.winnow.format.read.Selection;
 import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Registry;
 import io.winnow.integration.stack.Runtimes;
+import io.winnow.lake.iceberg.read.TableOpener;
+import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
 import java.io.IOException;
@@ -38,6 +40,7 @@ import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
 import org.apache.avro.Schema;
 import org.apache.commons.io.file.PathUtils;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -121,9 +124,7 @@ public final class Demo implements Callable<Integer> {
             if (committed != shown) say("Committed " + committed + " of " + records.size());
             shown = committed;
           });
-      try (Table bucket = stack.table(new SinkSettings(config).topicsDir)) {
-        String name = bucket.files().get(0).key().substring(bucket.folder().length()).split("/")[0];
-        Table table = new Table(bucket.store(), bucket.folder() + name + "/");
+      try (Table table = landed(stack, config)) {
         new TableScan(table, Selection.ALL, Filter.none())
             .forEachRemaining(
                 record -> comparison.found(PlainJson.of(record.getSchema(), record, false)));
@@ -226,5 +227,20 @@ public final class Demo implements Callable<Integer> {
     return names.isEmpty()
         ? "none"
         : names.stream().limit(most).collect(joining(", ")) + (names.size() > most ? ", ..." : "");
+  }
+
+  /** The table that the connector has written to, which a transform or a setting may have named. */
+  private static Table landed(LocalStack stack, Map<String, String> config) {
+    String topicsDir = new SinkSettings(config).topicsDir;
+    try (Table bucket = stack.table(topicsDir)) {
+      String key =
+          bucket.store().list(topicsDir).stream()
+              .map(ObjectStore.Item::key)
+              .filter(name -> name.contains("/_winnow/metadata/"))
+              .findFirst()
+              .orElseThrow();
+      return TableOpener.open(
+          bucket.store().url(StringUtils.substringBefore(key, "/_winnow/metadata/")), config);
+    }
   }
 }

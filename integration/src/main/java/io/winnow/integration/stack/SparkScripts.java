@@ -1,0 +1,59 @@
+package io.winnow.integration.stack;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Runs SQL scripts in one Spark process. */
+public final class SparkScripts {
+  private SparkScripts() {}
+
+  /**
+   * Gives each script a file beside it, with the rows of its last statement as JSON, or with its
+   * error.
+   */
+  public static void run(
+      String runtime, Path folder, Map<String, String> settings, Collection<Path> scripts)
+      throws IOException {
+    List<String> options =
+        new ArrayList<>(
+            List.of(
+                "-Xmx3g",
+                "-Xss16m",
+                "-XX:+UseParallelGC",
+                "-Dfile.encoding=UTF-8",
+                "-Duser.timezone=UTC"));
+    Stream.of(
+            "java.lang",
+            "java.lang.invoke",
+            "java.nio",
+            "java.util",
+            "java.net",
+            "sun.nio.ch",
+            "sun.util.calendar")
+        .forEach(name -> options.add("--add-opens=java.base/" + name + "=ALL-UNNAMED"));
+    settings.forEach((name, value) -> options.add("-D" + name + "=" + value));
+    try (Child spark =
+        Child.java(
+            "spark",
+            folder,
+            Runtimes.classpath(runtime),
+            options,
+            Stream.concat(
+                    Stream.of(Runtimes.HOME.resolve("integration/runtimes/RunSpark.java")),
+                    scripts.stream())
+                .map(Path::toString)
+                .toArray(String[]::new))) {
+      spark.awaitSuccess(900);
+    }
+  }
+
+  public static List<String> rowsOf(Path script) throws IOException {
+    return Files.readAllLines(Path.of(script + ".rows"));
+  }
+}

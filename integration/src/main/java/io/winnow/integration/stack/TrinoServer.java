@@ -1,0 +1,141 @@
+package io.winnow.integration.stack;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.winnow.format.Documents;
+import java.io.IOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.function.Failable;
+
+/**
+ * A Trino server with its Hive and Iceberg connectors, on local files. TRINO_HOME names its
+ * installation.
+ */
+public final class TrinoServer implements AutoCloseable {
+  private static final HttpClient HTTP = HttpClient.newHttpClient();
+
+  private final int port = Child.freePort();
+  private final Child process;
+
+  /** A query's rows, and how many bytes it read from files. */
+  public record Result(List<JsonNode> rows, long bytesRead) {}
+
+  public static boolean isInstalled() {
+    return StringUtils.isNotBlank(System.getenv("TRINO_HOME"));
+  }
+
+  public TrinoServer(Path folder) throws IOException {
+    Path home = Path.of(System.getenv("TRINO_HOME"));
+    for (String plugin : List.of("hive", "iceberg"))
+      Files.createSymbolicLink(
+          Files.createDirectories(folder.resolve("plugin")).resolve(plugin),
+          home.resolve("plugin/" + plugin));
+    Path catalogs = Files.createDirectories(folder.resolve("etc/catalog"));
+    String metastore = "hive.metastore.catalog.dir=file://" + folder.resolve("metastore");
+    Files.write(
+        catalogs.resolve("hive.properties"),
+        List.of(
+            "connector.name=hive", "hive.metastore=file", metastore, "hive.security=allow-all"));
+    Files.write(
+        catalogs.resolve("iceberg.properties"),
+        List.of(
+            "connector.name=iceberg",
+            "iceberg.catalog.type=TESTING_FILE_METASTORE",
+            metastore + "-iceberg",
+            "iceberg.register-table-procedure.enabled=true"));
+    Files.write(
+        folder.resolve("etc/config.properties"),
+        List.of(
+            "coordinator=true",
+            "node.environment=test",
+            "node.bind-ip=127.0.0.1",
+            "node.internal-address=127.0.0.1",
+            "http-server.http.port=" + port,
+            "discovery.uri=http://127.0.0.1:" + port,
+            "web-ui.enabled=false",
+            "query.max-length=100000000"));
+    process =
+        Child.java(
+            "trino",
+            folder,
+            home.resolve("lib") + "/*",
+            List.of(
+                "-Xmx3g",
+                "-Xss16m",
+                "-XX:+UseG1GC",
+                "-Djdk.attach.allowAttachSelf=true",
+                "-Dfile.encoding=UTF-8",
+                "-Duser.timezone=UTC",
+                "-Dconfig=etc/config.properties"),
+            "io.trino.server.TrinoServer");
+  }
+
+  /** Waits until both catalogs have the schema that queries run in. */
+  public TrinoServer ready() {
+    Await.until(
+        "Trino",
+        300,
+        () -> {
+          process.requireAlive();
+          return process.output().contains("SERVER STARTED");
+        });
+    for (String catalog : List.of("hive", "iceberg"))
+      run(catalog, "CREATE SCHEMA IF NOT EXISTS lake");
+    return this;
+  }
+
+  /**
+   * Runs statements, and returns the last one's result. Throws IllegalStateException with Trino's
+   * message.
+   */
+  public Result run(String catalog, String script) {
+    Result result = new Result(List.of(), 0);
+    List<String> session = new ArrayList<>();
+    for (String statement : script.split(";\n")) result = execute(catalog, statement, session);
+    return result;
+  }
+
+  private Result execute(String catalog, String statement, List<String> session) {
+    List<JsonNode> rows = new ArrayList<>();
+    HttpRequest.Builder request =
+        HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + port + "/v1/statement"))
+            .POST(HttpRequest.BodyPublishers.ofString(statement));
+    while (true) {
+      request.headers(
+          "X-Trino-User",
+          "winnow",
+          "X-Trino-Catalog",
+          catalog,
+          "X-Trino-Schema",
+          "lake",
+          "X-Trino-Time-Zone",
+          "UTC",
+          "X-Trino-Client-Capabilities",
+          "PARAMETRIC_DATETIME");
+      for (String property : session) request.header("X-Trino-Session", property);
+      HttpRequest built = request.build();
+      HttpResponse<String> response =
+          Failable.get(() -> HTTP.send(built, HttpResponse.BodyHandlers.ofString()));
+      session.addAll(response.headers().allValues("X-Trino-Set-Session"));
+      JsonNode answer = Failable.get(() -> Documents.JSON.readTree(response.body()));
+      if (answer.has("error"))
+        throw new IllegalStateException(answer.at("/error/message").asText());
+      answer.path("data").forEach(rows::add);
+      if (!answer.has("nextUri"))
+        return new Result(rows, answer.at("/stats/physicalInputBytes").asLong());
+      request = HttpRequest.newBuilder(URI.create(answer.path("nextUri").asText()));
+    }
+  }
+
+  @Override
+  public void close() {
+    process.close();
+  }
+}
