@@ -1,16 +1,25 @@
 package io.winnow.connect;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.winnow.format.Fixtures;
 import io.winnow.lake.Lander;
+import io.winnow.lake.MemoryStore;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.catalog.IcebergTable;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
 import io.winnow.lake.store.Backoff;
+import io.winnow.lake.store.ObjectStore;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CancellationException;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.DataFile;
@@ -133,5 +142,29 @@ class IcebergUpkeepTest extends IcebergCase {
     worker
         .start(ArrayUtils.add(BUSY, "iceberg.upkeep=on"))
         .pollUntil(() -> worker.clock.addAndGet(1000) > 0 && dataFiles(iceberg()).size() == 1);
+  }
+
+  @Test
+  void anExpiryThatCannotReadASnapshotThatStaysDeletesNothingOfIt() {
+    landOneByOne(4, ICEBERG, OFTEN, BYTES);
+    worker.close();
+    String unreadable = iceberg().currentSnapshot().manifestListLocation();
+    ObjectStore failing =
+        MemoryStore.intercept(
+            store,
+            (method, arguments, real) -> {
+              if (unreadable.endsWith(arguments[0].toString()))
+                throw new CancellationException("interrupted");
+              return real.get();
+            });
+    IcebergTable loaded =
+        new IcebergCatalog(new IcebergSettings(Map.of()), failing)
+            .load(new TableName("", "topics/events/"))
+            .orElseThrow();
+    assertThatThrownBy(() -> SnapshotExpiry.run(loaded, 1, false))
+        .isInstanceOf(CancellationException.class);
+    assertThat(iceberg().snapshots()).hasSize(1);
+    assertThat(IcebergReader.column(iceberg(), "id"))
+        .containsExactlyInAnyOrderElementsOf(Lander.upTo(4));
   }
 }

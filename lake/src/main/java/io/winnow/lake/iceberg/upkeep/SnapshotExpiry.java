@@ -2,6 +2,7 @@ package io.winnow.lake.iceberg.upkeep;
 
 import io.winnow.lake.iceberg.catalog.IcebergTable;
 import java.util.Map;
+import org.apache.iceberg.ExpireSnapshots;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
@@ -38,9 +39,10 @@ public final class SnapshotExpiry {
             !hasRestCatalog
                 && metadata.schemas().size() > MANY_SCHEMAS
                 && metadata.specs().size() == 1)
+        .cleanupLevel(ExpireSnapshots.CleanupLevel.NONE)
         .planWith(IcebergTable.sameThread())
-        .executeDeleteWith(IcebergTable.sameThread())
         .commit();
+    new UnusedFiles(table.io(), metadata, table.metadata()).find().forEach(table.io()::deleteFile);
     return times.length - table.metadata().snapshots().size();
   }
 }
