@@ -88,8 +88,10 @@ public final class Columns {
       case TIMESTAMP_MICROS ->
           timestamp(column, true, micros).setConverted_type(ConvertedType.TIMESTAMP_MICROS);
       case TIMESTAMP_NANOS -> timestamp(column, true, nanos);
-      case LOCAL_TIMESTAMP_MILLIS -> timestamp(column, false, millis);
-      case LOCAL_TIMESTAMP_MICROS -> timestamp(column, false, micros);
+      case LOCAL_TIMESTAMP_MILLIS ->
+          timestamp(column, false, millis).setConverted_type(ConvertedType.TIMESTAMP_MILLIS);
+      case LOCAL_TIMESTAMP_MICROS ->
+          timestamp(column, false, micros).setConverted_type(ConvertedType.TIMESTAMP_MICROS);
       case LOCAL_TIMESTAMP_NANOS -> timestamp(column, false, nanos);
       case NULL, BOOLEAN, INT, LONG, FLOAT, DOUBLE, BYTES, FIXED -> column;
     };

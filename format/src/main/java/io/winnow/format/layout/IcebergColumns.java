@@ -68,11 +68,10 @@ public final class IcebergColumns {
   }
 
   public static SchemaElement asTimestamp(SchemaElement column, boolean utc) {
-    SchemaElement copy =
-        bare(column)
-            .setLogicalType(
-                LogicalType.TIMESTAMP(new TimestampType(utc, TimeUnit.MICROS(new MicroSeconds()))));
-    return utc ? copy.setConverted_type(ConvertedType.TIMESTAMP_MICROS) : copy;
+    return bare(column)
+        .setConverted_type(ConvertedType.TIMESTAMP_MICROS)
+        .setLogicalType(
+            LogicalType.TIMESTAMP(new TimestampType(utc, TimeUnit.MICROS(new MicroSeconds()))));
   }
 
   public static SchemaElement asTime(SchemaElement column) {
