@@ -206,7 +206,7 @@ class HotKeysTest {
     WriterSettings settings = settings("map.shredding.columns=*");
     Schema schema = schema("{'type':'map','values':'int'}");
     SharedSchema local = SharedSchema.local();
-    KeyHistory history = new RecentKeys();
+    KeyHistory history = new RecentKeys((map, key) -> {});
     SharedSchema table =
         new SharedSchema() {
           @Override

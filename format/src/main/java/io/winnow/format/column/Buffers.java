@@ -29,20 +29,22 @@ public final class Buffers {
   /** An empty row group in which the shredded maps are wired to their sidecars. */
   public static GroupBuffer root(List<List<Field>> shredded) {
     GroupBuffer root = new GroupBuffer();
-    for (List<Field> path : shredded) {
-      GroupBuffer parent = parentOf(root, path);
-      Field field = Types.last(path);
-      Type value = ((MapOf) field.type()).value();
-      Buffer[] sidecars =
-          field.sidecars().stream()
-              .map(s -> parent.child(Layout.sidecarId(field, s.key()), () -> create(value)))
-              .toArray(Buffer[]::new);
-      parent.put(
-          field.valueId(),
-          new MapBuffer(
-              create(value), field.sidecars(), sidecars, field.layout() == MapLayout.COPY));
-    }
+    shredded.forEach(path -> wire(root, path));
     return root;
+  }
+
+  /** Wires a shredded map that has no values yet. */
+  public static void wire(GroupBuffer root, List<Field> path) {
+    GroupBuffer parent = parentOf(root, path);
+    Field field = Types.last(path);
+    Type value = ((MapOf) field.type()).value();
+    Buffer[] sidecars =
+        field.sidecars().stream()
+            .map(s -> parent.child(Layout.sidecarId(field, s.key()), () -> create(value)))
+            .toArray(Buffer[]::new);
+    parent.put(
+        field.valueId(),
+        new MapBuffer(create(value), field.sidecars(), sidecars, field.layout() == MapLayout.COPY));
   }
 
   /** The group that holds the last field of a path. */

@@ -53,6 +53,7 @@ public final class LayoutJson {
       for (Sidecar sidecar : Types.last(path).sidecars()) {
         ObjectNode entry =
             sidecars.addObject().put("key", sidecar.key()).put("column", sidecar.column());
+        if (sidecar.isRequired()) entry.put("state", EnumNames.of(sidecar.state()));
         List<Integer> uncovered = coverage.uncovered(path, sidecar.key());
         if (!uncovered.isEmpty()) entry.set("uncovered", Documents.JSON.valueToTree(uncovered));
       }
@@ -74,7 +75,15 @@ public final class LayoutJson {
                           map.path("layout").asText("sidecar").toUpperCase(Locale.ROOT)),
                       map.path("sidecars")
                           .valueStream()
-                          .map(s -> new Sidecar(s.path("key").asText(), s.path("column").asText()))
+                          .map(
+                              s ->
+                                  new Sidecar(
+                                      s.path("key").asText(),
+                                      s.path("column").asText(),
+                                      Sidecar.State.valueOf(
+                                          s.path("state")
+                                              .asText("partial")
+                                              .toUpperCase(Locale.ROOT))))
                           .toList());
             });
   }

@@ -123,7 +123,9 @@ public final class Names {
                   field.type(), s -> apply(requireNonNull(Types.inner(named.type())), s)),
               field.optional(),
               field.layout(),
-              field.sidecars().stream().map(s -> requireNonNull(sidecars.get(s.key()))).toList()));
+              field.sidecars().stream()
+                  .map(s -> s.in(requireNonNull(sidecars.get(s.key())).column()))
+                  .toList()));
     }
     return file.with(fields);
   }

@@ -1,10 +1,13 @@
 package io.winnow.format.schema;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.winnow.format.EnumNames;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
@@ -75,6 +78,40 @@ public final class Types {
 
   public static <T> List<T> plus(List<T> path, T step) {
     return Stream.concat(path.stream(), Stream.of(step)).toList();
+  }
+
+  /** A schema's own fields for a path of another schema; null if it lacks one of them. */
+  public static @Nullable List<Field> find(Struct root, List<Field> path) {
+    List<Field> own = new ArrayList<>();
+    Struct struct = root;
+    for (Field wanted : path) {
+      Field same =
+          requireNonNull(struct).fields().stream()
+              .filter(f -> f.name().equals(wanted.name()) && f.id().equals(wanted.id()))
+              .findFirst()
+              .orElse(null);
+      if (same == null) return null;
+      own.add(same);
+      struct = inner(same.type());
+    }
+    return own;
+  }
+
+  /** Whether a schema has a map that another lacks. */
+  public static boolean addsMap(Struct known, Struct added) {
+    Map<String, Field> old = new HashMap<>();
+    known.fields().forEach(field -> old.put(field.valueId(), field));
+    return added.fields().stream()
+        .anyMatch(
+            field -> {
+              Field same = old.get(field.valueId());
+              Struct inner = inner(field.type());
+              return field.type() instanceof MapOf
+                  ? same == null
+                  : inner != null
+                      && addsMap(
+                          same == null ? Struct.EMPTY : requireNonNull(inner(same.type())), inner);
+            });
   }
 
   public static String dotted(List<Field> path) {

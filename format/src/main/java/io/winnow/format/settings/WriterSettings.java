@@ -28,6 +28,7 @@ public final class WriterSettings {
 
   public enum Learning {
     ON,
+    ONCE,
     FROZEN
   }
 
@@ -110,7 +111,7 @@ public final class WriterSettings {
           64,
           0,
           4096,
-          "The most sidecars per map in one file. Pinned keys count, and are never dropped.");
+          "The most sidecars per map in one file. Pinned keys count, and are never dropped. Complete sidecars are never dropped either.");
   static final Setting<Integer> TABLE_KEYS =
       Setting.integer(
           "map.shredding.max.keys.per.table",
@@ -139,7 +140,7 @@ public final class WriterSettings {
       Setting.choice(
           "map.shredding.learn",
           Learning.ON,
-          "frozen uses only pinned keys and those that the table has already.");
+          "once learns a map's keys from its first file, and then only logs those that it would add. frozen uses only pinned keys and those that the table has already.");
   static final Setting<Integer> INFERRED_FIELDS =
       Setting.integer(
           "schema.max.inferred.fields",
@@ -181,7 +182,7 @@ public final class WriterSettings {
   public final double minFrequency;
   public final int sampleRecords;
   public final MapLayout layout;
-  public final boolean frozen;
+  public final Learning learning;
   private final Map<String, List<String>> pinned;
 
   public WriterSettings(Map<String, String> given) {
@@ -208,7 +209,7 @@ public final class WriterSettings {
     minFrequency = FREQUENCY.get(config);
     sampleRecords = SAMPLE.get(config);
     layout = LAYOUT.get(config);
-    frozen = LEARN.get(config) == Learning.FROZEN;
+    learning = LEARN.get(config);
     if (iceberg) checkForIceberg();
     for (String path : pinned.keySet()) {
       if (path.equals("*") ? shredColumns.isEmpty() : !shreds(path))
@@ -259,6 +260,11 @@ public final class WriterSettings {
         || column.equals(path)
         || column.startsWith(path + ".")
         || column.startsWith(path + "__");
+  }
+
+  public boolean wantsBloom(List<String> column) {
+    return !bloomColumns.isEmpty()
+        && bloomColumns.stream().anyMatch(wanted -> covers(wanted, String.join(".", column)));
   }
 
   Set<String> pinnedPaths() {

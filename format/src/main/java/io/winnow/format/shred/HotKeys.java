@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -37,14 +38,21 @@ public final class HotKeys {
 
   private HotKeys() {}
 
-  /** The schema with the sidecars that it should have, given sketches by dotted path. */
+  /**
+   * The schema with the sidecars that it should have.
+   *
+   * @param decided the schema that the file has so far, whose maps stay as they are
+   * @param sketches by dotted path; asked for only if a map needs them
+   */
   public static Struct propose(
       Struct file,
-      Map<String, KeySketch> sketches,
+      Struct decided,
+      Supplier<Map<String, KeySketch>> sketches,
       Struct table,
       KeyHistory history,
       WriterSettings settings) {
-    if (settings.shredColumns.isEmpty() || settings.layout == MapLayout.PLAIN) return file;
+    boolean shreds = !settings.shredColumns.isEmpty() && settings.layout != MapLayout.PLAIN;
+    if (!shreds && RequiredKeys.mapsOf(table).isEmpty()) return file;
     return Types.rewrite(
         file,
         path -> {
@@ -52,12 +60,23 @@ public final class HotKeys {
           if (!(field.type() instanceof MapOf map)
               || map.tag().endsWith("_null")
               || Types.isBeneathMap(path)
-              || !settings.shreds(Types.dotted(path))) return field;
+              || inTable(decided, path, field) != null) return field;
+          Field known = inTable(table, path, field);
+          List<Sidecar> required =
+              known == null
+                  ? List.of()
+                  : known.sidecars().stream()
+                      .filter(Sidecar::isRequired)
+                      .map(sidecar -> new Sidecar(sidecar.key(), ""))
+                      .toList();
+          // What the table requires does not depend on the settings.
+          if (!shreds || !settings.shreds(Types.dotted(path)))
+            return required.isEmpty() ? field : field.withLayout(MapLayout.COPY, required);
           boolean typed =
               map.value() instanceof Scalar scalar && VARIANT_VALUES.contains(scalar.kind());
           Field shredded =
               field.withLayout(
-                  settings.layout == MapLayout.VARIANT && !typed
+                  settings.layout == MapLayout.VARIANT && (!typed || !required.isEmpty())
                       ? MapLayout.SIDECAR
                       : settings.layout,
                   List.of());
@@ -65,7 +84,7 @@ public final class HotKeys {
               choose(
                   Types.dotted(path),
                   inTable(table, path, shredded),
-                  sketches.getOrDefault(Types.dotted(path), new KeySketch()),
+                  sketches.get().getOrDefault(Types.dotted(path), new KeySketch()),
                   history,
                   settings);
           if (shredded.layout() == MapLayout.VARIANT) {
@@ -87,27 +106,32 @@ public final class HotKeys {
     Set<String> pinned = settings.pinnedKeys(path);
     Set<String> known = keysOf(inTable);
     Map<String, Integer> counts = sketch.ranked();
-    Predicate<String> frequent =
-        history.frequentKeys(
-            path,
-            counts,
-            sketch.maps(),
-            inTable == null || inTable.layout() == MapLayout.PLAIN,
-            settings);
+    boolean isNew = inTable == null || inTable.layout() == MapLayout.PLAIN;
+    Predicate<String> frequent = history.frequentKeys(path, counts, sketch.maps(), isNew, settings);
     double needed = settings.minFrequency * sketch.maps();
     // Keys that the table has come first while they are in use, so that its files look alike.
     Set<String> wanted = new LinkedHashSet<>(pinned);
     known.stream().filter(key -> counts.getOrDefault(key, 0) >= needed / 2).forEach(wanted::add);
-    int room = settings.frozen ? 0 : Math.max(0, settings.maxTableKeys - known.size());
+    int room =
+        settings.learning == WriterSettings.Learning.FROZEN
+            ? 0
+            : Math.max(0, settings.maxTableKeys - known.size());
     counts.keySet().stream()
         .filter(key -> !known.contains(key) && frequent.test(key))
         .limit(room)
-        .forEach(wanted::add);
+        .forEach(
+            isNew || settings.learning != WriterSettings.Learning.ONCE
+                ? wanted::add
+                : key -> history.proposes(path, key));
     wanted.addAll(known);
     Set<String> chosen =
         wanted.stream()
             .limit(Math.max(settings.maxKeys, pinned.size()))
             .collect(Collectors.toCollection(LinkedHashSet::new));
+    if (inTable != null)
+      inTable.sidecars().stream()
+          .filter(Sidecar::isRequired)
+          .forEach(sidecar -> chosen.add(sidecar.key()));
     Set<String> ordered = new LinkedHashSet<>(known);
     ordered.retainAll(chosen);
     ordered.addAll(chosen);

@@ -18,4 +18,7 @@ public interface KeyHistory {
    */
   Predicate<String> frequentKeys(
       String path, Map<String, Integer> counts, int maps, boolean isNew, WriterSettings settings);
+
+  /** Is told of a frequent key that got no sidecar, as the table learns keys only once. */
+  default void proposes(String path, String key) {}
 }

@@ -2,7 +2,11 @@ package io.winnow.format.shred;
 
 import io.winnow.format.settings.WriterSettings;
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
@@ -20,6 +24,18 @@ public final class RecentKeys implements KeyHistory {
   }
 
   private final Map<String, Window> windows = new HashMap<>();
+  private final BiConsumer<String, String> proposals;
+  private final Set<List<String>> proposed = new HashSet<>();
+
+  /** Each proposal is passed on once, as a map's path and a key. */
+  public RecentKeys(BiConsumer<String, String> proposals) {
+    this.proposals = proposals;
+  }
+
+  @Override
+  public synchronized void proposes(String path, String key) {
+    if (proposed.size() < MAX_KEYS && proposed.add(List.of(path, key))) proposals.accept(path, key);
+  }
 
   @Override
   public synchronized Predicate<String> frequentKeys(

@@ -17,6 +17,7 @@ import io.winnow.format.schema.Types;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -35,6 +36,8 @@ final class InputGroup {
   private final Node columns;
   private final Map<List<String>, ColumnChunk> chunks;
   private final Map<List<String>, Levels> groupLevels = new HashMap<>();
+
+  private final Map<List<String>, Column> recent = new LinkedHashMap<>();
 
   InputGroup(ParquetFile file, int index, Node columns) {
     this.file = file;
@@ -106,6 +109,21 @@ final class InputGroup {
               + " lacks values that the file's schema requires");
     levels.addAll(found, definitions);
     return chunk;
+  }
+
+  /** A column of the merged file, with this row group's share of it. */
+  record Column(Levels levels, Values values) {}
+
+  /** A map's columns are asked for once for each of its sidecars, so the last few are kept. */
+  Column column(Leaf target) {
+    Column column = recent.remove(target.path());
+    if (column == null) {
+      column = new Column(new Levels(), Values.of(target));
+      decode(target, column.levels, column.values);
+    }
+    recent.put(target.path(), column);
+    if (recent.size() > 3) recent.remove(recent.keySet().iterator().next());
+    return column;
   }
 
   private Levels decode(Leaf leaf, ColumnChunk chunk, @Nullable Values values) {

@@ -45,13 +45,15 @@ public final class Merge {
 
   private final SharedIds ids = new SharedIds();
   private final boolean iceberg;
+  final Covering covering;
 
   public Merge() {
-    this(false);
+    this(false, Covering.NONE);
   }
 
   /** For an Iceberg table, the merged file gets the columns that its readers need. */
-  public Merge(boolean iceberg) {
+  public Merge(boolean iceberg, Covering covering) {
+    this.covering = covering;
     this.iceberg = iceberg;
   }
 
@@ -142,7 +144,7 @@ public final class Merge {
     // Files of one table agree on names. Files written on their own may use one name for two keys.
     return foreign != null
         ? null
-        : namesClash(Layout.of(type)) ? Names.claim(Struct.EMPTY, type) : type;
+        : namesClash(Layout.of(type)) ? Names.claim(Struct.EMPTY, type) : covering.addTo(type);
   }
 
   private static boolean namesClash(Node node) {
@@ -158,18 +160,21 @@ public final class Merge {
 
   /** The columns that any input has. */
   Node columns(@Nullable Struct merged) {
+    List<List<String>> stored =
+        distinct.values().stream()
+            .flatMap(n -> n.leaves().stream())
+            .map(Leaf::ids)
+            .distinct()
+            .toList();
     Node columns =
         merged == null
             ? requireNonNull(foreign)
             : Pruning.prune(
                 Layout.of(merged),
                 Pruning.of(
-                    distinct.values().stream()
-                        .flatMap(n -> n.leaves().stream())
-                        .map(Leaf::ids)
-                        .toList()),
+                    Stream.concat(stored.stream(), covering.columnsFor(stored).stream()).toList()),
                 iceberg);
-    return iceberg ? ids.applyTo(IcebergColumns.of(columns)) : columns;
+    return iceberg ? covering.identify(ids.applyTo(IcebergColumns.of(columns))) : columns;
   }
 
   private static Node merge(Node a, Node b, boolean inWrapper) {

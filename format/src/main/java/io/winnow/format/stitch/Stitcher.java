@@ -16,8 +16,8 @@ import io.winnow.format.page.Node;
 import io.winnow.format.page.Values;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.Struct;
-import io.winnow.format.schema.Types;
 import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.shred.RequiredKeys;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -48,6 +48,7 @@ public final class Stitcher {
   private final boolean declare;
   // For each row group of the output, the input row groups that it holds, as file and index.
   private final List<List<Map.Entry<ParquetFile, Integer>>> origins = new ArrayList<>();
+  private Map<List<String>, SidecarColumn> filled = Map.of();
   private long copiedBytes;
   private long encodedBytes;
   private @Nullable FileMetaData written;
@@ -66,6 +67,7 @@ public final class Stitcher {
     Struct type = merge.type();
     Node columns = merge.columns(type);
     List<Leaf> leaves = columns.leaves();
+    filled = merge.covering.columnsOf(leaves);
     RecordKeys keys = new RecordKeys(false);
     List<InputGroup> batch = new ArrayList<>();
     long batchBytes = 0;
@@ -121,7 +123,9 @@ public final class Stitcher {
     List<Chunk> chunks = new ArrayList<>();
     for (Leaf leaf : leaves) {
       ColumnChunk original =
-          batch.size() == 1 && mode != Mode.REWRITE ? batch.get(0).copyable(leaf) : null;
+          batch.size() == 1 && mode != Mode.REWRITE && toFill(batch.get(0), leaf) == null
+              ? batch.get(0).copyable(leaf)
+              : null;
       Chunk chunk =
           original != null
               ? batch.get(0).reading(() -> copy(batch.get(0), original, leaf))
@@ -174,6 +178,11 @@ public final class Stitcher {
       bloom |=
           part.reading(
               () -> {
+                SidecarColumn sidecar = toFill(part, leaf);
+                if (sidecar != null) {
+                  sidecar.fill(part, levels, values);
+                  return settings.wantsBloom(leaf.path());
+                }
                 ColumnChunk chunk = part.decode(leaf, levels, values);
                 return chunk != null && chunk.meta_data.isSetBloom_filter_offset();
               });
@@ -184,29 +193,25 @@ public final class Stitcher {
     return out.append(chunk, encoder.bytes());
   }
 
+  /** The column, if it is a required sidecar's whose values a row group has in the map. */
+  private @Nullable SidecarColumn toFill(InputGroup group, Leaf leaf) {
+    SidecarColumn column = filled.isEmpty() ? null : filled.get(leaf.ids());
+    return column == null
+            || RequiredKeys.isCovered(group.file, group.index, column.map(), column.key())
+        ? null
+        : column;
+  }
+
   private List<Integer> uncovered(List<Field> map, String key) {
+    if (merge.covering.fills(map, key)) return List.of();
     return IntStream.range(0, origins.size())
         .filter(
             g ->
                 !origins.get(g).stream()
-                    .allMatch(origin -> covers(origin.getKey(), origin.getValue(), map, key)))
+                    .allMatch(
+                        origin ->
+                            RequiredKeys.isCovered(origin.getKey(), origin.getValue(), map, key)))
         .boxed()
         .toList();
-  }
-
-  private static boolean covers(ParquetFile file, int rowGroup, List<Field> map, String key) {
-    List<Field> own = new ArrayList<>();
-    Struct struct = file.type();
-    for (Field field : map) {
-      Field same =
-          requireNonNull(struct).fields().stream()
-              .filter(f -> f.name().equals(field.name()) && f.id().equals(field.id()))
-              .findFirst()
-              .orElse(null);
-      if (same == null) return true;
-      own.add(same);
-      struct = Types.inner(same.type());
-    }
-    return file.covers(own, key, rowGroup);
   }
 }

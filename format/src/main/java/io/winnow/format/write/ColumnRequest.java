@@ -7,7 +7,7 @@ import io.winnow.format.infer.Inference;
 import io.winnow.format.infer.InferredColumns;
 import io.winnow.format.input.Input;
 import io.winnow.format.input.Row;
-import io.winnow.format.schema.Field;
+import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
@@ -24,20 +24,15 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
-import org.jspecify.annotations.Nullable;
 
 /**
- * What a file asks its table for: columns for the rows that it holds, and the first time hot keys.
- * It shares nothing that changes with the file, so any thread may send it.
+ * What a file asks its table for: columns for the rows that it holds, and hot keys for the maps
+ * that are new to it. It shares nothing that changes with the file, so any thread may send it.
  *
  * @param declared the fields that the rows' schemas declare
- * @param shredded the file's shredded maps; null until they have been chosen
+ * @param decided the file's schema so far, whose maps have their hot keys; empty at first
  */
-record ColumnRequest(
-    List<Row> rows,
-    Struct declared,
-    @Nullable List<List<Field>> shredded,
-    WriterSettings settings) {
+record ColumnRequest(List<Row> rows, Struct declared, Struct decided, WriterSettings settings) {
 
   /**
    * The table's answer.
@@ -53,22 +48,25 @@ record ColumnRequest(
     boolean schemaless = rows.stream().anyMatch(Row::isSchemaless);
     // Which objects are maps is known only after inference. Declared maps are sampled up front.
     Map<String, KeySketch> declaredKeys =
-        schemaless || shredded != null ? Map.of() : sample(Struct.EMPTY);
+        schemaless || !Types.addsMap(decided, declared) ? Map.of() : sample(Struct.EMPTY);
     AtomicReference<Grant> proposed = new AtomicReference<>();
     Struct table =
         shared.update(
             known -> {
               InferredColumns inferred = schemaless ? infer(known) : InferredColumns.NONE;
               Struct plain = schemaless ? Widen.widen(inferred.type(), declared) : declared;
+              Map<String, KeySketch> keys = new HashMap<>(declaredKeys);
               Struct type =
-                  shredded != null
-                      ? FileColumns.withLayouts(plain, shredded)
-                      : HotKeys.propose(
-                          plain,
-                          schemaless ? sample(plain) : declaredKeys,
-                          known,
-                          shared.keyHistory(),
-                          settings);
+                  HotKeys.propose(
+                      FileColumns.withLayouts(plain, LayoutJson.shredded(decided)),
+                      decided,
+                      () -> {
+                        if (schemaless && keys.isEmpty()) keys.putAll(sample(plain));
+                        return keys;
+                      },
+                      known,
+                      shared.keyHistory(),
+                      settings);
               proposed.set(new Grant(declared, type, inferred, known));
               return HotKeys.claim(known, type, settings);
             });

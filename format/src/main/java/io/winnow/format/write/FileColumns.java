@@ -22,6 +22,7 @@ import io.winnow.format.schema.Types;
 import io.winnow.format.schema.Widen;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.shred.HotKeys;
+import io.winnow.format.shred.RequiredKeys;
 import io.winnow.format.shred.Variants;
 import java.util.HashMap;
 import java.util.List;
@@ -32,7 +33,11 @@ import org.jspecify.annotations.Nullable;
 final class FileColumns {
   private final WriterSettings settings;
   private final RowGroups rowGroups;
-  private final List<List<Field>> shredded;
+  private List<List<Field>> shredded;
+
+  /** Whether a map that is new to the file may need sidecars, for which the table must be asked. */
+  private final boolean mayShred;
+
   private Struct type;
   private InferredColumns inferred;
 
@@ -57,10 +62,21 @@ final class FileColumns {
     table = grant.table();
     shredded = LayoutJson.shredded(type);
     buffers = Buffers.root(shredded);
+    mayShred = !settings.shredColumns.isEmpty() || !RequiredKeys.mapsOf(grant.table()).isEmpty();
   }
 
-  List<List<Field>> shredded() {
-    return shredded;
+  Struct type() {
+    return type;
+  }
+
+  boolean canWiden(Struct added) {
+    return rowGroups.isEmpty()
+        || RowGroups.stillValid(
+            Layout.of(type), Layout.of(Widen.widen(type, withLayouts(added, shredded))));
+  }
+
+  boolean needsKeysFor(Struct added) {
+    return mayShred && Types.addsMap(type, added);
   }
 
   long bufferedBytes() {
@@ -79,9 +95,13 @@ final class FileColumns {
 
   /** Widens the schema, unless written chunks forbid it. */
   boolean widen(Struct added) {
+    if (!canWiden(added)) return false;
     Struct widened = Widen.widen(type, withLayouts(added, shredded));
-    if (!rowGroups.isEmpty() && !RowGroups.stillValid(Layout.of(type), Layout.of(widened)))
-      return false;
+    List<List<Field>> maps = LayoutJson.shredded(widened);
+    maps.stream()
+        .filter(map -> Types.find(type, map) == null)
+        .forEach(map -> Buffers.wire(buffers, map));
+    shredded = maps;
     type = widened;
     table = null;
     return true;
@@ -90,6 +110,7 @@ final class FileColumns {
   /** The schema with these maps in their layouts, so that it merges with a schema that has them. */
   static Struct withLayouts(Struct plain, List<List<Field>> shredded) {
     Map<List<String>, MapLayout> layouts = new HashMap<>();
+    if (shredded.isEmpty()) return plain;
     shredded.forEach(map -> layouts.put(valueIds(map), Types.last(map).layout()));
     return Types.rewrite(
         plain,
@@ -167,6 +188,7 @@ final class FileColumns {
   Finished finish(SharedSchema shared) {
     Struct names =
         table != null ? table : shared.update(known -> HotKeys.claim(known, type, settings));
+    RequiredKeys.check(names, type);
     FileSchema schema = FileSchema.of(Names.apply(names, type));
     Node columns = shared.identify(schema.type(), rowGroups.finish(schema, sealed()));
     return new Finished(schema, columns, sidecarEntries, residualEntries);

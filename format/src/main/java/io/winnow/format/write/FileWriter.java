@@ -5,6 +5,7 @@ import io.winnow.format.file.RecordKeys;
 import io.winnow.format.input.Row;
 import io.winnow.format.layout.FileSchema;
 import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Types;
 import io.winnow.format.settings.WriterSettings;
 import java.io.OutputStream;
 import java.util.HashMap;
@@ -145,8 +146,11 @@ public final class FileWriter {
     if (conflict.isPresent()) return conflict;
     Struct widened = declared.widenedBy(row);
     FileColumns columns = columns();
-    if (columns != null && !columns.widen(widened))
+    // A new map joins the columns only with the table's answer, which has its hot keys.
+    boolean asks = columns != null && columns.needsKeysFor(widened);
+    if (columns != null && !(asks ? columns.canWiden(widened) : columns.widen(widened)))
       return Optional.of("the schema changed after a row group was written");
+    if (asks && phase instanceof Streaming) phase = new Sampling(new HeldRows(columns));
     declared.add(row, widened);
     return Optional.empty();
   }
@@ -167,13 +171,18 @@ public final class FileWriter {
   private ColumnRequest request(HeldRows held) {
     FileColumns columns = held.columns();
     return new ColumnRequest(
-        held.rows(), declared.type(), columns == null ? null : columns.shredded(), settings);
+        held.rows(), declared.type(), columns == null ? Struct.EMPTY : columns.type(), settings);
   }
 
   /** Moves held rows into columns, as far as the grant holds them. */
   @SuppressWarnings("ReferenceEquality") // A schema that has not been widened is the same object.
   private void replay(HeldRows held, ColumnRequest.Grant grant) {
     FileColumns columns = held.columns();
+    if (grant.declared() != declared.type() && Types.addsMap(grant.declared(), declared.type())) {
+      // A map has come while the table was being asked, and needs its keys too.
+      phase = new Sampling(held);
+      return;
+    }
     if (columns == null) columns = new FileColumns(grant, settings, out);
     else if (!columns.extend(grant))
       throw new IllegalStateException(

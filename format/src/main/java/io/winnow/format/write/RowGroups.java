@@ -171,7 +171,8 @@ final class RowGroups {
         if (settings.iceberg) values = IcebergColumns.converted(child.element(), values);
         written.chunk =
             out.append(
-                encoder.encode(leaf, written.levels, values, wantsBloom(leaf)), encoder.bytes());
+                encoder.encode(leaf, written.levels, values, settings.wantsBloom(leaf.path())),
+                encoder.bytes());
         written.levels = parent.levels;
         retainedBytes += 1000;
       } else {
@@ -191,12 +192,6 @@ final class RowGroups {
 
   private boolean declaredOnly(Written parent) {
     return settings.emptyColumns == EmptyColumns.DECLARE && parent.levels.allZero();
-  }
-
-  private boolean wantsBloom(Leaf leaf) {
-    if (settings.bloomColumns.isEmpty()) return false;
-    String path = String.join(".", leaf.path());
-    return settings.bloomColumns.stream().anyMatch(wanted -> WriterSettings.covers(wanted, path));
   }
 
   private void collect(
