@@ -5,6 +5,7 @@ import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.compact.Compactor;
+import io.winnow.lake.cover.Cover;
 import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.iceberg.upkeep.IcebergCompactor;
@@ -34,6 +35,12 @@ final class Compact extends Base {
           "copy, rewrite or auto (default). rewrite also mends files that some engines misread.")
   Stitcher.@Nullable Mode mode;
 
+  @Option(
+      names = "--cover",
+      description =
+          "Makes every sidecar complete, in place of merging. Running tasks read their uncommitted records again.")
+  boolean cover;
+
   @Override
   int run() {
     if (mode != null) config.put(CompactionSettings.MODE.name(), mode.name());
@@ -51,6 +58,8 @@ final class Compact extends Base {
                       merged.output() == null
                           ? "from " + merged.inputs().get(0) + " on"
                           : "into " + merged.output());
+      if (table.contents() != null) config.put(WriterSettings.TABLE_FORMAT.name(), "iceberg");
+      if (cover) return cover(table);
       CompactionReport report = compact(table, progress);
       report
           .leftAlone()
@@ -101,11 +110,48 @@ final class Compact extends Base {
   private CompactionReport compact(Table table, Consumer<CompactionReport.Merged> progress) {
     if (!(table.contents() instanceof IcebergContents iceberg))
       return new Compactor(table, CompactionSettings.of(config), progress).run(dryRun);
-    config.put(WriterSettings.TABLE_FORMAT.name(), "iceberg");
     CompactionReport report = new CompactionReport(progress);
     new IcebergCompactor(
             iceberg.catalog(), iceberg.name(), CompactionSettings.of(config), report, bytes -> {})
         .run(iceberg.table(), files -> files, dryRun);
     return report;
+  }
+
+  private int cover(Table table) {
+    config.putIfAbsent(CompactionSettings.MODE.name(), "copy");
+    Cover work =
+        new Cover(
+            table,
+            CompactionSettings.of(config),
+            file ->
+                (dryRun ? out() : err())
+                    .printf(
+                        "%s %s (%s)%n",
+                        dryRun ? "would rewrite" : "rewrote",
+                        file.inputs().get(0),
+                        Sizes.of(file.inputBytes())));
+    if (dryRun) {
+      work.pretend();
+      return 0;
+    }
+    Cover.Result result = work.run();
+    result
+        .partial()
+        .forEach(
+            (column, file) ->
+                out()
+                    .println(
+                        "stays partial: "
+                            + column
+                            + ", as "
+                            + file
+                            + " is another writer's, has deleted rows, or could not be rewritten"));
+    out()
+        .println(
+            result.complete()
+                + " sidecars are complete, and "
+                + result.partial().size()
+                + " are not");
+    return result.partial().isEmpty() ? 0 : 1;
   }
 }

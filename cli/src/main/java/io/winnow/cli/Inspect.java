@@ -62,7 +62,12 @@ final class Inspect extends Base {
                 .map(
                     k ->
                         Map.entry(
-                            k.map() + "[" + Documents.quote(k.key()) + "] in " + k.column(),
+                            k.map()
+                                + "["
+                                + Documents.quote(k.key())
+                                + "] in "
+                                + k.column()
+                                + (k.complete() ? " (complete)" : " (partial)"),
                             k.bytes()))
                 .toList(),
             found.bytes()));

@@ -16,9 +16,11 @@ import io.winnow.format.schema.Field;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
+import io.winnow.format.shred.RequiredKeys;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableSchema;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -49,8 +51,12 @@ public record Inspection(
   /** A file with encodings that Spark 3.5, Trino 434 or Iceberg 1.10 misread or refuse. */
   public record AtRisk(String file, List<String> encodings) {}
 
-  /** The column is the sidecar's dotted path. */
-  public record HotKey(String map, String key, String column, String layout, long bytes) {}
+  /**
+   * The column is the sidecar's dotted path. If it is complete, it has the key's value in every
+   * row.
+   */
+  public record HotKey(
+      String map, String key, String column, String layout, long bytes, boolean complete) {}
 
   public record Column(String path, long bytes, long values, Set<String> encodings) {}
 
@@ -104,6 +110,14 @@ public record Inspection(
           .forEach(path -> hotKeys(path).forEach(key -> keys.putIfAbsent(key.column, key)));
     }
     declared.removeAll(columns.keySet());
+    Set<List<String>> complete =
+        (keys.isEmpty()
+                ? Stream.<List<Field>>of()
+                : RequiredKeys.mapsOf(TableSchema.of(table).type()).stream())
+            .flatMap(Inspection::hotKeys)
+            .filter(HotKey::complete)
+            .map(key -> List.of(key.map, key.key))
+            .collect(Collectors.toSet());
     List<HotKey> sized =
         keys.values().stream()
             .map(
@@ -117,7 +131,8 @@ public record Inspection(
                             .filter(
                                 c -> c.path.equals(k.column) || c.path.startsWith(k.column + "."))
                             .mapToLong(Column::bytes)
-                            .sum()))
+                            .sum(),
+                        complete.contains(List.of(k.map, k.key))))
             .toList();
     return new Inspection(
         items.size(),
@@ -163,6 +178,7 @@ public record Inspection(
                             ? map.column() + ".typed_value." + s.key()
                             : s.column()),
                     EnumNames.of(map.layout()),
-                    0));
+                    0,
+                    s.isComplete()));
   }
 }

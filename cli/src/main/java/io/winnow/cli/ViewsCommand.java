@@ -7,8 +7,8 @@ import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.views.Engine;
-import io.winnow.lake.views.EngineFiles;
 import io.winnow.lake.views.IcebergViews;
+import io.winnow.lake.views.Stamp;
 import io.winnow.lake.views.Views;
 import java.util.List;
 import picocli.CommandLine.Command;
@@ -50,8 +50,7 @@ final class ViewsCommand extends Base {
               engine,
               table,
               TableSchema.of(table),
-              table.file() == null
-                  && table.store().head(table.folder() + EngineFiles.STAMP) != null);
+              table.file() == null && table.store().head(table.folder() + Stamp.KEY) != null);
       views
           .refusal()
           .ifPresent(

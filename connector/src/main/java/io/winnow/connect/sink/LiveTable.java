@@ -2,6 +2,7 @@ package io.winnow.connect.sink;
 
 import static java.util.Objects.requireNonNull;
 
+import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.format.Documents;
 import io.winnow.format.decode.InputSettings;
@@ -53,7 +54,9 @@ final class LiveTable {
   private final @Nullable IcebergTarget iceberg;
   private final LongSupplier recoveries;
   private final AtomicLong recoveriesAtLoad = new AtomicLong();
-  private final KeyHistory keyHistory = new RecentKeys();
+  private final KeyHistory keyHistory;
+  private final boolean routed;
+  private volatile boolean seenEmpty;
 
   // Guarded by this.
   private final Set<String> warnedOf = new HashSet<>();
@@ -64,16 +67,24 @@ final class LiveTable {
       Table table,
       SchemaLog metadata,
       @Nullable IcebergTarget iceberg,
-      WriterSettings settings,
-      InputSettings input,
+      SinkSettings sink,
       List<String> partitionFields,
       Executor threads,
       LongSupplier recoveries,
       TaskMetrics metrics) {
     this.recoveries = recoveries;
     this.table = table;
-    this.settings = settings;
-    this.input = input;
+    settings = sink.writer;
+    input = sink.input;
+    routed = sink.transforms || (sink.iceberg != null && sink.iceberg.routes());
+    keyHistory =
+        new RecentKeys(
+            (map, key) ->
+                LOG.info(
+                    "In {}, the key {} of {} is frequent. To give it a sidecar, add it to map.shredding.keys and run the views' SQL again.",
+                    table.url(),
+                    Documents.quote(key),
+                    Documents.quote(map)));
     this.partitionFields = partitionFields;
     this.threads = threads;
     this.metrics = metrics;
@@ -102,8 +113,8 @@ final class LiveTable {
         return LiveTable.this
             .update(
                 known ->
-                    (file == null ? known.withFolder(folder) : known)
-                        .withType(change.apply(known.type()))
+                    (file == null ? begun(known).withFolder(folder) : begun(known))
+                        .widenedTo(change.apply(known.type()))
                         .withSiblings(hasSiblings))
             .type();
       }
@@ -125,13 +136,30 @@ final class LiveTable {
     };
   }
 
+  /** Says that the table's folder was found empty. */
+  void assumeNew() {
+    seenEmpty = true;
+    metadata.assumeNone();
+  }
+
+  /** The schema with what a table must know of this writer before its first file. */
+  private TableSchema begun(TableSchema known) {
+    boolean isNew =
+        iceberg == null
+            && known.equals(TableSchema.EMPTY)
+            && (seenEmpty || table.store().page(table.folder(), "", null).items().isEmpty());
+    TableSchema schema = isNew ? known.with(TableSchema.Trait.ONLY_WINNOWS_FILES) : known;
+    return routed ? schema.with(TableSchema.Trait.ROUTED) : schema;
+  }
+
   /**
    * What the table asked of its writers before a fence holds for all that is committed after it.
    */
   private void catchUpWithRecoveries() {
     long now = recoveries.getAsLong();
+    // A table that is taken for empty is read when its first write fails.
     if (now == recoveriesAtLoad.get()) return;
-    metadata.load();
+    if (!metadata.isUnwritten()) metadata.load();
     recoveriesAtLoad.accumulateAndGet(now, Math::max);
   }
 

@@ -5,7 +5,6 @@ import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.connect.partition.Folders;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
-import io.winnow.format.schema.Struct;
 import io.winnow.format.shred.HotKeys;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.Origin;
@@ -13,6 +12,7 @@ import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
+import io.winnow.lake.table.TableSchema;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.NavigableSet;
@@ -56,6 +56,8 @@ final class OtherSinkFiles {
         settings.topicsDir + (settings.transforms ? "" : Folders.table(partition.topic()) + "/");
     SharedListings.DataFiles listed = listings.newestFiles(folder);
 
+    if (listed.folderIsEmpty() && settings.iceberg == null)
+      tables.of(partition.topic()).assumeNew();
     NavigableSet<ObjectStore.Item> files = listed.of(partition);
     if (files.size() == SharedListings.NEWEST && SharedListings.start(files.first()) >= from)
       files = SharedListings.list(store, folder, from, MAX_AHEAD).of(partition);
@@ -72,10 +74,8 @@ final class OtherSinkFiles {
         String table =
             StringUtils.substringBefore(item.key().substring(settings.topicsDir.length()), "/");
         if (file.fromWinnow() || !tables.counts(table, item)) continue;
-        Struct type = file.type();
-        tables
-            .of(table)
-            .update(known -> known.withType(HotKeys.claim(known.type(), type, settings.writer)));
+
+        tables.of(table).update(known -> withFile(known, file));
         if (ahead)
           taken.add(
               0,
@@ -116,5 +116,10 @@ final class OtherSinkFiles {
             + ". A lifecycle rule may have removed "
             + store.url(settings.topicsDir + "_winnow/")
             + ". Exempt that folder, and run: winnow repair TABLE");
+  }
+
+  private TableSchema withFile(TableSchema known, ParquetFile file) {
+    TableSchema partial = known.withOtherWritersFiles();
+    return partial.withType(HotKeys.claim(partial.type(), file.type(), settings.writer));
   }
 }

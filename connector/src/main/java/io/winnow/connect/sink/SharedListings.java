@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.NavigableSet;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -25,7 +26,8 @@ final class SharedListings {
       Comparator.comparingLong(SharedListings::start).thenComparing(ObjectStore.Item::key);
 
   /** Some of the data files beneath a folder, by partition and in the order of their offsets. */
-  record DataFiles(Map<Partition, NavigableSet<ObjectStore.Item>> byPartition) {
+  record DataFiles(
+      Map<Partition, NavigableSet<ObjectStore.Item>> byPartition, boolean folderIsEmpty) {
     NavigableSet<ObjectStore.Item> of(Partition partition) {
       return byPartition.getOrDefault(partition, new TreeSet<>(BY_START));
     }
@@ -66,9 +68,11 @@ final class SharedListings {
   static DataFiles list(ObjectStore store, String folder, long from, int most) {
     Map<Partition, NavigableSet<ObjectStore.Item>> found = new HashMap<>();
 
+    AtomicBoolean empty = new AtomicBoolean(true);
     store.list(
         folder,
         item -> {
+          empty.set(false);
           FileName name = FileName.parse(item.key());
           if (name == null
               || name.sibling()
@@ -79,7 +83,7 @@ final class SharedListings {
           files.add(item);
           if (files.size() > most) files.pollFirst();
         });
-    return new DataFiles(found);
+    return new DataFiles(found, empty.get());
   }
 
   static long start(ObjectStore.Item item) {

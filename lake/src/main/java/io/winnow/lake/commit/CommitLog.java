@@ -171,6 +171,19 @@ public final class CommitLog {
     append(entry.next("fence", publishing(progress())));
   }
 
+  /** Finishes the last commit, and makes the owner drop its open files and recover. */
+  public void interrupt() {
+    while (read().isPresent()) {
+      try {
+        completeUploads();
+        append(entry.next("fence", progress()));
+        return;
+      } catch (FencedException e) {
+        /* The owner has committed meanwhile. */
+      }
+    }
+  }
+
   private List<ObjectStore.OpenUpload> orphans(List<ObjectStore.OpenUpload> uploads) {
     return uploads.stream()
         .filter(

@@ -3,6 +3,7 @@ package io.winnow.lake.compact;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.page.Encodings;
+import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.Merge;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.commit.CommitLog;
@@ -37,6 +38,26 @@ public final class Compactor {
   }
 
   public CompactionReport run(boolean dryRun) {
+    return run(dryRun, this::compact);
+  }
+
+  /** Rewrites the files that lack values in the sidecars that the table requires. */
+  public CompactionReport cover(Covering covering, boolean dryRun) {
+    return run(
+        dryRun,
+        (files, withSiblings, planner) ->
+            planner.rewrite(
+                dryRun ? files : superseded(files),
+                covering,
+                file -> file.fromWinnow() && covering.isNeededBy(file)));
+  }
+
+  /** Work on one scope's files, which returns whether it came to its end. */
+  private interface Work {
+    boolean on(List<ObjectStore.Item> files, Set<String> withSiblings, Planner planner);
+  }
+
+  private CompactionReport run(boolean dryRun, Work work) {
     Map<String, Merger> mergers = new HashMap<>();
     Set<String> stuck = new HashSet<>();
     for (String scope : dryRun ? Set.<String>of() : PlanLog.numbers(table).keySet()) {
@@ -68,7 +89,7 @@ public final class Compactor {
                       scope,
                       report,
                       () ->
-                          compact(
+                          work.on(
                               files,
                               withSiblings,
                               new Planner(
@@ -116,7 +137,9 @@ public final class Compactor {
     }
     boolean done = planner.mergeSmall(mergeable);
     // A file that is rewritten alone keeps its stem and the order of its rows, and so its siblings.
-    if (done && mends) planner.mendEncodings(superseded);
+    if (done && mends)
+      planner.rewrite(
+          superseded, Covering.NONE, file -> !Encodings.unportableIn(file.footer()).isEmpty());
     return done;
   }
 

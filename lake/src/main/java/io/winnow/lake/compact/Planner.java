@@ -2,7 +2,7 @@ package io.winnow.lake.compact;
 
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
-import io.winnow.format.page.Encodings;
+import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.Merge;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.compact.CompactionReport.Cause;
@@ -74,7 +74,7 @@ public final class Planner {
                     file -> Table.folderOf(file.key()), TreeMap::new, Collectors.toList()));
     for (List<ObjectStore.Item> folder : folders.values()) {
       for (List<ObjectStore.Item> left = folder; left.size() >= settings.minFiles(); ) {
-        Merge merge = new Merge(takes == Takes.ICEBERG_FILES);
+        Merge merge = new Merge(takes == Takes.ICEBERG_FILES, Covering.NONE);
         List<ObjectStore.Item> rest = fill(merge, left);
         if (merge.inputs().size() >= settings.minFiles()) {
           if (!hand(merge)) return false;
@@ -88,16 +88,21 @@ public final class Planner {
     return true;
   }
 
-  /** Rewrites, each on its own, the files with encodings that some engines misread. */
-  void mendEncodings(Collection<ObjectStore.Item> files) {
+  /**
+   * Rewrites, each on its own, the files that need it. Returns false if it had to stop before the
+   * end.
+   */
+  public boolean rewrite(
+      Collection<ObjectStore.Item> files, Covering covering, Predicate<ParquetFile> needsIt) {
     for (ObjectStore.Item item : files) {
-      Merge merge = new Merge(takes == Takes.ICEBERG_FILES);
+      Merge merge = new Merge(takes == Takes.ICEBERG_FILES, covering);
       if (!settled.contains(item.key())
           && fill(merge, List.of(item)).isEmpty()
           && !merge.inputs().isEmpty()
-          && !Encodings.unportableIn(merge.inputs().get(0).footer()).isEmpty()
-          && !hand(merge)) return;
+          && needsIt.test(merge.inputs().get(0))
+          && !hand(merge)) return false;
     }
+    return true;
   }
 
   private boolean hand(Merge merge) {

@@ -4,7 +4,10 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
+import io.winnow.format.Documents;
+import io.winnow.format.FormatException;
 import io.winnow.format.layout.Layout;
+import io.winnow.format.page.Node;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Type;
@@ -36,6 +39,33 @@ public record FieldIds(
   public FieldIds inner(Type type) {
     if (type instanceof ListOf list) return child(Layout.ELEMENT).inner(list.element());
     return type instanceof MapOf map ? child(Layout.VALUE).inner(map.value()) : this;
+  }
+
+  /**
+   * A file's columns, in which those without an id get the one that they have here or else in other
+   * ids.
+   */
+  public Node giveTo(Node group, FieldIds otherwise) {
+    return group.with(
+        group.children().stream()
+            .map(
+                child -> {
+                  if (child.repeated()) return giveTo(child, otherwise);
+                  FieldIds own = children.getOrDefault(child.name(), otherwise.child(child.name()));
+                  if (own.id == 0 && !child.element().isSetField_id())
+                    throw new FormatException(
+                        "the table has no field id for the column "
+                            + Documents.quote(child.name()));
+                  return own.giveTo(
+                      child.element().isSetField_id()
+                          ? child
+                          : new Node(
+                              child.id(),
+                              child.element().deepCopy().setField_id(own.id),
+                              child.children()),
+                      otherwise.child(child.name()));
+                })
+            .toList());
   }
 
   public int highest() {

@@ -18,6 +18,16 @@ public final class SchemaLog {
     log = new NumberedLog(table.store(), table.folder() + "_winnow/metadata/");
   }
 
+  /** Saves the first read, for a table that was seen to be empty. A wrong guess costs one write. */
+  public synchronized void assumeNone() {
+    if (known == null) known = new Version(0, TableSchema.EMPTY);
+  }
+
+  /** Whether no version is known, so that the next change reads or writes one. */
+  public synchronized boolean isUnwritten() {
+    return known == null || known.number == 0;
+  }
+
   /** Asks the store for the newest version. */
   public synchronized Version load() {
     Version before = known == null ? new Version(0, TableSchema.EMPTY) : known;

@@ -56,6 +56,7 @@ public final class Publisher {
   private final IcebergCatalog catalog;
   private final Preparation preparation;
   private final Map<Partition, Settled> seen = new HashMap<>();
+  private boolean missedALog;
 
   public Publisher(
       String topicsDir, String connector, IcebergCatalog catalog, Preparation preparation) {
@@ -133,6 +134,7 @@ public final class Publisher {
     Settled known = seen.get(partition);
     if (known != null && known.newest == newest) return known.progress;
     LogEntry entry = new CommitLog(store, topicsDir, partition).at(newest).orElse(null);
+    missedALog |= entry == null;
     if (entry == null) return Progress.NONE;
     Progress progress = Objects.requireNonNullElse(entry.before(), entry.progress());
     seen.put(partition, new Settled(newest, progress));
@@ -152,6 +154,7 @@ public final class Publisher {
           partition,
           "entries of its commit log were removed before their files were published. Stop the connector, remove the rest of that log, and run: winnow repair TABLE");
     seen.remove(partition);
+    missedALog = true;
     return Map.of();
   }
 
@@ -253,5 +256,13 @@ public final class Publisher {
         "A commit of {} from before its offsets were set is not published: {}",
         commit.partition(),
         reason);
+  }
+
+  /** As {@link #publish}, but also through the logs that were pruned while they were read. */
+  public void publishAll(String topic) {
+    do {
+      missedALog = false;
+      publish(topic, (name, receipt) -> {});
+    } while (missedALog);
   }
 }

@@ -117,9 +117,10 @@ public final class Evolution {
     return name.toLowerCase(Locale.ROOT);
   }
 
-  public Result of(Struct type, FieldIds before) {
+  /** Sidecars are added whether or not fields may be. */
+  public Result of(Struct type, FieldIds before, boolean addsFields) {
     lastHiddenId = Math.max(FIRST_HIDDEN_ID, before.highest());
-    Bound root = struct(type, schema.asStruct(), before, "", evolves);
+    Bound root = struct(type, schema.asStruct(), before, "", addsFields);
     return new Result(
         new Schema(root.type.asStructType().fields(), schema.identifierFieldIds()),
         lastId,

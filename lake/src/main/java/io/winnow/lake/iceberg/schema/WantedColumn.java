@@ -54,8 +54,8 @@ record WantedColumn(
           new WantedColumn(
               Role.SIDECAR,
               sidecar.column(),
-              partial,
-              sidecar.column(),
+              sidecar.isComplete() ? sidecar.column() : partial,
+              sidecar.isComplete() ? partial : sidecar.column(),
               SIDECAR_DOC + brief(sidecar.key()) + " of " + brief(field.column()),
               ((MapOf) field.type()).value(),
               true));

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
+import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.Merge;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
@@ -87,20 +88,41 @@ public final class IcebergCompactor {
           else
             report.leave(key, CompactionReport.Cause.NOT_NOW, "an engine has deleted rows of it");
         });
-    Planner planner =
-        new Planner(
-            new Table(table.io().store(), name.folder()),
-            settings,
-            Planner.Takes.ICEBERG_FILES,
-            report,
-            merge -> {
-              if (dryRun) report.add(MergedUpload.describe(merge, null));
-              else merge(table, merge, files);
-              return true;
-            });
+    Planner planner = planner(table, files, dryRun);
     for (List<ObjectStore.Item> group : groups.values())
       Planner.guarded(name.toString(), report, () -> planner.mergeSmall(choice.apply(group)));
     commit();
+  }
+
+  /** Rewrites the files that lack values in the sidecars that the table requires. */
+  public void cover(IcebergTable table, Covering covering, boolean dryRun) {
+    Map<String, LiveFiles.Live> files = LiveFiles.of(table);
+    List<ObjectStore.Item> rewritable =
+        files.values().stream()
+            .filter(live -> live.deletes().isEmpty() && live.file().format() == FileFormat.PARQUET)
+            .map(LiveFiles.Live::item)
+            .toList();
+    Planner.guarded(
+        name.toString(),
+        report,
+        () ->
+            planner(table, files, dryRun)
+                .rewrite(
+                    rewritable, covering, file -> file.fromWinnow() && covering.isNeededBy(file)));
+    commit();
+  }
+
+  private Planner planner(IcebergTable table, Map<String, LiveFiles.Live> files, boolean dryRun) {
+    return new Planner(
+        new Table(table.io().store(), name.folder()),
+        settings,
+        Planner.Takes.ICEBERG_FILES,
+        report,
+        merge -> {
+          if (dryRun) report.add(MergedUpload.describe(merge, null));
+          else merge(table, merge, files);
+          return true;
+        });
   }
 
   private void merge(IcebergTable table, Merge merge, Map<String, LiveFiles.Live> files) {

@@ -8,6 +8,7 @@ import io.winnow.format.page.Encodings;
 import io.winnow.format.page.Node;
 import io.winnow.format.schema.Names;
 import io.winnow.format.schema.Struct;
+import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.Merge;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.commit.CommitLog;
@@ -28,6 +29,7 @@ import io.winnow.lake.table.IcebergLink;
 import io.winnow.lake.table.PlanLog;
 import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableSchema;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -92,8 +94,15 @@ final class Adoption {
     files().forEach(file -> scopes.add(PlanLog.scopeOf(file.key())));
     scopes.forEach(scope -> Compactor.end(table, scope, settings));
     List<ObjectStore.Item> files = files();
+    if (files.isEmpty())
+      schemas.update(
+          known ->
+              known.type().equals(Struct.EMPTY)
+                  ? known.with(TableSchema.Trait.ONLY_WINNOWS_FILES)
+                  : known);
     if (!foreignTypes.isEmpty())
-      schemas.update(known -> known.withType(withForeignFields(known.type())));
+      schemas.update(
+          known -> known.withOtherWritersFiles().withType(withForeignFields(known.type())));
     return files;
   }
 
@@ -164,7 +173,7 @@ final class Adoption {
     Node standard = LegacyLists.standardized(file.physical());
     boolean hasLegacyLists = !standard.equals(file.physical());
     if (hasLegacyLists) file.relabel(standard);
-    Merge merge = new Merge(true);
+    Merge merge = new Merge(true, Covering.NONE);
     merge.add(file);
     if (unportable || hasLegacyLists || merge.changesColumns()) {
       // Racing tasks make the same copy, and whichever is completed first serves them all.

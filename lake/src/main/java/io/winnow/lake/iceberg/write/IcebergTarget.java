@@ -67,6 +67,7 @@ public final class IcebergTarget {
   private @Nullable Binding binding;
   private Struct boundType = Struct.EMPTY;
   private long boundAt;
+  private boolean onlySidecars;
   private long adoptedUntil = -1;
   private @Nullable String mismatch;
   private @Nullable TableShape shapeAtMismatch;
@@ -227,9 +228,25 @@ public final class IcebergTarget {
     }
   }
 
-  /** Brings the Iceberg table up to Winnow's schema for it. For work outside a task. */
-  public synchronized void evolve() {
-    patiently(() -> bind(Struct.EMPTY, Set.of()));
+  /**
+   * Gives a table the sidecars that Winnow's schema has for it, under the names that they should
+   * have now.
+   */
+  public static void evolve(IcebergCatalog catalog, TableName name, SchemaLog schemas) {
+    IcebergSettings settings =
+        new IcebergSettings(Map.of(IcebergSettings.AUTO_CREATE.name(), "false"));
+    IcebergTarget target =
+        new IcebergTarget(
+            new TableCreation(name, List.of(), catalog, settings, schemas, Set::of),
+            catalog,
+            settings,
+            schemas,
+            (attempt, failure) -> {
+              throw failure;
+            },
+            System::currentTimeMillis);
+    target.onlySidecars = true;
+    target.bind(Struct.EMPTY, Set.of());
   }
 
   private Binding bind(Struct file, Set<Integer> withNulls) {
@@ -287,7 +304,7 @@ public final class IcebergTarget {
                     .toList(),
                 settings.evolves,
                 withNulls)
-            .of(withPlaceholders(stored.type(), file), before);
+            .of(withPlaceholders(stored.type(), file), before, settings.evolves && !onlySidecars);
     creation.checkSidecarsAreOurs(table, result.schema());
     if (!result.schema().sameSchema(metadata.schema()) || !table.has(IcebergTable.FOLDER)) {
       table.commit(

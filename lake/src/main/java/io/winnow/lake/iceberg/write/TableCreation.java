@@ -158,7 +158,7 @@ public final class TableCreation {
                 .toList(),
             true,
             Set.of())
-        .of(type, FieldIds.NONE);
+        .of(type, FieldIds.NONE, true);
   }
 
   private PartitionSpec spec(Struct type, Schema schema, FieldIds ids) {
@@ -271,7 +271,7 @@ public final class TableCreation {
                       List.of(),
                       true,
                       Set.of())
-                  .of(type, FieldIds.NONE)
+                  .of(type, FieldIds.NONE, true)
                   .ids();
           PartitionSpec later = spec(type, begun.schema(), ids);
           transaction

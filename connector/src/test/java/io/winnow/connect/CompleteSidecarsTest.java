@@ -1,0 +1,121 @@
+package io.winnow.connect;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.winnow.format.Fixtures;
+import io.winnow.format.layout.LayoutJson;
+import io.winnow.format.schema.Types;
+import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.cover.Cover;
+import io.winnow.lake.table.SchemaLog;
+import io.winnow.lake.views.Stamp;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.commons.lang3.ArrayUtils;
+import org.apache.commons.lang3.function.Failable;
+import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.types.Types.NestedField;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class CompleteSidecarsTest extends IcebergCase {
+  private static final String[] SHREDDING = {
+    JSON,
+    "columns.types=m:map,n:map",
+    "map.shredding.columns=*",
+    "map.shredding.sample.records=10",
+    "map.shredding.min.frequency=0.5"
+  };
+
+  private void sendTen(String json) {
+    send(Collections.nCopies(10, json).toArray(String[]::new));
+  }
+
+  private void drain(String... more) {
+    worker.start(ArrayUtils.addAll(SHREDDING, more)).drain();
+    worker.close();
+  }
+
+  private List<String> states() {
+    return LayoutJson.shredded(new SchemaLog(table).load().schema().type()).stream()
+        .flatMap(map -> Types.last(map).sidecars().stream())
+        .map(sidecar -> sidecar.column() + " " + sidecar.state())
+        .toList();
+  }
+
+  private Cover.Result cover(String... settings) {
+    return new Cover(opened(), CompactionSettings.of(Fixtures.config(settings)), file -> {}).run();
+  }
+
+  @Test
+  void aMapsFirstKeysAreCompleteAndLaterOnesOnceTheyAreCovered() {
+    sendTen("{'m':{'a':1}}");
+    send("{'m':{'b':2}}");
+    sendTen("{'n':{'c':3}}");
+    drain();
+    sendTen("{'m':{'b':4}}");
+    drain();
+    assertThat(states()).containsExactly("m__a COMPLETE", "m__b PARTIAL", "n__c COMPLETE");
+    assertThat(new String(store.get("topics/events/_winnow/views/trino.sql"), UTF_8))
+        .contains("f.\"m__a\" AS \"m__a\"", "coalesce(f.\"m__b\"");
+    List<Object> before = rows();
+    assertThat(cover()).isEqualTo(new Cover.Result(3, Map.of()));
+    assertThat(new String(store.get("topics/events/_winnow/views/trino.sql"), UTF_8))
+        .contains("f.\"m__b\" AS \"m__b\"");
+    assertThat(rows()).isEqualTo(before);
+    assertThat(verify().problems()).isEmpty();
+  }
+
+  @Test
+  void inAnIcebergTableASidecarGetsItsNameWhenItIsComplete() {
+    sendTen("{'m':{'a':1}}");
+    send("{'m':{'b':2}}");
+    drain();
+    sendTen("{'m':{'b':4}}");
+    drain(ICEBERG, OFTEN);
+    assertThat(iceberg().schema().columns())
+        .extracting(NestedField::name)
+        .containsExactly("m__residual", "m__a", "m__b__partial");
+    cover(ICEBERG);
+    assertThat(IcebergReader.column(iceberg(), "m__b"))
+        .filteredOn(Objects::nonNull)
+        .hasSize(11)
+        .contains(2L);
+    assertThat(IcebergReader.rows(iceberg(), Expressions.equal("m__b", 2L))).hasSize(1);
+  }
+
+  @Test
+  void anotherSinksFileEndsCompleteness() {
+    sendTen("{'m':{'a':1}}");
+    drain();
+    store.put(
+        "topics/events/partition=0/events+0+0000000010.parquet",
+        Failable.get(
+            () ->
+                Files.readAllBytes(
+                    Fixtures.writeWithParquetAvro(
+                        folder.resolve("f"), EVENT, List.of(event(1, "x"))))));
+    sendTen("{'m':{'a':1}}");
+    drain("takeover.check=true");
+    assertThat(states()).containsExactly("m__a PARTIAL");
+    assertThat(new String(store.get("topics/events/" + Stamp.KEY), UTF_8)).contains("revoked:1");
+    assertThat(cover().partial()).containsOnlyKeys("m__a");
+  }
+
+  @TempDir Path folder;
+
+  @Test
+  void learningOnceOnlyProposesLaterKeys() {
+    sendTen("{'m':{'a':1}}");
+    drain("map.shredding.learn=once");
+    sendTen("{'m':{'b':4}}");
+    assertThat(logOf(() -> drain("map.shredding.learn=once")))
+        .containsOnlyOnce("the key \"b\" of \"m\" is frequent");
+    assertThat(states()).containsExactly("m__a COMPLETE");
+  }
+}

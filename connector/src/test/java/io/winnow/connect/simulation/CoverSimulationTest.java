@@ -1,0 +1,53 @@
+package io.winnow.connect.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Path;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class CoverSimulationTest {
+  @Test
+  void aCompleteSidecarHasItsKeysValueInEveryRow() {
+    assertThat(
+            IntStream.range(0, Integer.getInteger("seeds", 100))
+                .filter(seed -> CoverSimulation.run(seed, -1) > 0)
+                .count())
+        .as("runs in which a later key became complete")
+        .isGreaterThan(10);
+  }
+
+  static Stream<Mutant> mutants() {
+    return Stream.of(
+        new Mutant(
+            "writers are fenced before files are looked at",
+            "lake/cover/Cover",
+            "log.interrupt();",
+            "log.read();"),
+        new Mutant(
+            "a task reads the schema after its fence",
+            "connect/sink/Recovery",
+            "tables.recovered();",
+            ""),
+        new Mutant(
+            "only the keys of a new map are complete at once",
+            "lake/table/TableSchema",
+            "Types.find(type, map) == null",
+            "true"));
+  }
+
+  @ParameterizedTest
+  @MethodSource("mutants")
+  @EnabledIfSystemProperty(
+      named = "slow",
+      matches = "true",
+      disabledReason = "it takes a minute; run it with -Dslow")
+  void theSimulationFailsWithoutTheRule(Mutant mutant, @TempDir Path folder) throws Exception {
+    mutant.expectFailure(CoverSimulation.class, 1000, folder);
+  }
+}

@@ -1,0 +1,43 @@
+package io.winnow.lake;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.winnow.format.Fixtures;
+import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.cover.Cover;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.views.Engine;
+import java.nio.file.Path;
+import java.util.Map;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class CoverTest {
+  /** These maps lie in structs and lists, and have nulls, and structs as their values. */
+  @ParameterizedTest
+  @ValueSource(strings = {"copy", "auto", "merged"})
+  void coveredSidecarsAloneHaveEveryValue(String how, @TempDir Path dir) {
+    Examples.Example example = Examples.drifting(dir, "plain", "sidecar", "copy", "sidecar");
+    try (Table table = Table.open(example.table().toString(), Map.of())) {
+      if (how.equals("merged")) Lander.compact(table);
+      assertThat(
+              new Cover(
+                      table,
+                      CompactionSettings.of(
+                          Map.of("compaction.mode", how.replace("merged", "copy"))),
+                      file -> {})
+                  .run()
+                  .partial())
+          .isEmpty();
+    }
+    Examples.assertSame(Fixtures.duckRows("t", example.sql(Engine.DUCKDB, "t")), example.records());
+    assertThat(
+            Fixtures.duck(
+                """
+        select concat_ws(' ', count(*) filter (k.tags__plain is distinct from t.tags['plain'] or k.user__scores__game2 is distinct from t.user.scores['game2']
+          or list_transform(f.spans, lambda s: [s.attrs__k0.s, s.attrs__k0.n::varchar]) is distinct from list_transform(t.spans, lambda s: [s.attrs['k0'].s, s.attrs['k0'].n::varchar])), count(f.tags__plain))
+        from t join t_keys k using (id) join t_files f using (id)"""))
+        .containsExactly("0 20");
+  }
+}
