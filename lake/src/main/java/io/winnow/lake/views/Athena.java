@@ -3,9 +3,14 @@ package io.winnow.lake.views;
 import static java.util.stream.Collectors.joining;
 
 import io.winnow.format.schema.Scalar;
+import io.winnow.lake.table.FolderValues;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** Athena: Trino's queries over a table that is defined in Hive's DDL. */
 final class Athena extends Trino {
@@ -17,10 +22,34 @@ final class Athena extends Trino {
         }
       };
 
+  /**
+   * MSCK REPAIR passes over folders with capitals. Athena reads any tree of folders without
+   * partitions.
+   */
+  @Override
+  boolean isPartitionName(String name) {
+    return name.matches("[a-z][a-z0-9_]*");
+  }
+
+  @Override
+  boolean isColumnName(String name, boolean topLevel) {
+    return name.matches("\\w+");
+  }
+
+  @Override
+  @Nullable String stamp(String name, Table table) {
+    return null;
+  }
+
   @Override
   String files(String name, Table table, TableSchema schema) {
     List<String> partitions = partitionColumns(schema);
-    return "DROP TABLE IF EXISTS "
+    Map<String, String> projection = projection(partitions, schema.values());
+    return (digits(schema.type()) > 3
+            ? comment(
+                "Athena shows the times of a Hive table in milliseconds, and this table has finer ones.")
+            : "")
+        + "DROP TABLE IF EXISTS "
         + hive.name(name)
         + ";\nCREATE EXTERNAL TABLE "
         + hive.name(name)
@@ -32,7 +61,48 @@ final class Athena extends Trino {
                 + ")")
         + "\nSTORED AS PARQUET LOCATION "
         + hive.text(location(table))
+        + (projection.isEmpty()
+            ? ""
+            : "\nTBLPROPERTIES (\n  "
+                + join(
+                    projection, ",\n  ", (key, value) -> hive.text(key) + " = " + hive.text(value))
+                + ")")
         + ";\n"
-        + (partitions.isEmpty() ? "" : "MSCK REPAIR TABLE " + hive.name(name) + ";\n");
+        + (partitions.isEmpty() || !projection.isEmpty()
+            ? ""
+            : comment("Run this again for new folders.")
+                + "MSCK REPAIR TABLE "
+                + hive.name(name)
+                + ";\n");
+  }
+
+  /**
+   * The properties by which Athena works the folders out itself; empty unless it can for all names.
+   */
+  private static Map<String, String> projection(
+      List<String> partitions, Map<String, FolderValues> seen) {
+    Map<String, String> properties = new LinkedHashMap<>();
+    for (String name : partitions) {
+      FolderValues values = seen.getOrDefault(name, FolderValues.OTHER);
+      if (values.shape() == FolderValues.Shape.OTHER) return Map.of();
+      // Time folders reach ten years past the last that has been seen.
+      int lastYear = Math.min(9999, values.greatest() + 10);
+      BiConsumer<String, String> set =
+          (key, value) -> properties.put("projection." + name + "." + key, value);
+      properties.put("projection.enabled", "true");
+      set.accept("type", values.shape() == FolderValues.Shape.DATE ? "date" : "integer");
+      set.accept(
+          "range",
+          switch (values.shape()) {
+            case DATE -> values.least() + "-01-01," + lastYear + "-12-31";
+            case YEAR -> values.least() + "," + lastYear;
+            case TWO_DIGITS ->
+                Map.of("month", "1,12", "day", "1,31", "hour", "0,23").getOrDefault(name, "0,59");
+            default -> "0," + values.greatest();
+          });
+      if (values.shape() == FolderValues.Shape.DATE) set.accept("format", "yyyy-MM-dd");
+      if (values.shape() == FolderValues.Shape.TWO_DIGITS) set.accept("digits", "2");
+    }
+    return properties;
   }
 }

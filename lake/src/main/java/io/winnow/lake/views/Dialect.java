@@ -17,8 +17,10 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** One engine's SQL. Names and keys reach it only through {@link #name} and {@link #text}. */
@@ -96,11 +98,51 @@ abstract class Dialect {
     return "CREATE OR REPLACE VIEW ";
   }
 
-  /** A condition that fails the query once the table needs newer views; null if there is no way. */
-  abstract @Nullable String guard(String stampUrl, int version, String message);
+  /**
+   * A subquery of one row, whose column stamp is the text of the table's stamp; null if there is no
+   * way.
+   */
+  abstract @Nullable String stamp(String name, Table table);
+
+  /** Statements that {@link #stamp} needs, which make a relation of that name. */
+  String stampTable(String name, Table table) {
+    return "";
+  }
+
+  /** Whether some text has a match of a pattern. */
+  String matches(String value, String pattern) {
+    return "regexp_like(" + value + ", " + text(pattern) + ")";
+  }
+
+  /** Why this engine would miss rows of the table, if it would. */
+  Optional<String> refusal(Table table, TableSchema schema) {
+    return Optional.empty();
+  }
+
+  /** The type without the fields that this engine cannot read, of each of which it tells. */
+  Struct readable(Struct type, Consumer<String> leftOut) {
+    return type;
+  }
+
+  /** The type that the files' relation declares. */
+  String storedScalar(Scalar scalar) {
+    return scalar(scalar);
+  }
+
+  /** A value of the files' relation as views show it. Its type holds no sidecars. */
+  String shown(Type type, String value) {
+    return value;
+  }
+
+  /** The expression of each partition column that the views have. */
+  Map<String, String> partitionValues(TableSchema schema) {
+    Map<String, String> values = new LinkedHashMap<>();
+    partitionColumns(schema).forEach(column -> values.put(column, "f." + name(column)));
+    return values;
+  }
 
   final String type(Type type, boolean stored) {
-    if (type instanceof Scalar scalar) return scalar(scalar);
+    if (type instanceof Scalar scalar) return stored ? storedScalar(scalar) : scalar(scalar);
     if (type instanceof ListOf list) return listType(type(list.element(), stored));
     return type instanceof MapOf map
         ? mapType(type(map.value(), stored))

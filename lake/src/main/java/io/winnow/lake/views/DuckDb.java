@@ -68,6 +68,16 @@ final class DuckDb extends Dialect {
 
   @Override
   String wholeMap(String residual, Map<String, String> sidecars, String valueType) {
+    // Only a map that is cast from JSON is made without a slow check of each row's keys. The inner
+    // patch drops nulls.
+    if (valueType.equals("VARCHAR"))
+      return "CAST(json_merge_patch(to_json("
+          + residual
+          + "), json_merge_patch('{}', json_object("
+          + join(sidecars, ", ", (key, value) -> text(key) + ", " + value)
+          + "))) AS "
+          + mapType(valueType)
+          + ")";
     // Files can order a struct's fields differently, and a list needs one order.
     boolean cast = valueType.contains("STRUCT(");
     // This is many times faster than map_concat. A file in the copy layout has a key in both
@@ -157,14 +167,15 @@ final class DuckDb extends Dialect {
   }
 
   @Override
-  String guard(String stampUrl, int version, String message) {
-    return "(SELECT CASE WHEN max(views) > "
-        + version
-        + " THEN error("
-        + text(message)
-        + ") ELSE true END FROM read_json("
-        + text(stampUrl)
+  String stamp(String name, Table table) {
+    return "(SELECT max(content) AS stamp FROM read_text("
+        + text(table.store().url(table.folder() + Stamp.KEY).replaceAll("[*?\\[]", "[$0]"))
         + "))";
+  }
+
+  @Override
+  String matches(String value, String pattern) {
+    return "regexp_matches(" + value + ", " + text(pattern) + ")";
   }
 
   @Override

@@ -11,7 +11,7 @@ public enum Engine {
     return switch (this) {
       case DUCKDB -> new DuckDb();
       case SPARK -> new Spark();
-      case TRINO -> new Trino();
+      case TRINO -> new TrinoOnHive();
       case ATHENA -> new Athena();
     };
   }

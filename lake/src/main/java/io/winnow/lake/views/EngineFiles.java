@@ -2,7 +2,6 @@ package io.winnow.lake.views;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.winnow.format.Documents;
 import io.winnow.format.EnumNames;
 import io.winnow.format.file.FileAssembler;
 import io.winnow.format.layout.FileSchema;
@@ -22,8 +21,6 @@ import java.util.Map;
  * views. Safe for several threads, which wait for each other.
  */
 public final class EngineFiles {
-  /** Holds the number of the metadata that the others were made from, and is written last. */
-  public static final String STAMP = "_winnow/views/stamp.json";
 
   private final Table table;
   private final SchemaLog metadata;
@@ -72,13 +69,7 @@ public final class EngineFiles {
       contents.put(
           "_winnow/views/" + EnumNames.of(engine) + ".sql",
           new Views(engine, table, schema, true).sql(Views.defaultName(table)).getBytes(UTF_8));
-    contents.put(
-        STAMP,
-        Documents.create()
-            .put("metadata", version.number())
-            .put("views", schema.viewVersion())
-            .toString()
-            .getBytes(UTF_8));
+    contents.put(Stamp.KEY, Stamp.text(version).getBytes(UTF_8));
     return contents;
   }
 }

@@ -69,6 +69,7 @@ public final class IcebergViews {
   }
 
   private static final class TrinoOnIceberg extends Trino {
+
     @Override
     String shownAs(Field field) {
       return IcebergViews.shownAs(field);

@@ -8,6 +8,7 @@ import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import org.apache.parquet.format.ConvertedType;
 import org.apache.parquet.format.SchemaElement;
@@ -126,14 +127,17 @@ class Spark extends Dialect {
   }
 
   @Override
-  @Nullable String guard(String stampUrl, int version, String message) {
-    return "assert_true((SELECT max(views) FROM json."
-        + name(path(stampUrl))
-        + ") <= "
-        + version
-        + ", "
-        + text(message)
-        + ") IS NULL";
+  @Nullable String stamp(String name, Table table) {
+    return "(SELECT max(value) AS stamp FROM text."
+        + name(path(table.store().url(table.folder() + Stamp.KEY)))
+        + ")";
+  }
+
+  @Override
+  Optional<String> refusal(Table table, TableSchema schema) {
+    return table.file() == null && table.name().matches("[_.].*")
+        ? Optional.of("Spark skips the table's files, as their names start with _ or a dot")
+        : Optional.empty();
   }
 
   @Override

@@ -1,19 +1,34 @@
 package io.winnow.lake.views;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.winnow.format.Documents;
 import io.winnow.format.schema.AvroScalars;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.ListOf;
+import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Scalar;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Type;
+import io.winnow.format.schema.Types;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
+import java.util.function.Consumer;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.stream.IntStreams;
 import org.jspecify.annotations.Nullable;
 
-/** Trino's Hive connector. */
+/** Trino's SQL, and its tables of folders. */
 class Trino extends Dialect {
+
   @Override
   String scalar(Scalar scalar) {
     return switch (scalar.kind()) {
@@ -27,7 +42,7 @@ class Trino extends Dialect {
           scalar.precision() > AvroScalars.MAX_PRECISION
               ? "VARBINARY"
               : "DECIMAL(" + scalar.precision() + ", " + scalar.scale() + ")";
-      default -> scalar.kind().name().contains("TIMESTAMP") ? "TIMESTAMP" : "VARCHAR";
+      default -> scalar.kind().name().contains("TIMESTAMP") ? "TIMESTAMP(3)" : "VARCHAR";
     };
   }
 
@@ -91,28 +106,170 @@ class Trino extends Dialect {
         : "file://" + table.store().url(table.folder());
   }
 
+  /**
+   * Hive's partitions need folders of one pattern, with names that no column has. Other folders are
+   * read as a tree.
+   */
+  @Override
+  List<String> partitionColumns(TableSchema schema) {
+    return schema.partitions().size() == 1
+            && schema.partitions().get(0).equals(schema.partitionColumns())
+            && schema.partitionColumns().stream().allMatch(this::isPartitionName)
+        ? schema.partitionColumns()
+        : List.of();
+  }
+
+  boolean isPartitionName(String name) {
+    return name.matches("\\w+");
+  }
+
+  @Override
+  Map<String, String> partitionValues(TableSchema schema) {
+    if (!partitionColumns(schema).isEmpty()) return super.partitionValues(schema);
+    Map<String, String> values = new LinkedHashMap<>();
+    for (String column : schema.partitionColumns()) {
+      String stored =
+          "nullif(regexp_extract(f.\"$path\", "
+              + text(".*/" + column.replaceAll("\\W", "[\\\\$0]") + "=([^/]*)/")
+              + ", 1), '__HIVE_DEFAULT_PARTITION__')";
+      // url_decode takes + for a space, and fails on a % that Confluent's partitioners left as it
+      // was.
+      values.put(
+          column, "coalesce(try(url_decode(replace(" + stored + ", '+', '%2B'))), " + stored + ")");
+    }
+    return values;
+  }
+
+  @Override
+  Optional<String> refusal(Table table, TableSchema schema) {
+    if (table.file() != null)
+      return Optional.of("Trino and Athena read folders, and not single files");
+    return table.name().matches("[_.].*")
+            || (partitionColumns(schema).isEmpty()
+                && schema.partitions().stream()
+                    .flatMap(List::stream)
+                    .anyMatch(name -> name.matches("[_.].*")))
+        ? Optional.of(
+            "Trino and Athena would skip files of this table, as their names or their folders' start with _ or a dot")
+        : Optional.empty();
+  }
+
+  @Override
+  Struct readable(Struct type, Consumer<String> leftOut) {
+    return readable(type, "", leftOut);
+  }
+
+  private Struct readable(Struct struct, String path, Consumer<String> leftOut) {
+    List<Field> kept = new ArrayList<>();
+    for (Field field : struct.fields()) {
+      String dotted = Types.child(path, field.column());
+      if (!isColumnName(field.column(), path.isEmpty())) {
+        leftOut.accept(
+            "Left out: " + Documents.quote(dotted) + ", whose name a Hive table cannot have.");
+        continue;
+      }
+      Field own =
+          field.withType(
+              Types.replaceInner(field.type(), inner -> readable(inner, dotted, leftOut)));
+      Struct inner = Types.inner(own.type());
+      if (inner != null && inner.fields().isEmpty() && !own.equals(field))
+        leftOut.accept("Left out: " + Documents.quote(dotted) + ", which has no other fields.");
+      else if (!isReadable(own.type()))
+        leftOut.accept(
+            "Left out: "
+                + Documents.quote(dotted)
+                + ", as a Hive table has no type for "
+                + Types.describe(own.type())
+                + ".");
+      else kept.add(own);
+    }
+    return struct.with(kept);
+  }
+
+  boolean isColumnName(String name, boolean topLevel) {
+    return topLevel
+        ? !name.contains(",") && name.equals(name.strip())
+        : name.matches("[\\p{L}\\d_]+");
+  }
+
+  private static boolean isReadable(Type type) {
+    Scalar leaf = leafOf(type);
+    return leaf == null
+        || (leaf.kind() != Scalar.Kind.TIME_MILLIS
+            && (leaf.kind() != Scalar.Kind.DECIMAL
+                || leaf.precision() <= AvroScalars.MAX_PRECISION));
+  }
+
+  private static @Nullable Scalar leafOf(Type type) {
+    if (type instanceof ListOf list) return leafOf(list.element());
+    return type instanceof MapOf map
+        ? leafOf(map.value())
+        : type instanceof Scalar scalar ? scalar : null;
+  }
+
+  /** The digits after the second that a type's timestamps need. */
+  static int digits(Type type) {
+    Struct inner = Types.inner(type);
+    if (inner != null)
+      return inner.fields().stream().mapToInt(field -> digits(field.type())).max().orElse(3);
+    String kind = requireNonNull(leafOf(type)).kind().name();
+    return kind.endsWith("TIMESTAMP_NANOS") ? 9 : kind.endsWith("TIMESTAMP_MICROS") ? 6 : 3;
+  }
+
   @Override
   String files(String name, Table table, TableSchema schema) {
     List<String> partitions = partitionColumns(schema);
+    String create =
+        "DROP TABLE IF EXISTS "
+            + name(name)
+            + ";\nCREATE TABLE "
+            + name(name)
+            + definitions(schema, partitions)
+            + "\nWITH (format = 'PARQUET', external_location = "
+            + text(location(table));
+    if (partitions.isEmpty()) return create + ");\n" + treeCheck(name, table);
+    return create
+        + ", partitioned_by = ARRAY["
+        + partitions.stream()
+            .map(column -> text(column.toLowerCase(Locale.ROOT)))
+            .collect(joining(", "))
+        + "]);\n"
+        + comment("Run this again for new folders.")
+        + "CALL system.sync_partition_metadata(current_schema, "
+        + text(name)
+        + ", 'FULL', false);\n";
+  }
+
+  /** Unless it is told to, Trino looks into no folder beneath a table's own, and finds no rows. */
+  private String treeCheck(String name, Table table) {
+    return "SELECT "
+        + onlyIf(
+            "count(*) > 0",
+            "'ok'",
+            "No rows were found in the folders beneath "
+                + location(table)
+                + ". Set hive.recursive-directories=true in the catalog.")
+        + " FROM (SELECT 1 FROM "
+        + name(name)
+        + " LIMIT 1);\n";
+  }
+
+  @Override
+  String stampTable(String name, Table table) {
     return "DROP TABLE IF EXISTS "
         + name(name)
         + ";\nCREATE TABLE "
         + name(name)
-        + definitions(schema, partitions)
-        + "\nWITH (format = 'PARQUET', external_location = "
-        + text(location(table))
-        + (partitions.isEmpty()
-            ? ");\n"
-            : ", partitioned_by = ARRAY["
-                + partitions.stream().map(this::text).collect(joining(", "))
-                + "]);\nCALL system.sync_partition_metadata(current_schema, "
-                + text(name)
-                + ", 'FULL');\n");
+        + " (line VARCHAR) WITH (format = 'TEXTFILE', external_location = "
+        + text(StringUtils.stripEnd(location(table), "/") + "/" + Table.folderOf(Stamp.KEY))
+        + ");\n";
   }
 
   @Override
-  @Nullable String guard(String stampUrl, int version, String message) {
-    return null;
+  @Nullable String stamp(String name, Table table) {
+    return "(SELECT max(line) AS stamp FROM "
+        + name(name)
+        + " WHERE \"$path\" LIKE '%/stamp.json')";
   }
 
   @Override

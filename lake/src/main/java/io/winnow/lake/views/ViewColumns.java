@@ -8,6 +8,7 @@ import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
 import io.winnow.format.schema.Types;
@@ -99,13 +100,13 @@ final class ViewColumns {
     if (field.layout() != MapLayout.SIDECAR) return value(field.type(), column, path);
     Map<String, String> sidecars = new LinkedHashMap<>();
     field.sidecars().forEach(s -> sidecars.put(s.key(), member(parent, s.column())));
-    return guard.around(
+    String whole =
         sidecars.isEmpty()
             ? column
             : unlessNull(
                 column,
-                sql.wholeMap(column, sidecars, sql.type(((MapOf) field.type()).value(), false))),
-        path);
+                sql.wholeMap(column, sidecars, sql.type(((MapOf) field.type()).value(), false)));
+    return guard.around(sql.shown(field.type(), whole), path);
   }
 
   private String value(Type own, String stored, List<Field> path) {
@@ -114,7 +115,7 @@ final class ViewColumns {
         || LayoutJson.shredded(inner).stream()
             .map(Types::last)
             .allMatch(map -> map.layout() == MapLayout.COPY && map.sidecars().isEmpty()))
-      return stored;
+      return sql.shown(own, stored);
     String item = "_item" + path.size() + "_" + own.tag().length();
     return own instanceof ListOf list
         ? sql.transform(stored, item, value(list.element(), item, path))
@@ -125,7 +126,10 @@ final class ViewColumns {
     return "CASE WHEN " + test + " IS NULL THEN NULL ELSE " + value + " END";
   }
 
-  /** Files from before a key was hot have it in the residual, so a sidecar alone is not enough. */
+  /**
+   * Files from before a key was hot have it in the residual, so only a complete sidecar is enough
+   * alone.
+   */
   private void hotKeys(Struct struct, String parent, String prefix, Map<String, String> columns) {
     for (List<Field> same : sameValues(struct)) {
       Field first = same.get(0);
@@ -139,7 +143,10 @@ final class ViewColumns {
           (key, name) ->
               columns.putIfAbsent(
                   name,
-                  firstOf(same.stream().flatMap(field -> places(field, parent, key)).toList())));
+                  sql.shown(
+                      ((MapOf) first.type()).value(),
+                      firstOf(
+                          same.stream().flatMap(field -> places(field, parent, key)).toList()))));
     }
   }
 
@@ -147,10 +154,11 @@ final class ViewColumns {
     String map = member(parent, field.column());
     if (field.layout() == MapLayout.VARIANT)
       return Stream.of(sql.variantKey(map, key, sql.type(((MapOf) field.type()).value(), false)));
+    List<Sidecar> sidecars = field.sidecars().stream().filter(s -> s.key().equals(key)).toList();
     return Stream.concat(
-        field.sidecars().stream()
-            .filter(s -> s.key().equals(key))
-            .map(s -> member(parent, s.column())),
-        Stream.of(sql.lookUp(map, key)));
+        sidecars.stream().map(s -> member(parent, s.column())),
+        sidecars.stream().anyMatch(Sidecar::isComplete)
+            ? Stream.empty()
+            : Stream.of(sql.lookUp(map, key)));
   }
 }

@@ -10,17 +10,21 @@ import io.winnow.format.schema.SplitColumn;
 import io.winnow.format.schema.Types;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
+import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 
 /**
  * The SQL for three relations: N_files has the stored columns, N the logical schema with whole
- * maps, and N_keys a column for each hot key in place of its map.
+ * maps, and N_keys a column for each hot key in place of its map. The views join the table's {@link
+ * Stamp} as g.
  */
 public final class Views {
   private final Engine engine;
@@ -55,42 +59,69 @@ public final class Views {
           "the table has VARIANT columns, for which Winnow writes no "
               + EnumNames.of(engine)
               + " views");
-    return Optional.empty();
+    return sql.refusal(table, schema);
   }
 
   public String sql(String name) {
     if (refusal().isPresent()) return Dialect.comment(refusal().orElseThrow());
-    ViewColumns columns = new ViewColumns(sql, schema.type(), (map, path) -> map);
+    List<String> notes =
+        new ArrayList<>(SplitColumn.in(schema.type()).stream().map(SplitColumn::describe).toList());
+    TableSchema shown = schema.withType(sql.readable(schema.type(), notes::add));
+    String stamp = live ? sql.stamp(name + "_stamp", table) : null;
+    String advice = ". Run _winnow/views/" + EnumNames.of(engine) + ".sql, or winnow views, again.";
+    ViewColumns columns =
+        new ViewColumns(
+            sql,
+            shown.type(),
+            (map, path) ->
+                stamp == null
+                    ? map
+                    : sql.onlyIf(
+                        "NOT " + sql.matches("g.stamp", Stamp.nextKeyOf(path)),
+                        map,
+                        "This view is out of date: "
+                            + Types.dotted(path)
+                            + " has new hot keys"
+                            + advice));
     Map<String, String> whole = columns.whole();
     Map<String, String> keys = columns.keys();
-    for (String partition : sql.partitionColumns(schema))
-      Stream.of(whole, keys).forEach(view -> view.put(partition, columns.member("f", partition)));
-    String guard =
-        live
-            ? sql.guard(
-                table.store().url(table.folder() + EngineFiles.STAMP),
-                schema.viewVersion(),
-                "This view is out of date: the table has new hot keys or sibling files. Run _winnow/views/"
-                    + EnumNames.of(engine)
-                    + ".sql, or winnow views, again.")
-            : null;
+    sql.partitionValues(schema)
+        .forEach(
+            (partition, value) ->
+                Stream.of(whole, keys).forEach(view -> view.put(partition, value)));
     String conditions =
-        Stream.of(schema.siblings() ? sql.dataRows() : null, guard)
+        Stream.of(
+                schema.siblings() ? sql.dataRows() : null,
+                stamp == null
+                    ? null
+                    : sql.onlyIf(
+                        "(SELECT "
+                            + sql.matches("stamp", Stamp.readableBy(schema))
+                            + " AND NOT "
+                            + sql.matches("stamp", Stamp.changesOfSettings(schema))
+                            + " FROM "
+                            + stamp
+                            + " s)",
+                        "true",
+                        "This view is out of date: the table's maps are stored in another way, or it has sibling files"
+                            + advice))
             .filter(Objects::nonNull)
-            .collect(joining(" AND "));
-    String guarded =
-        "\nFROM "
-            + sql.name(name + "_files")
-            + " f"
-            + (conditions.isEmpty() ? "" : "\nWHERE " + conditions);
-    String warnings =
-        SplitColumn.in(schema.type()).stream()
-            .map(split -> Dialect.comment(split.describe()))
-            .collect(joining());
-    return warnings
-        + sql.files(name + "_files", table, schema)
-        + view(name, columns.select(whole) + guarded)
-        + (keys.isEmpty() ? "" : view(name + "_keys", columns.select(keys) + guarded));
+            .collect(joining("\n  AND "));
+    Function<Map<String, String>, String> query =
+        list -> {
+          String select = columns.select(list);
+          return select
+              + "\nFROM "
+              + sql.name(name + "_files")
+              + " f"
+              + (stamp != null && select.contains("g.stamp") ? " CROSS JOIN " + stamp + " g" : "")
+              + (conditions.isEmpty() ? "" : "\nWHERE " + conditions);
+        };
+    return notes.stream().map(Dialect::comment).collect(joining())
+        + (stamp == null ? "" : sql.stampTable(name + "_stamp", table))
+        + sql.files(name + "_files", table, shown)
+        + view(name, query.apply(whole))
+        + (keys.isEmpty() ? "" : view(name + "_keys", query.apply(keys)));
   }
 
   private String view(String name, String query) {

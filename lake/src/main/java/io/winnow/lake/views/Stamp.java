@@ -1,0 +1,90 @@
+package io.winnow.lake.views;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.winnow.format.Documents;
+import io.winnow.format.layout.LayoutJson;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.MapLayout;
+import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Types;
+import io.winnow.lake.table.SchemaLog;
+import io.winnow.lake.table.TableSchema;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.BiConsumer;
+import java.util.stream.IntStream;
+import org.apache.commons.codec.digest.DigestUtils;
+
+/**
+ * The small document by which views tell that they are out of date. Its list {@code changes} has a
+ * word for each change that some query of an older view would be wrong after. SQL looks for the
+ * words in its text.
+ */
+public final class Stamp {
+  /** It is written after the other files that engines read. */
+  public static final String KEY = "_winnow/views/stamp.json";
+
+  private static final String SIBLINGS = "siblings";
+  private static final String REVOKED = "revoked";
+
+  private Stamp() {}
+
+  static String text(SchemaLog.Version version) {
+    TableSchema schema = version.schema();
+    ObjectNode json = Documents.create().put("metadata", version.number());
+    ArrayNode changes = json.putArray("changes");
+    BiConsumer<String, Integer> add =
+        (what, count) -> IntStream.rangeClosed(1, count).forEach(n -> changes.add(what + ":" + n));
+    add.accept(SIBLINGS, schema.siblings() ? 1 : 0);
+    add.accept(REVOKED, schema.revocations());
+    for (List<Field> map : LayoutJson.shredded(schema.type())) {
+      Field field = Types.last(map);
+      if (field.layout() == MapLayout.SIDECAR)
+        add.accept(ViewColumns.idOf(map), field.sidecars().size());
+      if (field.layout() == MapLayout.VARIANT) add.accept(variantOf(map), 1);
+    }
+    // Views of version 1 fail as a whole when this count grows.
+    return json.put("views", schema.viewVersion()).toString();
+  }
+
+  private static String variantOf(List<Field> map) {
+    return "v" + DigestUtils.sha256Hex(Types.dotted(map)).substring(0, 10);
+  }
+
+  /** The change after which the whole map at a path would miss a key. */
+  static String nextKeyOf(List<Field> map) {
+    return '"' + ViewColumns.idOf(map) + ":" + (Types.last(map).sidecars().size() + 1) + '"';
+  }
+
+  /**
+   * A pattern for the changes after which any query may be wrong. All of them come from settings,
+   * and none from records.
+   */
+  static String changesOfSettings(TableSchema schema) {
+    Set<String> words = new TreeSet<>(Set.of(REVOKED + ":" + (schema.revocations() + 1)));
+    if (!schema.siblings()) words.add(SIBLINGS + ":1");
+    Set<String> variants = new HashSet<>();
+    Types.visit(
+        schema.type(),
+        path -> {
+          Field field = Types.last(path);
+          if (!(field.type() instanceof MapOf) || Types.isBeneathMap(path)) return;
+          (field.layout() == MapLayout.VARIANT ? variants : words).add(variantOf(path) + ":1");
+          if (field.layout() == MapLayout.PLAIN || field.layout() == MapLayout.COPY)
+            words.add(ViewColumns.idOf(path) + ":1");
+        });
+    words.removeAll(variants);
+    return "\"(" + String.join("|", words) + ")\"";
+  }
+
+  /**
+   * A pattern that every stamp matches but one of version 1, which lists no changes, with more of
+   * them.
+   */
+  static String readableBy(TableSchema schema) {
+    return "\"changes\"|\"views\":" + schema.viewVersion() + "[}]";
+  }
+}
