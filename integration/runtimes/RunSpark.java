@@ -22,7 +22,12 @@ public class RunSpark {
       SparkSession session = spark.newSession();
       try {
         for (String statement : Files.readString(Path.of(script)).split(";\n")) {
+          long bytes = bytesRead();
+          long start = System.nanoTime();
           rows = session.sql(statement).toJSON().collectAsList();
+          Files.write(
+              Path.of(script + ".cost"),
+              List.of("" + (System.nanoTime() - start), "" + (bytesRead() - bytes)));
         }
       } catch (Exception e) {
         e.printStackTrace();
@@ -31,5 +36,12 @@ public class RunSpark {
       Files.write(Path.of(script + ".rows"), rows);
     }
     spark.stop();
+  }
+
+  @SuppressWarnings("deprecation")
+  private static long bytesRead() {
+    return org.apache.hadoop.fs.FileSystem.getAllStatistics().stream()
+        .mapToLong(statistics -> statistics.getBytesRead())
+        .sum();
   }
 }

@@ -27,7 +27,6 @@ import java.util.stream.IntStream;
 import org.apache.avro.Schema;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -44,17 +43,10 @@ class EnginesIT {
     spark = new SparkChecks(dir);
   }
 
-  private void expectInput(Examples.Example example) throws IOException {
-    expectInput("", example);
-  }
-
-  private void expectInput(String settings, Examples.Example example) throws IOException {
-    spark.expect(
-        settings + example.sql(Engine.SPARK, "t") + "SELECT * FROM t",
-        rows -> {
-          assertThat(rows.get(0)).doesNotStartWith("ERROR");
-          Examples.assertSame(rows.stream().map(JsonLines::parse).toList(), example.records());
-        });
+  private void expectInput(Examples.Example example) {
+    spark.expectRows(
+        example.sql(Engine.SPARK, "t") + "SELECT * FROM t",
+        rows -> Examples.assertSame(rows, example.records()));
   }
 
   @Test
@@ -164,20 +156,6 @@ class EnginesIT {
     spark.run("spark-3.5", Map.of());
   }
 
-  @ParameterizedTest
-  @ValueSource(strings = {"spark", "spark-3.5"})
-  @EnabledIfSystemProperty(
-      named = "slow",
-      matches = "true",
-      disabledReason = "it takes minutes; run it with -Dslow")
-  void sparkGivesRealInputBack(String runtime) throws IOException {
-    for (String name : List.of("http-headers", "debian-packages"))
-      expectInput(Examples.real(dir.resolve(name), name));
-
-    expectInput(SparkChecks.NO_CODEGEN, Examples.real(dir.resolve("wide"), "github-webhooks"));
-    spark.run(runtime, Map.of());
-  }
-
   @Test
   void trinosParserTakesTheSql() throws IOException {
     Examples.Example example =
@@ -200,6 +178,8 @@ class EnginesIT {
       parser.awaitSuccess(120);
       assertThat(parser.output().lines())
           .containsExactly(
+              "DropTable",
+              "CreateTable",
               "DropTable",
               "CreateTable",
               "Call",

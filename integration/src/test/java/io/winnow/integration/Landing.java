@@ -61,7 +61,7 @@ final class Landing {
                 firstOffset + i,
                 1_700_000_000_000L + 86_400_000L * (i % 2),
                 TimestampType.CREATE_TIME,
-                new ConnectHeaders().addString("Tenant", "t" + i % 2)));
+                new ConnectHeaders().addString("Tenant", "t +%/" + i % 2)));
       worker.group.put(new TopicPartition("events", 0), (long) firstOffset);
       worker.recordsPerPoll = 5000;
       worker

@@ -27,7 +27,7 @@ final class TrinoRows {
                         + "\" "
                         + column.get(1).asText())
             .collect(joining(", ", "row(", ")"));
-    return trino.run(catalog, before + "SELECT * FROM " + relation).rows().stream()
+    return trino.run(catalog, "SELECT * FROM " + relation).rows().stream()
         .map(row -> named(row, type))
         .toList();
   }

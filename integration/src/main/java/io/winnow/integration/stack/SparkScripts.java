@@ -56,4 +56,12 @@ public final class SparkScripts {
   public static List<String> rowsOf(Path script) throws IOException {
     return Files.readAllLines(Path.of(script + ".rows"));
   }
+
+  /** What a script's last statement took, and read from files. */
+  public record Cost(double millis, long bytesRead) {}
+
+  public static Cost costOf(Path script) throws IOException {
+    List<String> lines = Files.readAllLines(Path.of(script + ".cost"));
+    return new Cost(Long.parseLong(lines.get(0)) / 1e6, Long.parseLong(lines.get(1)));
+  }
 }

@@ -16,7 +16,7 @@ import org.apache.commons.lang3.function.Failable;
 
 /**
  * A Trino server with its Hive and Iceberg connectors, on local files. TRINO_HOME names its
- * installation.
+ * installation. The catalog hive has Trino's defaults, and tree also looks into subfolders.
  */
 public final class TrinoServer implements AutoCloseable {
   private static final HttpClient HTTP = HttpClient.newHttpClient();
@@ -43,6 +43,14 @@ public final class TrinoServer implements AutoCloseable {
         catalogs.resolve("hive.properties"),
         List.of(
             "connector.name=hive", "hive.metastore=file", metastore, "hive.security=allow-all"));
+    Files.write(
+        catalogs.resolve("tree.properties"),
+        List.of(
+            "connector.name=hive",
+            "hive.metastore=file",
+            metastore + "-tree",
+            "hive.security=allow-all",
+            "hive.recursive-directories=true"));
     Files.write(
         catalogs.resolve("iceberg.properties"),
         List.of(
@@ -77,7 +85,7 @@ public final class TrinoServer implements AutoCloseable {
             "io.trino.server.TrinoServer");
   }
 
-  /** Waits until both catalogs have the schema that queries run in. */
+  /** Waits until each catalog has the schema that queries run in. */
   public TrinoServer ready() {
     Await.until(
         "Trino",
@@ -86,7 +94,7 @@ public final class TrinoServer implements AutoCloseable {
           process.requireAlive();
           return process.output().contains("SERVER STARTED");
         });
-    for (String catalog : List.of("hive", "iceberg"))
+    for (String catalog : List.of("hive", "tree", "iceberg"))
       run(catalog, "CREATE SCHEMA IF NOT EXISTS lake");
     return this;
   }
