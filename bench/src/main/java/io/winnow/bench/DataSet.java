@@ -53,7 +53,11 @@ record DataSet(String name, Schema schema, List<byte[]> records) {
 
   /** Writes the records as one file with Winnow, and returns its size. */
   long write(AvroPlan plan, WriterSettings settings, OutputStream out) {
-    FileWriter writer = new FileWriter(settings, SharedSchema.local(), out);
+    return write(plan, settings, SharedSchema.local(), out);
+  }
+
+  long write(AvroPlan plan, WriterSettings settings, SharedSchema table, OutputStream out) {
+    FileWriter writer = new FileWriter(settings, table, out);
     for (byte[] record : records) writer.write(Row.of(new AvroInput(plan, record, 0)));
     return writer.finish(new RecordKeys(false), Map.of()).bytes();
   }

@@ -59,7 +59,7 @@ record KeyQuery(String map, String key) {
     return sidecar(file).map(column -> grouped(Duck.name(column), name + "_files"));
   }
 
-  private Optional<String> sidecar(Path file) {
+  Optional<String> sidecar(Path file) {
     try (Table table = Table.open(file.toString(), Map.of())) {
       return TableSchema.of(table).type().fields().stream()
           .filter(field -> field.column().equals(map))
@@ -70,7 +70,7 @@ record KeyQuery(String map, String key) {
     }
   }
 
-  private static String grouped(String value, String relation) {
+  static String grouped(String value, String relation) {
     return "select k, count(*) from (select "
         + value
         + " k from "

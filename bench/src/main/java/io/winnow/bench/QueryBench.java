@@ -1,25 +1,92 @@
 package io.winnow.bench;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.bench.peer.Baseline;
+import io.winnow.format.avro.AvroPlan;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.shred.KeyHistory;
+import io.winnow.format.write.SharedSchema;
+import io.winnow.integration.stack.SparkScripts;
+import io.winnow.integration.stack.TrinoServer;
+import io.winnow.lake.store.LocalStore;
+import io.winnow.lake.table.SchemaLog;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableSchema;
+import io.winnow.lake.views.Engine;
+import io.winnow.lake.views.EngineFiles;
+import io.winnow.lake.views.Views;
 import java.io.BufferedOutputStream;
+import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.Executor;
+import java.util.function.BiFunction;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.function.Failable;
 
-/** DuckDB on Winnow's file through its views, and on AvroParquetWriter's file with plain maps. */
+/**
+ * Engines on Winnow's table through its views, and on AvroParquetWriter's files with plain maps. No
+ * two records are copies.
+ */
 final class QueryBench {
+  private static final int FILES = 4;
   private static final int WHOLE_MAPS = 100_000;
+  private static final int RARE_ROWS = 20;
+  private static final int RUNS = 4;
 
-  private QueryBench() {}
+  private final Options options;
+  private final Path plain;
+  private final Path hot;
+  private final KeyQuery query;
+  private final String rare;
+
+  private QueryBench(Options options, KeyQuery query, String rare) {
+    this.options = options;
+    this.query = query;
+    this.rare = rare;
+    plain = options.scratch().resolve("plain");
+    hot = options.scratch().resolve("hot");
+  }
 
   static ObjectNode run(Options options) throws Exception {
-    DataSet data = options.data("http-headers").get(0).atLeast(options.scaled(512 << 20));
-    Path hot = data.write(options.settings(), options.scratch().resolve("winnow.parquet"));
-    Path plain = options.scratch().resolve("plain.parquet");
-    try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(plain))) {
+    DataSet real = options.data("http-headers").get(0);
+    try (Duck duck = new Duck()) {
+      Path sample = writePlain(real, options, options.scratch().resolve("sample.parquet"));
+      KeyQuery query = KeyQuery.choose(duck, sample);
+      List<List<String>> values = duck.rows(query.onMap(Duck.text(sample)));
+      // It sorts among the other values, so that no row group's bounds rule it out.
+      QueryBench bench =
+          new QueryBench(options, query, values.get(values.size() / 2).get(0) + "-rare");
+      int records =
+          (int)
+              Math.max(
+                  FILES * RARE_ROWS,
+                  (long) options.scaled(512 << 20) * real.records().size() / real.bytes());
+      bench.write(real, records);
+      return Meter.object()
+          .put("input", real.name())
+          .put("records", records)
+          .put("key", query.key())
+          .<ObjectNode>setAll(bench.inOtherEngines())
+          .setAll(bench.inDuckDb(duck));
+    }
+  }
+
+  private static Path writePlain(DataSet data, Options options, Path file) throws IOException {
+    try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(file))) {
       Baseline.write(
           data.schema(),
           options.settings().pages,
@@ -27,38 +94,228 @@ final class QueryBench {
           data.records(),
           Baseline.decoder(data.schema()));
     }
-    try (Duck duck = new Duck()) {
-      duck.define("t", hot);
-      KeyQuery query = KeyQuery.choose(duck, plain);
-      ObjectNode key =
-          KeyQuery.time(
-              duck,
-              0.2 * options.scale(),
-              Map.of("plain", query.onMap(Duck.text(plain)), "winnow", query.onViews("t", hot)));
-      ObjectNode whole =
-          KeyQuery.time(
-              duck,
-              0,
-              Map.of(
-                  "plain",
-                  query.wholeMaps(Duck.text(plain), WHOLE_MAPS),
-                  "winnow",
-                  query.wholeMaps("t", WHOLE_MAPS)));
-      ObjectNode result =
-          Meter.object()
-              .put("input", data.name())
-              .put("records", data.records().size())
-              .put("key", query.key());
-      result.set("one_key_ms", key);
-      result.set("whole_maps_ms", whole);
-      return result
-          .put("whole_maps_records", Math.min(WHOLE_MAPS, data.records().size()))
-          .put("whole_maps_ratio", ratio(whole))
-          .put("ratio", ratio(key));
+    return file;
+  }
+
+  /** Winnow's files share a table's schema, as those of a connector do. */
+  private void write(DataSet real, int records) throws IOException {
+    Resampler resampler = new Resampler(real);
+    Table table = new Table(new LocalStore(options.scratch()), "hot/");
+    SchemaLog schemas = new SchemaLog(table);
+    SharedSchema shared =
+        new SharedSchema() {
+          @Override
+          public Struct update(UnaryOperator<Struct> change) {
+            return schemas
+                .update(
+                    known ->
+                        known
+                            .with(TableSchema.Trait.ONLY_WINNOWS_FILES)
+                            .withFolder("")
+                            .widenedTo(change.apply(known.type())))
+                .schema()
+                .type();
+          }
+
+          @Override
+          public Executor background() {
+            return Runnable::run;
+          }
+
+          @Override
+          public KeyHistory keyHistory() {
+            return KeyHistory.EACH_FILE_ALONE;
+          }
+        };
+    for (int file = 0; file < FILES; file++) {
+      options.progress().println("Writing file " + (file + 1) + " of " + FILES);
+      boolean hasRare = file == FILES / 2;
+      DataSet data =
+          resampler.sample(
+              records / FILES,
+              (record, row) -> {
+                if (!hasRare || row >= RARE_ROWS) return;
+                Map<Object, Object> map = new LinkedHashMap<>((Map<?, ?>) record.get(query.map()));
+                map.put(query.key(), rare);
+                record.put(query.map(), map);
+              });
+      writePlain(data, options, Files.createDirectories(plain).resolve(file + ".parquet"));
+      try (OutputStream out =
+          new BufferedOutputStream(
+              Files.newOutputStream(Files.createDirectories(hot).resolve(file + ".parquet")))) {
+        data.write(
+            new AvroPlan(data.schema(), options.settings()), options.settings(), shared, out);
+      }
     }
+    new EngineFiles(table, schemas).follow(schemas.load());
+  }
+
+  /** The views t of Winnow's table, which check that they are current, and p of the plain files. */
+  private String views(Engine engine) {
+    try (Table ours = Table.open(hot.toString(), Map.of());
+        Table theirs = Table.open(plain.toString(), Map.of())) {
+      return new Views(engine, ours, TableSchema.of(ours), true).sql("t")
+          + new Views(engine, theirs, TableSchema.of(theirs), false).sql("p");
+    }
+  }
+
+  private ObjectNode inDuckDb(Duck duck) throws Exception {
+    duck.execute(views(Engine.DUCKDB));
+    String files = Duck.text(plain + "/*.parquet");
+    String inMap = Duck.name(query.map()) + "[" + Duck.text(query.key()) + "]";
+    double seconds = 0.2 * options.scale();
+    ObjectNode key =
+        KeyQuery.time(
+            duck, seconds, Map.of("plain", query.onMap(files), "winnow", query.onViews("t", hot)));
+    ObjectNode filter =
+        KeyQuery.time(
+            duck,
+            seconds,
+            Map.of(
+                "plain",
+                count(files, inMap),
+                "winnow",
+                query
+                    .sidecar(hot)
+                    .map(column -> count("t_keys", Duck.name(column)))
+                    .orElse(count("t", inMap))));
+    ObjectNode whole =
+        KeyQuery.time(
+            duck,
+            0,
+            Map.of(
+                "plain",
+                query.wholeMaps(files, WHOLE_MAPS),
+                "winnow",
+                query.wholeMaps("t", WHOLE_MAPS)));
+    return Meter.object()
+        .<ObjectNode>setAll(Map.of("one_key_ms", key, "filter_ms", filter, "whole_maps_ms", whole))
+        .put("whole_maps_ratio", ratio(whole))
+        .put("filter_ratio", ratio(filter))
+        .put("ratio", ratio(key));
+  }
+
+  private String count(String relation, String value) {
+    return "select count(*) from " + relation + " where " + value + " = " + Duck.text(rare);
   }
 
   private static double ratio(JsonNode millis) {
     return Meter.round(millis.path("plain").asDouble() / millis.path("winnow").asDouble());
+  }
+
+  /** A query's rows, and what it cost. */
+  private record Answer(List<String> rows, double millis, long bytes) {}
+
+  /**
+   * In SQL that Spark and Trino share but for the sum over a map; by query, plain and then Winnow.
+   */
+  private Map<String, List<String>> queries(String sidecar, String aggregate) {
+    String inMap = "element_at(" + query.map() + ", " + Duck.text(query.key()) + ")";
+    String whole = "select sum(" + aggregate + "(map_entries(" + query.map() + "), %s)) from ";
+    return new TreeMap<>(
+        Map.of(
+            "one_key",
+                List.of(KeyQuery.grouped(inMap, "p_files"), KeyQuery.grouped(sidecar, "t_keys")),
+            "filter", List.of(count("p_files", inMap), count("t_keys", sidecar)),
+            "whole_maps",
+                Stream.of("p_files", "t")
+                    .map(
+                        relation ->
+                            whole.formatted(
+                                    aggregate.equals("reduce")
+                                        ? "0, (n, e) -> n + length(e[1]) + length(e[2]), n -> n"
+                                        : "0, (n, e) -> n + length(e.key) + length(e.value)")
+                                + relation)
+                    .toList()));
+  }
+
+  /** Short runs leave these out, as they take minutes. */
+  private ObjectNode inOtherEngines() throws IOException {
+    ObjectNode result = Meter.object();
+    String sidecar = query.sidecar(hot).orElse(null);
+    if (options.scale() < 0.5 || sidecar == null) return result;
+    options.progress().println("Spark");
+    Map<String, List<String>> queries = queries(sidecar, "aggregate");
+    Map<String, List<Path>> scripts = new LinkedHashMap<>();
+    for (int run = 0; run < RUNS * 2 * queries.size(); run++) {
+      String sql =
+          queries.values().stream().flatMap(List::stream).toList().get(run % (2 * queries.size()));
+      scripts
+          .computeIfAbsent(sql, unused -> new ArrayList<>())
+          .add(
+              Files.writeString(
+                  options.scratch().resolve(run + ".sql"), views(Engine.SPARK) + sql));
+    }
+    SparkScripts.run(
+        "spark-3.5",
+        options.scratch(),
+        Map.of(),
+        scripts.values().stream().flatMap(List::stream).toList());
+    result.set(
+        "spark",
+        compare(
+            queries,
+            (sql, run) ->
+                Failable.get(
+                    () -> {
+                      Path script = requireNonNull(scripts.get(sql)).get(run);
+                      SparkScripts.Cost cost = SparkScripts.costOf(script);
+                      return new Answer(
+                          SparkScripts.rowsOf(script).stream()
+                              .map(row -> row.replaceAll("\"[^\"]*\":", ""))
+                              .toList(),
+                          cost.millis(),
+                          cost.bytesRead());
+                    })));
+    if (!TrinoServer.isInstalled()) return result;
+    options.progress().println("Trino");
+    try (TrinoServer trino =
+        new TrinoServer(Files.createDirectories(options.scratch().resolve("trino"))).ready()) {
+      trino.run("hive", views(Engine.TRINO));
+      return result.set(
+          "trino",
+          compare(
+              queries(sidecar, "reduce"),
+              (sql, run) -> {
+                long start = System.nanoTime();
+                TrinoServer.Result answer = trino.run("hive", sql);
+                return new Answer(
+                    answer.rows().stream().map(JsonNode::toString).toList(),
+                    (System.nanoTime() - start) / 1e6,
+                    answer.bytesRead());
+              }));
+    }
+  }
+
+  private static ObjectNode compare(
+      Map<String, List<String>> queries, BiFunction<String, Integer, Answer> engine) {
+    ObjectNode result = Meter.object();
+    queries.forEach(
+        (name, pair) -> {
+          List<Answer> best =
+              pair.stream()
+                  .map(
+                      sql ->
+                          IntStream.range(0, RUNS)
+                              .mapToObj(run -> engine.apply(sql, run))
+                              .min(Comparator.comparingDouble(Answer::millis))
+                              .orElseThrow())
+                  .toList();
+          if (!best.get(0).rows.equals(best.get(1).rows)
+              || best.get(0).rows.toString().contains("ERROR"))
+            throw new IllegalStateException(
+                "these queries give different answers, or none: "
+                    + pair
+                    + " "
+                    + StringUtils.abbreviate(best.toString(), 600));
+          result
+              .putObject(name)
+              .put("plain_ms", Meter.round(best.get(0).millis))
+              .put("winnow_ms", Meter.round(best.get(1).millis))
+              .put("plain_bytes", best.get(0).bytes)
+              .put("winnow_bytes", best.get(1).bytes)
+              .put("ratio", Meter.round(best.get(0).millis / best.get(1).millis));
+        });
+    return result;
   }
 }
