@@ -48,7 +48,7 @@ public final class IcebergViews {
   /** What a view calls a field of such a type. */
   public static String shownAs(Field field) {
     return field.layout() == MapLayout.SIDECAR
-        ? Strings.CS.removeEnd(field.column(), "__residual")
+        ? field.column().replaceFirst("__residual_*$", "")
         : field.column();
   }
 

@@ -24,7 +24,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Function;
-import org.apache.commons.lang3.Strings;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.types.Types.NestedField;
@@ -118,7 +117,7 @@ public final class CurrentType {
     Field field = fields.get(column.fieldId());
     String name =
         layout(column) == MapLayout.SIDECAR
-            ? Strings.CS.removeEnd(column.name(), Evolution.RESIDUAL)
+            ? column.name().replaceFirst(Evolution.RESIDUAL + "_*$", "")
             : column.name();
     return field != null && name.equals(field.column()) ? field.name() : name;
   }

@@ -49,13 +49,18 @@ record WantedColumn(
             field.type(),
             field.optional()));
     for (Sidecar sidecar : field.sidecars()) {
+      // A key called residual must not take the name of the rest of its map.
+      String complete =
+          sidecar.column().equalsIgnoreCase(field.column() + Evolution.RESIDUAL)
+              ? sidecar.column() + "_key"
+              : sidecar.column();
       String partial = sidecar.column() + Evolution.PARTIAL;
       columns.add(
           new WantedColumn(
               Role.SIDECAR,
               sidecar.column(),
-              sidecar.isComplete() ? sidecar.column() : partial,
-              sidecar.isComplete() ? partial : sidecar.column(),
+              sidecar.isComplete() ? complete : partial,
+              sidecar.isComplete() ? partial : complete,
               SIDECAR_DOC + brief(sidecar.key()) + " of " + brief(field.column()),
               ((MapOf) field.type()).value(),
               true));
