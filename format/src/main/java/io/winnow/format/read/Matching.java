@@ -74,9 +74,10 @@ public final class Matching {
           "a condition cannot look inside the list or union in "
               + Documents.quote(String.join(".", test.path())));
     if (type instanceof MapOf map) return typesAt(map.value(), rest, test);
+    if (type instanceof Scalar scalar && scalar.kind() == Scalar.Kind.JSON) return List.of(type);
     return type instanceof Struct struct
         ? struct.fields().stream()
-            .filter(f -> f.label().equals(path.get(0)))
+            .filter(f -> f.label().equals(path.get(0)) || f.name().equals(Field.OVERFLOW))
             .flatMap(f -> typesAt(f.type(), rest, test).stream())
             .toList()
         : List.of();
@@ -108,13 +109,24 @@ public final class Matching {
     List<String> rest = path.subList(1, path.size());
     if (datum instanceof Map<?, ?> map)
       return valueAt(schema.getValueType(), map.get(path.get(0)), rest);
-    if (!(datum instanceof GenericRecord record)) return null;
+    if (!(datum instanceof GenericRecord record))
+      return inJson(PlainJson.of(schema, datum, true), path);
+    Object overflow = null;
     for (Schema.Field field : schema.getFields()) {
-      if (Field.label(AvroNames.original(field)).equals(path.get(0))
-          && record.get(field.pos()) != null)
-        return valueAt(field.schema(), record.get(field.pos()), rest);
+      String name = AvroNames.original(field);
+      Object value = record.get(field.pos());
+      if (Field.label(name).equals(path.get(0)) && value != null)
+        return valueAt(field.schema(), value, rest);
+      if (name.equals(Field.OVERFLOW)) overflow = PlainJson.of(field.schema(), value, true);
     }
-    return null;
+    return inJson(overflow, path);
+  }
+
+  /** Looks into a value that is stored as JSON text. */
+  private static @Nullable Object inJson(@Nullable Object json, List<String> path) {
+    Object value = json;
+    for (String name : path) value = value instanceof Map<?, ?> object ? object.get(name) : null;
+    return value;
   }
 
   /** How a value sorts against a literal; null if they have no order, as NaN has none. */

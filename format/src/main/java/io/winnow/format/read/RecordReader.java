@@ -8,12 +8,16 @@ import io.winnow.format.file.ReadAhead;
 import io.winnow.format.file.Source;
 import io.winnow.format.layout.FileSchema;
 import io.winnow.format.page.Leaf;
+import io.winnow.format.schema.Field;
 import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Types;
 import java.util.BitSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.NoSuchElementException;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericRecord;
 import org.apache.parquet.format.ColumnChunk;
@@ -55,8 +59,29 @@ public final class RecordReader implements Iterator<GenericRecord> {
         FormatException.guard(
             file.source().name(), () -> file.physical().leaves().stream().map(Leaf::path).toList());
     output = FormatException.guard(file.source().name(), () -> View.of(file, selection));
-    List<List<String>> paths = filter.tests().map(Filter.Test::path).toList();
+    List<List<String>> paths = filter.tests().flatMap(test -> placesOf(test.path())).toList();
     tested = paths.isEmpty() ? null : View.of(file, Selection.of(paths));
+  }
+
+  /** A path, and the overflow of each object on its way, which holds the keys without a column. */
+  private static Stream<List<String>> placesOf(List<String> path) {
+    return Stream.concat(
+        Stream.of(path),
+        IntStream.range(0, path.size())
+            .mapToObj(depth -> Types.plus(path.subList(0, depth), Field.label(Field.OVERFLOW))));
+  }
+
+  /** The places in a file of the rows that pass a filter. Only the filter's columns are read. */
+  public static BitSet rowsMatching(ParquetFile file, Filter filter) {
+    RecordReader reader =
+        new RecordReader(
+            file,
+            Selection.of(filter.tests().map(Filter.Test::path).toList()),
+            filter,
+            new BitSet());
+    BitSet rows = new BitSet();
+    reader.forEachRemaining(record -> rows.set(reader.lastRow));
+    return rows;
   }
 
   public Schema schema() {
