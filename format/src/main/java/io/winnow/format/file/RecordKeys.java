@@ -24,6 +24,7 @@ public final class RecordKeys {
   private byte @Nullable [] min;
   private byte @Nullable [] max;
   private boolean unfiltered;
+  private boolean unknown;
 
   public RecordKeys(boolean bloom) {
     hashes = bloom ? new Numbers() : null;
@@ -49,6 +50,7 @@ public final class RecordKeys {
    */
   public boolean merge(ParquetFile input, FileAssembler out) {
     JsonNode keys = input.document(ENTRY);
+    unknown |= keys.has("unknown");
     if (!keys.has("min")) return false;
     extend(decode(keys.path("min")));
     extend(decode(keys.path("max")));
@@ -61,8 +63,14 @@ public final class RecordKeys {
     blooms.addObject().put("offset", out.write(bloom, bloom.length)).put("length", bloom.length);
   }
 
+  /** For a file that has lost rows: their keys must not stay in a range or a filter. */
+  public void forget() {
+    unknown = true;
+  }
+
   /** Writes the filter, and returns the footer entry; none if no record had a key. */
   public Map<String, String> finish(FileAssembler out) {
+    if (unknown) return Map.of(ENTRY, Documents.create().put("unknown", true).toString());
     if (min == null) return Map.of();
     if (hashes != null) {
       BlockSplitBloomFilter filter = Blooms.create(hashes.size(), FALSE_POSITIVES);

@@ -15,6 +15,7 @@ import io.winnow.format.page.Node;
 import io.winnow.format.page.Values;
 import io.winnow.format.schema.Types;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -32,6 +33,10 @@ final class InputGroup {
   final int index;
   final RowGroup group;
   final Source indexes;
+
+  /** The rows that the merged file leaves out. */
+  final BitSet dropped;
+
   private final Source pages;
   private final Node columns;
   private final Map<List<String>, ColumnChunk> chunks;
@@ -39,7 +44,8 @@ final class InputGroup {
 
   private final Map<List<String>, Column> recent = new LinkedHashMap<>();
 
-  InputGroup(ParquetFile file, int index, Node columns) {
+  InputGroup(ParquetFile file, int index, Node columns, BitSet dropped) {
+    this.dropped = dropped;
     this.file = file;
     this.index = index;
     this.columns = columns;
@@ -47,6 +53,28 @@ final class InputGroup {
     chunks = file.chunks(index);
     indexes = new ReadAhead(file.source(), 256 << 10);
     pages = file.source().size() <= 4 << 20 ? new ReadAhead(file.source(), 4 << 20) : file.source();
+  }
+
+  long keptRows() {
+    return group.num_rows - dropped.cardinality();
+  }
+
+  /** Appends a whole column of this row group, but for the dropped rows. */
+  void appendKept(Leaf leaf, Column whole, Levels levels, Values values) {
+    int row = -1;
+    int index = 0;
+    for (int run = 0; run < whole.levels.runs(); run++) {
+      int rep = whole.levels.rep(run);
+      int def = whole.levels.def(run);
+      for (int i = 0; i < whole.levels.count(run); i++) {
+        if (rep == 0) row++;
+        boolean keeps = !dropped.get(row);
+        if (keeps) levels.add(rep, def, 1);
+        if (def != leaf.maxDef()) continue;
+        if (keeps) values.addFrom(whole.values, index);
+        index++;
+      }
+    }
   }
 
   long compressedBytes() {
@@ -74,6 +102,7 @@ final class InputGroup {
     Leaf own = find(target);
     ColumnChunk chunk = chunks.get(own.path());
     return chunk != null
+            && dropped.isEmpty()
             && own.maxDef() == target.maxDef()
             && own.element().type == target.element().type
             && own.element().type_length == target.element().type_length

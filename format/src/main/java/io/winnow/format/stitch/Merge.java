@@ -20,6 +20,7 @@ import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import io.winnow.format.schema.Widen;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -46,6 +47,7 @@ public final class Merge {
   private final SharedIds ids = new SharedIds();
   private final boolean iceberg;
   final Covering covering;
+  private BitSet dropped = new BitSet();
 
   public Merge() {
     this(false, Covering.NONE);
@@ -59,6 +61,20 @@ public final class Merge {
 
   public List<ParquetFile> inputs() {
     return inputs;
+  }
+
+  /** Leaves out these rows of the first input. */
+  public void drop(BitSet rows) {
+    dropped = rows;
+  }
+
+  BitSet droppedOf(int input) {
+    return input == 0 ? dropped : new BitSet();
+  }
+
+  /** The rows that the merged file will have. */
+  public long rows() {
+    return inputs.stream().mapToLong(file -> file.footer().num_rows).sum() - dropped.cardinality();
   }
 
   /** An input's columns, with ids that mean the same in all inputs. */

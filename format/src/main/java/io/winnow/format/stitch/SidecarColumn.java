@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.winnow.format.page.ByteStrings;
 import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Levels;
-import io.winnow.format.page.Numbers;
 import io.winnow.format.page.Values;
 import io.winnow.format.schema.Field;
 import java.util.List;
@@ -51,9 +50,7 @@ record SidecarColumn(List<Field> map, String key, Leaf own, Leaf keys, Leaf valu
     }
 
     void copyValueTo(Values out) {
-      if (def() != maxDef) return;
-      if (values instanceof Numbers numbers) ((Numbers) out).add(numbers.get(value));
-      else ((ByteStrings) out).add(((ByteStrings) values).get(value));
+      if (def() == maxDef) out.addFrom(values, value);
     }
   }
 

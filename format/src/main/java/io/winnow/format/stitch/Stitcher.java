@@ -74,9 +74,12 @@ public final class Stitcher {
     try (ChunkEncoder encoder = new ChunkEncoder(settings.pages)) {
       for (int i = 0; i < merge.inputs().size(); i++) {
         ParquetFile file = merge.inputs().get(i);
-        for (int g = 0; g < file.footer().row_groups.size(); g++) {
-          InputGroup group = new InputGroup(file, g, merge.columnsOf(i));
-          if (group.group.num_rows == 0) continue;
+        for (int g = 0, start = 0; g < file.footer().row_groups.size(); g++) {
+          int end = start + Math.toIntExact(file.footer().row_groups.get(g).num_rows);
+          InputGroup group =
+              new InputGroup(file, g, merge.columnsOf(i), merge.droppedOf(i).get(start, end));
+          start = end;
+          if (group.keptRows() == 0) continue;
           boolean joins =
               mode == Mode.REWRITE || (mode == Mode.AUTO && group.compressedBytes() < smallBytes);
           if (!joins || batchBytes >= settings.rowGroupBytes) {
@@ -90,9 +93,12 @@ public final class Stitcher {
       }
       write(batch, leaves, mode, encoder);
     }
-    merge
-        .inputs()
-        .forEach(file -> FormatException.guard(file.source().name(), () -> keys.merge(file, out)));
+    if (merge.droppedOf(0).isEmpty())
+      merge
+          .inputs()
+          .forEach(
+              file -> FormatException.guard(file.source().name(), () -> keys.merge(file, out)));
+    else keys.forget();
     Map<String, String> footer = new HashMap<>(merge.inputs().get(0).entries());
     merge.inputs().forEach(file -> footer.entrySet().retainAll(file.entries().entrySet()));
     footer.remove(RecordKeys.ENTRY);
@@ -106,11 +112,7 @@ public final class Stitcher {
       footer.put(FileSchema.LAYOUT, LayoutJson.write(type, this::uncovered).toString());
     }
     written = out.finish(columns, footer);
-    return new Result(
-        merge.inputs().stream().mapToLong(file -> file.footer().num_rows).sum(),
-        out.position(),
-        copiedBytes,
-        encodedBytes);
+    return new Result(merge.rows(), out.position(), copiedBytes, encodedBytes);
   }
 
   /** The footer of the file that was stitched. */
@@ -133,7 +135,7 @@ public final class Stitcher {
       if (chunk != null) chunks.add(chunk);
     }
     out.flushBlooms();
-    out.addRowGroup(batch.stream().mapToLong(part -> part.group.num_rows).sum(), chunks);
+    out.addRowGroup(batch.stream().mapToLong(InputGroup::keptRows).sum(), chunks);
     origins.add(batch.stream().map(part -> Map.entry(part.file, part.index)).toList());
     batch.clear();
   }
@@ -175,22 +177,28 @@ public final class Stitcher {
     Values values = Values.of(leaf);
     boolean bloom = false;
     for (InputGroup part : batch) {
-      bloom |=
-          part.reading(
-              () -> {
-                SidecarColumn sidecar = toFill(part, leaf);
-                if (sidecar != null) {
-                  sidecar.fill(part, levels, values);
-                  return settings.wantsBloom(leaf.path());
-                }
-                ColumnChunk chunk = part.decode(leaf, levels, values);
-                return chunk != null && chunk.meta_data.isSetBloom_filter_offset();
-              });
+      InputGroup.Column target =
+          part.dropped.isEmpty()
+              ? new InputGroup.Column(levels, values)
+              : new InputGroup.Column(new Levels(), Values.of(leaf));
+      bloom |= part.reading(() -> decode(part, leaf, target));
+      if (!part.dropped.isEmpty()) part.appendKept(leaf, target, levels, values);
     }
     if (declare && values.size() == 0 && levels.allZero()) return null;
     Chunk chunk = encoder.encode(leaf, levels, values, bloom);
     encodedBytes += encoder.bytes().size();
     return out.append(chunk, encoder.bytes());
+  }
+
+  /** Appends a row group's share of a column, and returns whether it wants a bloom filter. */
+  private boolean decode(InputGroup part, Leaf leaf, InputGroup.Column target) {
+    SidecarColumn sidecar = toFill(part, leaf);
+    if (sidecar != null) {
+      sidecar.fill(part, target.levels(), target.values());
+      return settings.wantsBloom(leaf.path());
+    }
+    ColumnChunk chunk = part.decode(leaf, target.levels(), target.values());
+    return chunk != null && chunk.meta_data.isSetBloom_filter_offset();
   }
 
   /** The column, if it is a required sidecar's whose values a row group has in the map. */
