@@ -95,7 +95,8 @@ class CompactorTest {
               if (method.equals("uploadPart")) ((byte[]) arguments[2])[(int) arguments[3] - 1] = 0;
               return real.get();
             });
-    assertThat(Lander.compact(Lander.table(corrupting)).leftAlone().get("events+0").cause())
+    assertThat(
+            Lander.compact(Lander.table(corrupting)).leftAlone().values().iterator().next().cause())
         .isEqualTo(CompactionReport.Cause.UNREADABLE);
     assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(6));
     Lander.compact(table);

@@ -149,7 +149,8 @@ public final class Lander {
                   folder,
                   upload.finish(),
                   List.of(),
-                  new CommittedFile.Content(records.size(), range, range, List.of(), List.of()),
+                  new CommittedFile.Content(
+                      records.size(), range, range, List.of(), List.of(), null),
                   null));
         });
     log.commit(

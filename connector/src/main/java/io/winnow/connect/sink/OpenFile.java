@@ -170,7 +170,9 @@ final class OpenFile {
                     new Origin(
                         upload.key().substring(upload.key().lastIndexOf('/') + 1),
                         writer.rows(),
-                        commit))));
+                        commit,
+                        new CommittedFile.Range(minTime, maxTime),
+                        0))));
     stream.close();
     table.beforeCommit(commit.time());
     CommittedFile.Content content =
@@ -179,7 +181,8 @@ final class OpenFile {
             offsets(),
             new CommittedFile.Range(minTime, maxTime),
             partitionValues,
-            iceberg == null ? ColumnSummary.of(summary.footer()) : List.of());
+            iceberg == null ? ColumnSummary.of(summary.footer()) : List.of(),
+            null);
     PendingFile data = upload.finish();
     List<PendingFile> siblings =
         IntStream.range(0, siblingKinds.size())

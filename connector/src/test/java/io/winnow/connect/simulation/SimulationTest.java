@@ -120,14 +120,19 @@ class SimulationTest {
             "if (newest.isEmpty() && newest.contains("),
         new Mutant(
             "compaction records its plan",
-            "lake/compact/Merger",
+            "lake/compact/PlanWriter",
             "!plans.append(new PlanLog.Numbered(mark.number + 1, plan))",
             "mark.number < 0"),
         new Mutant(
             "a recorded plan is carried through",
-            "lake/compact/Merger",
+            "lake/compact/PlanWriter",
             "carryThrough(newest.plan());",
             "false;"),
+        new Mutant(
+            "a plan's inputs are seen to exist",
+            "lake/compact/PlanWriter",
+            "anyMatch(key -> store.head(key) == null)) break;",
+            "anyMatch(key -> false)) break;"),
         new Mutant(
             "a task's compaction leaves the newest entry's files",
             "lake/compact/PartitionCompactor",
@@ -156,7 +161,7 @@ class SimulationTest {
             "if (offset < 0)"),
         new Mutant(
             "inputs go only after the output is seen",
-            "lake/compact/Merger",
+            "lake/compact/PlanWriter",
             "PendingFile output = plan.output();",
             "PendingFile output = plan.output(); plan.inputs().forEach(store::delete);"));
   }

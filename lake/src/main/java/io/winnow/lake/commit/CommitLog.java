@@ -14,6 +14,7 @@ import java.util.TreeMap;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 /** One partition's commit log, and this process's turn as its writer. Not for several threads. */
 public final class CommitLog {
@@ -73,6 +74,14 @@ public final class CommitLog {
   /** Reads the newest entry, if there is one, and changes nothing. */
   public Optional<LogEntry> read() {
     return readAfter(0);
+  }
+
+  /** Reads the newest entry, and returns the keys of its files. Those must stay as they are. */
+  public Set<String> newestKeys() {
+    return read().stream()
+        .flatMap(newest -> newest.uploads().stream())
+        .map(PendingFile::key)
+        .collect(Collectors.toSet());
   }
 
   /** As {@link #read}, but empty unless the newest entry's number is above the given one. */

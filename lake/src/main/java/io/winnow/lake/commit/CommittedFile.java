@@ -4,6 +4,7 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.file.ColumnSummary;
 import io.winnow.lake.store.PendingFile;
 import java.util.List;
@@ -43,13 +44,15 @@ public record CommittedFile(
    * What the file holds.
    *
    * @param times the least and greatest of its records' times, in epoch milliseconds
+   * @param folderEnd when the time of its folder ends; null unless that is a time folder
    */
   public record Content(
       @JsonProperty("rows") long rows,
       @JsonProperty("offsets") Range offsets,
       @JsonProperty("times") Range times,
       @JsonProperty("partition") List<PartitionValue> partition,
-      @JsonProperty("columns") List<ColumnSummary> columns) {}
+      @JsonProperty("columns") List<ColumnSummary> columns,
+      @JsonProperty("folderEnd") @JsonSetter(nulls = Nulls.SET) @Nullable Long folderEnd) {}
 
   /** Both ends belong to it. */
   public record Range(@JsonProperty("min") long min, @JsonProperty("max") long max) {}
@@ -63,6 +66,33 @@ public record CommittedFile(
   /** The data file first. */
   public List<PendingFile> uploads() {
     return Stream.concat(Stream.of(data), siblings.stream()).toList();
+  }
+
+  /** Without the least and greatest values of its columns. */
+  CommittedFile withoutBounds() {
+    return new CommittedFile(
+        table,
+        folder,
+        data,
+        siblings,
+        content == null
+            ? null
+            : new Content(
+                content.rows,
+                content.offsets,
+                content.times,
+                content.partition,
+                List.of(),
+                content.folderEnd),
+        iceberg == null
+            ? null
+            : new ForIceberg(
+                iceberg.identifier,
+                iceberg.uuid,
+                iceberg
+                    .file
+                    .<ObjectNode>deepCopy()
+                    .remove(List.of("lower-bounds", "upper-bounds"))));
   }
 
   CommittedFile rekeyed(UnaryOperator<String> change) {

@@ -43,6 +43,11 @@ public record FileName(
     return Optional.ofNullable(parse(key));
   }
 
+  /** What a data file's key shares with those of its siblings. */
+  public static String stemOf(String key) {
+    return of(key).map(name -> key.substring(0, key.lastIndexOf('/') + 1) + name.stem).orElse(key);
+  }
+
   public static String format(
       Partition partition, long start, String delimiter, int digits, String suffix) {
     return partition.topic()

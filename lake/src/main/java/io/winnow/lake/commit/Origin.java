@@ -1,5 +1,6 @@
 package io.winnow.lake.commit;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
@@ -20,14 +21,30 @@ import org.jspecify.annotations.Nullable;
  * went into it, in row order, so the footers alone show whether a table is whole.
  *
  * @param name the first file's name, which is unique in its folder
+ * @param rows those that are left
  * @param commit null for a file that no connector wrote
+ * @param times of its records, in epoch milliseconds; null in a file of format version 1
+ * @param deleted how many more rows were committed, and have been deleted on purpose
  */
 public record Origin(
     @JsonProperty("name") String name,
     @JsonProperty("rows") long rows,
-    @JsonProperty("commit") @JsonSetter(nulls = Nulls.SET) Origin.@Nullable Commit commit) {
+    @JsonProperty("commit") @JsonSetter(nulls = Nulls.SET) Origin.@Nullable Commit commit,
+    @JsonProperty("times") @JsonSetter(nulls = Nulls.SET) CommittedFile.@Nullable Range times,
+    @JsonProperty("deleted")
+        @JsonSetter(nulls = Nulls.AS_EMPTY)
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT)
+        long deleted) {
   public static final String OFFSETS = "winnow.offsets";
   static final String ENTRY = "winnow.origins";
+
+  public Origin(String name, long rows, Origin.@Nullable Commit commit) {
+    this(name, rows, commit, null, 0);
+  }
+
+  public Origin without(long deletedRows) {
+    return new Origin(name, rows - deletedRows, commit, times, deleted + deletedRows);
+  }
 
   /**
    * File {@code index} of a commit's {@code files}, which holds offsets {@code first} to {@code

@@ -24,7 +24,8 @@ record Backlog(
     @JsonProperty("readThrough") long readThrough,
     @JsonProperty("sweepAfter") @JsonSetter(nulls = Nulls.SET) @Nullable String sweepAfter,
     @JsonProperty("files") @JsonSetter(contentNulls = Nulls.FAIL) Map<String, Long> files,
-    @JsonProperty("plans") @JsonSetter(contentNulls = Nulls.FAIL) Map<String, Merger.Mark> plans) {
+    @JsonProperty("tables") @JsonSetter(nulls = Nulls.AS_EMPTY, contentNulls = Nulls.FAIL)
+        Map<String, PlanWriter.Mark> plans) {
   static final Backlog NONE = new Backlog(0, null, Map.of(), Map.of());
   private static final int VERSION = 1;
 

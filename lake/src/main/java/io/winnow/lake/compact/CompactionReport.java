@@ -42,7 +42,7 @@ public final class CompactionReport {
     return merges;
   }
 
-  /** By key, or by scope. */
+  /** By key, or by the place where work had to stop. */
   public Map<String, LeftAlone> leftAlone() {
     return leftAlone;
   }

@@ -1,40 +1,50 @@
 package io.winnow.lake.compact;
 
-import static java.util.Objects.requireNonNull;
-
 import io.winnow.format.page.Encodings;
 import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.Merge;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
+import io.winnow.lake.commit.Partition;
 import io.winnow.lake.compact.CompactionReport.Cause;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.store.PendingFile;
-import io.winnow.lake.table.PlanLog;
 import io.winnow.lake.table.Table;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
-import java.util.function.Predicate;
+import java.util.function.LongConsumer;
 import java.util.stream.Collectors;
 
-/** Merges all of a table's small files, from a listing. Any number may run beside running tasks. */
+/**
+ * Merges small files from a listing, folder by folder and across topic partitions. Any number may
+ * run beside running tasks.
+ */
 public final class Compactor {
   private final Table table;
   private final CompactionSettings settings;
   private final CompactionReport report;
+  private final Merger merger;
+
+  /** Each partition's files that recovery still looks for, as of after the listing. */
+  private final Map<Partition, Set<String>> newestFiles = new HashMap<>();
 
   public Compactor(
       Table table, CompactionSettings settings, Consumer<CompactionReport.Merged> progress) {
+    this(table, settings, new CompactionReport(progress), bytes -> {});
+  }
+
+  /** The throttle is told of bytes as they are written, and may sleep. */
+  public Compactor(
+      Table table, CompactionSettings settings, CompactionReport report, LongConsumer throttle) {
     this.table = table;
     this.settings = settings;
-    report = new CompactionReport(progress);
+    this.report = report;
+    merger = new Merger(table, settings, report, throttle);
   }
 
   public CompactionReport run(boolean dryRun) {
@@ -52,70 +62,67 @@ public final class Compactor {
                 file -> file.fromWinnow() && covering.isNeededBy(file)));
   }
 
-  /** Work on one scope's files, which returns whether it came to its end. */
+  /** Work on one folder's files, which returns whether it came to its end. */
   private interface Work {
     boolean on(List<ObjectStore.Item> files, Set<String> withSiblings, Planner planner);
   }
 
   private CompactionReport run(boolean dryRun, Work work) {
-    Map<String, Merger> mergers = new HashMap<>();
-    Set<String> stuck = new HashSet<>();
-    for (String scope : dryRun ? Set.<String>of() : PlanLog.numbers(table).keySet()) {
-      mergers.put(scope, merger(scope));
-      if (!Planner.guarded(
-          scope,
-          report,
-          () -> {
-            requireNonNull(mergers.get(scope)).catchUp();
-            return true;
-          })) stuck.add(scope);
-    }
-    List<ObjectStore.Item> all = table.store().list(table.folder());
-    boolean takesForeign =
-        all.stream().noneMatch(item -> item.key().startsWith(table.folder() + "_winnow/metadata/"));
+    if (!dryRun && !Planner.guarded(table.url(), report, this::finishPlans)) return report;
+    List<ObjectStore.Item> all = list(table.folder());
     Set<String> withSiblings = stemsWithSiblings(all);
+    Planner planner =
+        new Planner(
+            table,
+            settings,
+            all.stream()
+                    .anyMatch(item -> item.key().startsWith(table.folder() + "_winnow/metadata/"))
+                ? Planner.Takes.WINNOWS
+                : Planner.Takes.ANY_WRITERS,
+            report,
+            dryRun ? this::pretend : merger::merge);
     (dryRun ? table.files() : all)
         .stream()
-            .filter(
-                item -> table.isData(item.key()) && !stuck.contains(PlanLog.scopeOf(item.key())))
+            .filter(item -> table.isData(item.key()))
             .collect(
                 Collectors.groupingBy(
-                    item -> PlanLog.scopeOf(item.key()), TreeMap::new, Collectors.toList()))
+                    item -> Table.folderOf(item.key()), TreeMap::new, Collectors.toList()))
             .forEach(
-                (scope, files) -> {
-                  Predicate<Merge> merger =
-                      dryRun ? this::pretend : mergers.computeIfAbsent(scope, this::merger)::merge;
-                  Planner.guarded(
-                      scope,
-                      report,
-                      () ->
-                          work.on(
-                              files,
-                              withSiblings,
-                              new Planner(
-                                  table,
-                                  settings,
-                                  takesForeign ? Planner.Takes.ANY_WRITERS : Planner.Takes.WINNOWS,
-                                  report,
-                                  merger)));
-                });
+                (folder, files) ->
+                    Planner.guarded(
+                        table.store().url(folder),
+                        report,
+                        () -> work.on(files, withSiblings, planner)));
     return report;
   }
 
-  /** Ends the merges of a scope for good, so that its files stay as they are. */
-  public static void end(Table table, String scope, CompactionSettings settings) {
-    new Merger(
-            table,
-            scope,
-            Merger.Mark.NONE,
-            settings,
-            new CompactionReport(merged -> {}),
-            bytes -> {})
-        .end();
+  /** Makes the fewest files of one folder's. Returns false if that should be tried again. */
+  public boolean mergeFolder(String folder) {
+    Planner planner = new Planner(table, settings, Planner.Takes.WINNOWS, report, merger::merge);
+    merger.catchUp();
+    // Small row groups shrink as they are joined, so outputs may fit together again.
+    for (int merges = -1; merges < report.merges().size(); ) {
+      merges = report.merges().size();
+      List<ObjectStore.Item> all = list(folder);
+      List<ObjectStore.Item> files =
+          all.stream()
+              .filter(item -> table.isData(item.key()) && Table.folderOf(item.key()).equals(folder))
+              .toList();
+      if (files.size() >= settings.minFiles()
+          && !planner.mergeSmall(mergeable(superseded(files), stemsWithSiblings(all))))
+        return false;
+    }
+    return true;
   }
 
-  private Merger merger(String scope) {
-    return new Merger(table, scope, Merger.Mark.NONE, settings, report, bytes -> {});
+  private boolean finishPlans() {
+    merger.finishPlans();
+    return true;
+  }
+
+  private List<ObjectStore.Item> list(String folder) {
+    newestFiles.clear();
+    return table.store().list(folder);
   }
 
   private boolean pretend(Merge merge) {
@@ -129,13 +136,7 @@ public final class Compactor {
             && settings.writer().pages.encodings() != Encodings.ALL;
     if (files.size() < settings.minFiles() && !mends) return true;
     List<ObjectStore.Item> superseded = superseded(files);
-    List<ObjectStore.Item> mergeable = new ArrayList<>();
-    for (ObjectStore.Item item : superseded) {
-      if (withSiblings.contains(stemOf(item.key())))
-        report.leave(item.key(), Cause.NOT_NOW, "a file of keys or headers lines up with its rows");
-      else mergeable.add(item);
-    }
-    boolean done = planner.mergeSmall(mergeable);
+    boolean done = planner.mergeSmall(mergeable(superseded, withSiblings));
     // A file that is rewritten alone keeps its stem and the order of its rows, and so its siblings.
     if (done && mends)
       planner.rewrite(
@@ -143,18 +144,31 @@ public final class Compactor {
     return done;
   }
 
+  private List<ObjectStore.Item> mergeable(List<ObjectStore.Item> files, Set<String> withSiblings) {
+    List<ObjectStore.Item> mergeable = new ArrayList<>();
+    for (ObjectStore.Item item : files) {
+      if (withSiblings.contains(FileName.stemOf(item.key())))
+        report.leave(item.key(), Cause.NOT_NOW, "a file of keys or headers lines up with its rows");
+      else mergeable.add(item);
+    }
+    return mergeable;
+  }
+
   /** The files that may be replaced. Recovery still looks for those of a log's newest entry. */
   private List<ObjectStore.Item> superseded(List<ObjectStore.Item> files) {
-    Set<String> newest =
-        FileName.of(files.get(0).key())
-            .flatMap(
-                name -> new CommitLog(table.store(), table.topicsDir(), name.partition()).read())
-            .stream()
-            .flatMap(entry -> entry.uploads().stream())
-            .map(PendingFile::key)
-            .collect(Collectors.toSet());
     List<ObjectStore.Item> superseded = new ArrayList<>();
     for (ObjectStore.Item item : files) {
+      Set<String> newest =
+          FileName.of(item.key())
+              .filter(name -> !name.compacted())
+              .map(
+                  name ->
+                      newestFiles.computeIfAbsent(
+                          name.partition(),
+                          partition ->
+                              new CommitLog(table.store(), table.topicsDir(), partition)
+                                  .newestKeys()))
+              .orElse(Set.of());
       if (newest.contains(item.key()))
         report.leave(item.key(), Cause.NOT_NOW, "it belongs to its partition's newest commit");
       else superseded.add(item);
@@ -162,16 +176,11 @@ public final class Compactor {
     return superseded;
   }
 
-  /** What a data file's key shares with those of its siblings. */
-  static String stemOf(String key) {
-    return FileName.of(key).map(name -> Table.folderOf(key) + name.stem()).orElse(key);
-  }
-
   static Set<String> stemsWithSiblings(List<ObjectStore.Item> items) {
     return items.stream()
         .map(ObjectStore.Item::key)
         .filter(key -> FileName.of(key).filter(FileName::sibling).isPresent())
-        .map(Compactor::stemOf)
+        .map(FileName::stemOf)
         .collect(Collectors.toSet());
   }
 }

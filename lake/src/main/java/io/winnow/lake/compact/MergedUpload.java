@@ -26,13 +26,13 @@ public record MergedUpload(PendingFile file, Stitcher.Result result, FileMetaDat
   public static MergedUpload write(
       ObjectStore store,
       Merge merge,
+      List<Origin> origins,
       String key,
       Stitcher.Mode mode,
       CompactionSettings settings,
       LongConsumer throttle) {
     Upload upload = new Upload(store, key);
-    List<Origin> origins =
-        merge.inputs().stream().flatMap(file -> Origin.of(file).stream()).toList();
+
     upload.label(settings.tags().ofMerged(store.labels(keys(merge).get(0)), origins));
     try {
       UploadTarget target = new UploadTarget(upload, store.minPartBytes(), bytes(merge), throttle);
@@ -45,6 +45,11 @@ public record MergedUpload(PendingFile file, Stitcher.Result result, FileMetaDat
       upload.abort();
       throw e;
     }
+  }
+
+  /** Those of all its inputs, in the order of their rows. */
+  public static List<Origin> originsOf(Merge merge) {
+    return merge.inputs().stream().flatMap(file -> Origin.of(file).stream()).toList();
   }
 
   /** A new key beside the first input. */
@@ -71,7 +76,7 @@ public record MergedUpload(PendingFile file, Stitcher.Result result, FileMetaDat
     return new CompactionReport.Merged(
         keys(merge),
         bytes(merge),
-        merge.inputs().stream().mapToLong(file -> file.footer().num_rows).sum(),
+        merge.rows(),
         upload == null ? null : upload.file.key(),
         upload == null ? null : upload.result);
   }

@@ -1,158 +1,153 @@
 package io.winnow.lake.compact;
 
-import com.fasterxml.jackson.annotation.JsonProperty;
-import io.winnow.format.FormatException;
-import io.winnow.format.file.ParquetFile;
 import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.commit.FileName;
+import io.winnow.lake.commit.Origin;
+import io.winnow.lake.commit.Partition;
 import io.winnow.lake.compact.CompactionReport.Cause;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
-import io.winnow.lake.store.StoreException;
 import io.winnow.lake.table.CompactionPlan;
 import io.winnow.lake.table.PlanLog;
+import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableSchema;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.LongConsumer;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
-/**
- * Makes one scope's merges, each as a plan that is recorded and then carried through. Any number
- * may work on one scope: files are opened only after the newest plan is through, so winning the
- * next number proves that no other plan has touched them.
- */
-final class Merger {
-  /** The newest plan that is known to be through: its number, and its output's nonce. */
-  record Mark(@JsonProperty("number") long number, @JsonProperty("nonce") String nonce) {
-    static final Mark NONE = new Mark(0, "");
-  }
-
+/** Replaces and removes files of a table of folders, each time by a plan. For one thread. */
+public final class Merger {
   private final Table table;
   private final ObjectStore store;
-  private final String scope;
-  private final PlanLog plans;
+  private final PlanWriter plans;
   private final CompactionSettings settings;
   private final CompactionReport report;
   private final LongConsumer throttle;
-  private Mark mark;
-  private boolean hasAbortedOrphans;
+  private final Set<String> endedScopes = new HashSet<>(Set.of(PlanLog.TABLE));
+  private @Nullable Boolean isOfVersion2;
+  private @Nullable List<ObjectStore.OpenUpload> olderUploads;
 
   /** The throttle is told of bytes as they are written, and may sleep. */
+  public Merger(
+      Table table, CompactionSettings settings, CompactionReport report, LongConsumer throttle) {
+    this(table, PlanWriter.Mark.NONE, settings, report, throttle);
+  }
+
   Merger(
       Table table,
-      String scope,
-      Mark mark,
+      PlanWriter.Mark mark,
       CompactionSettings settings,
       CompactionReport report,
       LongConsumer throttle) {
     this.table = table;
-    this.scope = scope;
-    this.mark = mark;
     this.settings = settings;
     this.report = report;
     this.throttle = throttle;
     store = table.store();
-    plans = new PlanLog(table, scope);
+    plans = new PlanWriter(table, PlanLog.TABLE, mark);
   }
 
-  Mark mark() {
-    return mark;
+  PlanWriter.Mark mark() {
+    return plans.mark();
   }
 
   /** Finishes a plan that is newer than the mark, and returns its output if that has come. */
   Optional<PendingFile> catchUp() {
-    PlanLog.Numbered newest = plans.newestAfter(mark.number);
-    if (newest == null) return Optional.empty();
-    if (newest.plan().isLast())
-      throw new FormatException(
-          table.url()
-              + " has become an Iceberg table, whose files are not merged as those of a folder");
-    boolean done = carryThrough(newest.plan());
-    mark = new Mark(newest.number(), newest.plan().output().nonce());
-    return done ? Optional.of(newest.plan().output()) : Optional.empty();
+    return plans.catchUp();
+  }
+
+  /** Finishes every plan that has been recorded, by this release or an older one. */
+  public void finishPlans() {
+    PlanLog.numbers(table).keySet().forEach(this::end);
+    plans.catchUp();
+  }
+
+  /** Finishes what version 1 has left half done of one partition's files. */
+  void finishFormerPlan(Partition partition) {
+    if (new PlanLog(table, PlanLog.formerScopeOf(partition)).newestAfter(0) != null)
+      end(PlanLog.formerScopeOf(partition));
+  }
+
+  /** Ends all merges of these files for good, so that they stay as they are. */
+  public void endAll(Collection<String> keys) {
+    PlanLog.numbers(table).keySet().forEach(this::end);
+    endFormerScopes(keys);
+    new PlanWriter(table, PlanLog.TABLE, PlanWriter.Mark.NONE).end();
+  }
+
+  private void end(String scope) {
+    if (!endedScopes.contains(scope)) new PlanWriter(table, scope, PlanWriter.Mark.NONE).end();
+    endedScopes.add(scope);
+  }
+
+  /** A compactor of version 1, which may have stalled, knows nothing of the table's plans. */
+  private void endFormerScopes(Collection<String> keys) {
+    if (isOfVersion2 == null)
+      isOfVersion2 =
+          new SchemaLog(table)
+              .load()
+              .schema()
+              .traits()
+              .contains(TableSchema.Trait.ONLY_WINNOWS_FILES);
+    if (!isOfVersion2) keys.stream().map(PlanLog::formerScopeOf).forEach(this::end);
   }
 
   /**
-   * Returns false if no more merges should be tried now.
+   * Returns false if another program has taken one of the files meanwhile.
    *
    * @throws FormatException naming the file, for a damaged input; nothing has changed then
    */
   boolean merge(Merge merge) {
-    List<ObjectStore.OpenUpload> orphans = hasAbortedOrphans ? List.of() : orphans();
+    return replace(merge, MergedUpload.originsOf(merge), settings.mode());
+  }
+
+  /** As {@link #merge}, for a file that will have these origins. */
+  public boolean replace(Merge merge, List<Origin> origins, Stitcher.Mode mode) {
+    List<String> inputs = MergedUpload.keys(merge);
+    endFormerScopes(inputs);
+    if (olderUploads == null) olderUploads = new ArrayList<>(store.uploads(table.folder()));
     MergedUpload upload =
         MergedUpload.write(
-            store, merge, MergedUpload.keyFor(merge), settings.mode(), settings, throttle);
-    CompactionPlan plan =
-        new CompactionPlan(
-            upload.file(),
-            MergedUpload.keys(merge),
-            upload.result().rows(),
-            System.currentTimeMillis(),
-            mark.nonce);
-    if (!plans.append(new PlanLog.Numbered(mark.number + 1, plan))) {
-      store.abort(upload.file().open());
-      report.leave(scope, Cause.NOT_NOW, "another compactor is at work here");
+            store, merge, origins, MergedUpload.keyFor(merge), mode, settings, throttle);
+    if (!plans.replace(inputs, upload.file(), upload.result().rows())) {
+      report.leave(inputs.get(0), Cause.NOT_NOW, "another compactor is at work here");
       return false;
     }
-    // These began before this plan won, so no plan can ever list them.
-    orphans.forEach(store::abort);
-    hasAbortedOrphans = true;
-    boolean done = carryThrough(plan);
-    mark = new Mark(mark.number + 1, plan.output().nonce());
-    plans.prune(mark.number);
-    if (done) report.add(MergedUpload.describe(merge, upload));
-    return done;
-  }
-
-  private List<ObjectStore.OpenUpload> orphans() {
-    return store.uploads(table.folder()).stream()
-        .filter(
-            o ->
-                PlanLog.scopeOf(o.key()).equals(scope)
-                    && FileName.of(o.key())
-                        .map(FileName::compacted)
-                        .orElse(o.key().contains("compacted-c")))
-        .toList();
-  }
-
-  /** Returns false if the plan's output is gone, in which case no input is touched. */
-  private boolean carryThrough(CompactionPlan plan) {
-    PendingFile output = plan.output();
-    // No other writer knows the output's key, so whatever stands there is the output.
-    if (!store.complete(output.open(), output.parts()) && store.head(output.key()) == null) {
-      // A store that has refused the upload must not come to accept it from a stalled compactor.
-      store.abort(output.open());
-      if (store.head(output.key()) == null) return false;
-    }
-    if (plan.inputs().stream().noneMatch(key -> store.head(key) != null)) return true;
-    try {
-      long rows = new ParquetFile(store.source(output.key(), output.size())).footer().num_rows;
-      if (rows != plan.rows())
-        throw new FormatException(
-            store.url(output.key()) + " has " + rows + " rows, not " + plan.rows());
-    } catch (FormatException e) {
-      if (plan.inputs().stream().allMatch(key -> store.head(key) != null))
-        store.delete(output.key());
-      throw e;
-    } catch (StoreException e) {
-      if (e.reason() != StoreException.Reason.NOT_FOUND) throw e;
-      return false;
-    }
-    plan.inputs().forEach(store::delete);
+    abortOrphans(olderUploads, inputs);
+    report.add(MergedUpload.describe(merge, upload));
     return true;
   }
 
-  /** Finishes the newest plan, and records one after which there can be none. */
-  void end() {
-    while (true) {
-      PlanLog.Numbered newest = plans.newestAfter(0);
-      if (newest != null && newest.plan().isLast()) return;
-      if (newest != null) carryThrough(newest.plan());
-      plans.append(
-          new PlanLog.Numbered(
-              newest == null ? 1 : newest.number() + 1,
-              CompactionPlan.last(
-                  table.folder(), newest == null ? "" : newest.plan().output().nonce())));
-    }
+  /**
+   * Aborts the merges that are named after a partition of these files. One that is still under way
+   * is only put off, since its plan then touches nothing.
+   */
+  private void abortOrphans(List<ObjectStore.OpenUpload> uploads, List<String> inputs) {
+    Set<String> scopes = inputs.stream().map(PlanLog::formerScopeOf).collect(Collectors.toSet());
+    List<ObjectStore.OpenUpload> orphans =
+        uploads.stream()
+            .filter(
+                upload ->
+                    scopes.contains(PlanLog.formerScopeOf(upload.key()))
+                        && FileName.of(upload.key())
+                            .map(FileName::compacted)
+                            .orElse(upload.key().contains("compacted-c")))
+            .toList();
+    orphans.forEach(store::abort);
+    uploads.removeAll(orphans);
+  }
+
+  /** Returns false, having removed none, if another program has taken one of them meanwhile. */
+  public boolean remove(List<String> keys) {
+    endFormerScopes(keys);
+    return plans.replace(keys, CompactionPlan.noOutput(table.folder()), 0);
   }
 }

@@ -5,11 +5,11 @@ import static java.util.Objects.requireNonNull;
 import io.winnow.format.schema.Types;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
-import io.winnow.lake.table.PlanLog;
 import io.winnow.lake.table.Table;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -27,6 +27,8 @@ import org.jspecify.annotations.Nullable;
  * Merges the small files of one topic partition, round by round, as its commit log names them.
  * Files that the log no longer names are found by a sweep, which takes one page of the table's
  * listing in each round, and then ends. So a round costs the same however old the table is.
+ *
+ * <p>The files of time folders are left for when their folder closes.
  *
  * <p>One thread runs the rounds. Any may call {@link #firstEntryNeeded}.
  */
@@ -48,7 +50,7 @@ public final class PartitionCompactor {
 
   // What the round under way will save. Keys are relative to the topics folder.
   private final Map<String, Long> files = new LinkedHashMap<>();
-  private final Map<String, Merger.Mark> plans = new TreeMap<>();
+  private final Map<String, PlanWriter.Mark> plans = new TreeMap<>();
   private final Set<String> foldersWithNews = new HashSet<>();
   private long readThrough;
   private @Nullable String sweepAfter;
@@ -96,7 +98,7 @@ public final class PartitionCompactor {
     files.keySet().forEach(key -> tables.add(StringUtils.substringBefore(key, "/")));
     boolean done = true;
     for (String table : tables)
-      done &= Planner.guarded(PlanLog.scope(partition), report, () -> compact(table, report));
+      done &= Planner.guarded(partition.toString(), report, () -> compact(table, report));
     // After a round that was cut short, the next starts from the same backlog.
     if (!done) return;
 
@@ -114,7 +116,9 @@ public final class PartitionCompactor {
 
   private void takeIn(LogEntry entry) {
     for (CommittedFile file : entry.files())
-      if (file.siblings().isEmpty()) add(file.data().key(), file.data().size(), true);
+      if (file.siblings().isEmpty()
+          && (file.content() == null || file.content().folderEnd() == null))
+        add(file.data().key(), file.data().size(), true);
   }
 
   private void add(String key, long size, boolean isNews) {
@@ -129,9 +133,9 @@ public final class PartitionCompactor {
     List<ObjectStore.Item> items = page.items();
     if (page.next() != null && !items.isEmpty()) {
       // The page may end between a file and its siblings, so its last stem is left for the next.
-      String lastStem = Compactor.stemOf(Types.last(items).key());
+      String lastStem = FileName.stemOf(Types.last(items).key());
       List<ObjectStore.Item> whole =
-          items.stream().takeWhile(item -> !Compactor.stemOf(item.key()).equals(lastStem)).toList();
+          items.stream().takeWhile(item -> !FileName.stemOf(item.key()).equals(lastStem)).toList();
       if (!whole.isEmpty()) items = whole;
     }
     sweepAfter =
@@ -147,12 +151,16 @@ public final class PartitionCompactor {
             .collect(Collectors.toSet());
     for (ObjectStore.Item item : items) {
       String key = item.key();
-      if (PlanLog.scopeOf(key).equals(PlanLog.scope(partition))
+      if (isOwn(key)
           && key.indexOf('/', topicsDir.length()) > 0
           && table(StringUtils.substringBefore(key.substring(topicsDir.length()), "/")).isData(key)
           && !newest.contains(key)
-          && !withSiblings.contains(Compactor.stemOf(key))) add(key, item.size(), true);
+          && !withSiblings.contains(FileName.stemOf(key))) add(key, item.size(), true);
     }
+  }
+
+  private boolean isOwn(String key) {
+    return FileName.of(key).filter(name -> name.partition().equals(partition)).isPresent();
   }
 
   private Table table(String name) {
@@ -163,12 +171,15 @@ public final class PartitionCompactor {
     Merger merger =
         new Merger(
             table(name),
-            PlanLog.scope(partition),
-            plans.getOrDefault(name, Merger.Mark.NONE),
+            plans.getOrDefault(name, PlanWriter.Mark.NONE),
             settings,
             report,
             throttle);
-    merger.catchUp().ifPresent(output -> add(output.key(), output.size(), true));
+    if (!plans.containsKey(name)) merger.finishFormerPlan(partition);
+    merger
+        .catchUp()
+        .filter(output -> isOwn(output.key()))
+        .ifPresent(output -> add(output.key(), output.size(), true));
     int earlierMerges = report.merges().size();
     Planner planner =
         new Planner(table(name), settings, Planner.Takes.WINNOWS, report, merger::merge);
@@ -180,6 +191,10 @@ public final class PartitionCompactor {
                     item ->
                         item.key().startsWith(table(name).folder())
                             && foldersWithNews.contains(Table.folderOf(item.key())))
+                .collect(Collectors.groupingBy(item -> Table.folderOf(item.key())))
+                .values()
+                .stream()
+                .flatMap(folder -> Tiers.worthMerging(folder).stream())
                 .toList());
     planner.settled().forEach(key -> files.remove(key.substring(topicsDir.length())));
     for (CompactionReport.Merged merged :

@@ -23,7 +23,7 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Packs one scope's small files, folder by folder and in order, into merges. */
+/** Packs small files, folder by folder and in order, into merges. */
 public final class Planner {
   /** The files that may be merged. */
   public enum Takes {
@@ -187,18 +187,18 @@ public final class Planner {
   }
 
   /**
-   * Runs one scope's work, and returns whether it came to its end. Its failure stops no other
-   * scope.
+   * Runs the work on some files, and returns whether it came to its end. Its failure stops no
+   * other.
    */
-  public static boolean guarded(String scope, CompactionReport report, BooleanSupplier work) {
+  public static boolean guarded(String place, CompactionReport report, BooleanSupplier work) {
     try {
       return work.getAsBoolean();
     } catch (FormatException e) {
-      report.leave(scope, Cause.UNREADABLE, e.getMessage());
+      report.leave(place, Cause.UNREADABLE, e.getMessage());
     } catch (StoreException e) {
       if (e.reason() == StoreException.Reason.TRANSIENT
           || e.reason() == StoreException.Reason.PERMANENT) throw e;
-      report.leave(scope, Cause.NOT_NOW, "a file went away meanwhile: " + e.getMessage());
+      report.leave(place, Cause.NOT_NOW, "a file went away meanwhile: " + e.getMessage());
     }
     return false;
   }

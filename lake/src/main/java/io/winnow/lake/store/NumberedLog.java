@@ -102,6 +102,24 @@ public final class NumberedLog {
     return true;
   }
 
+  /** Deletes an old entry that this may not have seen. */
+  public void prune(long number) {
+    known.remove(number);
+    if (number > 0) store.delete(key(number));
+  }
+
+  /** Only for an old entry, and a text that means the same to whoever follows the log. */
+  public void overwrite(long number, String text) {
+    store.put(key(number), text.getBytes(UTF_8));
+  }
+
+  /** The numbers that there are now. */
+  public NavigableSet<Long> numbers() {
+    known.clear();
+    lastAfter(0);
+    return new TreeSet<>(known);
+  }
+
   /** Deletes the oldest entries beneath a number. */
   public void pruneBefore(long number) {
     for (int i = 0; i < MAX_PRUNED_AT_ONCE && !known.isEmpty() && known.first() < number; i++)

@@ -12,8 +12,8 @@ import java.util.UUID;
 import java.util.function.UnaryOperator;
 
 /**
- * A compaction that has been decided: once recorded, it is only ever carried through. Its keys are
- * stored relative to the table, which may be copied.
+ * A merge, rewrite or removal of files that has been decided: once recorded, it is only ever
+ * carried through. Its keys are stored relative to the table, which may be copied.
  *
  * @param previous the nonce of the output of the plan before it; empty in the first, and in version
  *     1
@@ -26,18 +26,21 @@ public record CompactionPlan(
     @JsonProperty("previous") String previous) {
   private static final int VERSION = 2;
 
-  /**
-   * The plan that ends a scope's merges, as its files now belong to an Iceberg table. It has no
-   * inputs, and its output never comes.
-   */
+  /** The plan after which a scope has no other. */
   public static CompactionPlan last(String tableFolder, String previous) {
     return new CompactionPlan(
-        new PendingFile(
-            tableFolder + "_winnow/none", "", List.of(), UUID.randomUUID().toString(), 0),
-        List.of(),
-        0,
-        System.currentTimeMillis(),
-        previous);
+        noOutput(tableFolder), List.of(), 0, System.currentTimeMillis(), previous);
+  }
+
+  /** Stands for the output of a plan that has none. It only gives the plan a nonce. */
+  public static PendingFile noOutput(String tableFolder) {
+    return new PendingFile(
+        tableFolder + "_winnow/none", "", List.of(), UUID.randomUUID().toString(), 0);
+  }
+
+  /** Whether the inputs go, and nothing takes their place. */
+  public boolean onlyRemoves() {
+    return output.key().endsWith("_winnow/none");
   }
 
   @JsonIgnore

@@ -13,15 +13,14 @@ import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The compaction plans of one scope of a table. Each topic partition is a scope, so that tasks
- * compact side by side. A plan is recorded only when the one before it is through.
+ * The plans of one scope of a table. A plan is recorded only when the one before it is through. All
+ * new plans are in the scope {@link #TABLE}. Format version 1 had one for each topic partition.
  */
 public final class PlanLog {
-  /** The scope of files whose names give no topic partition. */
-  public static final String OTHER = "other";
+  public static final String TABLE = "table";
 
   /** A reader can follow this many merges of one scope while it lists the table. */
-  private static final int KEPT = 32;
+  private static final int KEPT = 200;
 
   public record Numbered(long number, CompactionPlan plan) {}
 
@@ -37,12 +36,13 @@ public final class PlanLog {
     return table.folder() + "_winnow/compaction/";
   }
 
-  public static String scope(Partition partition) {
-    return partition.topic() + "+" + partition.number();
+  /** The scope in which version 1 would merge a file. */
+  public static String formerScopeOf(String key) {
+    return FileName.of(key).map(name -> formerScopeOf(name.partition())).orElse("other");
   }
 
-  public static String scopeOf(String key) {
-    return FileName.of(key).map(name -> scope(name.partition())).orElse(OTHER);
+  public static String formerScopeOf(Partition partition) {
+    return partition.topic() + "+" + partition.number();
   }
 
   /** The number of each scope's newest plan. */
@@ -96,6 +96,7 @@ public final class PlanLog {
   }
 
   public void prune(long newest) {
+    log.prune(newest - KEPT - 1);
     log.pruneBefore(newest - KEPT);
   }
 }

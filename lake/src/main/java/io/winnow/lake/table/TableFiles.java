@@ -54,7 +54,11 @@ final class TableFiles {
             item -> {
               if (table.isData(item.key())) items.put(item.key(), item);
             });
-    for (String scope : PlanLog.numbers(table).keySet())
+    // The table's plans come last, as they may take the outputs of former scopes.
+    for (String scope :
+        PlanLog.numbers(table).keySet().stream()
+            .sorted(Comparator.comparing(PlanLog.TABLE::equals))
+            .toList())
       if (!correct(new PlanLog(table, scope), Math.max(0, before.getOrDefault(scope, 0L) - 1)))
         return false;
     return true;
@@ -67,7 +71,9 @@ final class TableFiles {
     Set<String> unseen = new HashSet<>();
     for (PlanLog.Numbered plan : plans) {
       String output = plan.plan().output().key();
-      if (!items.containsKey(output) && table.store().head(output) == null) unseen.add(output);
+      if (!plan.plan().onlyRemoves()
+          && !items.containsKey(output)
+          && table.store().head(output) == null) unseen.add(output);
     }
     if (!unseen.isEmpty()) {
       // Such an output has not come yet, or it has come and been merged again.
@@ -81,9 +87,10 @@ final class TableFiles {
       // Inputs go only after their output has come. So while it has not, all were listed.
       if (unseen.contains(plan.output().key())) continue;
       plan.inputs().forEach(items::remove);
-      items.putIfAbsent(
-          plan.output().key(),
-          new ObjectStore.Item(plan.output().key(), plan.output().size(), plan.time()));
+      if (!plan.onlyRemoves())
+        items.putIfAbsent(
+            plan.output().key(),
+            new ObjectStore.Item(plan.output().key(), plan.output().size(), plan.time()));
     }
     return true;
   }

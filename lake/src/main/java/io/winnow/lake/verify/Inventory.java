@@ -111,12 +111,14 @@ final class Inventory {
               ? new Table(table.store(), folder)
               : table.contents().neighbour(folder);
       if (other == null) continue;
-      // A file of an Iceberg table may have been merged from those of any partitions.
+      // A merged file may hold records of any partitions.
       read(
           other,
           key ->
               other.contents() != null
-                  || FileName.of(key).filter(name -> routed.contains(name.partition())).isPresent(),
+                  || FileName.of(key)
+                      .filter(name -> name.compacted() || routed.contains(name.partition()))
+                      .isPresent(),
           false);
       changedByOthers |= other.contents() != null && other.contents().changedByOthers();
     }

@@ -56,8 +56,8 @@ final class PartitionCheck {
     archived =
         inventory.archived.stream()
             .flatMap(key -> FileName.of(key).stream())
-            .filter(name -> name.partition().equals(partition))
-            .map(FileName::start)
+            .filter(name -> name.compacted() || name.partition().equals(partition))
+            .map(name -> name.partition().equals(partition) ? name.start() : 0)
             .toList();
   }
 

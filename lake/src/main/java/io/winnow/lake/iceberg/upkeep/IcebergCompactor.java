@@ -14,10 +14,7 @@ import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.read.LiveFiles;
-import io.winnow.lake.iceberg.schema.FileMetrics;
-import io.winnow.lake.iceberg.schema.NameMappings;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.store.StoreException;
 import io.winnow.lake.table.Table;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -28,7 +25,6 @@ import java.util.function.LongConsumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.apache.iceberg.DataFile;
-import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.RewriteFiles;
 import org.apache.iceberg.util.StructLikeWrapper;
@@ -127,16 +123,18 @@ public final class IcebergCompactor {
 
   private void merge(IcebergTable table, Merge merge, Map<String, LiveFiles.Live> files) {
     ObjectStore store = table.io().store();
-    MergedUpload upload =
-        MergedUpload.write(
-            store, merge, MergedUpload.keyFor(merge), settings.mode(), settings, throttle);
-    if (!upload.file().complete(store))
-      throw new StoreException(
-          StoreException.Reason.UPLOAD_GONE,
-          "the upload of " + store.url(upload.file().key()) + " was aborted",
-          null);
     List<LiveFiles.Live> inputs =
         MergedUpload.keys(merge).stream().map(key -> requireNonNull(files.get(key))).toList();
+    Successor output =
+        Successor.write(
+            table,
+            inputs.get(0).file(),
+            merge,
+            MergedUpload.originsOf(merge),
+            settings.mode(),
+            settings,
+            throttle);
+    MergedUpload upload = output.upload();
     long listed = inputs.stream().mapToLong(input -> input.file().recordCount()).sum();
     long stored =
         new ParquetFile(store.source(upload.file().key(), upload.file().size())).footer().num_rows;
@@ -150,23 +148,7 @@ public final class IcebergCompactor {
               + " rows, but their manifests say "
               + listed);
     }
-    DataFile first = inputs.get(0).file();
-    pending.add(
-        new Replacement(
-            inputs,
-            DataFiles.builder(table.metadata().spec(first.specId()))
-                .withPath(table.io().location(upload.file().key()))
-                .withFormat(FileFormat.PARQUET)
-                .withFileSizeInBytes(upload.file().size())
-                .withPartition(first.partition())
-                .withMetrics(
-                    new FileMetrics(table.metadata())
-                        .of(
-                            upload.footer(),
-                            FileMetrics.columns(
-                                upload.footer(), NameMappings.of(table.metadata()))))
-                .build(),
-            MergedUpload.describe(merge, upload)));
+    pending.add(new Replacement(inputs, output.file(), MergedUpload.describe(merge, upload)));
     if (pending.stream().mapToLong(one -> one.output.fileSizeInBytes()).sum()
         >= settings.targetBytes()) commit();
   }

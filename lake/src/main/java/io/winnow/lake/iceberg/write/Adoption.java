@@ -15,9 +15,10 @@ import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
+import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.Compactor;
 import io.winnow.lake.compact.MergedUpload;
+import io.winnow.lake.compact.Merger;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.FileMetrics;
@@ -26,7 +27,6 @@ import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.store.StoreException;
 import io.winnow.lake.table.FieldIds;
 import io.winnow.lake.table.IcebergLink;
-import io.winnow.lake.table.PlanLog;
 import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
@@ -90,9 +90,8 @@ final class Adoption {
     partitions.forEach(
         partition ->
             new CommitLog(table.store(), table.topicsDir(), partition).endFolders(connector));
-    Set<String> scopes = new TreeSet<>(PlanLog.numbers(table).keySet());
-    files().forEach(file -> scopes.add(PlanLog.scopeOf(file.key())));
-    scopes.forEach(scope -> Compactor.end(table, scope, settings));
+    new Merger(table, settings, new CompactionReport(merged -> {}), bytes -> {})
+        .endAll(files().stream().map(ObjectStore.Item::key).toList());
     List<ObjectStore.Item> files = files();
     if (files.isEmpty())
       schemas.update(
@@ -183,6 +182,7 @@ final class Adoption {
             MergedUpload.write(
                     table.store(),
                     merge,
+                    MergedUpload.originsOf(merge),
                     key,
                     unportable ? Stitcher.Mode.REWRITE : Stitcher.Mode.COPY,
                     settings,
