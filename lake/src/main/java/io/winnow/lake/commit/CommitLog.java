@@ -150,6 +150,8 @@ public final class CommitLog {
     List<ObjectStore.OpenUpload> orphans = orphans(openUploads.get());
     read();
     checkOwner(connector);
+    if (progress().rewinding() != null)
+      throw new FencedException(partition, progress().rewinding());
     if (!publishes && progress().publishing() != null)
       throw new CommitException(
           partition,
@@ -176,6 +178,8 @@ public final class CommitLog {
   public void endFolders(String connector) {
     if (read().isEmpty() || progress().publishing() != null) return;
     checkOwner(connector);
+    if (progress().rewinding() != null)
+      throw new FencedException(partition, progress().rewinding());
     completeUploads();
     append(entry.next("fence", publishing(progress())));
   }
@@ -299,6 +303,8 @@ public final class CommitLog {
   public void reset(String connector, long offset) {
     read();
     checkOwner(connector);
+    if (progress().rewinding() != null)
+      throw new FencedException(partition, progress().rewinding());
     completeUploads();
     append(entry.next("reset", progress().ownedBy(connector, "").reset(offset)));
   }
@@ -306,6 +312,20 @@ public final class CommitLog {
   /** Replaces the progress of the entry that was read last. */
   public void repair(Progress progress) {
     append(entry.next("repair", progress));
+  }
+
+  /** Finishes the entry that was read last, and records a step of a rewind after it. */
+  public void rewind(Progress progress) {
+    completeUploads();
+    append(entry.next("rewind", progress));
+  }
+
+  /** Takes the least and greatest values of columns out of the entries beneath a number. */
+  public void forgetBoundsBefore(long wanted) {
+    for (long at : log.numbers().headSet(wanted))
+      at(at)
+          .filter(old -> !old.equals(old.withoutBounds()))
+          .ifPresent(old -> log.overwrite(at, old.withoutBounds().text(topicsDir)));
   }
 
   private void append(LogEntry next) {

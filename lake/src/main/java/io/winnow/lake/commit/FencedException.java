@@ -21,4 +21,8 @@ public final class FencedException extends RuntimeException {
   public FencedException(Partition partition) {
     super("another task has taken over " + partition);
   }
+
+  public FencedException(Partition partition, Rewinding rewinding) {
+    super(partition + ": " + rewinding.describe());
+  }
 }

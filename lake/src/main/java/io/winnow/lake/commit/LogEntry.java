@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.Documents;
 import io.winnow.lake.store.PendingFile;
 import java.util.List;
+import java.util.Objects;
 import java.util.UUID;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * An entry of a commit log. Its keys are whole here, and stored relative to the topics folder, so
  * that a copy of the table opens wherever it lies.
  *
- * @param kind commit, fence, idle, reset or repair; for people who read the log
+ * @param kind commit, fence, idle, reset, repair or rewind; for people who read the log
  * @param previous the nonce of the entry before it; empty in the first, and in version 1
  * @param before for a commit with files, where a repair goes back to
  */
@@ -76,6 +77,22 @@ public record LogEntry(
         files.size(),
         offsets.min(),
         offsets.max());
+  }
+
+  /** The progress without this entry's files, which may be invisible while it is the newest. */
+  public Progress settled() {
+    return Objects.requireNonNullElse(before, progress);
+  }
+
+  LogEntry withoutBounds() {
+    return new LogEntry(
+        kind,
+        nonce,
+        previous,
+        progress,
+        before,
+        counts,
+        files.stream().map(CommittedFile::withoutBounds).toList());
   }
 
   public List<PendingFile> uploads() {

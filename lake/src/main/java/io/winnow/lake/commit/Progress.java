@@ -6,6 +6,7 @@ import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
 import java.util.List;
 import java.util.function.Consumer;
+import org.apache.commons.lang3.ObjectUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,6 +23,8 @@ import org.jspecify.annotations.Nullable;
  *     has been searched for such files
  * @param settings a digest of the settings under which a record last landed, or empty
  * @param publishing null unless the files are for Iceberg tables
+ * @param watermark the greatest event time that has been committed, less the allowed lateness
+ * @param earliest the least offset that Kafka still had when a task last asked
  */
 public record Progress(
     @JsonProperty("connector") String connector,
@@ -37,10 +40,28 @@ public record Progress(
         @Nullable List<Progress.Taken> taken,
     @JsonProperty("totals") Progress.Totals totals,
     @JsonProperty("settings") String settings,
-    @JsonProperty("publishing") @JsonSetter(nulls = Nulls.SET) @Nullable Publishing publishing) {
-
+    @JsonProperty("publishing") @JsonSetter(nulls = Nulls.SET) @Nullable Publishing publishing,
+    @JsonProperty("watermark") @JsonSetter(nulls = Nulls.SET) @Nullable Long watermark,
+    @JsonProperty("earliest") @JsonSetter(nulls = Nulls.SET) @Nullable Long earliest,
+    @JsonProperty("rewinding") @JsonSetter(nulls = Nulls.SET) @Nullable Rewinding rewinding) {
   public static final Progress NONE =
-      new Progress("", "", "", -1, -1, 0, false, "", null, null, Totals.from(-1), "", null);
+      new Progress(
+          "",
+          "",
+          "",
+          -1,
+          -1,
+          0,
+          false,
+          "",
+          null,
+          null,
+          Totals.from(-1),
+          "",
+          null,
+          null,
+          null,
+          null);
 
   /** Enough of a record to tell a topic that was made again. The checksum is -1 if unknown. */
   public record Fingerprint(
@@ -120,6 +141,40 @@ public record Progress(
         });
   }
 
+  /** A watermark never goes back. Null says nothing new, of it or of Kafka's earliest offset. */
+  public Progress observing(@Nullable Long newWatermark, @Nullable Long newEarliest) {
+    return with(
+        draft -> {
+          draft.watermark = ObjectUtils.max(watermark, newWatermark);
+          draft.earliest = newEarliest == null ? earliest : newEarliest;
+        });
+  }
+
+  public Progress withRewinding(@Nullable Rewinding other) {
+    return with(draft -> draft.rewinding = other);
+  }
+
+  /**
+   * Back at an offset of a generation, with every commit published.
+   *
+   * @param lastFiled with {@code lastFiledAt}, of the last commit that stays; -1 and 0 if none does
+   */
+  public Progress rewound(String itsGeneration, long offset, long lastFiled, long lastFiledAt) {
+    return with(draft -> {
+          draft.generation = itsGeneration;
+          draft.next = offset;
+          draft.filed = lastFiled;
+          draft.filedAt = lastFiledAt;
+          draft.totals = Totals.from(lastFiled);
+          draft.last = null;
+          draft.taken = null;
+          draft.watermark = null;
+          draft.publishing =
+              publishing == null ? null : publishing.reached(publishing.entry(), offset);
+        })
+        .withNewSuffix();
+  }
+
   Progress counting(Counts more) {
     return with(draft -> draft.totals = new Totals(totals.since, totals.counts.plus(more)));
   }
@@ -146,6 +201,7 @@ public record Progress(
           draft.next = offset;
           draft.routed = routed;
           draft.settings = settings;
+          draft.earliest = earliest;
           draft.publishing =
               publishing == null ? null : publishing.reached(publishing.published(), offset);
         });
@@ -172,6 +228,9 @@ public record Progress(
     Totals totals = totals();
     String settings = settings();
     @Nullable Publishing publishing = publishing();
+    @Nullable Long watermark = watermark();
+    @Nullable Long earliest = earliest();
+    @Nullable Rewinding rewinding = rewinding();
 
     Progress done() {
       return new Progress(
@@ -187,7 +246,10 @@ public record Progress(
           taken,
           totals,
           settings,
-          publishing);
+          publishing,
+          watermark,
+          earliest,
+          rewinding);
     }
   }
 }

@@ -22,7 +22,6 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CancellationException;
@@ -72,9 +71,13 @@ public final class Publisher {
    * failure is thrown at the end.
    *
    * @param topic empty for all of the connector's
+   * @param watermark one that was stored before this call, so that the logs have all that it
+   *     promises
    * @param receipts is given each topic's receipt
    */
-  public void publish(String topic, BiConsumer<String, Receipt> receipts) {
+  public void publish(
+      String topic, @Nullable Long watermark, BiConsumer<String, Receipt> receipts) {
+    missedALog = false;
     Map<String, Receipt> before = new TreeMap<>();
     List<WaitingCommit> waiting = new ArrayList<>();
     CommitLog.newestNumbers(store, topicsDir, topic)
@@ -115,7 +118,13 @@ public final class Publisher {
     for (Map.Entry<TableName, Set<WaitingCommit>> table : byTable.entrySet()) {
       try {
         catalog.change(
-            table.getKey(), found -> append(table.getKey(), found.orElse(null), table.getValue()));
+            table.getKey(),
+            found ->
+                append(
+                    table.getKey(),
+                    found.orElse(null),
+                    table.getValue(),
+                    missedALog ? null : watermark));
       } catch (CancellationException e) {
         throw e;
       } catch (RuntimeException e) {
@@ -136,7 +145,7 @@ public final class Publisher {
     LogEntry entry = new CommitLog(store, topicsDir, partition).at(newest).orElse(null);
     missedALog |= entry == null;
     if (entry == null) return Progress.NONE;
-    Progress progress = Objects.requireNonNullElse(entry.before(), entry.progress());
+    Progress progress = entry.settled();
     seen.put(partition, new Settled(newest, progress));
     return progress;
   }
@@ -173,7 +182,11 @@ public final class Publisher {
   }
 
   /** Returns the number of files that it added. */
-  private int append(TableName name, @Nullable IcebergTable table, Set<WaitingCommit> commits) {
+  private int append(
+      TableName name,
+      @Nullable IcebergTable table,
+      Set<WaitingCommit> commits,
+      @Nullable Long watermark) {
     Map<String, Marks> marks = new TreeMap<>();
     List<DataFile> files = new ArrayList<>();
     for (WaitingCommit commit : commits) {
@@ -232,6 +245,7 @@ public final class Publisher {
     marks.forEach((topic, updated) -> properties.put(Marks.property(topic), updated.text()));
     AppendFiles append = table.api(properties).newAppend();
     preparation.before(name, table).forEach(append::set);
+    ValidThrough.set(append, table, watermark);
     files.forEach(append::appendFile);
     IcebergTable.commit(append);
     LOG.info(
@@ -261,8 +275,7 @@ public final class Publisher {
   /** As {@link #publish}, but also through the logs that were pruned while they were read. */
   public void publishAll(String topic) {
     do {
-      missedALog = false;
-      publish(topic, (name, receipt) -> {});
+      publish(topic, null, (name, receipt) -> {});
     } while (missedALog);
   }
 }

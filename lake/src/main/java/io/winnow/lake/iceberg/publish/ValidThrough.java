@@ -1,0 +1,36 @@
+package io.winnow.lake.iceberg.publish;
+
+import io.winnow.lake.iceberg.catalog.IcebergTable;
+import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeParseException;
+import java.util.Objects;
+import org.apache.iceberg.AppendFiles;
+import org.jspecify.annotations.Nullable;
+
+/** A snapshot's watermark, under the name and in the form that Apache's sink gives it. */
+final class ValidThrough {
+  private static final String NAME = "kafka.connect.valid-through-ts";
+
+  private ValidThrough() {}
+
+  /** Sets none that would go back, as that of a stalled task or after a rewind may. */
+  static void set(AppendFiles append, IcebergTable table, @Nullable Long watermark) {
+    if (watermark == null) return;
+    OffsetDateTime time = Instant.ofEpochMilli(watermark).atOffset(ZoneOffset.UTC);
+    if (table.metadata().snapshots().stream()
+        .map(snapshot -> snapshot.summary().get(NAME))
+        .filter(Objects::nonNull)
+        .noneMatch(earlier -> isAfter(earlier, time))) append.set(NAME, time.toString());
+  }
+
+  private static boolean isAfter(String earlier, OffsetDateTime time) {
+    try {
+      return OffsetDateTime.parse(earlier).isAfter(time);
+    } catch (DateTimeParseException e) {
+      // Another program has written this, and it must not stop the publishing.
+      return false;
+    }
+  }
+}
