@@ -26,7 +26,7 @@ class CoverSimulationTest {
     return Stream.of(
         new Mutant(
             "writers are fenced before files are looked at",
-            "lake/cover/Cover",
+            "lake/fence/TableWriters",
             "log.interrupt();",
             "log.read();"),
         new Mutant(

@@ -11,14 +11,12 @@ import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import io.winnow.format.shred.RequiredKeys;
 import io.winnow.format.stitch.Covering;
-import io.winnow.lake.commit.CommitLog;
-import io.winnow.lake.commit.Partition;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.compact.Compactor;
+import io.winnow.lake.fence.TableWriters;
 import io.winnow.lake.iceberg.catalog.IcebergTable;
 import io.winnow.lake.iceberg.publish.CatalogViews;
-import io.winnow.lake.iceberg.publish.Publisher;
 import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.iceberg.schema.NameMappings;
 import io.winnow.lake.iceberg.upkeep.IcebergCompactor;
@@ -34,9 +32,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
@@ -104,7 +100,8 @@ public final class Cover {
         required.type(), (map, sidecar) -> wanted.put(nameOf(map, sidecar), sidecar.isComplete()));
     Map<List<String>, String> lacking = Map.of();
     if (wanted.containsValue(false)) {
-      fenceWriters(required);
+      new TableWriters(table).fence();
+      if (iceberg != null) evolve(iceberg);
       for (int round = 0; round < ROUNDS && (round == 0 || !lacking.isEmpty()); round++) {
         rewrite(required, false);
         lacking = lacking(required.type());
@@ -151,27 +148,6 @@ public final class Cover {
   private static void forEachSidecar(Struct type, BiConsumer<List<Field>, Sidecar> each) {
     RequiredKeys.mapsOf(type)
         .forEach(map -> Types.last(map).sidecars().forEach(sidecar -> each.accept(map, sidecar)));
-  }
-
-  private void fenceWriters(TableSchema schema) {
-    String topic = schema.traits().contains(TableSchema.Trait.ROUTED) ? "" : table.name();
-    Set<String> connectors = new TreeSet<>();
-    for (Partition partition :
-        CommitLog.newestNumbers(table.store(), table.topicsDir(), topic).keySet()) {
-      CommitLog log = new CommitLog(table.store(), table.topicsDir(), partition);
-      log.interrupt();
-      if (log.progress().publishing() != null) connectors.add(log.progress().connector());
-    }
-    if (iceberg == null) return;
-    // What was committed before must be in the table, or it would not be looked at.
-    for (String connector : connectors)
-      new Publisher(
-              table.topicsDir(),
-              connector,
-              iceberg.catalog(),
-              new CatalogViews(iceberg.catalog())::keepCurrent)
-          .publishAll(topic);
-    evolve(iceberg);
   }
 
   private void evolve(IcebergContents contents) {

@@ -16,6 +16,8 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
@@ -59,6 +61,23 @@ public record Table(
     return Files.isDirectory(path)
         ? new Table(store, path.getFileName() + "/")
         : new Table(store, "", path.getFileName().toString());
+  }
+
+  /** The tables in a topics folder, at a request for each at most. */
+  public static List<Table> allIn(ObjectStore store, String topicsDir) {
+    Set<String> names = new TreeSet<>();
+    for (String after = ""; after != null; ) {
+      ObjectStore.Page page = store.page(topicsDir, after, null);
+      for (ObjectStore.Item item : page.items()) {
+        int slash = item.key().indexOf('/', topicsDir.length());
+        if (slash > 0) names.add(item.key().substring(0, slash + 1));
+        // Of all characters, 0 comes next after the slash.
+        after = slash > 0 ? item.key().substring(0, slash) + "0" : item.key();
+      }
+      if (page.next() == null || page.items().isEmpty()) after = null;
+    }
+    names.remove(topicsDir + "_winnow/");
+    return names.stream().map(folder -> new Table(store, folder)).toList();
   }
 
   public static String folderOf(String key) {

@@ -2,6 +2,7 @@ package io.winnow.lake.table;
 
 import static java.util.Objects.requireNonNull;
 
+import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.RecordReader;
@@ -24,12 +25,15 @@ import org.jspecify.annotations.Nullable;
  * A table's records, file by file. If compaction takes a file away, it goes on in the merged one.
  */
 public final class TableScan implements Iterator<GenericRecord> {
+  /** So many rows of an original file, which then had so many. */
+  private record Passed(long rows, long of) {}
+
   private final Table table;
   private final Selection selection;
   private final Filter filter;
   private final Deque<ObjectStore.Item> files;
   // For the folder being read: how many rows of each original file have been passed.
-  private final Map<String, Long> passed = new HashMap<>();
+  private final Map<String, Passed> passed = new HashMap<>();
   private String folder = "";
   private String key = "";
   private List<Origin> origins = List.of();
@@ -67,11 +71,24 @@ public final class TableScan implements Iterator<GenericRecord> {
   private void pass(long rows) {
     long left = rows;
     for (Origin origin : origins) {
-      passed.merge(origin.name(), Math.min(Math.max(left, 0), origin.rows()), Math::max);
+      passed.put(
+          origin.name(),
+          new Passed(Math.max(passedOf(origin), Math.min(left, origin.rows())), origin.rows()));
       left -= origin.rows();
     }
     origins = List.of();
     reader = null;
+  }
+
+  private long passedOf(Origin origin) {
+    Passed known = passed.get(origin.name());
+    if (known == null || known.rows == 0) return 0;
+    if (known.rows == known.of) return origin.rows();
+    if (known.of == origin.rows()) return known.rows;
+    throw new FormatException(
+        "rows of "
+            + table.store().url(key)
+            + " were deleted while it was being read. Read the table again");
   }
 
   private void open(ObjectStore.Item item) {
@@ -85,7 +102,7 @@ public final class TableScan implements Iterator<GenericRecord> {
     BitSet seen = table.contents() == null ? new BitSet() : table.contents().deletedRows(item);
     int start = 0;
     for (Origin origin : origins) {
-      seen.set(start, start + Math.toIntExact(passed.getOrDefault(origin.name(), 0L)));
+      seen.set(start, start + Math.toIntExact(passedOf(origin)));
       start += Math.toIntExact(origin.rows());
     }
     reader = new RecordReader(file, selection, filter, seen);

@@ -14,6 +14,7 @@ import io.winnow.lake.commit.Publishing;
 import io.winnow.lake.iceberg.publish.Receipt;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
+import io.winnow.lake.table.ExpiryLog;
 import io.winnow.lake.table.Table;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -22,22 +23,38 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
-import org.apache.commons.lang3.StringUtils;
 
 /** The commits that a table's files say they came from, by partition. */
-final class Inventory {
-  /** One file's share of a commit, and the key where it is now. */
-  record Piece(String key, long rows, Origin.Commit commit) {}
+public final class Inventory {
+  /**
+   * One file's share of a commit, and the key where it is now. One that has expired has its name.
+   */
+  public record Piece(String key, Origin origin, boolean expired) {
+    public Origin.Commit commit() {
+      return requireNonNull(origin.commit());
+    }
 
-  final Map<Partition, List<Piece>> pieces = new TreeMap<>();
-  final Map<Partition, LogEntry> logs = new TreeMap<>();
-  final List<String> unreadable = new ArrayList<>();
+    /** As they were committed. */
+    long rows() {
+      return origin.rows() + origin.deleted();
+    }
+  }
+
+  public final Map<Partition, List<Piece>> pieces = new TreeMap<>();
+
+  /** The table, and the others that its logs feed. */
+  public final List<Table> tables = new ArrayList<>();
+
+  /** Files that were committed before this time may have been removed by retention. */
+  public long expiredBefore;
+
+  public final Map<Partition, LogEntry> logs = new TreeMap<>();
+  public final List<String> unreadable = new ArrayList<>();
 
   /** The keys of files that cannot be read until they are restored. */
-  final List<String> archived = new ArrayList<>();
+  public final List<String> archived = new ArrayList<>();
 
   long files;
   long rows;
@@ -47,11 +64,11 @@ final class Inventory {
   long unpublishedFiles;
 
   /** Whether another program may have rewritten or removed files of an Iceberg table. */
-  boolean changedByOthers;
+  public boolean changedByOthers;
 
   private final Map<String, String> tableOf = new HashMap<>();
 
-  Inventory(Table table) {
+  public Inventory(Table table) {
     for (int attempt = 0; ; attempt++) {
       try {
         take(table);
@@ -65,6 +82,8 @@ final class Inventory {
 
   private void take(Table table) {
     pieces.clear();
+    tables.clear();
+    expiredBefore = Long.MIN_VALUE;
     logs.clear();
     unreadable.clear();
     archived.clear();
@@ -93,23 +112,10 @@ final class Inventory {
     // One log can cover several tables, and a commit is only whole with its files in all of them.
     Set<Partition> ownPartitions = new HashSet<>(pieces.keySet());
     ownPartitions.addAll(logs.keySet());
-    Set<String> others = new TreeSet<>();
-    table
-        .store()
-        .list(
-            table.topicsDir(),
-            item ->
-                others.add(
-                    table.topicsDir()
-                        + StringUtils.substringBefore(
-                            item.key().substring(table.topicsDir().length()), "/")
-                        + "/"));
-    for (String folder : others) {
+    for (Table place : Table.allIn(table.store(), table.topicsDir())) {
+      String folder = place.folder();
       if (folder.equals(table.folder())) continue;
-      Table other =
-          table.contents() == null
-              ? new Table(table.store(), folder)
-              : table.contents().neighbour(folder);
+      Table other = table.contents() == null ? place : table.contents().neighbour(folder);
       if (other == null) continue;
       // A merged file may hold records of any partitions.
       read(
@@ -123,7 +129,7 @@ final class Inventory {
       changedByOthers |= other.contents() != null && other.contents().changedByOthers();
     }
     pieces.keySet().retainAll(ownPartitions);
-    addMissing(waiting.stream().filter(piece -> routed.contains(piece.commit.source())).toList());
+    addMissing(waiting.stream().filter(piece -> routed.contains(piece.commit().source())).toList());
   }
 
   /**
@@ -152,8 +158,11 @@ final class Inventory {
                       found.add(
                           new Piece(
                               file.data().key(),
-                              requireNonNull(file.content()).rows(),
-                              entry.commitOf(partition, i)));
+                              new Origin(
+                                  file.data().key(),
+                                  requireNonNull(file.content()).rows(),
+                                  entry.commitOf(partition, i)),
+                              false));
                     }
                   });
         });
@@ -167,9 +176,10 @@ final class Inventory {
             .flatMap(List::stream)
             .map(Piece::commit)
             .collect(Collectors.toSet());
-    List<Piece> missing = waiting.stream().filter(piece -> !seen.contains(piece.commit)).toList();
+    List<Piece> missing = waiting.stream().filter(piece -> !seen.contains(piece.commit())).toList();
     missing.forEach(
-        piece -> pieces.computeIfAbsent(piece.commit.source(), p -> new ArrayList<>()).add(piece));
+        piece ->
+            pieces.computeIfAbsent(piece.commit().source(), p -> new ArrayList<>()).add(piece));
     return missing.size();
   }
 
@@ -184,7 +194,7 @@ final class Inventory {
           Origin.Commit commit = requireNonNull(origin.commit());
           pieces
               .computeIfAbsent(commit.source(), p -> new ArrayList<>())
-              .add(new Piece(item.key(), origin.rows(), commit));
+              .add(new Piece(item.key(), origin, false));
         }
         if (counts) {
           files++;
@@ -198,5 +208,11 @@ final class Inventory {
         archived.add(item.key());
       }
     }
+    tables.add(table);
+    // This is written before files go, so it is read after them.
+    ExpiryLog.Expired expired = new ExpiryLog(table).load();
+    expiredBefore = Math.max(expiredBefore, expired.before());
+    addMissing(
+        expired.later().stream().map(origin -> new Piece(origin.name(), origin, true)).toList());
   }
 }

@@ -8,13 +8,13 @@ import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
+import io.winnow.lake.commit.Rewinding;
 import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.table.Table;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
@@ -32,6 +32,7 @@ final class PartitionCheck {
   private final Verifier.Report report;
   private final Replays replays;
   private final boolean changedByOthers;
+  private final long retainedSince;
 
   /** The first offsets of the archived files, whose footers cannot be read. */
   private final List<Long> archived;
@@ -53,6 +54,7 @@ final class PartitionCheck {
     newest = inventory.logs.get(partition);
     replays = new Replays(pieces);
     changedByOthers = inventory.changedByOthers;
+    retainedSince = inventory.expiredBefore;
     archived =
         inventory.archived.stream()
             .flatMap(key -> FileName.of(key).stream())
@@ -74,6 +76,13 @@ final class PartitionCheck {
   }
 
   void run() {
+    Rewinding rewinding = newest == null ? null : newest.progress().rewinding();
+    if (rewinding != null) {
+      problem(rewinding.describe());
+      return;
+    }
+    long deleted = pieces.stream().mapToLong(piece -> piece.origin().deleted()).sum();
+    if (deleted > 0) note(deleted + " rows were deleted on purpose");
     Map<String, List<Inventory.Piece>> generations =
         pieces.stream()
             .collect(
@@ -171,7 +180,7 @@ final class PartitionCheck {
   private void checkAgainst(LogEntry log, NavigableMap<Long, List<Inventory.Piece>> commits) {
     // The newest commit may still be on its way to being visible, so it is checked file by file.
     checkNewestCommit(log, commits.getOrDefault(log.progress().filed(), List.of()));
-    Progress settled = Objects.requireNonNullElse(log.before(), log.progress());
+    Progress settled = log.settled();
     long reached = checkChain(commits.headMap(settled.filed(), true).values());
     if (settled.filed() > reached)
       missing(
@@ -260,7 +269,8 @@ final class PartitionCheck {
       note("not checked: " + what + ", which may be among the archived ones");
     else if (changedByOthers)
       note("not checked: " + what + ", which another program may have rewritten or deleted");
-    else if (expiredBefore == null ? oldest : time < expiredBefore) note("expired: " + what);
+    else if (time < retainedSince || (expiredBefore == null ? oldest : time < expiredBefore))
+      note("expired: " + what);
     else problem("lost: " + what);
   }
 }

@@ -69,6 +69,17 @@ public final class IcebergContents implements Contents {
     return files.values().stream().map(LiveFiles.Live::item).toList();
   }
 
+  /** One of the {@link #files}, as the table lists it. */
+  public LiveFiles.Live live(ObjectStore.Item file) {
+    return requireNonNull(files.get(file.key()));
+  }
+
+  /** Whether an engine may have deleted rows of the file with this key. */
+  public boolean hasDeletes(String key) {
+    LiveFiles.Live live = files.get(key);
+    return live != null && !live.deletes().isEmpty();
+  }
+
   private CurrentType current() {
     if (current == null) current = new CurrentType(table.metadata(), schemas.load().schema());
     return current;
@@ -100,7 +111,7 @@ public final class IcebergContents implements Contents {
 
   @Override
   public BitSet deletedRows(ObjectStore.Item item) {
-    LiveFiles.Live live = requireNonNull(files.get(item.key()));
+    LiveFiles.Live live = live(item);
     BitSet rows = new BitSet();
     for (DeleteFile deletes : live.deletes()) {
       if (deletes.content() != FileContent.POSITION_DELETES

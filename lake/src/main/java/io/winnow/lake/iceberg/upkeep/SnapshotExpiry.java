@@ -1,6 +1,8 @@
 package io.winnow.lake.iceberg.upkeep;
 
 import io.winnow.lake.iceberg.catalog.IcebergTable;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.Map;
 import org.apache.iceberg.ExpireSnapshots;
 import org.apache.iceberg.Snapshot;
@@ -15,6 +17,31 @@ public final class SnapshotExpiry {
   private static final int MANY_SCHEMAS = 10;
 
   private SnapshotExpiry() {}
+
+  /** Tells when the files of today's snapshots will go. */
+  public static String describe(IcebergTable table) {
+    TableMetadata metadata = table.metadata();
+    long age =
+        metadata.propertyAsLong(
+            TableProperties.MAX_SNAPSHOT_AGE_MS, TableProperties.MAX_SNAPSHOT_AGE_MS_DEFAULT);
+    String kept = "Older snapshots hold the rows until they expire";
+    if (!metadata.propertyAsBoolean(TableProperties.GC_ENABLED, true))
+      return kept + ", which they never do while gc.enabled is false.";
+    return kept
+        + ". A connector "
+        + (table.has(IcebergTable.CREATED) ? "that runs" : "with iceberg.upkeep=on")
+        + " removes them by about "
+        + Instant.now().plusMillis(age + age / 10).truncatedTo(ChronoUnit.MINUTES)
+        + (table.has(TableProperties.MAX_SNAPSHOT_AGE_MS)
+            ? ""
+            : ", or within one and a half times iceberg.snapshots.kept new snapshots")
+        + (metadata.refs().size() > 1
+            ? ". Those of a tag or another branch stay as long as it does"
+            : "")
+        + (table.has(IcebergTable.ADOPTED)
+            ? ". The originals of the files in data/_adopted/ are yours to delete."
+            : ".");
+  }
 
   /** Returns how many snapshots it expired. */
   public static int run(IcebergTable table, int kept, boolean hasRestCatalog) {
