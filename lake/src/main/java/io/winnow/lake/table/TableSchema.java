@@ -29,6 +29,7 @@ import org.jspecify.annotations.Nullable;
  * All that a table has ever held: its merged schema with every sidecar, and its partition columns.
  *
  * @param partitions each list of names that its folders have had; empty for other than name=value
+ * @param partitioners each way in which a connector has chosen its folders, in words
  * @param values by a partition's name, for the names that were first seen since these are kept
  * @param revocations how often complete sidecars have become partial again
  * @param iceberg null for a table of folders
@@ -36,12 +37,13 @@ import org.jspecify.annotations.Nullable;
 public record TableSchema(
     Struct type,
     List<List<String>> partitions,
+    List<String> partitioners,
     Map<String, FolderValues> values,
     Set<TableSchema.Trait> traits,
     int revocations,
     @Nullable IcebergLink iceberg) {
   public static final TableSchema EMPTY =
-      new TableSchema(Struct.EMPTY, List.of(), Map.of(), Set.of(), 0, null);
+      new TableSchema(Struct.EMPTY, List.of(), List.of(), Map.of(), Set.of(), 0, null);
 
   private static final int VERSION = 2;
 
@@ -59,7 +61,7 @@ public record TableSchema(
   }
 
   public TableSchema withType(Struct other) {
-    return new TableSchema(other, partitions, values, traits, revocations, iceberg);
+    return new TableSchema(other, partitions, partitioners, values, traits, revocations, iceberg);
   }
 
   /**
@@ -81,6 +83,7 @@ public record TableSchema(
         : new TableSchema(
             type,
             partitions,
+            partitioners,
             values,
             Stream.concat(traits.stream(), Stream.of(trait)).collect(Collectors.toSet()),
             revocations,
@@ -97,6 +100,7 @@ public record TableSchema(
     return new TableSchema(
         partial,
         partitions,
+        partitioners,
         values,
         traits.stream()
             .filter(trait -> trait != Trait.ONLY_WINNOWS_FILES)
@@ -106,7 +110,7 @@ public record TableSchema(
   }
 
   public TableSchema withIceberg(IcebergLink link) {
-    return new TableSchema(type, partitions, values, traits, revocations, link);
+    return new TableSchema(type, partitions, partitioners, values, traits, revocations, link);
   }
 
   /** Adds the partition names of a folder beneath the table. */
@@ -128,10 +132,24 @@ public record TableSchema(
     return new TableSchema(
         type,
         partitions.contains(names) ? partitions : Types.plus(partitions, names),
+        partitioners,
         seen,
         traits,
         revocations,
         iceberg);
+  }
+
+  public TableSchema withPartitioner(String description) {
+    return partitioners.contains(description)
+        ? this
+        : new TableSchema(
+            type,
+            partitions,
+            Types.plus(partitioners, description),
+            values,
+            traits,
+            revocations,
+            iceberg);
   }
 
   /** The partition names that no column has. */
@@ -161,6 +179,8 @@ public record TableSchema(
     json.set("partitions", Documents.JSON.valueToTree(partitions));
     if (siblings()) json.put("siblings", true);
     ObjectNode later = Documents.JSON.createObjectNode();
+    if (!partitioners.isEmpty())
+      later.set("partitioners", Documents.JSON.valueToTree(partitioners));
     if (!values.isEmpty()) later.set("values", Documents.JSON.valueToTree(values));
     if (traits.contains(Trait.ONLY_WINNOWS_FILES)) later.put("onlyWinnowsFiles", true);
     if (traits.contains(Trait.ROUTED)) later.put("routed", true);
@@ -184,6 +204,7 @@ public record TableSchema(
                     .valueStream()
                     .map(names -> names.valueStream().map(JsonNode::asText).toList())
                     .toList(),
+                json.path("partitioners").valueStream().map(JsonNode::asText).toList(),
                 json.path("values")
                     .propertyStream()
                     .collect(

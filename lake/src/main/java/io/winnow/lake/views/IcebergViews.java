@@ -128,13 +128,20 @@ public final class IcebergViews {
     if (LayoutJson.shredded(type).stream().anyMatch(map -> !Types.last(map).sidecars().isEmpty())
         && !columns.keys().isEmpty())
       queries.put(KEYS, columns.select(columns.keys()) + from + counts());
+    LatestRows.of(type)
+        .ifPresent(
+            latest ->
+                queries.put(
+                    LatestRows.SUFFIX,
+                    latest.query(
+                        sql, "(" + columns.select(columns.whole()) + from + counts() + ")")));
     return queries;
   }
 
   /** Statements that make those views. */
   public String statements(String name) {
     return queries().isEmpty()
-        ? Dialect.comment("This table has no hot keys, and needs no view.")
+        ? Dialect.comment("This table has no hot keys and no record keys, and needs no view.")
         : Dialect.join(
             queries(),
             "",

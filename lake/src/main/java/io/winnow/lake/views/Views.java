@@ -8,6 +8,7 @@ import io.winnow.format.schema.AvroNames;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.SplitColumn;
 import io.winnow.format.schema.Types;
+import io.winnow.lake.table.PartitionerChange;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
 import java.util.ArrayList;
@@ -23,8 +24,8 @@ import org.apache.commons.lang3.StringUtils;
 
 /**
  * The SQL for three relations: N_files has the stored columns, N the logical schema with whole
- * maps, and N_keys a column for each hot key in place of its map. The views join the table's {@link
- * Stamp} as g.
+ * maps, and N_keys a column for each hot key in place of its map. A keyed table also has {@link
+ * LatestRows}. The views join the table's {@link Stamp} as g.
  */
 public final class Views {
   private final Engine engine;
@@ -66,6 +67,8 @@ public final class Views {
     if (refusal().isPresent()) return Dialect.comment(refusal().orElseThrow());
     List<String> notes =
         new ArrayList<>(SplitColumn.in(schema.type()).stream().map(SplitColumn::describe).toList());
+    PartitionerChange.describe(schema)
+        .ifPresent(change -> notes.add(StringUtils.capitalize(change)));
     TableSchema shown = schema.withType(sql.readable(schema.type(), notes::add));
     String stamp = live ? sql.stamp(name + "_stamp", table) : null;
     String advice = ". Run _winnow/views/" + EnumNames.of(engine) + ".sql, or winnow views, again.";
@@ -121,7 +124,10 @@ public final class Views {
         + (stamp == null ? "" : sql.stampTable(name + "_stamp", table))
         + sql.files(name + "_files", table, shown)
         + view(name, query.apply(whole))
-        + (keys.isEmpty() ? "" : view(name + "_keys", query.apply(keys)));
+        + (keys.isEmpty() ? "" : view(name + "_keys", query.apply(keys)))
+        + LatestRows.of(shown.type())
+            .map(latest -> view(name + LatestRows.SUFFIX, latest.query(sql, sql.name(name))))
+            .orElse("");
   }
 
   private String view(String name, String query) {

@@ -3,6 +3,7 @@ package io.winnow.lake.watermark;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import java.util.function.BiPredicate;
+import java.util.function.Consumer;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -11,15 +12,17 @@ import org.jspecify.annotations.Nullable;
  *
  * @param merger makes the fewest files of a folder's, and returns false if that should be tried
  *     again; null if files are not merged
+ * @param closed is told of each folder's URL, but not again for late files
  */
 public record FolderCloser(
     ObjectStore store,
     String topicsDir,
     boolean marks,
-    @Nullable BiPredicate<Table, String> merger) {
+    @Nullable BiPredicate<Table, String> merger,
+    Consumer<String> closed) {
   public static final String MARKER = "_SUCCESS";
 
-  boolean hasWork() {
+  public boolean hasWork() {
     return marks || merger != null;
   }
 
@@ -37,6 +40,7 @@ public record FolderCloser(
     if (marks
         && store.page(folder, "", null).items().stream().anyMatch(item -> table.isData(item.key())))
       store.put(folder + MARKER, new byte[0]);
+    if (!late) closed.accept(store.url(folder));
     return true;
   }
 }

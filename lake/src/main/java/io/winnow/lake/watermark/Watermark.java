@@ -69,7 +69,7 @@ public record Watermark(
    * With the folders of the commits in some logs, which have been read. A log's newest entry is
    * left for later, as its files may not be visible yet.
    */
-  public Watermark following(Map<Partition, CommitLog> logs) {
+  Watermark following(Map<Partition, CommitLog> logs) {
     Map<String, Long> through = new TreeMap<>(readThrough);
     Map<String, Folder> open = new TreeMap<>(folders);
     logs.forEach(
@@ -80,6 +80,16 @@ public record Watermark(
           through.put(nameOf(partition), log.number() - 1);
         });
     return new Watermark(time, through, open);
+  }
+
+  /** As {@link #following}, with the newest entries too. This is only to be shown. */
+  public Watermark followingAll(Map<Partition, CommitLog> logs) {
+    Map<String, Folder> open = new TreeMap<>(following(logs).folders);
+    logs.values()
+        .forEach(
+            log ->
+                log.read().ifPresent(entry -> entry.files().forEach(file -> takeIn(file, open))));
+    return new Watermark(time, readThrough, open);
   }
 
   private void takeIn(CommittedFile file, Map<String, Folder> open) {

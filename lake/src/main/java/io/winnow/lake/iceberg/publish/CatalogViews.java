@@ -46,8 +46,11 @@ public final class CatalogViews {
   public Map<String, String> keepCurrent(TableName name, IcebergTable table) {
     Schema schema = table.metadata().schema();
     if (TypeUtil.indexById(schema.asStruct()).values().stream()
-        .noneMatch(column -> Evolution.isSidecar(column) || column.name().contains("__")))
-      return Map.of();
+        .noneMatch(
+            column ->
+                Evolution.isSidecar(column)
+                    || column.name().contains("__")
+                    || column.name().equals("_kafka_key"))) return Map.of();
     Struct type =
         new CurrentType(
                 table.metadata(),
@@ -85,7 +88,7 @@ public final class CatalogViews {
         .forEach(
             (suffix, spark) -> {
               TableIdentifier view = TableIdentifier.of(table.namespace(), table.name() + suffix);
-              Schema columns = ViewSchemas.of(schema, type, suffix.equals(IcebergViews.KEYS));
+              Schema columns = ViewSchemas.of(schema, type, suffix);
               String digest = DigestUtils.sha256Hex(spark + columns).substring(0, 16);
               String known = digestOf(views, view);
               if (known != null && !known.equals(digest))

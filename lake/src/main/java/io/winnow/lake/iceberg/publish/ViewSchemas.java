@@ -7,6 +7,7 @@ import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
 import io.winnow.lake.views.IcebergViews;
+import io.winnow.lake.views.LatestRows;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -20,10 +21,16 @@ import org.apache.iceberg.types.Types.StructType;
 final class ViewSchemas {
   private ViewSchemas() {}
 
-  /** Those of N_whole, or of N_keys. The type is the table's current one. */
-  static Schema of(Schema table, Struct type, boolean keys) {
-    List<NestedField> columns = new ArrayList<>(whole(table.asStruct(), type).fields());
-    if (keys) {
+  /** Those of the view whose name ends in a suffix. The type is the table's current one. */
+  static Schema of(Schema table, Struct type, String suffix) {
+    StructType whole = whole(table.asStruct(), type);
+    if (suffix.equals(LatestRows.SUFFIX))
+      return new Schema(
+          LatestRows.of(type).orElseThrow().columns().stream()
+              .map(path -> at(whole, path))
+              .toList());
+    List<NestedField> columns = new ArrayList<>(whole.fields());
+    if (suffix.equals(IcebergViews.KEYS)) {
       Set<String> shredded =
           type.fields().stream()
               .filter(field -> field.layout() != MapLayout.PLAIN)
@@ -33,6 +40,11 @@ final class ViewSchemas {
       addHotKeys(table.asStruct(), type, "", columns);
     }
     return new Schema(columns);
+  }
+
+  private static NestedField at(StructType struct, List<Field> path) {
+    NestedField first = struct.field(IcebergViews.shownAs(path.get(0)));
+    return path.size() == 1 ? first : at(first.type().asStructType(), path.subList(1, path.size()));
   }
 
   private static StructType whole(StructType stored, Struct type) {
