@@ -1,11 +1,21 @@
 # Rules for the Prometheus JMX exporter. Add them to those of the worker.
 lowercaseOutputName: true
 rules:
-  - pattern: 'io.winnow<type=sink-task, connector="?(.+?)"?, task=(\d+)><>(RecordsCommitted|RecordsRejected|BytesCommitted|FilesCommitted|FilesCompacted|FilesSkipped|UnknownFields|Retries|Fences|SchemaConflicts):'
+  - pattern: 'io.winnow<type=sink-task, connector="?(.+?)"?, task=(\d+)><>(RecordsCommitted|RecordsRejected|RecordsLate|BytesCommitted|FilesCommitted|FilesCompacted|FilesExpired|FilesSkipped|UnknownFields|Retries|Fences|SchemaConflicts):'
     name: winnow_$3_total
     type: COUNTER
     labels: {connector: $1, task: $2}
-  - pattern: 'io.winnow<type=sink-task, connector="?(.+?)"?, task=(\d+)><>(CommitAgeMs|BufferBytes|BufferLimitBytes|SidecarEntryShare|OmittedColumns):'
+  - pattern: 'io.winnow<type=sink-task, connector="?(.+?)"?, task=(\d+)><>PausedFor(Recovery|Schema|Catalog|Memory|Store)Ms:'
+    name: winnow_pausedms_total
+    type: COUNTER
+    labels: {connector: $1, task: $2, cause: $3}
+  - pattern: 'io.winnow<type=sink-task, connector="?(.+?)"?, task=(\d+)><>(CommitAgeMs|PollAgeMs|RecordsLag|LastCommitTimeMs|WatermarkMs|FoldersDue|BufferBytes|BufferLimitBytes|SidecarEntryShare|OmittedColumns):'
     name: winnow_$3
     type: GAUGE
     labels: {connector: $1, task: $2}
+  # A task that has failed has no metrics of its own, so this comes from Connect.
+  - pattern: 'kafka.connect<type=connector-task-metrics, connector="?(.+?)"?, task=(\d+)><>status: (\w+)'
+    name: kafka_connect_task_state
+    value: 1
+    type: GAUGE
+    labels: {connector: $1, task: $2, state: $3}

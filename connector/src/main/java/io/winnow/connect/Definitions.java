@@ -42,6 +42,7 @@ final class Definitions {
     groups.put(
         "Compaction",
         Stream.concat(SinkSettings.COMPACTING.stream(), CompactionSettings.ALL.stream()).toList());
+    groups.put("Watermarks and retention", SinkSettings.EVENT_TIME);
     groups.put("Confluent settings without effect", ConfluentSettings.ALL);
     return groups;
   }

@@ -34,7 +34,7 @@ final class Validation {
           "name|topics|topics\\.regex|tasks\\.max.*|task\\.class|connector\\..*|config\\..*|(key|value|header)\\.converter.*|transforms.*|predicates.*|errors\\..*|(consumer|producer|admin)\\.override\\..*|confluent\\..*|kafka\\.admin\\..*|s3\\.credentials\\.provider\\..*|schema\\.registry\\.ssl\\..*|winnow\\.task\\.number");
   private static final Pattern OURS =
       Pattern.compile(
-          "(iceberg|map\\.shredding|columns|empty|compaction|parquet|rotate|buffer|delivery)\\..*");
+          "(iceberg|map\\.shredding|columns|empty|compaction|parquet|rotate|buffer|delivery|watermark)\\..*");
   private static final Pattern READS_VALUE =
       Pattern.compile(
           ".*(\\$Value|ValueToKey|ExtractNewRecordState|ExtractNewDocumentState|EventRouter)");
@@ -78,6 +78,7 @@ final class Validation {
     check.accept(() -> StoreSettings.check(config));
     config.forEach((name, value) -> check.accept(() -> ApacheSinkSettings.check(name, value)));
     check.accept(() -> checkIceberg(new SinkSettings(config)));
+    check.accept(() -> checkMarker(new SinkSettings(config)));
     check.accept(() -> checkBytePath(config));
     check.accept(() -> checkTransforms(config));
     check.accept(() -> checkFoldersHaveTheirFields(new SinkSettings(config)));
@@ -99,6 +100,17 @@ final class Validation {
         throw new SettingException(
             sibling.name(),
             "an Iceberg table has no files beside its data files; use kafka.columns");
+  }
+
+  private static void checkMarker(SinkSettings settings) {
+    if (settings.marks && settings.iceberg != null)
+      throw new SettingException(
+          SinkSettings.MARKER.name(),
+          "an Iceberg table has no markers. Its snapshots have the watermark as kafka.connect.valid-through-ts");
+    if (settings.marks && !new Folders(settings, CustomPartitioner::load).hasTimeFolders())
+      throw new SettingException(
+          SinkSettings.MARKER.name(),
+          "needs time folders: set partitioner.class to hourly, daily, time or field-and-time");
   }
 
   private static List<String> names() {

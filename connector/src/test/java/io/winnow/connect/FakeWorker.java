@@ -25,11 +25,14 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
 import javax.management.ObjectName;
 import org.apache.commons.lang3.function.Failable;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.PartitionInfo;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.metrics.PluginMetrics;
 import org.apache.kafka.connect.sink.ErrantRecordReporter;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.apache.kafka.connect.sink.SinkTask;
@@ -44,6 +47,7 @@ public final class FakeWorker implements AutoCloseable {
   private final Map<TopicPartition, NavigableMap<Long, SinkRecord>> topics = new LinkedHashMap<>();
   private final Map<TopicPartition, Long> positions = new HashMap<>();
   public int recordsPerPoll = 100;
+  boolean brokerAnswers = true;
   final Set<TopicPartition> paused = new HashSet<>();
   private final ObjectStore store;
   private final Function<SinkSettings, TaskThreads> threads;
@@ -70,6 +74,101 @@ public final class FakeWorker implements AutoCloseable {
         .put(record.originalKafkaOffset(), record);
   }
 
+  /** Adds a partition without records. */
+  public void create(TopicPartition partition) {
+    topics.putIfAbsent(partition, new TreeMap<>());
+  }
+
+  /** As Kafka's retention does. */
+  void forgetBefore(TopicPartition partition, long offset) {
+    topics.get(partition).headMap(offset).clear();
+  }
+
+  private final class Context implements SinkTaskContext {
+    /** The task finds this by its name, as it does in Connect's own context. */
+    @SuppressWarnings("UnusedVariable")
+    private final Object consumer =
+        Proxy.newProxyInstance(
+            getClass().getClassLoader(),
+            new Class<?>[] {org.apache.kafka.clients.consumer.Consumer.class},
+            (proxy, method, arguments) -> {
+              if (!brokerAnswers) throw new IllegalStateException("no broker");
+              return switch (method.getName()) {
+                case "partitionsFor" ->
+                    topics.keySet().stream()
+                        .filter(one -> one.topic().equals(arguments[0]))
+                        .map(
+                            one ->
+                                new PartitionInfo(one.topic(), one.partition(), null, null, null))
+                        .toList();
+                case "beginningOffsets" -> offsets(log -> log.firstKey());
+                case "endOffsets" -> offsets(log -> log.lastKey() + 1);
+                default -> throw new IllegalStateException(method.getName());
+              };
+            });
+
+    private Map<TopicPartition, Long> offsets(ToLongFunction<NavigableMap<Long, SinkRecord>> end) {
+      return topics.entrySet().stream()
+          .collect(
+              Collectors.toMap(
+                  Map.Entry::getKey,
+                  log -> log.getValue().isEmpty() ? 0 : end.applyAsLong(log.getValue())));
+    }
+
+    @Override
+    public Map<String, String> configs() {
+      return Map.of();
+    }
+
+    @Override
+    public void offset(Map<TopicPartition, Long> offsets) {
+      positions.putAll(offsets);
+    }
+
+    @Override
+    public void offset(TopicPartition partition, long offset) {
+      positions.put(partition, offset);
+    }
+
+    @Override
+    public void timeout(long millis) {
+      /* Tests poll at their own pace. */
+    }
+
+    @Override
+    public Set<TopicPartition> assignment() {
+      return positions.keySet();
+    }
+
+    @Override
+    public void pause(TopicPartition... partitions) {
+      paused.addAll(List.of(partitions));
+    }
+
+    @Override
+    public void resume(TopicPartition... partitions) {
+      List.of(partitions).forEach(paused::remove);
+    }
+
+    @Override
+    public PluginMetrics pluginMetrics() {
+      throw new UnsupportedOperationException();
+    }
+
+    @Override
+    public void requestCommit() {
+      /* Tests commit offsets when they want to. */
+    }
+
+    @Override
+    public ErrantRecordReporter errantRecordReporter() {
+      return (record, error) -> {
+        deadLetters.add(error.getMessage());
+        return CompletableFuture.completedFuture(null);
+      };
+    }
+  }
+
   /** Starts the task with every partition. */
   public FakeWorker start(String... settings) {
     return start(topics.keySet(), settings);
@@ -81,28 +180,7 @@ public final class FakeWorker implements AutoCloseable {
         Fixtures.config(
             "name=sink", "s3.retry.backoff.ms=1", "errors.deadletterqueue.topic.name=rejected");
     config.putAll(Fixtures.config(settings));
-    SinkTaskContext context =
-        (SinkTaskContext)
-            Proxy.newProxyInstance(
-                getClass().getClassLoader(),
-                new Class<?>[] {SinkTaskContext.class},
-                (proxy, method, arguments) -> {
-                  switch (method.getName()) {
-                    case "pause" -> paused.add(((TopicPartition[]) arguments[0])[0]);
-                    case "resume" -> paused.remove(((TopicPartition[]) arguments[0])[0]);
-                    case "offset" ->
-                        positions.put((TopicPartition) arguments[0], (Long) arguments[1]);
-                    case "errantRecordReporter" -> {
-                      return (ErrantRecordReporter)
-                          (record, error) -> {
-                            deadLetters.add(error.getMessage());
-                            return CompletableFuture.completedFuture(null);
-                          };
-                    }
-                    default -> {}
-                  }
-                  return null;
-                });
+    SinkTaskContext context = new Context();
     task = new WinnowSinkTask(unused -> store, threads, clock::get);
     task.initialize(context);
     task.start(config);
@@ -153,7 +231,10 @@ public final class FakeWorker implements AutoCloseable {
 
   private boolean atEnd(Map<TopicPartition, Long> offsets) {
     return topics.entrySet().stream()
-        .allMatch(topic -> offsets.getOrDefault(topic.getKey(), 0L) > topic.getValue().lastKey());
+        .allMatch(
+            topic ->
+                topic.getValue().isEmpty()
+                    || offsets.getOrDefault(topic.getKey(), 0L) > topic.getValue().lastKey());
   }
 
   /** Delivers every record, with the clock standing still. */

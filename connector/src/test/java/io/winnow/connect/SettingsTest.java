@@ -135,7 +135,10 @@ class SettingsTest {
           .contains("`" + getter.getName().substring(3) + "`");
       assertThat(HOME.resolve("config/prometheus-jmx-exporter.yml"))
           .content(UTF_8)
-          .containsPattern("[(|]" + getter.getName().substring(3) + "[|)]");
+          .containsPattern(
+              "[(|]"
+                  + getter.getName().substring(3).replaceFirst("PausedFor(.*)Ms", "$1")
+                  + "[|)]");
     }
   }
 }

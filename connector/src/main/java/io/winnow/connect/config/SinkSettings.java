@@ -168,6 +168,34 @@ public final class SinkSettings {
           1024,
           Long.MAX_VALUE,
           "How fast a task writes merged files. It also waits while ingestion is short of memory.");
+  static final Setting<Long> LATENESS =
+      Setting.number(
+          "watermark.lateness.ms",
+          600_000,
+          0,
+          1L << 40,
+          "A partition's watermark is this far behind the greatest event time that it has committed.");
+  static final Setting<Long> IDLE =
+      Setting.number(
+          "watermark.idle.ms",
+          300_000,
+          100,
+          Long.MAX_VALUE,
+          "A partition that is drained and has had no record for this long does not hold the table's watermark back.");
+  public static final Setting<Boolean> MARKER =
+      Setting.flag(
+          "folder.marker",
+          false,
+          "Writes _SUCCESS in each time folder once the watermark has passed its end, and after it has been merged.");
+  static final Setting<Integer> RETENTION =
+      Setting.integer(
+          "table.retention.days",
+          0,
+          0,
+          100_000,
+          "Removes each file whose newest record is older than this, by event time. 0 is off.");
+
+  public static final List<Setting<?>> EVENT_TIME = List.of(LATENESS, IDLE, MARKER, RETENTION);
   public static final List<Setting<?>> FILES =
       List.of(
           TOPICS_DIR,
@@ -231,6 +259,13 @@ public final class SinkSettings {
   public final long compactionMillis;
   public final long compactionRate;
 
+  public final long latenessMillis;
+  public final long idleMillis;
+  public final boolean marks;
+
+  /** 0 if files stay for ever. */
+  public final int retentionDays;
+
   /** Null for tables of folders. */
   public final @Nullable IcebergSettings iceberg;
 
@@ -277,6 +312,10 @@ public final class SinkSettings {
     compaction = COMPACTION.get(config);
     compactionMillis = COMPACTION_INTERVAL.get(config);
     compactionRate = COMPACTION_RATE.get(config);
+    latenessMillis = LATENESS.get(config);
+    idleMillis = IDLE.get(config);
+    marks = MARKER.get(config);
+    retentionDays = RETENTION.get(config);
     iceberg = writer.iceberg ? new IcebergSettings(config) : null;
     publishMillis =
         LongStream.concat(
@@ -315,6 +354,16 @@ public final class SinkSettings {
                 Optional.ofNullable(given.get("iceberg.tables.write-props." + theirs))
                     .ifPresent(value -> config.putIfAbsent(ours, value)));
     return config;
+  }
+
+  /** Whether a topic's records may go to any table, so that one task looks after all of them. */
+  public boolean sharesTables() {
+    return transforms || (iceberg != null && iceberg.routes());
+  }
+
+  /** Whether a setting asks for event times, whatever the partitioner needs. */
+  public boolean usesEventTime() {
+    return retentionDays > 0 || LATENESS.isSet(raw) || iceberg != null;
   }
 
   /** Whether {@code compaction.enabled} says yes or no; null if it is not set. */

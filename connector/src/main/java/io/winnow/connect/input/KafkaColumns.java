@@ -106,6 +106,11 @@ public final class KafkaColumns {
             0);
   }
 
+  /** Whether rows say enough to find each key's latest. */
+  public static boolean identifyRows(Map<String, String> config) {
+    return COLUMNS.get(config).containsAll(List.of("key", "offset"));
+  }
+
   boolean hasKey() {
     return hasKey;
   }

@@ -1,5 +1,6 @@
 package io.winnow.connect.input;
 
+import io.winnow.connect.metrics.PauseCause;
 import java.util.function.BooleanSupplier;
 
 /** A record needs an answer that has not come. It is read again once the condition holds. */
@@ -8,8 +9,16 @@ public final class NotReadyException extends RuntimeException {
   private final transient BooleanSupplier ready;
   private final boolean failed;
 
+  private final PauseCause cause;
+
   NotReadyException(String message, BooleanSupplier ready, boolean failed) {
+    this(message, ready, failed, PauseCause.SCHEMA);
+  }
+
+  private NotReadyException(
+      String message, BooleanSupplier ready, boolean failed, PauseCause cause) {
     super(message, null, false, false);
+    this.cause = cause;
     this.ready = ready;
     this.failed = failed;
   }
@@ -21,5 +30,13 @@ public final class NotReadyException extends RuntimeException {
   /** Whether the question failed and will be asked again, rather than being under way. */
   public boolean failed() {
     return failed;
+  }
+
+  public PauseCause pauseCause() {
+    return cause;
+  }
+
+  public NotReadyException because(PauseCause other) {
+    return new NotReadyException(String.valueOf(getMessage()), ready, failed, other);
   }
 }

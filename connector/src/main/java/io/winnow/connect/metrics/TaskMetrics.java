@@ -1,8 +1,13 @@
 package io.winnow.connect.metrics;
 
+import static java.util.Objects.requireNonNull;
+
 import io.winnow.format.write.FileWriter;
 import io.winnow.lake.commit.LogEntry;
 import java.lang.management.ManagementFactory;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.LongSupplier;
 import javax.management.JMException;
@@ -20,6 +25,11 @@ public final class TaskMetrics implements TaskMetricsMXBean {
   public final LongAdder conflicts = new LongAdder();
   public final LongAdder compacted = new LongAdder();
   public final LongAdder skippedFiles = new LongAdder();
+  public final LongAdder late = new LongAdder();
+  public final LongAdder expiredFiles = new LongAdder();
+  public final ActivityLog activity = new ActivityLog();
+
+  private final Map<PauseCause, LongAdder> paused = new EnumMap<>(PauseCause.class);
   private final LongAdder unknownFields = new LongAdder();
   private final LongAdder records = new LongAdder();
   private final LongAdder bytes = new LongAdder();
@@ -30,6 +40,15 @@ public final class TaskMetrics implements TaskMetricsMXBean {
   private final long limit;
   private final LongSupplier clock;
   private volatile long omitted;
+  private volatile long lag;
+  private volatile long lastCommit;
+  private volatile long watermark;
+  private volatile long foldersDue;
+  private volatile long polledAt;
+
+  /** The task's thread only. */
+  private Set<PauseCause> pausedFor = Set.of();
+
   private volatile long oldestUncommitted = Long.MAX_VALUE;
   private @Nullable ObjectName registered;
 
@@ -37,6 +56,8 @@ public final class TaskMetrics implements TaskMetricsMXBean {
     this.bufferBytes = bufferBytes;
     this.limit = limit;
     this.clock = clock;
+    polledAt = clock.getAsLong();
+    for (PauseCause cause : PauseCause.values()) paused.put(cause, new LongAdder());
   }
 
   public void register(String connector, String task) {
@@ -67,6 +88,7 @@ public final class TaskMetrics implements TaskMetricsMXBean {
     records.add(entry.counts().written());
     entry.files().forEach(file -> bytes.add(file.data().size()));
     files.add(entry.files().size());
+    if (!entry.files().isEmpty()) lastCommit = entry.progress().filedAt();
   }
 
   public void finished(FileWriter.Summary file) {
@@ -75,9 +97,25 @@ public final class TaskMetrics implements TaskMetricsMXBean {
     omitted = file.omittedColumns();
   }
 
-  /** When the oldest record that is not committed arrived; Long.MAX_VALUE if there is none. */
-  public void waitingSince(long time) {
-    oldestUncommitted = time;
+  /**
+   * Notes how things stand after a poll.
+   *
+   * @param waitingSince when the oldest record that queries do not see arrived, or Long.MAX_VALUE
+   * @param causes for which any partition is paused
+   */
+  public void polled(long now, long waitingSince, long recordsBehind, Set<PauseCause> causes) {
+    pausedFor.forEach(cause -> requireNonNull(paused.get(cause)).add(Math.max(0, now - polledAt)));
+    pausedFor = causes;
+    polledAt = now;
+    oldestUncommitted = waitingSince;
+    lag = recordsBehind;
+    activity.tick(now);
+  }
+
+  /** The least watermark of the task's topics, or 0, and the folders that wait to be closed. */
+  public void watermark(long time, long due) {
+    watermark = time;
+    foldersDue = due;
   }
 
   @Override
@@ -162,5 +200,69 @@ public final class TaskMetrics implements TaskMetricsMXBean {
   @Override
   public long getUnknownFields() {
     return unknownFields.sum();
+  }
+
+  @Override
+  public long getRecordsLate() {
+    return late.sum();
+  }
+
+  @Override
+  public long getRecordsLag() {
+    return lag;
+  }
+
+  @Override
+  public long getLastCommitTimeMs() {
+    return lastCommit;
+  }
+
+  @Override
+  public long getWatermarkMs() {
+    return watermark;
+  }
+
+  @Override
+  public long getFoldersDue() {
+    return foldersDue;
+  }
+
+  @Override
+  public long getFilesExpired() {
+    return expiredFiles.sum();
+  }
+
+  @Override
+  public long getPollAgeMs() {
+    return Math.max(0, clock.getAsLong() - polledAt);
+  }
+
+  private long pausedMillis(PauseCause cause) {
+    return requireNonNull(paused.get(cause)).sum();
+  }
+
+  @Override
+  public long getPausedForRecoveryMs() {
+    return pausedMillis(PauseCause.RECOVERY);
+  }
+
+  @Override
+  public long getPausedForSchemaMs() {
+    return pausedMillis(PauseCause.SCHEMA);
+  }
+
+  @Override
+  public long getPausedForCatalogMs() {
+    return pausedMillis(PauseCause.CATALOG);
+  }
+
+  @Override
+  public long getPausedForMemoryMs() {
+    return pausedMillis(PauseCause.MEMORY);
+  }
+
+  @Override
+  public long getPausedForStoreMs() {
+    return pausedMillis(PauseCause.STORE);
   }
 }

@@ -31,4 +31,28 @@ public interface TaskMetricsMXBean {
   long getFilesSkipped();
 
   long getUnknownFields();
+
+  long getRecordsLate();
+
+  long getRecordsLag();
+
+  long getLastCommitTimeMs();
+
+  long getWatermarkMs();
+
+  long getFoldersDue();
+
+  long getFilesExpired();
+
+  long getPollAgeMs();
+
+  long getPausedForRecoveryMs();
+
+  long getPausedForSchemaMs();
+
+  long getPausedForCatalogMs();
+
+  long getPausedForMemoryMs();
+
+  long getPausedForStoreMs();
 }

@@ -84,11 +84,13 @@ public final class Folders {
   private final FolderRule rule;
   private final RecordTimes times;
   private final String tombstones;
+  private final String description;
   private final Map<String, List<String>> paths = new LruCache<>(100);
 
   private List<String> fieldPaths = List.of();
 
   private boolean timed;
+  private @Nullable TimePath timePath;
 
   public Folders(SinkSettings settings, FolderRule.Loader custom) {
     config = settings.raw;
@@ -121,7 +123,16 @@ public final class Folders {
           case "fieldandtime" -> byFields().then(timed(PATH.get(config), DURATION.get(config)));
           default -> custom.load(CLASS.get(config), config);
         };
-    timed |= settings.intervalMillis > 0;
+    timed |= settings.intervalMillis > 0 || (settings.usesEventTime() && !times.followsClock());
+    String kind = name.matches() ? name.group(1).toLowerCase(Locale.ROOT) : CLASS.get(config);
+    description =
+        kind
+            + (kind.matches("field.*|header") ? " of " + FIELDS.get(config) : "")
+            + (kind.matches("field.*|header|key") && NAMES.isSet(config)
+                ? " as " + NAMES.get(config)
+                : "")
+            + (kind.endsWith("time") ? " as " + PATH.get(config) : "")
+            + (timePath == null ? "" : " in " + zone() + " by " + times.describe());
   }
 
   private List<String> required() {
@@ -150,13 +161,15 @@ public final class Folders {
     timed = true;
     try {
       // Confluent takes the whole text for a language, so that de_DE has English names there.
-      return new TimePath(
-          pattern,
-          duration,
-          ZONE.get(config),
-          confluent
-              ? new Locale(LOCALE.get(config))
-              : Locale.forLanguageTag(LOCALE.get(config).replace('_', '-')));
+      timePath =
+          new TimePath(
+              pattern,
+              duration,
+              ZONE.get(config),
+              confluent
+                  ? new Locale(LOCALE.get(config))
+                  : Locale.forLanguageTag(LOCALE.get(config).replace('_', '-')));
+      return timePath;
 
     } catch (IllegalArgumentException e) {
       throw new SettingException(
@@ -172,6 +185,29 @@ public final class Folders {
   /** The table's folder name for a topic as transforms left it. */
   public static String table(String topic) {
     return Segments.safe(topic);
+  }
+
+  public boolean hasTimeFolders() {
+    return timePath != null;
+  }
+
+  /** When the time of a place's folder ends; null unless that is a time folder. */
+  public @Nullable Long end(Place place) {
+    long end =
+        timePath == null || place.folder.equals(tombstones)
+            ? Long.MAX_VALUE
+            : timePath.end(place.time);
+    return end == Long.MAX_VALUE ? null : end;
+  }
+
+  /** The time that watermarks go by: that of the folders, if they have one. */
+  public long watermarkTime(Place place) {
+    return timePath == null ? place.eventTime : place.time;
+  }
+
+  /** The settings that decide which records a folder has, for people and for comparing. */
+  public String describe() {
+    return description;
   }
 
   public DateTimeZone zone() {

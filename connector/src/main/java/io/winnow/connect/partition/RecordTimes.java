@@ -178,4 +178,12 @@ public final class RecordTimes {
   boolean followsClock() {
     return extractor == Extractor.WALLCLOCK;
   }
+
+  String describe() {
+    return switch (extractor) {
+      case WALLCLOCK -> "the clock";
+      case RECORD -> "Kafka's timestamps";
+      case RECORDFIELD -> "the field " + field;
+    };
+  }
 }

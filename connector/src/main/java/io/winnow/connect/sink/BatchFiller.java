@@ -36,6 +36,7 @@ final class BatchFiller {
   private final SettingsTrial trial;
   private final OpenFile.Opener opener;
   private final Committer committer;
+  private final EventTimes times;
   private final Partition partition;
   private final String suffix;
   private TakenRecords alreadyStored;
@@ -51,6 +52,7 @@ final class BatchFiller {
 
   private @Nullable SinkRecord lastRecord;
   private long submitted;
+  private @Nullable Long earliest;
 
   BatchFiller(
       SinkSettings settings,
@@ -60,8 +62,10 @@ final class BatchFiller {
       BadRecords badRecords,
       SettingsTrial trial,
       OpenFile.Opener opener,
+      EventTimes times,
       Committer committer,
       Progress start) {
+    this.times = times;
     this.settings = settings;
     this.rows = rows;
     this.folders = folders;
@@ -134,6 +138,7 @@ final class BatchFiller {
     // Were a row refused after others of its record, the files would have more rows than this, and
     // the commit would fail.
     written++;
+    for (PlacedRow row : placed) times.add(row.place(), now);
     writtenRows += placed.size();
     return requireNonNull(batch).rotation().dueAfter(largestFile);
   }
@@ -191,7 +196,9 @@ final class BatchFiller {
             deadLetters,
             lastRecord == null ? null : fingerprint(lastRecord),
             alreadyStored.left(),
-            waitingSince()));
+            waitingSince(),
+            times.takeWatermark(),
+            earliest));
     batch = null;
     deadLetters = new ArrayList<>();
     taken = 0;
@@ -200,6 +207,11 @@ final class BatchFiller {
     rejected = 0;
     skipped = 0;
     submitted = next;
+  }
+
+  /** The next commit records the least offset that Kafka has, before which no rewind may go. */
+  void kafkaBeginsAt(long offset) {
+    earliest = offset;
   }
 
   /** While offsets are held back, looks now and then whether another task has landed a record. */

@@ -142,7 +142,7 @@ final class Committer {
           }
           durable = entry.progress();
           committingSince.remove();
-          followers.committed(entry);
+          followers.committed(partition, entry);
           followers.prune(partition, log);
         });
   }
@@ -157,7 +157,8 @@ final class Committer {
             .advanced(
                 batch.next(),
                 batch.last() != null ? batch.last() : log.progress().last(),
-                batch.leftToSkip());
+                batch.leftToSkip())
+            .observing(batch.watermark(), batch.earliest());
     if (!files.isEmpty())
       reached =
           reached.filedAt(

@@ -1,18 +1,24 @@
 package io.winnow.connect.sink;
 
+import static java.util.Objects.requireNonNull;
+
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.LruCache;
+import io.winnow.connect.metrics.ActivityLog;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.format.Documents;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.compact.Compactor;
 import io.winnow.lake.compact.PartitionCompactor;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.Table;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -80,11 +86,32 @@ final class Compaction {
         (partition, compactor) -> attempt(partition, report -> compactor.round(pages, report)));
   }
 
+  /** Makes the fewest files of a closed folder's. Returns false if that should be tried again. */
+  boolean mergeFolder(Table table, String folder) {
+    AtomicBoolean done = new AtomicBoolean();
+    attempt(
+        store.url(folder),
+        report ->
+            done.set(new Compactor(table, merging, report, this::throttle).mergeFolder(folder)));
+    return done.get();
+  }
+
+  private void merged(CompactionReport.Merged merged) {
+    metrics.compacted.add(merged.inputs().size());
+    metrics.activity.say(
+        ActivityLog.Kind.MERGES,
+        () ->
+            "Merged %d files with %d rows into %s"
+                .formatted(
+                    merged.inputs().size(),
+                    merged.rows(),
+                    Documents.quote(store.url(requireNonNull(merged.output())))));
+  }
+
   /** Runs the compaction of a partition or a table, and tells of what it could not do. */
   void attempt(Object subject, Consumer<CompactionReport> work) {
     if (Thread.currentThread().isInterrupted()) return;
-    CompactionReport report =
-        new CompactionReport(merged -> metrics.compacted.add(merged.inputs().size()));
+    CompactionReport report = new CompactionReport(this::merged);
     try {
       work.accept(report);
     } catch (CancellationException e) {

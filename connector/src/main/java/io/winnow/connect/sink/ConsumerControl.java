@@ -1,24 +1,18 @@
 package io.winnow.connect.sink;
 
-import java.lang.reflect.Field;
-import java.time.Duration;
-import org.apache.commons.lang3.reflect.FieldUtils;
-import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.connect.sink.SinkTaskContext;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Steers the consumer for one partition, through Connect. Used on the task's thread only. */
 final class ConsumerControl {
-  private static final Logger LOG = LoggerFactory.getLogger(ConsumerControl.class);
+  private final Broker broker;
   private final SinkTaskContext context;
   private final TopicPartition partition;
   private boolean paused;
   private boolean seeking;
 
-  ConsumerControl(SinkTaskContext context, TopicPartition partition) {
+  ConsumerControl(SinkTaskContext context, Broker broker, TopicPartition partition) {
+    this.broker = broker;
     this.context = context;
     this.partition = partition;
   }
@@ -43,19 +37,8 @@ final class ConsumerControl {
     return seeking;
   }
 
-  /**
-   * The consumer's position, or -1. It is past the transaction markers that end a topic, which
-   * Connect never shows a task; without it such a topic keeps a lag of 1.
-   */
+  /** As {@link Broker#position}. */
   long consumerPosition() {
-    try {
-      Field field = FieldUtils.getField(context.getClass(), "consumer", true);
-      return field != null && field.get(context) instanceof Consumer<?, ?> real
-          ? real.position(partition, Duration.ZERO)
-          : -1;
-    } catch (IllegalAccessException | IllegalStateException | TimeoutException e) {
-      LOG.debug("No position for {}", partition, e);
-      return -1;
-    }
+    return broker.position(partition);
   }
 }

@@ -5,7 +5,9 @@ import static java.util.stream.Collectors.joining;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.Lookups;
 import io.winnow.connect.input.LruCache;
+import io.winnow.connect.input.NotReadyException;
 import io.winnow.connect.input.Rows;
+import io.winnow.connect.metrics.PauseCause;
 import io.winnow.connect.partition.Folders;
 import io.winnow.connect.partition.Segments;
 import io.winnow.connect.partition.TableRouter;
@@ -73,7 +75,7 @@ final class IcebergPlacer implements RowPlacer {
     for (String table : router.tables(decoded.record().topic(), row)) {
       IcebergTarget target = tables.of(table).iceberg();
       TableShape shape = target.shape();
-      if (shape == null) shape = opening.get(Map.entry(table, target));
+      if (shape == null) shape = open(table, target);
       Row typed =
           typesJson && row.isSchemaless() && !shape.hints().isEmpty()
               ? retyped(table, shape.hints(), row)
@@ -91,6 +93,14 @@ final class IcebergPlacer implements RowPlacer {
                   ? path
                   : path.isEmpty() ? place.folder() : path + "/" + place.folder(),
               slot));
+    }
+  }
+
+  private TableShape open(String table, IcebergTarget target) {
+    try {
+      return opening.get(Map.entry(table, target));
+    } catch (NotReadyException e) {
+      throw e.because(PauseCause.CATALOG);
     }
   }
 

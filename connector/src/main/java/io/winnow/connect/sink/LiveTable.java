@@ -3,12 +3,15 @@ package io.winnow.connect.sink;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.input.KafkaColumns;
 import io.winnow.connect.metrics.TaskMetrics;
+import io.winnow.connect.partition.Folders;
 import io.winnow.format.Documents;
 import io.winnow.format.decode.InputSettings;
 import io.winnow.format.page.Node;
 import io.winnow.format.schema.SplitColumn;
 import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Types;
 import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.UnmatchedPaths;
 import io.winnow.format.settings.WriterSettings;
@@ -16,10 +19,12 @@ import io.winnow.format.shred.KeyHistory;
 import io.winnow.format.shred.RecentKeys;
 import io.winnow.format.write.SharedSchema;
 import io.winnow.lake.iceberg.write.IcebergTarget;
+import io.winnow.lake.table.PartitionerChange;
 import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.views.EngineFiles;
+import io.winnow.lake.views.LatestRows;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -47,6 +52,8 @@ final class LiveTable {
   private final WriterSettings settings;
   private final InputSettings input;
   private final List<String> partitionFields;
+  private final String partitioner;
+  private final boolean hasDeletes;
   private final Executor threads;
   private final TaskMetrics metrics;
   private final SchemaLog metadata;
@@ -68,7 +75,7 @@ final class LiveTable {
       SchemaLog metadata,
       @Nullable IcebergTarget iceberg,
       SinkSettings sink,
-      List<String> partitionFields,
+      Folders folders,
       Executor threads,
       LongSupplier recoveries,
       TaskMetrics metrics) {
@@ -76,7 +83,7 @@ final class LiveTable {
     this.table = table;
     settings = sink.writer;
     input = sink.input;
-    routed = sink.transforms || (sink.iceberg != null && sink.iceberg.routes());
+    routed = sink.sharesTables();
     keyHistory =
         new RecentKeys(
             (map, key) ->
@@ -85,7 +92,10 @@ final class LiveTable {
                     table.url(),
                     Documents.quote(key),
                     Documents.quote(map)));
-    this.partitionFields = partitionFields;
+    partitionFields = folders.fieldPaths();
+    partitioner = folders.describe();
+    hasDeletes =
+        sink.nullValues == SinkSettings.NullValues.WRITE && KafkaColumns.identifyRows(sink.raw);
     this.threads = threads;
     this.metrics = metrics;
     this.metadata = metadata;
@@ -113,8 +123,10 @@ final class LiveTable {
         return LiveTable.this
             .update(
                 known ->
-                    (file == null ? begun(known).withFolder(folder) : begun(known))
-                        .widenedTo(change.apply(known.type()))
+                    (file == null
+                            ? begun(known).withFolder(folder).withPartitioner(partitioner)
+                            : begun(known))
+                        .widenedTo(withDeletes(change.apply(known.type())))
                         .withSiblings(hasSiblings))
             .type();
       }
@@ -134,6 +146,15 @@ final class LiveTable {
         return keyHistory;
       }
     };
+  }
+
+  /** A view of latest rows that was made before the first delete must still see it. */
+  private Struct withDeletes(Struct type) {
+    return !hasDeletes
+            || type.fields().stream()
+                .anyMatch(field -> field.column().equalsIgnoreCase(LatestRows.DELETED.column()))
+        ? type
+        : type.with(Types.plus(type.fields(), LatestRows.DELETED));
   }
 
   /** Says that the table's folder was found empty. */
@@ -184,6 +205,7 @@ final class LiveTable {
       List<SplitColumn> added =
           SplitColumn.in(after.type()).stream().filter(split -> !known.contains(split)).toList();
       metrics.conflicts.add(added.size());
+      SchemaNews.tell(metrics.activity, table.url(), requireNonNull(before.get()), after.type());
       SplitColumn.describe(added).forEach(line -> LOG.warn("In {}, {}", table.url(), line));
     }
     return after;
@@ -214,6 +236,7 @@ final class LiveTable {
                     "the partition "
                         + Documents.quote(name)
                         + " has the name of a column, which Athena refuses. Give it another in partition.names."));
+    if (iceberg == null) PartitionerChange.describe(schema).ifPresent(warnings::add);
     // The list that ends a warning grows with the table, and is no reason to warn again.
     for (String warning : warnings)
       if (warnedOf.add(StringUtils.substringBefore(warning, "\". ")))

@@ -40,6 +40,7 @@ final class OpenFile {
   private final String stem;
   private final @Nullable IcebergFile iceberg;
   private final List<CommittedFile.PartitionValue> partitionValues;
+  private final @Nullable Long folderEnd;
   private final List<SiblingFiles.Kind> siblingKinds;
   private final MemoryBudget budget;
   private final Upload upload;
@@ -60,6 +61,7 @@ final class OpenFile {
       PlacedRow first,
       String name,
       List<CommittedFile.PartitionValue> partitionValues,
+      @Nullable Long folderEnd,
       List<SiblingFiles.Kind> siblingKinds,
       WorkQueue queue,
       MemoryBudget budget) {
@@ -68,6 +70,7 @@ final class OpenFile {
     folder = first.folder();
     iceberg = first.slot() == null ? null : new IcebergFile(table.iceberg(), first);
     this.partitionValues = partitionValues;
+    this.folderEnd = folderEnd;
     this.siblingKinds = siblingKinds;
     this.budget = budget;
     stem =
@@ -182,7 +185,7 @@ final class OpenFile {
             new CommittedFile.Range(minTime, maxTime),
             partitionValues,
             iceberg == null ? ColumnSummary.of(summary.footer()) : List.of(),
-            null);
+            folderEnd);
     PendingFile data = upload.finish();
     List<PendingFile> siblings =
         IntStream.range(0, siblingKinds.size())

@@ -1,17 +1,21 @@
 package io.winnow.connect.sink;
 
 import io.winnow.connect.input.NotReadyException;
+import io.winnow.connect.metrics.PauseCause;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.FencedException;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.store.Backoff;
+import io.winnow.lake.watermark.TopicEnds;
+import java.util.Objects;
 import java.util.function.BiFunction;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.apache.kafka.connect.errors.ConnectException;
 import org.apache.kafka.connect.sink.SinkRecord;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -62,6 +66,15 @@ final class PartitionWriter {
 
   /** False while a record waits for its schema. */
   private BooleanSupplier mayGoOn = () -> true;
+
+  /** Why that record waits, and since when. It stays so through every try. */
+  private @Nullable PauseCause blockedBy;
+
+  private long blockedSince = Long.MAX_VALUE;
+  private @Nullable PauseCause pausedFor = PauseCause.RECOVERY;
+
+  /** What Kafka said of the partition when it was last asked. */
+  private TopicEnds.@Nullable Offsets inKafka;
 
   private long lookAheadAt;
   private int fences;
@@ -120,12 +133,15 @@ final class PartitionWriter {
     } else {
       try {
         writing.filler.take(record, now);
+        unblock();
       } catch (NotReadyException e) {
         if (e.failed()) {
           LOG.warn("{} waits at offset {}: {}", partition, offset, e.getMessage());
           metrics.retries.increment();
         }
         mayGoOn = e.ready();
+        blockedBy = e.pauseCause();
+        blockedSince = Math.min(blockedSince, now);
         seek(offset);
         return;
       }
@@ -139,7 +155,30 @@ final class PartitionWriter {
     justSought = true;
   }
 
+  private void unblock() {
+    blockedBy = null;
+    blockedSince = Long.MAX_VALUE;
+  }
+
+  void seenInKafka(TopicEnds.Offsets offsets) {
+    inKafka = offsets;
+  }
+
+  /** About how many offsets lie beyond those that queries see. */
+  long lag() {
+    long seen = visibleOffset() >= 0 ? visibleOffset() : first;
+    return inKafka == null || inKafka.end() == Long.MAX_VALUE
+        ? 0
+        : Math.max(0, inKafka.end() - Math.max(seen, inKafka.begin()));
+  }
+
+  /** Null unless it is paused. */
+  @Nullable PauseCause pausedFor() {
+    return blockedBy != null ? blockedBy : pausedFor;
+  }
+
   private void restart(long at) {
+    unblock();
     end();
     state = new Fenced(at);
   }
@@ -171,21 +210,26 @@ final class PartitionWriter {
     if (state instanceof Starting) begin();
     long deadline = Long.MAX_VALUE;
     if (state instanceof Writing writing) {
+      if (inKafka != null) writing.filler.kafkaBeginsAt(inKafka.begin());
       if (now >= writing.filler.deadline()) commit();
       committer.supersedeIfIdle(now);
       writing.filler.tick(now);
       if (!writing.filler.hasOpenFiles()) passUnseenOffsets(now);
       deadline = writing.filler.deadline();
     }
-    Unpublished unpublished = committer.unpublished();
-    boolean open =
-        (state instanceof Writing || state instanceof Unplaced)
-            && mayGoOn.getAsBoolean()
-            && memoryLeft
-            && (unpublished == null || unpublished.count() < maxUnpublished)
-            && committer.queue().waiting() < MAX_WAITING_JOBS;
+    pausedFor = causeToPause(memoryLeft);
+    boolean open = pausedFor == null;
     consumer.pause(!open);
     return open && isSettled() ? deadline : now;
+  }
+
+  private @Nullable PauseCause causeToPause(boolean memoryLeft) {
+    Unpublished unpublished = committer.unpublished();
+    if (!(state instanceof Writing || state instanceof Unplaced)) return PauseCause.RECOVERY;
+    if (!mayGoOn.getAsBoolean()) return Objects.requireNonNullElse(blockedBy, PauseCause.SCHEMA);
+    if (unpublished != null && unpublished.count() >= maxUnpublished) return PauseCause.CATALOG;
+    if (committer.queue().waiting() >= MAX_WAITING_JOBS) return PauseCause.STORE;
+    return memoryLeft ? null : PauseCause.MEMORY;
   }
 
   private void checkCommitter(long now) {
@@ -264,7 +308,8 @@ final class PartitionWriter {
     Unpublished unpublished = committer.unpublished();
     return Math.min(
         Math.min(
-            committer.waitingSince(), unpublished == null ? Long.MAX_VALUE : unpublished.since()),
+            Math.min(blockedSince, committer.waitingSince()),
+            unpublished == null ? Long.MAX_VALUE : unpublished.since()),
         state instanceof Writing writing ? writing.filler.waitingSince() : Long.MAX_VALUE);
   }
 

@@ -1,7 +1,5 @@
 package io.winnow.connect.sink;
 
-import static java.util.Objects.requireNonNull;
-
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.lake.commit.Partition;
@@ -33,12 +31,12 @@ import org.slf4j.LoggerFactory;
  * A task's part in publishing commits to Iceberg tables. Any thread may call it, and one runs the
  * rounds.
  *
- * <p>A topic's logs are published by the task that holds its partition 0. Where topics may share
- * tables, task 0 publishes them all. A task whose commits have waited too long does it itself.
+ * <p>The {@link Ownership owner} of a scope publishes its logs. A task whose commits have waited
+ * too long does it itself.
  */
 final class Publication {
   private static final Logger LOG = LoggerFactory.getLogger(Publication.class);
-  private static final String ALL_TOPICS = "";
+
   private static final int OVERDUE_INTERVALS = 3;
   private static final long LEAST_OVERDUE_MILLIS = 20_000;
 
@@ -58,7 +56,8 @@ final class Publication {
   private final LongSupplier clock;
   private final TaskMetrics metrics;
   private final IcebergUpkeep upkeep;
-  private final boolean sharesTables;
+  private final Ownership ownership;
+  private final Watermarks watermarks;
   private final Map<Partition, Unpublished> partitions = new ConcurrentSkipListMap<>();
   private final Map<String, Receipt> receipts = new ConcurrentHashMap<>();
   private volatile @Nullable RuntimeException failure;
@@ -73,6 +72,8 @@ final class Publication {
       SinkSettings settings,
       IcebergCatalog catalog,
       IcebergUpkeep upkeep,
+      Ownership ownership,
+      Watermarks watermarks,
       LongSupplier clock,
       TaskMetrics metrics) {
     this.settings = settings;
@@ -80,7 +81,8 @@ final class Publication {
     this.clock = clock;
     this.metrics = metrics;
     store = catalog.io().store();
-    sharesTables = settings.transforms || requireNonNull(settings.iceberg).routes();
+    this.ownership = ownership;
+    this.watermarks = watermarks;
     CatalogViews views = new CatalogViews(catalog);
     publisher =
         new Publisher(
@@ -114,24 +116,17 @@ final class Publication {
     return failure;
   }
 
-  private String scopeOf(Partition partition) {
-    return sharesTables ? ALL_TOPICS : partition.topic();
-  }
-
-  private boolean owns(String scope) {
-    return sharesTables
-        ? settings.task.equals("0")
-        : partitions.containsKey(new Partition(scope, 0));
-  }
-
   private void round() {
     long now = clock.getAsLong();
     Map<String, Long> waitingSince =
-        new TreeMap<>(sharesTables ? Map.of(ALL_TOPICS, Long.MAX_VALUE) : Map.of());
+        new TreeMap<>(
+            settings.sharesTables() ? Map.of(Ownership.ALL_TOPICS, Long.MAX_VALUE) : Map.of());
     partitions.forEach(
-        (partition, waiting) -> waitingSince.merge(scopeOf(partition), waiting.since(), Math::min));
+        (partition, waiting) ->
+            waitingSince.merge(ownership.scopeOf(partition), waiting.since(), Math::min));
     turns.keySet().retainAll(waitingSince.keySet());
-    upkeep.keepOnly(waitingSince.keySet().stream().filter(this::owns).collect(Collectors.toSet()));
+    upkeep.keepOnly(
+        waitingSince.keySet().stream().filter(ownership::owns).collect(Collectors.toSet()));
     try {
       askForReceipts(now);
       waitingSince.forEach(
@@ -154,7 +149,7 @@ final class Publication {
 
   private boolean isDue(String scope, Turn turn, long waited, long now) {
     if (now < turn.notBefore) return false;
-    if (!owns(scope))
+    if (!ownership.owns(scope))
       return interval(now) > turn.interval
           && waited > Math.max(OVERDUE_INTERVALS * settings.publishMillis, LEAST_OVERDUE_MILLIS);
     return interval(now) > turn.interval || (!turn.madeSnapshot && waited > GATHER_MILLIS);
@@ -163,7 +158,7 @@ final class Publication {
   private void publish(String scope, Turn turn, long now) {
     published.clear();
     try {
-      publisher.publish(scope, receipts::put);
+      publisher.publish(scope, watermarks.of(scope).time(), receipts::put);
       turn.interval = interval(now);
       turn.madeSnapshot = !published.isEmpty();
       turn.notBefore =

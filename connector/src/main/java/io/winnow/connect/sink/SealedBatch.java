@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param last the last record that was taken, if any has been since the recovery
  * @param leftToSkip as {@link Progress#taken}
  * @param startedAt when its first row arrived, or Long.MAX_VALUE if it has none
+ * @param watermark with {@code earliest}, as in {@link Progress}; null if it is not known
  */
 record SealedBatch(
     Deque<OpenFile> files,
@@ -26,4 +27,6 @@ record SealedBatch(
     List<Future<?>> deadLetters,
     Progress.@Nullable Fingerprint last,
     List<Progress.Taken> leftToSkip,
-    long startedAt) {}
+    long startedAt,
+    @Nullable Long watermark,
+    @Nullable Long earliest) {}

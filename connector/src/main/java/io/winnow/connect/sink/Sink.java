@@ -3,6 +3,7 @@ package io.winnow.connect.sink;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.metrics.PauseCause;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.connect.partition.Folders;
 import io.winnow.format.settings.SettingException;
@@ -11,10 +12,12 @@ import io.winnow.lake.store.ObjectStore;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletionException;
 import java.util.function.LongSupplier;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
@@ -26,14 +29,17 @@ import org.apache.kafka.connect.sink.SinkTaskContext;
 
 /**
  * One task's partitions. Connect's thread makes every call, and none of them waits for the store,
- * except for a few seconds when commits that are under way get time to land.
+ * except for a few seconds when commits that are under way get time to land. Now and then it waits
+ * for Kafka's offsets.
  */
 public final class Sink {
   private static final long SETTLE_MILLIS = 3000;
   private static final long BUSY_POLL_MILLIS = 10;
   private static final long IDLE_POLL_MILLIS = 1000;
+  private static final long MEASURE_LAG_MILLIS = 30_000;
 
   private final SinkTaskContext context;
+  private final Broker broker;
   private final TaskThreads threads;
   private final LongSupplier clock;
   private final MemoryBudget budget;
@@ -42,6 +48,7 @@ public final class Sink {
   private final Map<TopicPartition, PartitionWriter> writers = new HashMap<>();
   private long reportedOffsets;
   private long reportAt;
+  private long measureLagAt;
   private boolean commitRequested;
 
   /** The sink closes the store and the threads when it stops. */
@@ -57,7 +64,10 @@ public final class Sink {
     this.clock = clock;
     budget = new MemoryBudget(settings.memoryBytes);
     metrics = new TaskMetrics(budget::used, settings.memoryBytes, clock);
-    assembly = new SinkAssembly(settings, folders, store, context, threads, clock, budget, metrics);
+    broker = new Broker(context);
+    assembly =
+        new SinkAssembly(
+            settings, folders, store, context, broker, threads, clock, budget, metrics);
     metrics.register(settings.name, settings.task);
     context.timeout(IDLE_POLL_MILLIS / 10);
   }
@@ -65,6 +75,7 @@ public final class Sink {
   public void open(Collection<TopicPartition> partitions) {
     close(partitions);
     writers.putAll(assembly.assign(partitions));
+    measureLagAt = 0;
   }
 
   public void put(Collection<SinkRecord> records) {
@@ -109,12 +120,18 @@ public final class Sink {
     long next = Long.MAX_VALUE;
     long oldest = Long.MAX_VALUE;
     long offsets = 0;
+    long lag = 0;
+    Set<PauseCause> causes = EnumSet.noneOf(PauseCause.class);
+    askKafka(now);
     for (PartitionWriter writer : writers.values()) {
       next = Math.min(next, writer.tick(now, !budget.exhausted()));
       oldest = Math.min(oldest, writer.waitingSince());
       offsets += writer.visibleOffset();
+      lag += writer.lag();
+      PauseCause cause = writer.pausedFor();
+      if (cause != null) causes.add(cause);
     }
-    metrics.waitingSince(oldest);
+    metrics.polled(now, oldest, lag, causes);
     if (offsets != reportedOffsets && now >= reportAt) {
       reportedOffsets = offsets;
       reportAt = now + IDLE_POLL_MILLIS / 2;
@@ -123,6 +140,19 @@ public final class Sink {
     }
     // Connect forgets this after each poll, and would then sleep until its next offset commit.
     context.timeout(Math.max(BUSY_POLL_MILLIS, Math.min(IDLE_POLL_MILLIS / 2, next - now)));
+  }
+
+  private void askKafka(long now) {
+    broker.answerQuestions();
+    if (now < measureLagAt || writers.isEmpty()) return;
+    measureLagAt = now + MEASURE_LAG_MILLIS;
+    broker
+        .offsets(List.copyOf(writers.keySet()))
+        .forEach(
+            (partition, offsets) ->
+                requireNonNull(
+                        writers.get(new TopicPartition(partition.topic(), partition.number())))
+                    .seenInKafka(offsets));
   }
 
   /** The offsets that the commit logs hold. Never throws: Connect would rewind every partition. */

@@ -3,8 +3,10 @@ package io.winnow.connect.sink;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.Rows;
 import io.winnow.connect.input.Surroundings;
+import io.winnow.connect.metrics.ActivityLog;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.connect.partition.Folders;
+import io.winnow.format.Documents;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
@@ -13,6 +15,7 @@ import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.RetryingStore;
+import io.winnow.lake.watermark.FolderCloser;
 import java.util.Collection;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
@@ -44,6 +47,9 @@ final class SinkAssembly implements AutoCloseable {
   private final TopicIds topicIds;
   private final Recovery recovery;
   private final Compaction compaction;
+  private final Broker broker;
+  private final Ownership ownership;
+  private final Watermarks watermarks;
   private final RowPlacer placer;
 
   // Only for Iceberg tables.
@@ -55,10 +61,12 @@ final class SinkAssembly implements AutoCloseable {
       Folders folders,
       ObjectStore direct,
       SinkTaskContext context,
+      Broker broker,
       TaskThreads threads,
       LongSupplier clock,
       MemoryBudget budget,
       TaskMetrics metrics) {
+    this.broker = broker;
     this.settings = settings;
     this.folders = folders;
     this.context = context;
@@ -76,7 +84,7 @@ final class SinkAssembly implements AutoCloseable {
             });
     IcebergSettings iceberg = settings.iceberg;
     catalog = iceberg == null ? null : new IcebergCatalog(iceberg, store);
-    tables = new Tables(settings, folders.fieldPaths(), store, catalog, threads, clock, metrics);
+    tables = new Tables(settings, folders, store, catalog, threads, clock, metrics);
     placer =
         iceberg == null
             ? RowPlacer.IN_FOLDERS
@@ -108,12 +116,34 @@ final class SinkAssembly implements AutoCloseable {
             new OtherSinkFiles(settings, store, tables, metrics));
     compaction = new Compaction(settings, store, threads, budget, metrics);
     compaction.start();
+    ownership = new Ownership(settings);
+    watermarks =
+        new Watermarks(
+            settings,
+            ownership,
+            broker,
+            new FolderCloser(
+                store,
+                settings.topicsDir,
+                settings.marks,
+                settings.compaction && iceberg == null && folders.hasTimeFolders()
+                    ? compaction::mergeFolder
+                    : null,
+                folder ->
+                    metrics.activity.say(
+                        ActivityLog.Kind.CLOSED_FOLDERS,
+                        () -> "Closed " + Documents.quote(folder))),
+            clock,
+            metrics);
+    if (folders.hasTimeFolders() || iceberg != null) watermarks.start(threads);
+    new Retention(settings, store, catalog, ownership, clock, metrics).start(threads);
     publication = catalog == null ? null : startPublishing(catalog);
   }
 
   private Publication startPublishing(IcebergCatalog to) {
     IcebergUpkeep upkeep = new IcebergUpkeep(settings, to, tables, compaction, clock);
-    Publication started = new Publication(settings, to, upkeep, clock, metrics);
+    Publication started =
+        new Publication(settings, to, upkeep, ownership, watermarks, clock, metrics);
     started.start(threads);
     upkeep.start(threads);
     return started;
@@ -132,6 +162,7 @@ final class SinkAssembly implements AutoCloseable {
     for (TopicPartition assigned : partitions) {
       Partition partition = new Partition(assigned.topic(), assigned.partition());
       compaction.assign(partition);
+      ownership.assign(partition);
       // What a fenced writer has left in the store is newer than the assignment's listings.
       Iterator<SharedListings> fresh =
           Stream.iterate(listings, used -> new SharedListings(store, settings.topicsDir))
@@ -140,7 +171,7 @@ final class SinkAssembly implements AutoCloseable {
           assigned,
           new PartitionWriter(
               partition,
-              new ConsumerControl(context, assigned),
+              new ConsumerControl(context, broker, assigned),
               () -> committer(partition, fresh.next()),
               this::filler,
               IcebergSettings.MAX_UNPUBLISHED.get(settings.raw),
@@ -151,6 +182,7 @@ final class SinkAssembly implements AutoCloseable {
 
   void revoke(Partition partition) {
     compaction.revoke(partition);
+    ownership.revoke(partition);
     if (publication != null) publication.revoke(partition);
   }
 
@@ -161,7 +193,7 @@ final class SinkAssembly implements AutoCloseable {
         new WorkQueue(threads, budget),
         recovery,
         listings,
-        new CommitFollowers(metrics, compaction, settings.keptEntries),
+        new CommitFollowers(metrics, compaction, watermarks, settings.keptEntries),
         trial,
         publication == null ? null : publication.follow(partition),
         clock);
@@ -176,11 +208,25 @@ final class SinkAssembly implements AutoCloseable {
                 first,
                 name,
                 folders.values(first.record(), first.row().value(), first.place()),
+                folders.end(first.place()),
                 rows.siblingKinds(),
                 committer.queue(),
                 budget);
     return new BatchFiller(
-        settings, rows, folders, placer, badRecords, trial, opener, committer, start);
+        settings,
+        rows,
+        folders,
+        placer,
+        badRecords,
+        trial,
+        opener,
+        new EventTimes(
+            folders,
+            settings.latenessMillis,
+            () -> watermarks.of(committer.partition()),
+            metrics.late),
+        committer,
+        start);
   }
 
   @Override

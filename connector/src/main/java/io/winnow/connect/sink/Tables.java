@@ -43,13 +43,10 @@ final class Tables {
   private final IcebergTarget.Patience patience;
   private final LongSupplier clock;
 
-  /**
-   * The paths are those of the fields that choose folders. There is a catalog if the tables are
-   * Iceberg's.
-   */
+  /** There is a catalog if the tables are Iceberg's. */
   Tables(
       SinkSettings settings,
-      List<String> partitionFields,
+      Folders folders,
       ObjectStore store,
       @Nullable IcebergCatalog catalog,
       TaskThreads threads,
@@ -74,7 +71,7 @@ final class Tables {
               schemas,
               target(name, schemas),
               settings,
-              partitionFields,
+              folders,
               threads,
               recoveries::get,
               metrics);

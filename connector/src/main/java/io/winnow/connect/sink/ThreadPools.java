@@ -13,8 +13,8 @@ import org.apache.commons.lang3.concurrent.BasicThreadFactory;
 
 /** A task's real threads. */
 public final class ThreadPools implements TaskThreads {
-  /** One publishes while another compacts. */
-  private static final int ROUND_THREADS = 2;
+  /** For publishing, compaction, watermarks and retention. Each is made only when it is needed. */
+  private static final int ROUND_THREADS = 4;
 
   private final ExecutorService storeThreads;
   private final ScheduledExecutorService roundThreads;

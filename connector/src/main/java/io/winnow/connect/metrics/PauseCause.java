@@ -1,0 +1,12 @@
+package io.winnow.connect.metrics;
+
+/** What a paused partition waits for. */
+public enum PauseCause {
+  /** Its log: after an assignment or a fence, and during a rewind. */
+  RECOVERY,
+  /** A record's schema, as from a registry. */
+  SCHEMA,
+  CATALOG,
+  MEMORY,
+  STORE
+}
