@@ -6,7 +6,9 @@ import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.commit.FileTags;
 import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.store.StoreSettings;
+import io.winnow.lake.table.Table;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.LinkedHashMap;
@@ -40,6 +42,17 @@ abstract class Base implements Callable<Integer> {
 
   PrintWriter err() {
     return spec.commandLine().getErr();
+  }
+
+  /**
+   * Opens a whole table. Files that are written for it then get the columns that its kind needs.
+   */
+  Table openTable(String location) {
+    Table table = TableOpener.open(location, config);
+    if (table.contents() != null) config.put(WriterSettings.TABLE_FORMAT.name(), "iceberg");
+    if (table.file() == null) return table;
+    table.close();
+    throw new IllegalArgumentException(location + " is a file; give its table's folder");
   }
 
   abstract int run() throws IOException;

@@ -1,13 +1,11 @@
 package io.winnow.cli;
 
-import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.compact.Compactor;
 import io.winnow.lake.cover.Cover;
 import io.winnow.lake.iceberg.read.IcebergContents;
-import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.iceberg.upkeep.IcebergCompactor;
 import io.winnow.lake.table.Table;
 import java.util.Objects;
@@ -44,9 +42,7 @@ final class Compact extends Base {
   @Override
   int run() {
     if (mode != null) config.put(CompactionSettings.MODE.name(), mode.name());
-    try (Table table = TableOpener.open(location, config)) {
-      if (table.file() != null)
-        throw new IllegalArgumentException(location + " is a file; give its folder");
+    try (Table table = openTable(location)) {
       Consumer<CompactionReport.Merged> progress =
           merged ->
               (dryRun ? out() : err())
@@ -58,7 +54,7 @@ final class Compact extends Base {
                       merged.output() == null
                           ? "from " + merged.inputs().get(0) + " on"
                           : "into " + merged.output());
-      if (table.contents() != null) config.put(WriterSettings.TABLE_FORMAT.name(), "iceberg");
+
       if (cover) return cover(table);
       CompactionReport report = compact(table, progress);
       report

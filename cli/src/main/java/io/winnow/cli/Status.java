@@ -3,22 +3,28 @@ package io.winnow.cli;
 import io.winnow.format.Documents;
 import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.schema.SplitColumn;
-import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
+import io.winnow.lake.commit.Rewinding;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.iceberg.read.TableOpener;
+import io.winnow.lake.fence.TableWriters;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.PartitionerChange;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
+import io.winnow.lake.watermark.Watermark;
+import io.winnow.lake.watermark.WatermarkLog;
 import java.time.Instant;
+import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -37,21 +43,28 @@ final class Status extends Base {
 
   /** The last commit is absent while none has had a file. */
   record PartitionStatus(
-      String topic, int partition, long nextOffset, @Nullable String lastCommit) {}
+      String topic,
+      int partition,
+      long nextOffset,
+      @Nullable String lastCommit,
+      @Nullable String watermark) {}
 
+  /** Time folders are counted only where the connector marks or merges them. */
   record TableStatus(
       long files,
       long smallFiles,
+      @Nullable String watermark,
+      @Nullable Long closedFolders,
+      List<String> openFolders,
       List<String> keys,
       List<SplitColumn> splitColumns,
+      List<String> warnings,
       List<PartitionStatus> partitions) {}
 
   @Override
   int run() {
     TableStatus status;
-    try (Table table = TableOpener.open(location, config)) {
-      if (table.file() != null)
-        throw new IllegalArgumentException(location + " is a file; give its table");
+    try (Table table = openTable(location)) {
       status = of(table);
     }
     if (json) {
@@ -62,43 +75,95 @@ final class Status extends Base {
         .printf(
             "%d files, of which %d are small; %d hot keys%n",
             status.files, status.smallFiles, status.keys.size());
+    if (status.watermark != null) out().println("complete up to the watermark " + status.watermark);
+    if (status.closedFolders != null)
+      out()
+          .printf(
+              "%d time folders are closed, and %d open%n",
+              status.closedFolders, status.openFolders.size());
     for (PartitionStatus one : status.partitions)
       out()
           .printf(
-              "topic %s partition %d: next offset %s, last commit %s%n",
+              "topic %s partition %d: next offset %s, last commit %s, watermark %s%n",
               one.topic,
               one.partition,
               one.nextOffset < 0 ? "is the consumer group's" : one.nextOffset,
-              Objects.toString(one.lastCommit, "none"));
+              Objects.toString(one.lastCommit, "none"),
+              Objects.toString(one.watermark, "none"));
+    status.warnings.forEach(out()::println);
     status.splitColumns.forEach(split -> out().println(split.describe()));
     return 0;
   }
 
   private TableStatus of(Table table) {
     List<ObjectStore.Item> files = table.files();
-    Struct type = TableSchema.of(table).type();
-    CompactionSettings compaction = CompactionSettings.of(config);
+    Map<Partition, CommitLog> logs = new TableWriters(table).logs();
     // A transform may have brought other topics here, and their files name them.
-    Set<Partition> partitions =
-        new TreeSet<>(CommitLog.partitions(table.store(), table.topicsDir(), table.name()));
+    Set<String> topics = new HashSet<>(Set.of(table.name()));
     files.forEach(
-        file -> FileName.of(file.key()).ifPresent(name -> partitions.add(name.partition())));
+        file -> FileName.of(file.key()).ifPresent(name -> topics.add(name.partition().topic())));
+    logs.keySet().removeIf(partition -> !topics.contains(partition.topic()));
+    TableSchema schema =
+        files.isEmpty() && !logs.isEmpty() ? TableSchema.EMPTY : TableSchema.of(table);
+    CompactionSettings compaction = CompactionSettings.of(config);
+    Watermark watermark = watermark(table, logs);
+    boolean followsFolders = !watermark.readThrough().isEmpty();
+    List<String> open = !followsFolders ? List.of() : openFolders(table, watermark, logs);
     return new TableStatus(
         files.size(),
         files.stream().filter(file -> compaction.isSmall(file.size())).count(),
-        LayoutJson.shredded(type).stream()
+        text(watermark.time()),
+        !followsFolders
+            ? null
+            : files.stream()
+                .map(file -> Table.folderOf(table.relative(file.key())))
+                .distinct()
+                .filter(folder -> !open.contains(folder))
+                .count(),
+        open,
+        LayoutJson.shredded(schema.type()).stream()
             .flatMap(
                 map ->
                     Types.last(map).sidecars().stream()
                         .map(key -> Types.dotted(map) + "[" + Documents.quote(key.key()) + "]"))
             .toList(),
-        SplitColumn.in(type),
-        partitions.stream()
-            .flatMap(
-                partition ->
-                    new CommitLog(table.store(), table.topicsDir(), partition)
-                        .read().map(entry -> of(partition, entry.progress())).stream())
-            .toList());
+        SplitColumn.in(schema.type()),
+        Stream.concat(
+                PartitionerChange.describe(schema).stream(),
+                logs.values().stream()
+                    .map(log -> log.progress().rewinding())
+                    .filter(Objects::nonNull)
+                    .map(Rewinding::describe)
+                    .distinct())
+            .toList(),
+        logs.entrySet().stream().map(log -> of(log.getKey(), log.getValue().progress())).toList());
+  }
+
+  /** A change of settings may have left an older one in the topic's other scope. */
+  private static Watermark watermark(Table table, Map<Partition, CommitLog> logs) {
+    return logs.entrySet().stream()
+        .flatMap(
+            log ->
+                WatermarkLog.scopesOf(log.getKey().topic(), log.getValue().progress().connector())
+                    .stream())
+        .distinct()
+        .map(scope -> new WatermarkLog(table.store(), table.topicsDir(), scope).load())
+        .filter(found -> !found.equals(Watermark.NONE))
+        .max(Comparator.comparing(Watermark::time, Comparator.nullsFirst(Long::compare)))
+        .orElse(Watermark.NONE);
+  }
+
+  private static List<String> openFolders(
+      Table table, Watermark stored, Map<Partition, CommitLog> logs) {
+    return stored.followingAll(logs).folders().entrySet().stream()
+        .filter(
+            folder -> !folder.getValue().late() && folder.getKey().startsWith(table.name() + "/"))
+        .map(folder -> folder.getKey().substring(table.name().length() + 1))
+        .toList();
+  }
+
+  private static @Nullable String text(@Nullable Long time) {
+    return time == null ? null : Instant.ofEpochMilli(time).toString();
   }
 
   private static PartitionStatus of(Partition partition, Progress progress) {
@@ -106,6 +171,7 @@ final class Status extends Base {
         partition.topic(),
         partition.number(),
         progress.next(),
-        progress.filed() < 0 ? null : Instant.ofEpochMilli(progress.filedAt()).toString());
+        text(progress.filed() < 0 ? null : progress.filedAt()),
+        text(progress.watermark()));
   }
 }

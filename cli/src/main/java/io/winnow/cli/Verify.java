@@ -1,7 +1,6 @@
 package io.winnow.cli;
 
 import io.winnow.format.FormatException;
-import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.verify.Verifier;
 import java.time.Duration;
@@ -26,9 +25,7 @@ final class Verify extends Base {
 
   @Override
   int run() {
-    try (Table table = TableOpener.open(location, config)) {
-      if (table.file() != null)
-        throw new IllegalArgumentException(location + " is a file; give its table");
+    try (Table table = openTable(location)) {
       Verifier.Report report =
           new Verifier(
                   table,

@@ -27,7 +27,9 @@ import picocli.CommandLine.Command;
       Advise.class,
       Compact.class,
       Verify.class,
-      RepairCommand.class
+      RepairCommand.class,
+      Delete.class,
+      RewindCommand.class
     })
 public final class Winnow {
   private Winnow() {}

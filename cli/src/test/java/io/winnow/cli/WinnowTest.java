@@ -212,4 +212,22 @@ class WinnowTest {
                 .asLong())
         .isEqualTo(501);
   }
+
+  @Test
+  void commandsThatRemoveDataRefuseWhatIsUnclear() throws IOException {
+    ok(
+        "convert",
+        lines("{'id':1}\n{'id':2}\n"),
+        Files.createDirectory(dir.resolve("t")).resolve("a.parquet"));
+    assertThat(error("delete", dir.resolve("t"), "--where", " ")).contains("winnow: ");
+    assertThat(error("delete", dir.resolve("t"), "--where", "id = 'one'"))
+        .contains("cannot be compared");
+    assertThat(error("rewind", dir.resolve("t"), "--to", "2026-03-01T09:30:00"))
+        .contains("with a zone");
+    assertThat(error("rewind", dir.resolve("t"), "--to", "2026-03-01 09:30+01:00"))
+        .contains("no commit log");
+    assertThat(ok("delete", dir.resolve("t"), "--where", "id = 1"))
+        .contains("deleted 1 rows from 1 files");
+    assertThat(ok("cat", dir.resolve("t"))).isEqualTo("{\"id\":2}\n");
+  }
 }

@@ -1,0 +1,53 @@
+package io.winnow.cli;
+
+import io.winnow.format.read.Filter;
+import io.winnow.format.read.QueryParser;
+import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.iceberg.read.IcebergContents;
+import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
+import io.winnow.lake.remove.Deletion;
+import io.winnow.lake.remove.Removal;
+import io.winnow.lake.table.Table;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "delete",
+    description =
+        "Erases the rows that meet a condition, and rewrites only the row groups that hold them. The connector can keep running.")
+final class Delete extends Base {
+  @Parameters(paramLabel = "TABLE")
+  String location;
+
+  @Option(
+      names = "--where",
+      required = true,
+      paramLabel = "W",
+      description = "A condition as for cat, such as: user.id = 42 or headers['user'] = '42'")
+  String where = "";
+
+  @Option(names = "--dry-run", description = "Counts the rows and changes nothing.")
+  boolean dryRun;
+
+  @Override
+  int run() {
+    Filter filter = QueryParser.filter(where);
+    if (filter.tests().findAny().isEmpty())
+      throw new IllegalArgumentException("--where needs a condition");
+    try (Table table = openTable(location)) {
+      Removal removal = new Removal(dryRun, err()::println);
+      new Deletion(table, filter, CompactionSettings.of(config), removal).run();
+      removal
+          .left()
+          .forEach((file, reason) -> out().println("NOT erased: " + file + ": " + reason));
+      out()
+          .printf(
+              "%s %d rows from %d files%n",
+              dryRun ? "would delete" : "deleted", removal.rows(), removal.files());
+      if (table.contents() instanceof IcebergContents iceberg && removal.rows() > 0)
+        out().println(SnapshotExpiry.describe(iceberg.table()));
+      return removal.left().isEmpty() ? 0 : 1;
+    }
+  }
+}

@@ -1,0 +1,256 @@
+package io.winnow.connect;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.github.luben.zstd.Zstd;
+import io.winnow.format.Documents;
+import io.winnow.format.Fixtures;
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.file.RecordKeys;
+import io.winnow.format.read.QueryParser;
+import io.winnow.format.read.Selection;
+import io.winnow.lake.Lander;
+import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.iceberg.catalog.OtherEngine;
+import io.winnow.lake.iceberg.read.IcebergContents;
+import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
+import io.winnow.lake.remove.Deletion;
+import io.winnow.lake.remove.Removal;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableScan;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.HexFormat;
+import java.util.List;
+import org.apache.avro.file.DataFileStream;
+import org.apache.avro.generic.GenericDatumReader;
+import org.apache.commons.lang3.ArrayUtils;
+import org.apache.commons.lang3.Strings;
+import org.apache.commons.lang3.function.Failable;
+import org.apache.kafka.connect.sink.SinkRecord;
+import org.apache.parquet.format.ColumnChunk;
+import org.apache.parquet.format.FileMetaData;
+import org.apache.parquet.format.PageHeader;
+import org.apache.parquet.format.RowGroup;
+import org.apache.parquet.format.Util;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class DeleteTest extends IcebergCase {
+  private static final String SECRET = "zz-erase-me";
+
+  private Removal delete(String where, boolean dryRun) {
+    Removal removal = new Removal(dryRun, line -> {});
+    Table opened = opened();
+    new Deletion(
+            opened,
+            QueryParser.filter(where),
+            CompactionSettings.of(
+                Fixtures.config(opened.contents() == null ? "table.format=folders" : ICEBERG)),
+            removal)
+        .run();
+    return removal;
+  }
+
+  /** The secret sorts last, so that it is in every bound. It is also its record's key. */
+  private List<String> produceUsers(int from, int to) {
+    List<String> kept = new ArrayList<>();
+    for (int id = from; id < to; id++) {
+      String user = id % 10 == 3 ? SECRET : "u" + id % 7;
+      String json =
+          "{\"id\":%d,\"name\":\"%s\",\"tags\":{\"user\":\"%2$s\",\"n%1$d\":\"x\"},\"items\":[{\"by\":\"%2$s\"},{\"by\":\"b\"}]}"
+              .formatted(id, user);
+      worker.produce(
+          new SinkRecord(
+              "events", id % 2, null, user.getBytes(UTF_8), null, json.getBytes(UTF_8), id / 2));
+      if (!user.equals(SECRET)) kept.add(json);
+    }
+    return kept;
+  }
+
+  /** Every stored object as text, with its pages, blocks and footer entries decompressed. */
+  private List<String> objectsWith(String text) {
+    byte[] bytes = text.getBytes(UTF_8);
+    String base64 = Base64.getEncoder().encodeToString(bytes).substring(0, 12);
+    return store.list("").stream()
+        .map(ObjectStore.Item::key)
+        .filter(
+            key ->
+                Strings.CS.containsAny(
+                    Failable.get(() -> opened(key)),
+                    text,
+                    base64,
+                    HexFormat.of().withUpperCase().formatHex(bytes)))
+        .toList();
+  }
+
+  private String opened(String key) throws IOException {
+    byte[] bytes = store.get(key);
+    StringBuilder all = new StringBuilder(new String(bytes, ISO_8859_1));
+    if (key.endsWith(".avro"))
+      try (DataFileStream<Object> manifest =
+          new DataFileStream<>(new ByteArrayInputStream(bytes), new GenericDatumReader<>())) {
+        manifest.forEach(all::append);
+      }
+    if (!key.contains(".parquet")) return all.toString();
+    FileMetaData footer = Fixtures.open(bytes).footer();
+    for (RowGroup group : footer.row_groups)
+      for (ColumnChunk chunk : group.columns) {
+        InputStream in =
+            new ByteArrayInputStream(
+                bytes,
+                (int) ParquetFile.start(chunk.meta_data),
+                (int) chunk.meta_data.total_compressed_size);
+        while (in.available() > 0) {
+          PageHeader page = Util.readPageHeader(in);
+          all.append(
+              new String(
+                  Zstd.decompress(
+                      in.readNBytes(page.compressed_page_size), page.uncompressed_page_size),
+                  ISO_8859_1));
+        }
+      }
+    footer.key_value_metadata.stream()
+        .filter(entry -> entry.key.matches("winnow\\.(schema|origins)"))
+        .forEach(entry -> all.append(Documents.decompress(key, entry.value)));
+    return all.toString();
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "folders, sidecar",
+    "folders, copy",
+    "folders, variant",
+    "iceberg, copy",
+    "iceberg, sidecar"
+  })
+  void noTraceIsLeftWhereverTheLayoutPutTheKey(String format, String layout) {
+    String[] settings = {
+      JSON,
+      "table.format=" + format,
+      OFTEN,
+      "flush.size=10",
+      "columns.types=tags:map",
+      "record.key.bloom.filter=true",
+      "parquet.bloom.filter.columns=name"
+    };
+    List<String> kept = produceUsers(0, 40);
+    worker.start(settings).drain();
+    kept.addAll(produceUsers(40, 80));
+    worker
+        .start(
+            ArrayUtils.addAll(
+                settings,
+                "map.shredding.columns=tags",
+                "map.shredding.keys=user",
+                "map.shredding.layout=" + layout))
+        .drain();
+    worker.close();
+    assertThat(objectsWith(SECRET))
+        .anyMatch(key -> key.contains("/log/"))
+        .anyMatch(key -> key.endsWith(".parquet"));
+
+    String where = "tags['user'] = '" + SECRET + "'";
+    List<ObjectStore.Item> before = store.list("");
+    assertThat(delete(where, true).rows()).isEqualTo(8);
+    assertThat(store.list("")).isEqualTo(before);
+    assertThat(delete(where, false).rows()).isEqualTo(8);
+
+    if (format.equals("iceberg")) {
+      assertThat(IcebergReader.rows(iceberg())).hasSize(72);
+      assertThat(objectsWith(SECRET)).as("older snapshots").isNotEmpty();
+      SnapshotExpiry.run(((IcebergContents) opened().contents()).table(), 1, false);
+    }
+    assertThat(objectsWith(SECRET)).isEmpty();
+    assertThat(cat()).containsExactlyInAnyOrderElementsOf(parsed(kept.toArray(String[]::new)));
+    assertThat(verify().problems()).isEmpty();
+    assertThat(verify().notes())
+        .contains("topic events partition 1: 8 rows were deleted on purpose");
+  }
+
+  @Test
+  void onlyTheRowGroupsThatHoldTheRowsAreEncodedAgain() {
+    produce(0, 30);
+    worker
+        .start(BYTES, "flush.size=10", "parquet.codec=gzip", "record.key.bloom.filter=true")
+        .drain();
+    worker.close();
+    Lander.compact(table, "compaction.mode=copy");
+    delete("id = 12 or id >= 20", false);
+    ParquetFile file = table.read(table.files().get(0));
+    assertThat(file.footer().row_groups)
+        .map(group -> group.num_rows + " " + group.columns.get(0).meta_data.codec)
+        .containsExactly("10 GZIP", "9 ZSTD");
+
+    produce(30, 32);
+    worker.start(BYTES, "record.key.bloom.filter=true").drain();
+    worker.close();
+    Lander.compact(table);
+    assertThat(RecordKeys.mayContain(table.read(table.files().get(0)), "k1".getBytes(UTF_8)))
+        .as("a merge must not deny the keys that were forgotten")
+        .isTrue();
+    assertThat(verify().problems()).isEmpty();
+  }
+
+  @Test
+  void aFileThatLosesAllItsRowsStillAccountsForItsOffsets() {
+    produce(0, 6);
+    worker.start(BYTES, "flush.size=2").drain();
+    delete("id = 2 or id = 3", false);
+    assertThat(Lander.ids(table)).containsExactly(0L, 1L, 4L, 5L);
+    assertThat(verify().problems()).isEmpty();
+  }
+
+  @Test
+  void aKeyWithoutAColumnIsFound() {
+    send(
+        "{'id':1,'a':1,'user':{'id':7}}",
+        "{'id':2,'a':1,'user':{'id':8}}",
+        "{'id':3,'a':1,'user':{'id':7}}");
+    worker.start(JSON, "schema.max.inferred.fields=2").drain();
+    assertThat(delete("user.id = 7", false).rows()).isEqualTo(2);
+    assertThat(Lander.ids(table)).containsExactly(2L);
+  }
+
+  @Test
+  void anEnginesDeletesStayInForce() {
+    produce(0, 4);
+    land(BYTES);
+    OtherEngine.deleteFirstRow(
+        iceberg(), dataFiles(iceberg()).get(0).location(), iceberg().spec(), null);
+    delete("id = 2", false);
+    assertThat(IcebergReader.column(iceberg(), "id")).containsExactly(1L, 3L);
+  }
+
+  @Test
+  void aFileThatCannotBeErasedIsNamed() {
+    produce(0, 2);
+    worker.start(BYTES, "store.kafka.keys=true").drain();
+    store.put("topics/events/partition=0/broken.parquet", new byte[20]);
+    assertThat(delete("id = 1", false).left().toString())
+        .contains("broken.parquet", "a file of keys or headers");
+    assertThatThrownBy(() -> delete("idd = 1", false))
+        .hasMessageContaining("there is no field \"idd\"");
+  }
+
+  @Test
+  void aReaderThatIsOvertakenFailsAndSkipsNothing() {
+    produce(0, 20);
+    worker.start(BYTES, "flush.size=10").drain();
+    worker.close();
+    Lander.compact(table, "compaction.mode=copy");
+    TableScan scan = new TableScan(table, Selection.ALL, QueryParser.filter("id >= 0 and id != 9"));
+    scan.next();
+    delete("id = 0", false);
+    assertThatThrownBy(() -> scan.forEachRemaining(record -> {}))
+        .hasMessageContaining("were deleted while it was being read");
+  }
+}
