@@ -169,6 +169,16 @@
       </dependencies>
     </profile>
     <profile>
+      <id>jmx-exporter</id>
+      <dependencies>
+        <dependency>
+          <groupId>io.prometheus.jmx</groupId>
+          <artifactId>jmx_prometheus_javaagent</artifactId>
+          <version>1.0.1</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
       <id>debezium</id>
       <dependencies>
         <dependency>

@@ -21,6 +21,7 @@ import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import org.apache.avro.Schema;
 import org.apache.commons.lang3.ArrayUtils;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.BeforeAll;
@@ -56,6 +57,7 @@ class EngineMatrixIT {
   private static final List<Case> CASES = new ArrayList<>();
   private static Case types;
   private static Case stale;
+  private static Case cdc;
   private static final Map<String, String> STALE_VIEWS = new HashMap<>();
 
   /** The function gives the partition columns of a record by the parity of its id. */
@@ -161,6 +163,7 @@ class EngineMatrixIT {
                 false));
       }
     types = new Case("types", Landing.everyType(dir.resolve("types")), List.of(), false);
+    cdc = new Case("cdc", ChangeEvents.land(dir.resolve("cdc")), List.of(), false);
     Landing.drift(dir.resolve("stale"), 0);
     stale = new Case("stale", dir.resolve("stale/topics/events"), List.of(), false);
     for (String engine : List.of("duckdb", "spark", "trino"))
@@ -200,13 +203,22 @@ class EngineMatrixIT {
                 + table.name,
             rows -> Examples.assertSame(rows, table.rows));
 
+    // Spark 3.5 cannot read a file's int as the table's long.
+    spark.expect(
+        types.views("spark") + "SELECT concat_ws(' ', sum(id), sum(x)) AS v FROM types",
+        rows ->
+            assertThat(rows.get(0))
+                .contains(
+                    runtime.equals("spark")
+                        ? "179700 300.0"
+                        : "SchemaColumnConvertNotSupportedException"));
     spark.expect(
         types.views("spark")
-            + "SELECT concat_ws(' ', id, ok, x, s, hex(b), hex(fx), e, d, t, tu, ms, us, ns, lms, lus, n5, n15, n30, hex(u), late) AS v FROM types WHERE n30 = 0.33",
+            + "SELECT concat_ws(' ', ok, s, hex(b), hex(fx), e, d, t, tu, ms, us, ns, lms, lus, n5, n15, n30, hex(u), late) AS v FROM types WHERE n30 = 0.33",
         rows ->
             assertThat(rows)
                 .containsExactly(
-                    "{\"v\":\"7 true 0.5 row-7 6162 6364 B 1978-03-19 2999 2999 1970-01-01 00:00:02.999 1970-01-01 00:00:00.002999 2999000 1970-01-01 00:00:02.999 1970-01-01 00:00:00.002999 0.33 0.33 0.33 61616161626263636464656565656565\"}"));
+                    "{\"v\":\"true row-7 6162 6364 B 1978-03-19 2999 2999 1970-01-01 00:00:02.999 1970-01-01 00:00:00.002999 2999000 1970-01-01 00:00:02.999 1970-01-01 00:00:00.002999 0.33 0.33 0.33 61616161626263636464656565656565\"}"));
     spark.expect(
         STALE_VIEWS.get("spark") + "SELECT max(id) + count(late) AS n FROM stale",
         rows -> assertThat(rows).containsExactly("{\"n\":119}"));
@@ -216,6 +228,12 @@ class EngineMatrixIT {
     spark.expect(
         STALE_VIEWS.get("spark") + "SELECT max(size(tags)) FROM stale",
         rows -> assertThat(rows.get(0)).contains("out of date: tags"));
+    spark.expect(
+        cdc.views("spark") + "SELECT concat(id, ' ', name) AS v FROM cdc_latest ORDER BY id",
+        rows ->
+            assertThat(rows)
+                .map(row -> StringUtils.substringBetween(row, ":\"", "\""))
+                .isEqualTo(ChangeEvents.CURRENT));
     spark.run(runtime, Map.of());
   }
 
@@ -332,6 +350,17 @@ class EngineMatrixIT {
               assertThatThrownBy(
                       () -> trino.run("hive", "SELECT max(cardinality(tags)) FROM stale"))
                   .hasMessageContaining("out of date: tags"));
+      checks.add(
+          () ->
+              assertThat(
+                      trino
+                          .run(
+                              "hive",
+                              cdc.views("trino")
+                                  + "SELECT format('%s %s', id, name) FROM cdc_latest ORDER BY id")
+                          .rows())
+                  .map(row -> row.get(0).asText())
+                  .isEqualTo(ChangeEvents.CURRENT));
       Assertions.assertAll(checks);
     }
   }

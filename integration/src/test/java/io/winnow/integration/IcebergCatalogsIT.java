@@ -73,7 +73,10 @@ class IcebergCatalogsIT {
     if (from == 0) stack.topics.create(topic, 2);
     stack.topics.send(
         IntStream.range(from, to)
-            .mapToObj(id -> new ProducerRecord<>(topic, id % 2, null, value.apply(id))));
+            .mapToObj(
+                id ->
+                    new ProducerRecord<>(
+                        topic, id % 2, ("k" + id % 10).getBytes(UTF_8), value.apply(id))));
   }
 
   private static void produceAvro(String topic, int from, int to, String key) {
@@ -128,6 +131,10 @@ class IcebergCatalogsIT {
             "2",
             "iceberg.namespace",
             "lake",
+            "kafka.columns",
+            "key,offset",
+            "behavior.on.null.values",
+            "write",
             "iceberg.control.commit.interval-ms",
             "1000",
             "map.shredding.columns",
@@ -152,6 +159,9 @@ class IcebergCatalogsIT {
     spark.expect(
         "SELECT count(tags__first) AS a, count(tags__second) AS b FROM rest.lake.web_clicks_keys",
         rows -> assertThat(rows).containsExactly("{\"a\":100,\"b\":100}"));
+    spark.expect(
+        "SELECT count(tags['second']) AS n, min(id) AS least FROM rest.lake.web_clicks_latest",
+        rows -> assertThat(rows).containsExactly("{\"n\":10,\"least\":190}"));
     spark.expect(
         """
         DELETE FROM rest.lake.web_clicks WHERE id = 3;
@@ -185,7 +195,7 @@ class IcebergCatalogsIT {
     assertThat(ids(catalog, "lake.web_clicks"))
         .containsExactlyInAnyOrderElementsOf(
             Lander.upTo(210).stream().filter(id -> id != 3 && id != 150).toList());
-    assertThat(winnow(catalog, "cat", "lake.web_clicks").lines())
+    assertThat(winnow(catalog, "cat", "lake.web_clicks", "--columns", "id, labels").lines())
         .hasSize(208)
         .contains(
             "{\"id\":1,\"labels\":{\"first\":\"v1\"}}",

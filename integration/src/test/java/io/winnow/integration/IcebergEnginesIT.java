@@ -30,6 +30,7 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.avro.Schema;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.parquet.avro.AvroParquetWriter;
 import org.apache.parquet.hadoop.ParquetWriter;
@@ -125,6 +126,7 @@ class IcebergEnginesIT {
     Landing.everyType(dir.resolve("adopted_types"), "parquet.encodings=all");
     Landing.drift(dir.resolve("adopted_types"), 30, ICEBERG);
     Landing.drift(dir.resolve("scattered"), 0, ICEBERG, "map.shredding.layout=sidecar");
+    ChangeEvents.land(dir.resolve("cdc"), ICEBERG);
     staleViews = views("spark");
     staleTrinoViews = views("trino");
     scattered = Landing.drifting(dir.resolve("scattered"), ICEBERG, "map.shredding.layout=sidecar");
@@ -272,6 +274,19 @@ class IcebergEnginesIT {
     spark.expect(
         staleViews + "SELECT max(id) AS n FROM events_whole",
         rows -> assertThat(rows).containsExactly("{\"n\":319}"));
+    spark.expect(
+        winnow(
+                "views",
+                dir.resolve("cdc/topics/events").toString(),
+                "--engine",
+                "spark",
+                "--name",
+                "files.cdc.topics.events")
+            + "SELECT concat(id, ' ', name) AS v FROM events_latest ORDER BY id",
+        rows ->
+            assertThat(rows)
+                .map(row -> StringUtils.substringBetween(row, ":\"", "\""))
+                .isEqualTo(ChangeEvents.CURRENT));
     Map<String, String> settings = new HashMap<>(SPARK);
     settings.put("spark.sql.catalog.files.warehouse", dir.toString());
     spark.run("spark-3.5-iceberg", settings);
