@@ -21,6 +21,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** One engine's SQL. Names and keys reach it only through {@link #name} and {@link #text}. */
@@ -78,6 +79,11 @@ abstract class Dialect {
 
   String transform(String list, String variable, String body) {
     return "transform(" + list + ", " + variable + " -> " + body + ")";
+  }
+
+  /** An expression that makes a struct anew from a stored one, which it may call by a variable. */
+  String rebuilding(Struct type, String stored, String variable, UnaryOperator<String> expression) {
+    return expression.apply(stored);
   }
 
   /** The residual plus those of the keys whose expression is not null. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.winnow.format.Documents;
+import io.winnow.format.layout.Layout;
 import io.winnow.format.schema.AvroScalars;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
@@ -22,12 +23,14 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.stream.IntStreams;
 import org.jspecify.annotations.Nullable;
 
 /** Trino's SQL, and its tables of folders. */
 class Trino extends Dialect {
+  private static final int MOST_LEAVES_INLINE = 50;
 
   @Override
   String scalar(Scalar scalar) {
@@ -64,6 +67,16 @@ class Trino extends Dialect {
   @Override
   String struct(Map<String, String> values, String type) {
     return "CAST(ROW(" + String.join(", ", values.values()) + ") AS " + type + ")";
+  }
+
+  /**
+   * Trino compiles an expression into one method, of 64 kB at most, but each lambda into another.
+   */
+  @Override
+  String rebuilding(Struct type, String stored, String variable, UnaryOperator<String> expression) {
+    return Layout.of(type).leaves().size() < MOST_LEAVES_INLINE
+        ? expression.apply(stored)
+        : transform("ARRAY[" + stored + "]", variable, expression.apply(variable)) + "[1]";
   }
 
   @Override

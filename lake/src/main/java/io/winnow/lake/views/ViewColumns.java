@@ -119,7 +119,11 @@ final class ViewColumns {
     String item = "_item" + path.size() + "_" + own.tag().length();
     return own instanceof ListOf list
         ? sql.transform(stored, item, value(list.element(), item, path))
-        : unlessNull(stored, sql.struct(fields(inner, stored, path), sql.type(own, false)));
+        : sql.rebuilding(
+            inner,
+            stored,
+            "_row" + path.size(),
+            row -> unlessNull(row, sql.struct(fields(inner, row, path), sql.type(own, false))));
   }
 
   private static String unlessNull(String test, String value) {
