@@ -12,6 +12,7 @@ import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.compact.Compactor;
 import io.winnow.lake.compact.PartitionCompactor;
+import io.winnow.lake.compact.Planner;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import java.util.List;
@@ -92,7 +93,13 @@ final class Compaction {
     attempt(
         store.url(folder),
         report ->
-            done.set(new Compactor(table, merging, report, this::throttle).mergeFolder(folder)));
+            done.set(
+                Planner.guarded(
+                    store.url(folder),
+                    report,
+                    () ->
+                        new Compactor(table, merging, report, this::throttle)
+                            .mergeFolder(folder))));
     return done.get();
   }
 

@@ -74,8 +74,8 @@ class SimulationTest {
         new Mutant(
             "nothing is aborted while an entry is in doubt",
             "lake/commit/CommitLog",
-            "catch (FencedException e)",
-            "catch (RuntimeException e)"),
+            "append(next); } catch (FencedException e)",
+            "append(next); } catch (RuntimeException e)"),
         new Mutant(
             "the log is listed after a winning write",
             "lake/store/NumberedLog",

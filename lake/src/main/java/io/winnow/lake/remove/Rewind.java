@@ -82,11 +82,33 @@ public final class Rewind {
     logs.values().forEach(this::hold);
     new TableWriters(table).publish(logs.values());
     Inventory held = new Inventory(table);
-    place(held);
+    Map<Partition, Progress> points;
+    try {
+      points = points(held);
+    } catch (CommitException | FormatException refusal) {
+      // Those that an earlier run has taken back can only go forward.
+      logs.values().stream().filter(log -> !isPlaced(log)).forEach(Rewind::letGo);
+      logs.values().removeIf(log -> !isPlaced(log));
+      finish(held);
+      throw refusal;
+    }
+    logs.forEach(
+        (partition, log) -> {
+          if (!isPlaced(log)) log.rewind(requireNonNull(points.get(partition)));
+        });
+    finish(held);
+    return moved(partition -> requireNonNull(logs.get(partition)).progress(), seen);
+  }
+
+  private void finish(Inventory held) {
+    if (logs.isEmpty()) return;
     reopenWatermarks();
     held.tables.forEach(this::takeBack);
-    logs.values().forEach(log -> log.rewind(log.progress().withRewinding(null)));
-    return moved(partition -> requireNonNull(logs.get(partition)).progress(), seen);
+    logs.values().forEach(Rewind::letGo);
+  }
+
+  private static void letGo(CommitLog log) {
+    log.rewind(log.progress().withRewinding(null));
   }
 
   private static boolean isPlaced(CommitLog log) {
@@ -130,22 +152,6 @@ public final class Rewind {
         log.read();
       }
     }
-  }
-
-  private void place(Inventory held) {
-    Map<Partition, Progress> points;
-    try {
-      points = points(held);
-    } catch (CommitException | FormatException e) {
-      logs.values().stream()
-          .filter(log -> !isPlaced(log))
-          .forEach(log -> log.rewind(log.progress().withRewinding(null)));
-      throw e;
-    }
-    logs.forEach(
-        (partition, log) -> {
-          if (!isPlaced(log)) log.rewind(requireNonNull(points.get(partition)));
-        });
   }
 
   /** Throws if a record could be lost or doubled, or a deleted one come back. */
@@ -230,8 +236,11 @@ public final class Rewind {
   }
 
   private boolean takesBack(Origin origin) {
-    CommitLog log = origin.commit() == null ? null : logs.get(origin.commit().source());
-    return log != null && requireNonNull(log.progress().rewinding()).takesBack(origin.commit());
+    Origin.Commit commit = origin.commit();
+    return commit != null
+        && logs.containsKey(commit.source())
+        && requireNonNull(requireNonNull(logs.get(commit.source())).progress().rewinding())
+            .takesBack(commit);
   }
 
   private void takeBack(Table one) {
