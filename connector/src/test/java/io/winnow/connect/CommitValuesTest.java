@@ -74,7 +74,7 @@ class CommitValuesTest extends SinkCase {
         .isEqualTo(
             "{'rows':3,'offsets':{'min':0,'max':6},'times':{'min':0,'max':6000},"
                 + "'partition':[{'name':'kind','type':'string','value':'even'},{'name':'time','type':'timestamp','value':'1970-01-01T00:00:00Z'}],"
-                + "'columns':[{'path':['id'],'nulls':0,'min':'AAAAAAAAAAA=','max':'BgAAAAAAAAA='},{'path':['kind'],'nulls':0,'min':'ZXZlbg==','max':'ZXZlbg=='}]}");
+                + "'columns':[{'path':['id'],'nulls':0,'min':'AAAAAAAAAAA=','max':'BgAAAAAAAAA='},{'path':['kind'],'nulls':0,'min':'ZXZlbg==','max':'ZXZlbg=='}],'folderEnd':31536000000}");
   }
 
   @Test

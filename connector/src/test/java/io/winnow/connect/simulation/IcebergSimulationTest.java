@@ -40,7 +40,7 @@ class IcebergSimulationTest {
         new Mutant(
             "a log's newest entry is not published",
             "lake/iceberg/publish/Publisher",
-            "Objects.requireNonNullElse(entry.before(), entry.progress())",
+            "entry.settled()",
             "entry.progress()"),
         new Mutant(
             "a receipt names only what is known to be published",
@@ -79,9 +79,9 @@ class IcebergSimulationTest {
             "Set<String> inTable = Set.of(); try { inTable = catalog.change(name, found -> replace(found.get(), all)); } catch (RuntimeException e) { }"),
         new Mutant(
             "adoption ends the folder's merges",
-            "lake/iceberg/write/Adoption",
-            "Compactor.end(table, scope, settings)",
-            "scope.length()"),
+            "lake/compact/Merger",
+            "new PlanWriter(table, PlanLog.TABLE, PlanWriter.Mark.NONE).end();",
+            ""),
         new Mutant(
             "adoption fences the folder's logs",
             "lake/iceberg/write/Adoption",

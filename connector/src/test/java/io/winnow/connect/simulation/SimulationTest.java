@@ -86,7 +86,7 @@ class SimulationTest {
                 "lake/store/NumberedLog",
                 "&& newer == 0",
                 "")
-            .from(960),
+            .from(5240),
         new Mutant(
             "the newest entry is never pruned",
             "lake/store/NumberedLog",
@@ -148,7 +148,7 @@ class SimulationTest {
                 "lake/table/TableFiles",
                 "if (unseen.contains(plan.output().key())) continue;",
                 "if (!items.containsKey(plan.output().key())) continue;")
-            .from(480),
+            .from(540),
         new Mutant(
             "Connect is given only offsets that the log holds",
             "connect/sink/PartitionWriter",
