@@ -14,7 +14,11 @@ import static io.winnow.format.Fixtures.write;
 import static io.winnow.format.Fixtures.writeWithParquetAvro;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.github.luben.zstd.Zstd;
+import io.airlift.compress.zstd.ZstdDecompressor;
 import io.winnow.format.avro.AvroFiles;
+import io.winnow.format.page.Bytes;
+import io.winnow.format.page.Codec;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -171,5 +175,22 @@ class EncodingTest {
     System.out.println(name + ": " + file.length + " bytes beside " + baseline);
     assertThat(1 - (double) file.length / baseline).isGreaterThan(gain);
     assertThat(read(file).equals(plain(input.schema(), records))).isTrue();
+  }
+
+  @Test
+  void tinyPagesAreFramesThatTwoZstdDecodersRead() {
+    try (Codec.Session session = new Codec.Session(Codec.ZSTD, 3)) {
+      for (int size = 0; size < 300; size++) {
+        byte[] page = new byte[size];
+        new Random(size).nextBytes(page);
+        Bytes in = new Bytes(0);
+        in.write(page);
+        Bytes frame = new Bytes(0);
+        session.compress(in, frame);
+        byte[] inJava = new byte[size];
+        new ZstdDecompressor().decompress(frame.array(), 0, frame.size(), inJava, 0, size);
+        assertThat(Zstd.decompress(frame.copy(), size)).isEqualTo(page).isEqualTo(inJava);
+      }
+    }
   }
 }

@@ -5,9 +5,10 @@ import io.winnow.format.page.Node;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.TypeJson;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * All that follows from a logical schema alone. It costs by declared columns, so files share it.
@@ -20,27 +21,31 @@ public record FileSchema(
   /** Present only in files whose row groups may lack chunks. */
   public static final String DECLARED = "winnow.declared";
 
-  private static final int CACHED = 8;
-  private static final Map<Struct, FileSchema> RECENT = new LinkedHashMap<>(16, 0.75f, true);
+  /** For all of a worker's tasks and tables together. */
+  private static final int MOST_CACHED_COLUMNS = 30_000;
+
+  private static final Map<Struct, FileSchema> RECENT = new ConcurrentHashMap<>();
+  private static final AtomicLong CACHED_COLUMNS = new AtomicLong();
 
   public static FileSchema of(Struct type) {
-    synchronized (RECENT) {
-      FileSchema schema =
-          RECENT.computeIfAbsent(
-              type,
-              t ->
-                  new FileSchema(
-                      t,
-                      Layout.of(t),
-                      LayoutJson.shredded(t),
-                      Map.of(
-                          SCHEMA,
-                          Documents.compress(
-                              Documents.create().set("type", TypeJson.write(t)).toString()),
-                          LAYOUT,
-                          LayoutJson.write(t).toString())));
-      if (RECENT.size() > CACHED) RECENT.remove(RECENT.keySet().iterator().next());
-      return schema;
+    FileSchema known = RECENT.get(type);
+    if (known != null) return known;
+    FileSchema schema =
+        new FileSchema(
+            type,
+            Layout.of(type),
+            LayoutJson.shredded(type),
+            Map.of(
+                SCHEMA,
+                Documents.compress(Documents.create().set("type", TypeJson.write(type)).toString()),
+                LAYOUT,
+                LayoutJson.write(type).toString()));
+    // Starting afresh now and then costs each schema in use one more turn, and needs no lock.
+    if (CACHED_COLUMNS.addAndGet(20 + schema.columns.leafCount()) > MOST_CACHED_COLUMNS) {
+      RECENT.clear();
+      CACHED_COLUMNS.set(0);
     }
+    RECENT.put(type, schema);
+    return schema;
   }
 }

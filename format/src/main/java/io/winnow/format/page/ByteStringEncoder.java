@@ -29,13 +29,24 @@ final class ByteStringEncoder implements ValueEncoder {
   }
 
   @Override
-  public List<Encoding> candidates(boolean portable) {
+  public boolean wantsDictionary(Codec codec) {
+    int size = values.size();
+    int entries = values.entries();
+    if (!values.distinct() || entries == 0) return false;
+    long saved = (long) (size - entries) * (4 + values.start(entries) / entries);
+    // zstd and gzip find near repeats for less than an id takes, but not those in other pages.
+    double mostDistinct = !codec.codesEntropy() ? 0.875 : saved > 1 << 20 ? 0.45 : 0.35;
+    return saved >= LEAST_SAVED_BYTES && entries <= size * mostDistinct;
+  }
+
+  @Override
+  public List<Encoding> candidates() {
     int size = values.size();
     // No encoding saves more on a few bytes than its own headers take.
     if (size <= 4 || fill(0, 128) == size) return List.of(Encoding.PLAIN);
 
     // Readers differ in which annotated binaries they decode from the delta encodings.
-    boolean plainOnly = portable || fixed || order == Order.DECIMAL;
+    boolean plainOnly = fixed || order == Order.DECIMAL;
     boolean repeats = values.distinct() && values.entries() <= size - size / 8;
     if (repeats && values.entries() <= size / 8) return List.of(Encoding.RLE_DICTIONARY);
     if (plainOnly)

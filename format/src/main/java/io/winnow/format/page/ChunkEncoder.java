@@ -37,7 +37,7 @@ public final class ChunkEncoder implements AutoCloseable {
   public ChunkEncoder(PageOptions options) {
     this.options = options;
     codec = new Codec.Session(options.codec(), options.level());
-    chooser = new EncodingChooser(codec, options.encodings() != Encodings.ALL);
+    chooser = new EncodingChooser(codec);
   }
 
   /** The pages of the chunk that was encoded last. */
@@ -50,7 +50,10 @@ public final class ChunkEncoder implements AutoCloseable {
         values instanceof ByteStrings strings
             ? new ByteStringEncoder(leaf, strings)
             : new NumberEncoder(leaf, (Numbers) values);
-    Encoding encoding = chooser.choose(encoder, values.size());
+    Encoding encoding =
+        options.encodings() == Encodings.ALL
+            ? chooser.choose(encoder, values.size())
+            : encoder.wantsDictionary(options.codec()) ? Encoding.RLE_DICTIONARY : Encoding.PLAIN;
     boolean dictionary = encoding == Encoding.RLE_DICTIONARY;
 
     chunk.clear();
@@ -79,6 +82,8 @@ public final class ChunkEncoder implements AutoCloseable {
     ChunkStatistics statistics = new ChunkStatistics(leaf);
     PageCutter page = new PageCutter(levels, leaf.maxDef());
     int idWidth = idWidth(encoder.dictionarySize());
+    // Ids that fill whole bytes repeat as bytes, and so compress better than packed ones.
+    if (options.codec().codesEntropy() && idWidth > 4) idWidth = (idWidth + 7) / 8 * 8;
     while (page.hasNext()) {
       int from = page.endValue();
       int limit =

@@ -38,6 +38,11 @@ public enum Codec {
     return thrift;
   }
 
+  /** Whether it gives frequent bytes shorter codes, besides finding repeats. */
+  boolean codesEntropy() {
+    return this == ZSTD || this == GZIP;
+  }
+
   /** What stands before ".parquet" in a file's name, as parquet-java spells it. */
   public String extension() {
     return extension;
@@ -87,6 +92,9 @@ public enum Codec {
 
   /** Compresses pages one after another with the same context. */
   public static final class Session implements AutoCloseable {
+    /** Setting zstd to work costs as much as a kilobyte of text, and wins nothing on so little. */
+    private static final int MOST_STORED_BYTES = 96;
+
     private final Codec codec;
     private final @Nullable ZstdCompressCtx zstd;
     private final @Nullable Compressor block;
@@ -105,7 +113,9 @@ public enum Codec {
               block != null
                   ? block.maxCompressedLength(in.size())
                   : in.size() + (in.size() >> 7) + 128);
-      if (zstd != null) {
+      if (zstd != null && in.size() <= MOST_STORED_BYTES) {
+        store(in, out);
+      } else if (zstd != null) {
         out.resize(
             zstd.compressByteArray(out.array(), 0, out.array().length, in.array(), 0, in.size()));
       } else if (block != null) {
@@ -119,6 +129,14 @@ public enum Codec {
       } else {
         out.write(in);
       }
+    }
+
+    /** A zstd frame of one segment, whose size takes a byte, with one last block that is raw. */
+    private static void store(Bytes in, Bytes out) {
+      out.writeInt(Zstd.magicNumber());
+      out.write(0x20);
+      out.writeInt(in.size() | (in.size() << 3 | 1) << 8);
+      out.write(in);
     }
 
     @Override

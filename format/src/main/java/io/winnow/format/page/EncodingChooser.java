@@ -3,24 +3,25 @@ package io.winnow.format.page;
 import java.util.List;
 import org.apache.parquet.format.Encoding;
 
-/** Picks a chunk's encoding by compressing a sample of its values in each candidate. */
+/**
+ * Picks one of all encodings for a chunk, by compressing a sample of its values in each candidate.
+ */
 final class EncodingChooser {
   private static final int SAMPLE_BYTES = 8 << 10;
   private static final int DICTIONARY_PAGE_HEADER = 40;
   private static final double RAW_BYTE_COST = 0.04;
   private final Codec.Session codec;
-  private final boolean portable;
+
   private final Bytes raw = new Bytes(0);
   private final Bytes compressed = new Bytes(0);
   private final RunEncoder runs = new RunEncoder(raw);
 
-  EncodingChooser(Codec.Session codec, boolean portable) {
+  EncodingChooser(Codec.Session codec) {
     this.codec = codec;
-    this.portable = portable;
   }
 
   Encoding choose(ValueEncoder encoder, int size) {
-    List<Encoding> candidates = encoder.candidates(portable);
+    List<Encoding> candidates = encoder.candidates();
     Encoding best = candidates.get(0);
     if (candidates.size() == 1) return best;
     int sample = encoder.fill(0, SAMPLE_BYTES);

@@ -34,13 +34,17 @@ final class NumberEncoder implements ValueEncoder {
   }
 
   @Override
-  public List<Encoding> candidates(boolean portable) {
+  public boolean wantsDictionary(Codec codec) {
+    return (long) size * width >= LEAST_SAVED_BYTES && buildDictionary();
+  }
+
+  @Override
+  public List<Encoding> candidates() {
     // A dictionary page's header alone outweighs a few values.
     if (width == 0 || size <= 4) return List.of(Encoding.PLAIN);
     boolean repeats = buildDictionary();
-    if (repeats && (portable || dictionary.size() <= size / 16))
-      return List.of(Encoding.RLE_DICTIONARY);
-    if (portable) return List.of(Encoding.PLAIN);
+    if (repeats && dictionary.size() <= size / 16) return List.of(Encoding.RLE_DICTIONARY);
+
     Encoding packed = floating ? Encoding.BYTE_STREAM_SPLIT : Encoding.DELTA_BINARY_PACKED;
     return repeats
         ? List.of(Encoding.PLAIN, packed, Encoding.RLE_DICTIONARY)

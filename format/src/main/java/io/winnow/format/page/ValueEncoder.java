@@ -7,8 +7,14 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes a range of one column's values in one of Parquet's encodings. */
 sealed interface ValueEncoder permits NumberEncoder, ByteStringEncoder {
+  /** A dictionary takes a page of its own, and a codec finds a few repeats as cheaply. */
+  int LEAST_SAVED_BYTES = 512;
+
   /** The encodings worth trying for these values, the plainest first. */
-  List<Encoding> candidates(boolean portable);
+  List<Encoding> candidates();
+
+  /** Whether a dictionary beats plain values, judged without compressing either. */
+  boolean wantsDictionary(Codec codec);
 
   int dictionarySize();
 

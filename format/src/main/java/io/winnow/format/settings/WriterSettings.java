@@ -74,7 +74,7 @@ public final class WriterSettings {
   static final Setting<Integer> ROW_GROUP =
       Setting.integer(
           "parquet.row.group.bytes",
-          64 << 20,
+          32 << 20,
           1024,
           1 << 30,
           "A row group ends when its column buffers hold this much, before compression.");

@@ -32,7 +32,7 @@ public final class StoreSettings {
   public static final Setting<Integer> PART_SIZE =
       Setting.integer(
           "s3.part.size",
-          25 << 20,
+          8 << 20,
           5 << 20,
           1 << 30,
           "The size of upload parts. Memory is taken as a part fills, and under pressure parts leave from 5 MiB on.");
