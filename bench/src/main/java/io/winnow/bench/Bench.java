@@ -68,6 +68,11 @@ public final class Bench implements Callable<Integer> {
   @Option(names = "--scale", description = "Multiplies the amount of work (default 1).")
   double scale = 1;
 
+  @Option(
+      names = "--forks",
+      description = "The fresh JVMs of a write benchmark (default 3). With 0 it runs in this one.")
+  int forks = 3;
+
   @Option(names = "-c", paramLabel = "KEY=VALUE", description = "A connector setting.")
   Map<String, String> config = new LinkedHashMap<>();
 
@@ -90,17 +95,27 @@ public final class Bench implements Callable<Integer> {
     Path scratch = Files.createTempDirectory("winnow-bench");
     Runtime.getRuntime()
         .addShutdownHook(new Thread(() -> FileUtils.deleteQuietly(scratch.toFile())));
+    Options options = new Options(inputs, scale, config, scratch, spec.commandLine().getErr());
     ObjectNode result =
         Documents.JSON
             .createObjectNode()
             .put("benchmark", name)
             .setAll(
-                benchmark.run(
-                    new Options(inputs, scale, config, scratch, spec.commandLine().getErr())));
+                name.startsWith("write") && forks > 0
+                    ? Forks.run(forks, arguments(), options)
+                    : benchmark.run(options));
     spec.commandLine().getOut().println(json ? result.toString() : result.toPrettyString());
     return result.path("lost").asLong() + result.path("duplicated").asLong() == 0
             && result.path("completed").asBoolean(true)
         ? 0
         : 1;
+  }
+
+  private List<String> arguments() {
+    List<String> arguments = new ArrayList<>(List.of(name, "--scale", Double.toString(scale)));
+    inputs.forEach(
+        input -> arguments.addAll(List.of("--input", input.toAbsolutePath().toString())));
+    config.forEach((key, value) -> arguments.addAll(List.of("-c", key + "=" + value)));
+    return arguments;
   }
 }

@@ -1,5 +1,8 @@
 package io.winnow.bench;
 
+import io.winnow.format.EnumNames;
+import io.winnow.format.page.Codec;
+import io.winnow.format.page.PageOptions;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.views.Engine;
@@ -28,6 +31,14 @@ final class Duck implements AutoCloseable {
 
   static String name(String name) {
     return "\"" + name.replace("\"", "\"\"") + "\"";
+  }
+
+  /** The options of a COPY that writes Parquet with the same codec. */
+  static String parquet(PageOptions pages) {
+    return " (format parquet, compression "
+        + EnumNames.of(pages.codec().thrift())
+        + (pages.codec() == Codec.ZSTD ? ", compression_level " + pages.level() : "")
+        + ")";
   }
 
   /** Defines the views that {@code winnow views} prints. */

@@ -39,6 +39,7 @@ final class IngestBench {
   private enum Contender {
     DISCARD,
     WINNOW,
+    WINNOW_BEHIND_CONVERTER,
     USUAL,
     ICEBERG
   }
@@ -60,7 +61,15 @@ final class IngestBench {
   }
 
   static ObjectNode run(Options options) throws IOException {
-    DataSet data = options.data("debian-packages").get(0).atLeast(options.scaled(640 << 20));
+    DataSet real = options.data("debian-packages").get(0);
+    options.progress().println("Making records that are like the input's, and not copies");
+    DataSet data =
+        new Resampler(real)
+            .sample(
+                (int)
+                    Math.max(
+                        2, (long) options.scaled(640 << 20) * real.records().size() / real.bytes()),
+                (record, row) -> {});
     try (LocalStack stack = new LocalStack();
         Relay store = new Relay(stack.s3.port());
         RestCatalogServer catalog = new RestCatalogServer(stack.folder(), stack.s3.port())) {
@@ -84,17 +93,19 @@ final class IngestBench {
           options.settings().iceberg
               ? EnumSet.of(Contender.WINNOW, Contender.ICEBERG)
               : EnumSet.allOf(Contender.class)) result.set(EnumNames.of(sink), bench.measure(sink));
+      if (!options.settings().iceberg)
+        result.put("ratio_behind_converter", ratio(result, "winnow_behind_converter", "one_task"));
       return result
-          .put("ratio_two_tasks", ratio(result, "two_tasks"))
-          .put("ratio", ratio(result, "one_task"));
+          .put("ratio_two_tasks", ratio(result, "winnow", "two_tasks"))
+          .put("ratio", ratio(result, "winnow", "one_task"));
     }
   }
 
-  private static double ratio(JsonNode result, String tasks) {
+  private static double ratio(JsonNode result, String ours, String tasks) {
     ToDoubleFunction<String> rate =
         sink -> result.path(sink).path(tasks).path("records_per_cpu_second").asDouble();
     return Meter.round(
-        rate.applyAsDouble("winnow")
+        rate.applyAsDouble(ours)
             / Math.max(rate.applyAsDouble("usual"), rate.applyAsDouble("iceberg")));
   }
 
@@ -166,7 +177,8 @@ final class IngestBench {
     Map<String, String> config = stack.connector(TOPIC);
     config.putAll(S3Server.settings(store.port()));
     config.putAll(options.config("topics.dir", name));
-    if (sink == Contender.WINNOW) config.put("rotate.max.age.ms", COMMIT_MILLIS);
+    if (sink == Contender.WINNOW || sink == Contender.WINNOW_BEHIND_CONVERTER)
+      config.put("rotate.max.age.ms", COMMIT_MILLIS);
     else
       config.put(
           "connector.class",
@@ -178,7 +190,7 @@ final class IngestBench {
       config.put("iceberg.tables", "lake." + name);
     }
     if (sink == Contender.DISCARD) config.put("discard", "true");
-    if (sink == Contender.USUAL || sink == Contender.ICEBERG)
+    if (sink != Contender.WINNOW && sink != Contender.DISCARD)
       config.putAll(
           Map.of(
               "value.converter",

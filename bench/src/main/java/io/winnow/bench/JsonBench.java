@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.Documents;
-import io.winnow.format.EnumNames;
 import io.winnow.format.avro.AvroFiles;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.infer.TypeHints;
@@ -14,7 +13,6 @@ import io.winnow.format.input.Row;
 import io.winnow.format.json.JsonFormat;
 import io.winnow.format.json.JsonLines;
 import io.winnow.format.mask.Mask;
-import io.winnow.format.page.Codec;
 import io.winnow.format.read.PlainJson;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.write.FileWriter;
@@ -71,11 +69,7 @@ final class JsonBench {
         JsonConverter converter = new JsonConverter()) {
       converter.configure(Map.of("schemas.enable", "false"), false);
       duck.execute("set threads = 1");
-      String codec =
-          EnumNames.of(settings.pages.codec().thrift())
-              + (settings.pages.codec() == Codec.ZSTD
-                  ? ", compression_level " + settings.pages.level()
-                  : "");
+
       String declared = duckColumns(duck, data.schema(), text);
       Map<String, Callable<?>> paths = new LinkedHashMap<>();
       paths.put(
@@ -88,9 +82,7 @@ final class JsonBench {
                       + declared
                       + ")) to "
                       + Duck.text(ducks)
-                      + " (format parquet, compression "
-                      + codec
-                      + ")"));
+                      + Duck.parquet(settings.pages)));
       paths.put("winnow", () -> write(settings, table, ours, lines, line -> json.read(line, 0)));
       paths.put(
           "winnow_new_table",

@@ -94,10 +94,7 @@ final class MemoryBench {
     }
     double growth = peaks.get(1).asDouble() / peaks.get(0).asDouble();
     // A sink that kept every folder's records would need ten times the heap.
-    return result
-        .put("completed", completed)
-        .put("growth", Meter.round(growth))
-        .put("ratio", Meter.round(10 / growth));
+    return result.put("completed", completed).put("growth", Meter.round(growth));
   }
 
   /** Records are keyed by tenant, so each partition feeds 25 folders in turn. */

@@ -15,7 +15,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.stream.IntStream;
 
 /**
  * CPU per record from Protobuf bytes to a finished file, beside DynamicMessage into
@@ -29,26 +28,10 @@ final class ProtobufBench {
     AsProtobuf proto = new AsProtobuf(data.schema());
     List<byte[]> once = data.records().stream().map(proto::encode).toList();
     ObjectNode result = Meter.object().put("input", data.name()).put("input_records", once.size());
-    // As in bench write, a small input is repeated, since a file of a few hundred records measures
-    // its footer.
-    int count = Math.max(once.size(), options.scaled(10_000));
-    double ratio =
-        measure(
-            options,
-            proto.descriptor,
-            IntStream.range(0, count).mapToObj(i -> once.get(i % once.size())).toList(),
-            result.putObject("cpu_ns_per_record"));
+    double ratio = measure(options, proto.descriptor, once, result.putObject("cpu_ns_per_record"));
     return result
-        .put("records_per_file", count)
-        .put(
-            "ratio_without_repeats",
-            count == once.size()
-                ? ratio
-                : measure(
-                    options,
-                    proto.descriptor,
-                    once,
-                    result.putObject("cpu_ns_per_record_without_repeats")))
+        .put("records_per_file", once.size())
+        .put("ratio_without_repeats", ratio)
         .put("ratio", ratio);
   }
 

@@ -1,7 +1,5 @@
 package io.winnow.bench;
 
-import static java.util.Objects.requireNonNull;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.apicurio.registry.utils.converter.avro.AvroData;
@@ -21,16 +19,20 @@ import io.winnow.format.schema.Types;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
+import java.io.BufferedOutputStream;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.function.ToDoubleFunction;
 import org.apache.commons.lang3.function.Failable;
 import org.apache.commons.lang3.function.FailableFunction;
 import org.apache.commons.lang3.stream.IntStreams;
@@ -40,14 +42,12 @@ import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.PageHeader;
 import org.apache.parquet.format.Util;
 
-/** CPU per record, from the input to a finished file that is thrown away. */
+/** CPU per record, from the input to a finished file that is thrown away. No record is repeated. */
 final class WriteBench {
   private static final OutputStream NOWHERE = OutputStream.nullOutputStream();
   private static final int POLL = 500;
   private final Options options;
   private final WriterSettings settings;
-  private final DataSet input;
-  // A file of a few hundred records would measure its footer, so a small input is repeated.
   private final DataSet data;
   private final AvroData avroData = new AvroData(100);
   private final FailableFunction<byte[], Object, IOException> decode;
@@ -56,8 +56,7 @@ final class WriteBench {
   WriteBench(Options options) throws IOException {
     this.options = options;
     settings = options.settings();
-    input = options.data("http-headers").get(0);
-    data = input.slice(0, Math.max(input.records().size(), options.scaled(10_000)));
+    data = options.data("http-headers").get(0);
     decode = Baseline.decoder(data.schema());
     connect = avroData.toConnectSchema(data.schema());
   }
@@ -77,42 +76,46 @@ final class WriteBench {
 
   ObjectNode fromBytes() throws Exception {
     AvroPlan plan = new AvroPlan(data.schema(), settings);
-    Map<String, Callable<?>> paths = new LinkedHashMap<>();
-    paths.put("usual", () -> usual(data));
-    paths.put(
-        "avro_parquet_writer",
-        () -> Baseline.write(data.schema(), settings.pages, NOWHERE, data.records(), decode));
-    paths.put("winnow", () -> data.write(plan, settings, NOWHERE));
-    paths.put("limit", limit(plan));
-    ObjectNode result = measure(paths, data.records().size());
-    if (data.records().size() > input.records().size()) {
-      Map<String, Meter.Cost> once =
-          Meter.compare(
-              0.1 * options.scale(),
-              Map.of(
-                  "usual",
-                  () -> usual(input),
-                  "winnow",
-                  () -> input.write(plan, settings, NOWHERE)));
-      result.put(
-          "ratio_without_repeats",
-          Meter.round(
-              requireNonNull(once.get("usual")).cpu() / requireNonNull(once.get("winnow")).cpu()));
+    Path plain = options.scratch().resolve("plain.parquet");
+    Path ducks = options.scratch().resolve("duckdb.parquet");
+    try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(plain))) {
+      Baseline.write(data.schema(), settings.pages, out, data.records(), decode);
+    }
+    ObjectNode result;
+    try (Duck duck = new Duck()) {
+      duck.execute("set threads = 1");
+      // DuckDB starts from its own columns, and so is spared the work of taking records apart.
+      duck.execute("create table t as from " + Duck.text(plain));
+      Map<String, Callable<?>> paths = new LinkedHashMap<>();
+      paths.put("usual", () -> usual(data));
+      paths.put(
+          "avro_parquet_writer",
+          () -> Baseline.write(data.schema(), settings.pages, NOWHERE, data.records(), decode));
+      paths.put(
+          "duckdb",
+          () -> duck.execute("copy t to " + Duck.text(ducks) + Duck.parquet(settings.pages)));
+      paths.put("winnow", () -> data.write(plan, settings, NOWHERE));
+      paths.put("limit", limit(plan));
+      result = measure(paths, data.records().size());
     }
     JsonNode cpu = result.path("cpu_ns_per_record");
-    long bytes = input.write(plan, settings, NOWHERE);
-    long baseline =
-        Baseline.write(input.schema(), settings.pages, NOWHERE, input.records(), decode);
+    ToDoubleFunction<String> overWinnow =
+        name -> cpu.path(name).asDouble() / cpu.path("winnow").asDouble();
+    long bytes = data.write(plan, settings, NOWHERE);
+    long version2 = Baseline.sizeInVersion2(data.schema(), settings.pages, data.records());
     return result
+        .put("ratio_without_repeats", result.path("ratio").asDouble())
         .put(
             "ratio_to_avro_parquet_writer",
-            Meter.round(cpu.path("avro_parquet_writer").asDouble() / cpu.path("winnow").asDouble()))
-        .put(
-            "times_the_limit",
-            Meter.round(cpu.path("winnow").asDouble() / cpu.path("limit").asDouble()))
+            Meter.round(overWinnow.applyAsDouble("avro_parquet_writer")))
+        .put("ratio_to_duckdb", Meter.round(overWinnow.applyAsDouble("duckdb")))
+        .put("times_the_limit", Meter.round(1 / overWinnow.applyAsDouble("limit")))
         .put("bytes", bytes)
-        .put("avro_parquet_writer_bytes", baseline)
-        .put("smaller_by", Meter.round(1 - (double) bytes / baseline));
+        .put("avro_parquet_writer_bytes", Files.size(plain))
+        .put("version_2_bytes", version2)
+        .put("duckdb_bytes", Files.size(ducks))
+        .put("smaller_by", Meter.round(1 - (double) bytes / Files.size(plain)))
+        .put("smaller_than_version_2_by", Meter.round(1 - (double) bytes / version2));
   }
 
   /**
@@ -199,8 +202,8 @@ final class WriteBench {
   private ObjectNode measure(Map<String, Callable<?>> paths, int records) throws Exception {
     ObjectNode result =
         Meter.object()
-            .put("input", input.name())
-            .put("input_records", input.records().size())
+            .put("input", data.name())
+            .put("input_records", records)
             .put("records_per_file", records);
     ObjectNode cpu = result.putObject("cpu_ns_per_record");
     Meter.compare(0.3 * options.scale(), paths)

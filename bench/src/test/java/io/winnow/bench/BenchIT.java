@@ -9,6 +9,7 @@ import io.winnow.integration.demo.Sample;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
@@ -55,12 +56,26 @@ class BenchIT {
     assertThat(
             bench(
                     name,
+                    "--forks",
+                    name.equals("write-struct") ? "2" : "0",
                     "--scale",
                     "0.01",
                     "--input",
                     Sample.write(dir.resolve("sample.avro"), 500).toString())
                 .has("ratio"))
         .isTrue();
+  }
+
+  @Test
+  void forksGiveTheMedianAndTheSpread() throws IOException {
+    List<JsonNode> runs =
+        Documents.JSON
+            .readTree(
+                "[{\"cpu\":{\"a\":9},\"ratio\":2},{\"cpu\":{\"a\":1},\"ratio\":40},{\"cpu\":{\"a\":5},\"ratio\":16}]")
+            .valueStream()
+            .toList();
+    assertThat(Forks.summary(runs))
+        .hasToString("{\"cpu\":{\"a\":5},\"ratio\":16,\"forks\":3,\"spread\":{\"ratio\":[2,40]}}");
   }
 
   @Test

@@ -18,6 +18,7 @@ import org.apache.commons.io.output.CountingOutputStream;
 import org.apache.commons.io.output.ProxyOutputStream;
 import org.apache.commons.lang3.function.FailableFunction;
 import org.apache.parquet.avro.AvroParquetWriter;
+import org.apache.parquet.column.ParquetProperties;
 import org.apache.parquet.conf.PlainParquetConfiguration;
 import org.apache.parquet.hadoop.ParquetWriter;
 import org.apache.parquet.hadoop.metadata.CompressionCodecName;
@@ -35,6 +36,25 @@ public final class Baseline {
 
   public static ParquetWriter<Object> open(Schema schema, PageOptions pages, OutputStream out)
       throws IOException {
+    return builder(schema, pages, out).build();
+  }
+
+  /** The size of a file with parquet-java's version 2 pages, which use the delta encodings. */
+  public static long sizeInVersion2(Schema schema, PageOptions pages, List<byte[]> records)
+      throws IOException {
+    CountingOutputStream counted = new CountingOutputStream(OutputStream.nullOutputStream());
+    FailableFunction<byte[], Object, IOException> decode = decoder(schema);
+    try (ParquetWriter<Object> writer =
+        builder(schema, pages, counted)
+            .withWriterVersion(ParquetProperties.WriterVersion.PARQUET_2_0)
+            .build()) {
+      for (byte[] record : records) writer.write(decode.apply(record));
+    }
+    return counted.getByteCount();
+  }
+
+  private static AvroParquetWriter.Builder<Object> builder(
+      Schema schema, PageOptions pages, OutputStream out) {
     return AvroParquetWriter.builder(outputFile(out))
         .withConf(
             new PlainParquetConfiguration(
@@ -45,8 +65,7 @@ public final class Baseline {
                     "false")))
         .withSchema(schema)
         .withDataModel(new GenericData())
-        .withCompressionCodec(CompressionCodecName.fromParquet(pages.codec().thrift()))
-        .build();
+        .withCompressionCodec(CompressionCodecName.fromParquet(pages.codec().thrift()));
   }
 
   /** Writes one file, and returns its size. */
