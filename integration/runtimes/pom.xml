@@ -5,7 +5,7 @@
   <!-- Programs that run in JVMs of their own. Each profile is one class path, resolved at first use. -->
   <groupId>io.winnow</groupId>
   <artifactId>winnow-runtimes</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
 
   <build>
@@ -165,6 +165,21 @@
           <groupId>org.xerial</groupId>
           <artifactId>sqlite-jdbc</artifactId>
           <version>3.50.3.0</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>tools</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.slf4j</groupId>
+          <artifactId>slf4j-nop</artifactId>
+          <version>1.7.36</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.kafka</groupId>
+          <artifactId>kafka-tools</artifactId>
+          <version>4.4.0</version>
         </dependency>
       </dependencies>
     </profile>

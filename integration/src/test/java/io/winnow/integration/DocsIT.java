@@ -63,7 +63,11 @@ class DocsIT {
         pages().stream()
             .flatMap(page -> blocks(page, "sh"))
             .flatMap(String::lines)
-            .filter(line -> line.startsWith("bin/winnow ") && !line.startsWith("bin/winnow bench"))
+            .filter(
+                line ->
+                    line.startsWith("bin/winnow ")
+                        && !line.startsWith("bin/winnow bench")
+                        && !line.contains("--keep"))
             .toList())
       try (Child child = shell(command)) {
         child.awaitSuccess(900);
@@ -82,10 +86,23 @@ class DocsIT {
   }
 
   @Test
-  void anInterruptedDemoLeavesNothingBehind() throws IOException {
+  void aKeptDemoTakesRecordsAndLeavesNothingBehindWhenItIsInterrupted() throws IOException {
     // SIGINT may be ignored by inheritance where tests run. SIGTERM takes the same path as Ctrl-C.
-    try (Child demo = shell("exec bin/winnow demo")) {
-      Await.until("the demo's worker", 600, () -> demo.output().contains("Producing"));
+    try (Child demo = shell("exec bin/winnow demo --keep -c rotate.max.age.ms=1000")) {
+      Await.until(
+          "the demo's advice",
+          600,
+          () -> {
+            demo.requireAlive();
+            return demo.output().contains("  curl ");
+          });
+      List<String> advice =
+          demo.output().lines().filter(line -> line.matches("  (echo|bin/winnow) .*")).toList();
+      try (Child user =
+          shell(advice.get(0) + " && until " + advice.get(1) + " | grep red; do sleep 1; done")) {
+        user.awaitSuccess(120);
+        assertThat(user.output()).endsWith("{\"id\":1,\"tags\":{\"color\":\"red\"}}\n");
+      }
       List<ProcessHandle> started =
           ProcessHandle.of(demo.pid()).orElseThrow().descendants().toList();
       demo.signal("TERM");

@@ -69,6 +69,12 @@ public final class Demo implements Callable<Integer> {
       description = "A new or empty folder that gets a copy of the table.")
   @Nullable Path out;
 
+  @Option(
+      names = "--keep",
+      description =
+          "Leaves the stack running until Ctrl-C, and says how to produce to it and query it.")
+  boolean keep;
+
   @Option(names = "-c", paramLabel = "KEY=VALUE", description = "A connector setting.")
   Map<String, String> overrides = new LinkedHashMap<>();
 
@@ -113,6 +119,7 @@ public final class Demo implements Callable<Integer> {
       produce(stack, records, reading, config);
       Comparison comparison = expected(file, records, reading, settings);
       config.putAll(settings);
+
       worker.ready().rest().put("demo", config);
       say("Created the connector over REST");
       stack.drain(
@@ -132,6 +139,7 @@ public final class Demo implements Callable<Integer> {
         if (out != null)
           spec.commandLine().getOut().println("The table is in " + LocalStack.download(table, out));
       }
+      if (keep) new Playground(stack, worker, spec.commandLine().getOut()).run(overrides);
       return comparison.missing() + comparison.extra() == 0 ? 0 : 1;
     }
   }
