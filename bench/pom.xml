@@ -39,14 +39,14 @@
       <version>${project.version}</version>
       <type>test-jar</type>
     </dependency>
-        <dependency>
+    <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>connect-json</artifactId>
       <version>${kafka.version}</version>
     </dependency>
-<dependency>
+    <dependency>
       <groupId>org.apache.parquet</groupId>
-            <artifactId>parquet-protobuf</artifactId>
+      <artifactId>parquet-protobuf</artifactId>
       <version>1.17.0</version>
     </dependency>
     <dependency>

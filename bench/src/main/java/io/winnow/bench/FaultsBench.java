@@ -108,6 +108,16 @@ final class FaultsBench {
             "consumer.override.partition.assignment.strategy",
             COOPERATIVE));
     if (catalog != null) config.putAll(RestCatalogServer.settings(catalog.port()));
+    else
+      // A time folder is merged when it closes, so folders must close while the faults strike.
+      config.putAll(
+          Map.of(
+              "path.format",
+              "'at'=HHmmss",
+              "partition.duration.ms",
+              "5000",
+              "watermark.lateness.ms",
+              "1000"));
   }
 
   private static LocalStack.Worker worker(LocalStack stack) throws IOException {
