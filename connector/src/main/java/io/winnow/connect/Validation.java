@@ -34,7 +34,7 @@ final class Validation {
           "name|topics|topics\\.regex|tasks\\.max.*|task\\.class|connector\\..*|config\\..*|(key|value|header)\\.converter.*|transforms.*|predicates.*|errors\\..*|(consumer|producer|admin)\\.override\\..*|confluent\\..*|kafka\\.admin\\..*|s3\\.credentials\\.provider\\..*|schema\\.registry\\.ssl\\..*|winnow\\.task\\.number");
   private static final Pattern OURS =
       Pattern.compile(
-          "(iceberg|map\\.shredding|columns|empty|compaction|parquet|rotate|buffer|delivery|watermark)\\..*");
+          "(iceberg|map\\.shredding|columns|empty|compaction|parquet|rotate|buffer|delivery)\\..*");
   private static final Pattern READS_VALUE =
       Pattern.compile(
           ".*(\\$Value|ValueToKey|ExtractNewRecordState|ExtractNewDocumentState|EventRouter)");
