@@ -17,6 +17,7 @@ import java.util.TreeSet;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import org.apache.commons.lang3.ArrayUtils;
 import org.junit.jupiter.api.Test;
 
 /** What the log holds of a commit, and what follows from the log alone. */
@@ -166,5 +167,29 @@ class CommitValuesTest extends SinkCase {
     assertThat(store.labels("topics/" + files().get(0)).tags())
         .isEqualTo(
             Map.of("expire", "yes", "startOffset", "0", "endOffset", "5", "recordCount", "6"));
+  }
+
+  @Test
+  void aFolderThatKeepsGettingFilesRewritesItsFirstOnesSeldom() {
+    recordRequests();
+    produce(0, 2);
+    worker.start(ArrayUtils.add(COMPACTING, "compaction.mode=copy"));
+    for (int commit = 1; commit <= 24; commit++) {
+      produce(2 * commit, 2 * commit + 2);
+      long entry = commit + 1L;
+      worker.pollUntil(
+          () -> {
+            byte[] backlog = store.get("topics/_winnow/backlog/events/0.json");
+            return backlog != null
+                && Documents.read("backlog", new String(backlog, UTF_8))
+                        .path("readThrough")
+                        .asLong()
+                    >= entry;
+          });
+    }
+    assertThat(requests)
+        .filteredOn(request -> request.matches("startUpload .*\\+0000000000\\+c.*"))
+        .as("every round would rewrite it, if nothing held that back")
+        .hasSizeBetween(2, 12);
   }
 }

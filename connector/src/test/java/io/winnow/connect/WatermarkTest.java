@@ -7,15 +7,20 @@ import io.winnow.connect.partition.Folders;
 import io.winnow.format.Fixtures;
 import io.winnow.format.avro.AvroFiles;
 import io.winnow.lake.Lander;
+import io.winnow.lake.MemoryStore;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.remove.Removal;
 import io.winnow.lake.remove.Rewind;
+import io.winnow.lake.store.StoreException;
 import io.winnow.lake.verify.Verifier;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
@@ -107,6 +112,32 @@ class WatermarkTest extends IcebergCase {
     worker.assign(List.of(SECOND));
     until(() -> isMarked(0));
     assertThat(inHour(0)).hasSize(2);
+  }
+
+  @Test
+  void aCommitWhoseFilesAreNotVisibleYetHoldsTheMarkerBack() {
+    AtomicBoolean stuck = new AtomicBoolean(true);
+    AtomicInteger refusals = new AtomicInteger();
+    worker =
+        new FakeWorker(
+            MemoryStore.intercept(
+                store,
+                (method, arguments, real) -> {
+                  if (stuck.get()
+                      && method.equals("complete")
+                      && arguments[0].toString().contains("+0000000002")) {
+                    refusals.incrementAndGet();
+                    throw new StoreException(StoreException.Reason.TRANSIENT, "slow", null);
+                  }
+                  return real.get();
+                }));
+    at(0, 0.1, 0.2, 0.9, 3.0);
+    worker.start(ArrayUtils.add(CLOSING, "flush.size=2"));
+    until(() -> refusals.get() > 0);
+    aWhile();
+    assertThat(inHour(0)).hasSize(1);
+    stuck.set(false);
+    until(() -> isMarked(0));
   }
 
   @Test

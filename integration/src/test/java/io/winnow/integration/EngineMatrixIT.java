@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.winnow.connect.FakeWorker;
 import io.winnow.format.Fixtures;
+import io.winnow.format.Slow;
 import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.TrinoServer;
 import io.winnow.lake.Examples;
@@ -27,7 +28,6 @@ import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIf;
-import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -163,6 +163,15 @@ class EngineMatrixIT {
                 false));
       }
     types = new Case("types", Landing.everyType(dir.resolve("types")), List.of(), false);
+    Landing.Landed erased = Landing.withFirstFileErased(dir.resolve("erased"));
+    CASES.add(
+        new Case(
+            "erased",
+            erased.table(),
+            erased.records().stream()
+                .map(record -> with(record, Map.of("partition", "0")))
+                .toList(),
+            false));
     cdc = new Case("cdc", ChangeEvents.land(dir.resolve("cdc")), List.of(), false);
     Landing.drift(dir.resolve("stale"), 0);
     stale = new Case("stale", dir.resolve("stale/topics/events"), List.of(), false);
@@ -191,7 +200,7 @@ class EngineMatrixIT {
 
   @ParameterizedTest
   @ValueSource(strings = {"spark", "spark-3.5"})
-  @EnabledIfSystemProperty(named = "slow", matches = "true", disabledReason = Landing.SLOW)
+  @Slow
   void spark(String runtime, @TempDir Path scripts) throws IOException {
     SparkChecks spark = new SparkChecks(scripts);
     for (Case table : CASES)

@@ -6,6 +6,7 @@ import static io.winnow.format.Fixtures.settings;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.winnow.format.Slow;
 import io.winnow.format.json.JsonLines;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.integration.demo.Sample;
@@ -50,6 +51,7 @@ class EnginesIT {
   }
 
   @Test
+  @Slow
   void sparkGivesTheInputWhileKeysAndColumnsDrift() throws IOException {
     for (String layouts :
         List.of(

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.winnow.connect.IcebergReader;
 import io.winnow.connect.WinnowSinkConnector;
 import io.winnow.format.Fixtures;
+import io.winnow.format.Slow;
 import io.winnow.format.avro.AvroFiles;
 import io.winnow.format.json.JsonLines;
 import io.winnow.integration.stack.Await;
@@ -33,7 +34,6 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A real worker lands tables in catalogs that Winnow did not write. */
@@ -237,7 +237,7 @@ class IcebergCatalogsIT {
   }
 
   @Test
-  @EnabledIfSystemProperty(named = "slow", matches = "true", disabledReason = Landing.SLOW)
+  @Slow
   void aConfigOfApachesSinkCarriesOnAfterAChangeOfClass() {
     IntFunction<byte[]> json =
         id ->

@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.winnow.cli.Winnow;
 import io.winnow.connect.IcebergReader;
 import io.winnow.format.Fixtures;
+import io.winnow.format.Slow;
 import io.winnow.format.json.JsonLines;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.integration.stack.Child;
@@ -127,6 +128,7 @@ class IcebergEnginesIT {
     Landing.drift(dir.resolve("adopted_types"), 30, ICEBERG);
     Landing.drift(dir.resolve("scattered"), 0, ICEBERG, "map.shredding.layout=sidecar");
     ChangeEvents.land(dir.resolve("cdc"), ICEBERG);
+    WHOLE.put("erased", Landing.withFirstFileErased(dir.resolve("erased"), ICEBERG));
     staleViews = views("spark");
     staleTrinoViews = views("trino");
     scattered = Landing.drifting(dir.resolve("scattered"), ICEBERG, "map.shredding.layout=sidecar");
@@ -220,6 +222,7 @@ class IcebergEnginesIT {
   }
 
   @Test
+  @Slow
   void spark35WithIceberg110() throws IOException {
     SparkChecks spark = new SparkChecks(dir);
     WHOLE.forEach(

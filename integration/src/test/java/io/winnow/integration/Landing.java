@@ -21,7 +21,7 @@ import org.apache.kafka.connect.sink.SinkRecord;
 
 /** Tables on local disk, landed by the real task. */
 final class Landing {
-  static final String SLOW = "it takes minutes; run it with -Dslow";
+
   static final List<String> DATA_SETS =
       List.of("http-headers", "debian-packages", "github-webhooks");
 
@@ -96,6 +96,13 @@ final class Landing {
     List<Object> records = new ArrayList<>();
     for (int run = 0; run < 4; run++) records.addAll(drift(folder, run, settings));
     return new Landed(folder.resolve("topics/events"), records);
+  }
+
+  /** A delete has left one file without rows, and another with half of its own. */
+  static Landed withFirstFileErased(Path folder, String... settings) {
+    Landed all = drifting(folder, settings);
+    IcebergEnginesIT.winnow("delete", all.table.toString(), "--where", "id < 15");
+    return new Landed(all.table, all.records.subList(15, all.records.size()));
   }
 
   static List<Object> drift(Path folder, int run, String... settings) {

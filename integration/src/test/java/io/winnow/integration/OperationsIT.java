@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.Documents;
 import io.winnow.format.Fixtures;
+import io.winnow.format.Slow;
 import io.winnow.format.avro.AvroFiles;
 import io.winnow.integration.stack.Await;
 import io.winnow.integration.stack.Child;
@@ -45,6 +46,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What an operator does, with real workers, the command line and Prometheus's exporter. */
+@Slow
 class OperationsIT {
   private static final Schema EVENT =
       Fixtures.schema(

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.winnow.connect.FakeWorker;
 import io.winnow.connect.SinkCase;
 import io.winnow.connect.sink.ThreadPools;
+import io.winnow.format.Slow;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.lake.Lander;
 import io.winnow.lake.store.S3Store;
@@ -23,7 +24,6 @@ import java.util.stream.IntStream;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -110,10 +110,7 @@ class StoreFaultsIT {
 
   @ParameterizedTest
   @EnumSource
-  @EnabledIfSystemProperty(
-      named = "slow",
-      matches = "true",
-      disabledReason = "it takes minutes; run it with -Dslow")
+  @Slow
   void eachRequestFailsInTurnAndTheTaskHeals(FaultyRelay.Fault fault) throws IOException {
     AtomicInteger requests = new AtomicInteger();
     int turn = 0;

@@ -14,6 +14,7 @@ import io.winnow.lake.store.LocalStore;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.store.Upload;
+import io.winnow.lake.table.PlanLog;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
 import io.winnow.lake.table.TableSchema;
@@ -57,6 +58,9 @@ class FormatVersionsTest {
     Lander lander = new Lander(table.store(), 8, Fixtures.settings());
     assertThat(lander.next()).isEqualTo(records.size());
     assertThat(Lander.compact(table).merges()).isNotEmpty();
+    assertThat(new PlanLog(table, "events+0").newestAfter(0).plan().isLast())
+        .as("a compactor of version 1 can record no more plans")
+        .isTrue();
     Examples.assertSame(
         Fixtures.plain(new TableScan(table, Selection.ALL, Filter.none())), records);
     lander.commitIds("partition=0");

@@ -2,11 +2,11 @@ package io.winnow.connect.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.winnow.format.Slow;
 import java.nio.file.Path;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -43,10 +43,7 @@ class CoverSimulationTest {
 
   @ParameterizedTest
   @MethodSource("mutants")
-  @EnabledIfSystemProperty(
-      named = "slow",
-      matches = "true",
-      disabledReason = "it takes a minute; run it with -Dslow")
+  @Slow
   void theSimulationFailsWithoutTheRule(Mutant mutant, @TempDir Path folder) throws Exception {
     mutant.expectFailure(CoverSimulation.class, 1000, folder);
   }

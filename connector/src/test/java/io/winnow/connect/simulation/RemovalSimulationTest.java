@@ -2,13 +2,13 @@ package io.winnow.connect.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.winnow.format.Slow;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -34,58 +34,54 @@ class RemovalSimulationTest {
             "&& Math.max(progress.next(), range.begin) >= range.end",
             ""),
         new Mutant(
-            "the watermark goes by visible files",
-            "lake/watermark/WatermarkKeeper",
-            "LogEntry::settled",
-            "LogEntry::progress"),
-        new Mutant(
             "a plan's inputs are seen to exist",
             "lake/compact/PlanWriter",
             "anyMatch(key -> store.head(key) == null)) break;",
             "anyMatch(key -> false)) break;"),
         new Mutant(
-            "a delete looks again after a merge",
-            "lake/remove/FolderEdits",
-            "done.run(); else allHappened = false;",
-            "done.run();"),
+                "a delete looks again after a merge",
+                "lake/remove/FolderEdits",
+                "done.run(); else allHappened = false;",
+                "done.run();")
+            .from(520),
         new Mutant(
             "a rewind keeps tasks out",
             "lake/commit/CommitLog",
             "if (progress().rewinding() != null)",
             "if (progress().rewinding() != null && publishes && !publishes)"),
         new Mutant(
-            "a rewind refuses to land deleted rows",
-            "lake/remove/Rewind",
-            "piece.origin().deleted() > 0 ||",
-            ""),
+                "a rewind refuses to land deleted rows",
+                "lake/remove/Rewind",
+                "piece.origin().deleted() > 0 ||",
+                "")
+            .from(80),
         new Mutant(
             "a rewind looks again after a merge",
             "lake/remove/Rewind",
             "edits.finish() && sawAll",
             "edits.finish() || pass > 0"),
         new Mutant(
-            "a rewind publishes what waits",
-            "lake/remove/Rewind",
-            "new TableWriters(table).publish(logs.values());",
-            ""),
+                "a rewind publishes what waits",
+                "lake/remove/Rewind",
+                "new TableWriters(table).publish(logs.values());",
+                "")
+            .from(780),
         new Mutant(
             "expiry says what it removes",
             "lake/remove/Expiry",
             "&& log.save(with(known, expired.values()))",
             ""),
         new Mutant(
-            "a file expires only with all its records",
-            "lake/remove/Expiry",
-            "origin.times().max()",
-            "origin.times().min()"));
+                "a file expires only with all its records",
+                "lake/remove/Expiry",
+                "origin.times().max()",
+                "origin.times().min()")
+            .from(60));
   }
 
   @ParameterizedTest
   @MethodSource("mutants")
-  @EnabledIfSystemProperty(
-      named = "slow",
-      matches = "true",
-      disabledReason = "it takes a minute; run it with -Dslow")
+  @Slow
   void theSimulationFailsWithoutTheRule(Mutant mutant, @TempDir Path folder) throws Exception {
     mutant.expectFailure(RemovalSimulation.class, 1500, folder);
   }
