@@ -3,6 +3,7 @@ package io.winnow.bench;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.sun.management.OperatingSystemMXBean;
 import io.winnow.format.Documents;
+import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
 import java.math.BigDecimal;
 import java.math.MathContext;
@@ -14,6 +15,8 @@ import java.util.function.Supplier;
 /** Measures this process, with its collector and compiler threads. */
 final class Meter {
   private static final int WARM_UP_ROUNDS = 10;
+  private static final int MAX_WARM_UPS = 12;
+  private static final double QUIET_COMPILER_SHARE = 0.03;
   private static final int ROUNDS = 10;
   private static final double SLOW_SECONDS = 5;
 
@@ -71,6 +74,18 @@ final class Meter {
         (System.nanoTime() - start - uncountedNanos) / 1e9 / runs);
   }
 
+  /** Until the compiler is nearly idle. Code that runs once for a file takes long to get hot. */
+  private static void warmUp(double seconds, Callable<?> work) throws Exception {
+    CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
+    for (int i = 0; i < MAX_WARM_UPS; i++) {
+      long millis = compiler.getTotalCompilationTime();
+      Cost cost = repeat(seconds, work);
+      if (cost.wall > SLOW_SECONDS
+          || compiler.getTotalCompilationTime() - millis <= QUIET_COMPILER_SHARE * seconds * 1000)
+        return;
+    }
+  }
+
   /**
    * Each one's least cost after a warm-up, since noise only adds. They take turns; a slow one gets
    * fewer rounds.
@@ -78,7 +93,7 @@ final class Meter {
   static Map<String, Cost> compare(double roundSeconds, Map<String, Callable<?>> contenders)
       throws Exception {
     Map<String, Cost> least = new LinkedHashMap<>();
-    for (Callable<?> work : contenders.values()) repeat(WARM_UP_ROUNDS * roundSeconds, work);
+    for (Callable<?> work : contenders.values()) warmUp(WARM_UP_ROUNDS * roundSeconds, work);
     for (int round = 0; round < ROUNDS; round++) {
       for (Map.Entry<String, Callable<?>> contender : contenders.entrySet()) {
         Cost known = least.get(contender.getKey());

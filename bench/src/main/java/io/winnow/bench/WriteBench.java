@@ -84,6 +84,8 @@ final class WriteBench {
     ObjectNode result;
     try (Duck duck = new Duck()) {
       duck.execute("set threads = 1");
+      // It takes about a megabyte for each leaf column that it writes.
+      duck.execute("set memory_limit = '8GB'");
       // DuckDB starts from its own columns, and so is spared the work of taking records apart.
       duck.execute("create table t as from " + Duck.text(plain));
       Map<String, Callable<?>> paths = new LinkedHashMap<>();
