@@ -25,6 +25,8 @@
   </modules>
 
   <properties>
+    <!-- Tests end before the optimizing compiler pays, and it would take one of two cores. -->
+    <test.jvm>-Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1</test.jvm>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <!-- javac -Werror: every warning of the compiler, Error Prone and NullAway fails the build. -->
@@ -174,7 +176,8 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.6</version>
           <configuration>
-            <argLine>-Xmx1g</argLine>
+            <argLine>${test.jvm}</argLine>
+            <forkCount>2</forkCount>
             <trimStackTrace>false</trimStackTrace>
             <environmentVariables>
               <AWS_EC2_METADATA_DISABLED>true</AWS_EC2_METADATA_DISABLED>
@@ -188,7 +191,7 @@
           <artifactId>maven-failsafe-plugin</artifactId>
           <version>3.5.6</version>
           <configuration>
-            <argLine>-Xmx1g</argLine>
+            <argLine>${test.jvm}</argLine>
             <trimStackTrace>false</trimStackTrace>
             <environmentVariables>
               <AWS_EC2_METADATA_DISABLED>true</AWS_EC2_METADATA_DISABLED>

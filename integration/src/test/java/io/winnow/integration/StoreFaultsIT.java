@@ -14,6 +14,7 @@ import io.winnow.lake.verify.Verifier;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
@@ -113,9 +114,12 @@ class StoreFaultsIT {
   @Slow
   void eachRequestFailsInTurnAndTheTaskHeals(FaultyRelay.Fault fault) throws IOException {
     AtomicInteger requests = new AtomicInteger();
-    int turn = 0;
+    // Each kind of fault takes every so many turns, so that each request fails in one way.
+    int stride = FaultyRelay.Fault.values().length;
+    int turn = List.of(FaultyRelay.Fault.values()).indexOf(fault) + 1 - stride;
     do {
-      int spoiled = ++turn;
+      turn += stride;
+      int spoiled = turn;
       requests.set(0);
       land(request -> requests.incrementAndGet() == spoiled ? fault : null);
     } while (turn < requests.get());

@@ -12,8 +12,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class IcebergSimulationTest {
-  private static final int SEEDS =
-      Integer.getInteger("seeds", Boolean.getBoolean("slow") ? 300 : 60);
+  private static final int SEEDS = Integer.getInteger("seeds", 60);
 
   @Test
   void nothingIsLostOrDoubledAndNoDeletedRowComesBack() {

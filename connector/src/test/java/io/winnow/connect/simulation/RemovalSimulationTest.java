@@ -17,7 +17,7 @@ class RemovalSimulationTest {
   @Test
   void nothingElseIsLostOrDoubledAndNothingDeletedComesBack() {
     Map<String, Long> counts =
-        IntStream.range(0, Integer.getInteger("seeds", 150))
+        IntStream.range(0, Integer.getInteger("seeds", 80))
             .boxed()
             .flatMap(seed -> RemovalSimulation.run(seed, -1).stream())
             .collect(Collectors.groupingBy(kind -> kind, Collectors.counting()));

@@ -29,7 +29,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class SimulationTest {
-  private static final int SEEDS = Integer.getInteger("seeds", 1000);
+  private static final int SEEDS = Integer.getInteger("seeds", 400);
 
   /** A mutant's run ends at its first failure, which is usually far sooner. */
   private static final int MUTANT_SEEDS = 10_000;

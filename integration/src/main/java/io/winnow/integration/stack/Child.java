@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.management.ManagementFactory;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -66,6 +67,10 @@ public final class Child implements AutoCloseable {
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-Djava.net.preferIPv4Stack=true",
                 "-Djava.io.tmpdir=" + folder));
+    // Tests do without the optimizing compiler, and so then do the programs that they start.
+    ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
+        .filter(option -> option.startsWith("-XX:TieredStopAtLevel"))
+        .forEach(command::add);
     command.addAll(options);
     command.addAll(List.of(mainAndArguments));
     return new Child(name, folder.resolve(name + ".log"), command, Map.of("CLASSPATH", classpath));
