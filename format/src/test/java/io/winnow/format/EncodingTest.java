@@ -27,10 +27,14 @@ import java.util.Map;
 import java.util.Random;
 import java.util.SplittableRandom;
 import java.util.UUID;
+import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.avro.Schema;
+import org.apache.avro.generic.GenericData;
 import org.apache.avro.generic.GenericRecord;
+import org.apache.avro.generic.GenericRecordBuilder;
 import org.apache.parquet.format.Statistics;
 import org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
@@ -92,6 +96,47 @@ class EncodingTest {
     assertThat(chunk(file).getStatistics().maxAsString()).isEqualTo("a" + "é".repeat(30) + "ê");
     assertThat(duck("select count(*) from '" + file + "' where value = '" + text + "x'"))
         .containsExactly("1");
+  }
+
+  @Test
+  void aColumnOfVariedTextDoesWithoutADictionaryUntilItRepeatsAgain() throws IOException {
+    Schema schema =
+        schema(
+            "{'type':'record','name':'R','fields':[{'name':'varied','type':'string'},"
+                + "{'name':'few','type':'string'},"
+                + "{'name':'tags','type':{'type':'map','values':'string'}}]}");
+    List<GenericData.Record> records =
+        IntStream.range(0, 150_000)
+            .mapToObj(
+                i -> {
+                  String text = "text of some length " + (i < 10_000 ? i : i % 7);
+                  return new GenericRecordBuilder(schema)
+                      .set("varied", text)
+                      .set("few", "kind " + i % 5)
+                      .set("tags", Map.of("hot", text))
+                      .build();
+                })
+            .toList();
+    Path file =
+        Files.write(
+            dir.resolve("f.parquet"),
+            write(
+                settings("parquet.row.group.bytes=1000000", "map.shredding.columns=tags"),
+                schema,
+                records));
+    Function<String, String> dictionaries =
+        column ->
+            duck("select string_agg(if(encodings like '%DICT%', 'D', 'p'), '' order by row_group_id)"
+                    + " from parquet_metadata('"
+                    + file
+                    + "') where path_in_schema = '"
+                    + column
+                    + "'")
+                .get(0);
+    assertThat(dictionaries.apply("varied")).matches("ppppD+");
+    assertThat(dictionaries.apply("tags__hot")).matches("ppppD+");
+    assertThat(dictionaries.apply("few")).matches("D{5,}");
+    assertThat(read(Files.readAllBytes(file))).isEqualTo(plain(schema, records));
   }
 
   static Stream<Arguments> columnsOfEachKind() {

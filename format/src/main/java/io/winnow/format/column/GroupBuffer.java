@@ -4,6 +4,7 @@ import io.winnow.format.schema.Field;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -13,13 +14,24 @@ public class GroupBuffer extends Buffer {
   private final IdentityHashMap<Object, Buffer[]> bindings = new IdentityHashMap<>(1);
   private @Nullable Object owner;
   private Buffer[] bound = {};
+  VariedColumns varied = VariedColumns.NONE;
 
   public final @Nullable Buffer child(String id) {
     return children.get(id);
   }
 
   public final Buffer child(String id, Supplier<? extends Buffer> create) {
-    return children.computeIfAbsent(id, k -> create.get());
+    return children.computeIfAbsent(
+        id,
+        k -> {
+          Buffer child = create.get();
+          varied.child(id).applyTo(child);
+          return child;
+        });
+  }
+
+  final void forEachChild(BiConsumer<String, Buffer> action) {
+    children.forEach(action);
   }
 
   /** The buffer for a field's values, which is made at the first call. */

@@ -141,8 +141,13 @@ public final class ByteStrings implements Values {
     table[slot + 1] = entries;
     if (!alwaysDistinct
         && (lastStart > MAX_DICTIONARY_BYTES || (entries % CHECK_EVERY == 0 && hasTooManyValues())))
-      table = NO_TABLE;
+      giveUpDictionary();
     else if (entries * 4 > table.length) rehash();
+  }
+
+  /** Stops looking for earlier entries, so that these values are no longer {@link #distinct}. */
+  public void giveUpDictionary() {
+    table = NO_TABLE;
   }
 
   /** Among n draws from d values, about n * n / 2d repeat. Fewer than that mean a larger d. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.winnow.format.column.Buffers;
 import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.column.MapBuffer;
+import io.winnow.format.column.VariedColumns;
 import io.winnow.format.file.FileAssembler;
 import io.winnow.format.infer.InferredColumns;
 import io.winnow.format.input.Input;
@@ -164,8 +165,10 @@ final class FileColumns {
 
   void endRowGroup() {
     if (buffers.count() == 0) return;
-    rowGroups.add(FileSchema.of(type), sealed());
+    GroupBuffer last = sealed();
+    rowGroups.add(FileSchema.of(type), last);
     buffers = Buffers.root(shredded);
+    VariedColumns.carryOver(last, buffers);
     measure();
   }
 
