@@ -8,6 +8,7 @@ import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.schema.Types;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.cover.Cover;
+import io.winnow.lake.iceberg.catalog.OtherEngine;
 import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.views.Stamp;
 import java.nio.file.Files;
@@ -18,6 +19,8 @@ import java.util.Map;
 import java.util.Objects;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.commons.lang3.function.Failable;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.types.Types.NestedField;
 import org.junit.jupiter.api.Test;
@@ -87,6 +90,40 @@ class CompleteSidecarsTest extends IcebergCase {
         .hasSize(11)
         .contains(2L);
     assertThat(IcebergReader.rows(iceberg(), Expressions.equal("m__b", 2L))).hasSize(1);
+  }
+
+  @Test
+  void rowsThatAnEngineInsertsEndCompleteness() {
+    sendTen("{'m':{'a':1}}");
+    drain(ICEBERG, OFTEN);
+    iceberg().newAppend().appendFile(engineCopyOf(dataFiles(iceberg()).get(0))).commit();
+    sendTen("{'m':{'a':2},'n':{'b':3}}");
+    drain(ICEBERG, OFTEN);
+    assertThat(states()).containsExactly("m__a PARTIAL", "n__b PARTIAL");
+    assertThat(iceberg().schema().columns())
+        .extracting(NestedField::name)
+        .containsExactly("m", "m__a__partial", "n", "n__b__partial");
+    assertThat(IcebergReader.rows(iceberg())).hasSize(30);
+  }
+
+  @Test
+  void anEnginesCompactionAndDeletesLeaveSidecarsComplete() {
+    sendTen("{'m':{'a':1}}");
+    drain(ICEBERG, OFTEN);
+    DataFile file = dataFiles(iceberg()).get(0);
+    DataFile copy = engineCopyOf(file);
+    iceberg().newRewrite().deleteFile(file).addFile(copy).commit();
+    OtherEngine.deleteFirstRow(iceberg(), copy.location(), iceberg().spec(), null);
+    sendTen("{'m':{'a':2}}");
+    drain(ICEBERG, OFTEN);
+    assertThat(states()).containsExactly("m__a COMPLETE");
+    assertThat(IcebergReader.column(iceberg(), "m__a")).hasSize(19).containsOnly(1L, 2L);
+  }
+
+  private DataFile engineCopyOf(DataFile file) {
+    String key = "topics/events/data/engine.parquet";
+    store.put(key, store.get(file.location().substring(store.url("").length())));
+    return DataFiles.builder(iceberg().spec()).copy(file).withPath(store.url(key)).build();
   }
 
   @Test

@@ -26,6 +26,9 @@ public final class IcebergTable {
   /** In a table that was made of a folder's files: when the newest of those was written. */
   public static final String ADOPTED = "winnow.adopted-until";
 
+  /** Not a property, but an entry in the summary of each snapshot that Winnow has appended. */
+  public static final String APPENDED = "winnow.appended";
+
   /** The sequence number of Winnow's last snapshot, or -1 once another program has made one. */
   private static final String SEQUENCE = "winnow.sequence";
 

@@ -241,9 +241,11 @@ public final class Publisher {
       table.checkHint();
       return 0;
     }
+    if (InsertedRows.endCompleteness(catalog, name, table))
+      return append(name, catalog.load(name).orElse(null), commits, watermark);
     Map<String, String> properties = new HashMap<>();
     marks.forEach((topic, updated) -> properties.put(Marks.property(topic), updated.text()));
-    AppendFiles append = table.api(properties).newAppend();
+    AppendFiles append = table.api(properties).newAppend().set(IcebergTable.APPENDED, "true");
     preparation.before(name, table).forEach(append::set);
     ValidThrough.set(append, table, watermark);
     files.forEach(append::appendFile);

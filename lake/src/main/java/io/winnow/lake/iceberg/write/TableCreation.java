@@ -278,7 +278,7 @@ public final class TableCreation {
               .updateProperties()
               .set(TableProperties.DEFAULT_NAME_MAPPING, NameMappings.json(ids))
               .commit();
-          AppendFiles append = transaction.newFastAppend();
+          AppendFiles append = transaction.newFastAppend().set(IcebergTable.APPENDED, "true");
           FileMetrics metrics = new FileMetrics(begun);
           for (int from = 0; from < files.size(); from += FILES_PER_MANIFEST) {
             ManifestWriter<DataFile> manifest =
