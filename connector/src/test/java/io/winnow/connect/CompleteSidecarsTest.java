@@ -122,7 +122,7 @@ class CompleteSidecarsTest extends IcebergCase {
 
   private DataFile engineCopyOf(DataFile file) {
     String key = "topics/events/data/engine.parquet";
-    store.put(key, store.get(file.location().substring(store.url("").length())));
+    store.put(key, bytesOf(file));
     return DataFiles.builder(iceberg().spec()).copy(file).withPath(store.url(key)).build();
   }
 

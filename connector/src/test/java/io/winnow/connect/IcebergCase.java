@@ -12,6 +12,7 @@ import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
+import io.winnow.lake.iceberg.catalog.StoreIO;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.iceberg.read.TableOpener;
@@ -87,6 +88,10 @@ abstract class IcebergCase extends SinkCase {
     new IcebergCatalog(new IcebergSettings(Map.of()), store)
         .begin(new TableName("", "topics/events/"), table.url(), schema, spec, Map.of(), false)
         .commitTransaction();
+  }
+
+  byte[] bytesOf(DataFile file) {
+    return store.get(((StoreIO) iceberg().io()).key(file.location()));
   }
 
   static List<DataFile> dataFiles(BaseTable table) {

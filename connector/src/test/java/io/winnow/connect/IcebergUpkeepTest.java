@@ -67,10 +67,7 @@ class IcebergUpkeepTest extends IcebergCase {
             .findFirst()
             .orElseThrow();
     OtherEngine.deleteFirstRow(engine, file.location(), engine.spec(), file.partition());
-    return (Long)
-        ((Map<?, ?>)
-                Fixtures.read(store.get(file.location().substring("s3://memory/".length()))).get(0))
-            .get("id");
+    return (Long) ((Map<?, ?>) Fixtures.read(bytesOf(file)).get(0)).get("id");
   }
 
   @ParameterizedTest

@@ -118,6 +118,16 @@ class IcebergCatalogsIT {
     }
   }
 
+  private static Map<String, String> shreddingConnector(String topic, Map<String, String> catalog) {
+    Map<String, String> config = stack.connector(topic);
+    config.putAll(catalog);
+    config.put("iceberg.namespace", "lake");
+    config.put("iceberg.control.commit.interval-ms", "1000");
+    config.put("map.shredding.columns", "tags");
+    config.put("map.shredding.sample.records", "20");
+    return config;
+  }
+
   private static void run(SparkChecks spark, Map<String, String> catalog) throws IOException {
     Map<String, String> settings =
         new HashMap<>(
@@ -143,13 +153,7 @@ class IcebergCatalogsIT {
       throws IOException {
     Map<String, String> catalog = RestCatalogServer.settings(server.port());
     produceAvro("visits", 0, 100, "host");
-    Map<String, String> config = stack.connector("visits");
-    config.putAll(catalog);
-    config.put("iceberg.namespace", "lake");
-    config.put("iceberg.control.commit.interval-ms", "1000");
-    config.put("map.shredding.columns", "tags");
-    config.put("map.shredding.sample.records", "20");
-    worker.rest().put("visits", config);
+    worker.rest().put("visits", shreddingConnector("visits", catalog));
     drain("visits", 100);
     SparkChecks insert = new SparkChecks(first);
     insert.expect(
@@ -179,26 +183,11 @@ class IcebergCatalogsIT {
       throws IOException {
     Map<String, String> catalog = RestCatalogServer.settings(server.port());
     produceAvro("web.clicks", 0, 100, "first");
-    Map<String, String> config = stack.connector("web.clicks");
-    config.putAll(catalog);
-    config.putAll(
-        Map.of(
-            "tasks.max",
-            "2",
-            "iceberg.namespace",
-            "lake",
-            "kafka.columns",
-            "key,offset",
-            "behavior.on.null.values",
-            "write",
-            "iceberg.control.commit.interval-ms",
-            "1000",
-            "map.shredding.columns",
-            "tags",
-            "map.shredding.layout",
-            "sidecar",
-            "map.shredding.sample.records",
-            "20"));
+    Map<String, String> config = shreddingConnector("web.clicks", catalog);
+    config.put("tasks.max", "2");
+    config.put("kafka.columns", "key,offset");
+    config.put("behavior.on.null.values", "write");
+    config.put("map.shredding.layout", "sidecar");
     worker.rest().put("rest", config);
     drain("rest", 100);
     produceAvro("web.clicks", 100, 200, "second");

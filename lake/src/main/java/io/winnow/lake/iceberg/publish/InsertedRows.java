@@ -9,11 +9,11 @@ import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.util.PropertyUtil;
 import org.apache.iceberg.util.SnapshotUtil;
 import org.slf4j.Logger;
@@ -27,21 +27,22 @@ final class InsertedRows {
 
   /**
    * Makes the table's sidecars partial, if there are such rows since Winnow's last append. Returns
-   * whether that has renamed columns.
+   * the table as it is then, if that has renamed columns.
    */
-  static boolean endCompleteness(IcebergCatalog catalog, TableName name, IcebergTable table) {
-    if (!table.changedByOthers() || !existIn(table.metadata())) return false;
+  static Optional<IcebergTable> endCompleteness(
+      IcebergCatalog catalog, TableName name, IcebergTable table) {
+    if (!table.changedByOthers() || !existIn(table.metadata())) return Optional.empty();
     SchemaLog schemas = new SchemaLog(new Table(catalog.io().store(), name.folder()));
     schemas.update(TableSchema::withOtherWritersFiles);
     Schema before = table.metadata().schema();
-    if (TypeUtil.indexById(before.asStruct()).values().stream().noneMatch(Evolution::isSidecar))
-      return false;
+    if (!Evolution.hasSidecars(before)) return Optional.empty();
     IcebergTarget.evolve(catalog, name, schemas);
-    if (catalog.load(name).orElseThrow().metadata().schema().sameSchema(before)) return false;
+    IcebergTable evolved = catalog.load(name).orElseThrow();
+    if (evolved.metadata().schema().sameSchema(before)) return Optional.empty();
     LOG.warn(
         "Another program has added rows to {}, so its sidecars are partial now, and their names end in __partial",
         name);
-    return true;
+    return Optional.of(evolved);
   }
 
   private static boolean existIn(TableMetadata metadata) {

@@ -22,6 +22,7 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CancellationException;
@@ -241,8 +242,8 @@ public final class Publisher {
       table.checkHint();
       return 0;
     }
-    if (InsertedRows.endCompleteness(catalog, name, table))
-      return append(name, catalog.load(name).orElse(null), commits, watermark);
+    Optional<IcebergTable> renamed = InsertedRows.endCompleteness(catalog, name, table);
+    if (renamed.isPresent()) return append(name, renamed.orElseThrow(), commits, watermark);
     Map<String, String> properties = new HashMap<>();
     marks.forEach((topic, updated) -> properties.put(Marks.property(topic), updated.text()));
     AppendFiles append = table.api(properties).newAppend().set(IcebergTable.APPENDED, "true");

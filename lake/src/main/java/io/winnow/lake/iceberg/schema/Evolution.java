@@ -102,6 +102,10 @@ public final class Evolution {
         .forEach(name -> fullNames.add(fold(name)));
   }
 
+  public static boolean hasSidecars(Schema schema) {
+    return TypeUtil.indexById(schema.asStruct()).values().stream().anyMatch(Evolution::isSidecar);
+  }
+
   public static boolean isSidecar(NestedField field) {
     return Strings.CS.startsWith(field.doc(), WantedColumn.SIDECAR_DOC);
   }

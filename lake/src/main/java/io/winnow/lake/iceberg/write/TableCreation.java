@@ -41,7 +41,6 @@ import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.Transaction;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.exceptions.CommitFailedException;
-import org.apache.iceberg.types.TypeUtil;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -137,8 +136,7 @@ public final class TableCreation {
    */
   void checkSidecarsAreOurs(IcebergTable found, Schema schema) {
     String folder = found.metadata().property(IcebergTable.FOLDER, folderUrl());
-    if (!folder.equals(folderUrl())
-        && TypeUtil.indexById(schema.asStruct()).values().stream().anyMatch(Evolution::isSidecar))
+    if (!folder.equals(folderUrl()) && Evolution.hasSidecars(schema))
       throw new IcebergException(
           found.name(),
           "can have sidecars only if all its connectors use the folder "
