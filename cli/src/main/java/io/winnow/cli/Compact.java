@@ -30,7 +30,7 @@ final class Compact extends Base {
   @Option(
       names = "--mode",
       description =
-          "copy, rewrite or auto (default). rewrite also mends files that some engines misread.")
+          "copy, rewrite or auto (default). rewrite also mends files with encodings that some engines misread.")
   Stitcher.@Nullable Mode mode;
 
   @Option(
@@ -107,9 +107,11 @@ final class Compact extends Base {
     if (!(table.contents() instanceof IcebergContents iceberg))
       return new Compactor(table, CompactionSettings.of(config), progress).run(dryRun);
     CompactionReport report = new CompactionReport(progress);
-    new IcebergCompactor(
-            iceberg.catalog(), iceberg.name(), CompactionSettings.of(config), report, bytes -> {})
-        .run(iceberg.table(), files -> files, dryRun);
+    IcebergCompactor compactor =
+        new IcebergCompactor(
+            iceberg.catalog(), iceberg.name(), CompactionSettings.of(config), report, bytes -> {});
+    compactor.run(iceberg.table(), files -> files, dryRun);
+    compactor.mend(dryRun);
     return report;
   }
 

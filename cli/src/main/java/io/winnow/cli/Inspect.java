@@ -1,6 +1,7 @@
 package io.winnow.cli;
 
 import io.winnow.format.Documents;
+import io.winnow.format.schema.Types;
 import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.table.Table;
 import java.util.ArrayList;
@@ -45,7 +46,15 @@ final class Inspect extends Base {
         "Files that Spark 3.5, Trino or Iceberg may misread; compact --mode rewrite mends them",
         found.atRisk().size(),
         found.atRisk().stream()
-            .map(file -> file.file() + ": " + String.join(", ", file.encodings()))
+            .map(
+                file ->
+                    file.file()
+                        + ": "
+                        + String.join(
+                            ", ",
+                            file.lacksMembers()
+                                ? Types.plus(file.encodings(), "omitted members of structs")
+                                : file.encodings()))
             .toList());
     List<Map.Entry<String, Long>> columns =
         new ArrayList<>(found.columns().stream().map(c -> Map.entry(c.path(), c.bytes())).toList());

@@ -48,8 +48,11 @@ public record Inspection(
     List<JsonNode> offsets,
     List<Inspection.AtRisk> atRisk) {
 
-  /** A file with encodings that Spark 3.5, Trino 434 or Iceberg 1.10 misread or refuse. */
-  public record AtRisk(String file, List<String> encodings) {}
+  /**
+   * A file that Spark 3.5, Trino 434 or Iceberg 1.10 misread or refuse: for its encodings, or as it
+   * lacks members of structs.
+   */
+  public record AtRisk(String file, List<String> encodings, boolean lacksMembers) {}
 
   /**
    * The column is the sidecar's dotted path. If it is complete, it has the key's value in every
@@ -77,7 +80,8 @@ public record Inspection(
       groups += file.footer().row_groups.size();
       List<String> risky =
           Encodings.unportableIn(file.footer()).stream().map(EnumNames::of).toList();
-      if (!risky.isEmpty()) atRisk.add(new AtRisk(table.relative(item.key()), risky));
+      if (!risky.isEmpty() || file.lacksMembers())
+        atRisk.add(new AtRisk(table.relative(item.key()), risky, file.lacksMembers()));
       file.footer()
           .row_groups
           .forEach(

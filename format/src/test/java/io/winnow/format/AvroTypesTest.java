@@ -82,7 +82,7 @@ class AvroTypesTest {
       {'type':'bytes','logicalType':'decimal','precision':60,'scale':1} | '!' | VARCHAR 3.3 | 3.3
       {'type':'fixed','name':'U','size':16,'logicalType':'uuid'} | 'aaaabbccddeeeeee' | UUID 61616161-6262-6363-6464-656565656565 | '61616161-6262-6363-6464-656565656565'
       {'type':'enum','name':'E','symbols':['A','B']} | 'B' | VARCHAR B | 'B'
-      ['string','null','int'] | {'int':7} | STRUCT('int' INTEGER) {'int': 7} | 7
+      ['string','null','int'] | {'int':7} | STRUCT(string VARCHAR, 'int' INTEGER) {'string': NULL, 'int': 7} | 7
       {'type':'array','items':['int','null']} | [null,{'int':1}] | INTEGER[] [NULL, 1] | [null,1]
       {'type':'record','name':'N','fields':[]} | {} | STRUCT(_empty BOOLEAN) {'_empty': NULL} | {}
       ['string','null'],'default':'fallback' | null | | null

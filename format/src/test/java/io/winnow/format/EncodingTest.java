@@ -197,7 +197,7 @@ class EncodingTest {
     "http-headers,,auto,0.14",
     "debian-packages,,all,0.17",
     "debian-packages,,auto,0.12",
-    "github-webhooks,pull_request,auto,0.75"
+    "github-webhooks,pull_request,auto,0.35"
   })
   void realInputIsSmallerThanParquetAvroWritesIt(
       String name, String event, String encodings, double gain) throws IOException {
@@ -237,5 +237,28 @@ class EncodingTest {
         assertThat(Zstd.decompress(frame.copy(), size)).isEqualTo(page).isEqualTo(inJava);
       }
     }
+  }
+
+  @Test
+  void omitLeavesOutWholeTopLevelFieldsAndOmitNestedAlsoMembers() {
+    Schema schema =
+        Fixtures.schema(
+            """
+        {'type':'record','name':'R','fields':[{'name':'id','type':'long'},{'name':'empty','type':['null','string']},
+        {'name':'u','type':['null',{'type':'record','name':'U','fields':[{'name':'a','type':'string'},{'name':'b','type':['null','long']},{'name':'c','type':['null','string']}]}]},
+        {'name':'absent','type':['null','U']}]}""");
+    List<Object> records =
+        List.of(
+            Fixtures.datum(
+                schema,
+                "{'id':1,'empty':null,'u':{'U':{'a':'x','b':null,'c':null}},'absent':null}"));
+    byte[] file = write(settings(), schema, records);
+    assertThat(Fixtures.columns(file)).containsExactly("id", "u.a", "u.b", "u.c");
+    assertThat(read(file)).isEqualTo(plain(schema, records));
+    byte[] nested = write(settings("empty.columns=omit-nested"), schema, records);
+    assertThat(Fixtures.columns(nested)).containsExactly("id", "u.a");
+    assertThat(Fixtures.open(nested).lacksMembers())
+        .as("it was asked for, so nothing mends it")
+        .isFalse();
   }
 }

@@ -67,7 +67,7 @@ class RoundTripTest {
     RandomAvro random = new RandomAvro(seed);
     Schema schema = random.record(3);
     List<Object> values = random.values(schema, 300);
-    for (String mode : List.of("omit", "declare", "keep")) {
+    for (String mode : List.of("omit", "omit-nested", "declare", "keep")) {
       for (MapLayout layout : MapLayout.values()) {
         byte[] file =
             write(
@@ -176,7 +176,8 @@ class RoundTripTest {
     boolean shred = seed % 3 > 0;
     for (int i = 0; i < 4; i++, schema = random.evolve(schema)) {
       List<Object> values = random.values(schema, 80);
-      String mode = List.of("omit", "declare", "keep").get(seed % 5 == 4 ? 1 : (seed + i) % 3);
+      String mode =
+          List.of("omit", "declare", "keep", "omit-nested").get(seed % 5 == 4 ? 1 : (seed + i) % 4);
       WriterSettings settings =
           with(
               seed + i,

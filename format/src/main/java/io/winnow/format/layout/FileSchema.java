@@ -21,6 +21,9 @@ public record FileSchema(
   /** Present only in files whose row groups may lack chunks. */
   public static final String DECLARED = "winnow.declared";
 
+  /** Present only in files that were asked to omit the empty members of structs. */
+  public static final String OMITS_NESTED = "winnow.omitsNested";
+
   /** For all of a worker's tasks and tables together. */
   private static final int MOST_CACHED_COLUMNS = 30_000;
 

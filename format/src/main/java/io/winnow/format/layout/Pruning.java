@@ -19,23 +19,35 @@ public final class Pruning {
   }
 
   /**
-   * The group with its present children, and with one leaf at least, as the witness of its levels.
+   * The schema with its present top-level fields, each of them whole. No query can tell this from
+   * the full schema. It could if a member were left out: Spark 3.5 reads a struct as null when a
+   * file lacks all the members that the query names.
+   */
+  public static Node topLevel(Node root, Presence presence) {
+    List<Node> kept =
+        root.children().stream().filter(field -> presence.child(field.id()) != null).toList();
+    return root.with(kept.isEmpty() ? root.children().subList(0, 1) : kept);
+  }
+
+  /**
+   * The group with its present children at any depth, and with one leaf at least, as the witness of
+   * its levels.
    *
    * @param forIceberg Iceberg's readers refuse a group that lacks a required field, even if the
    *     group is never present. And asked for a field that a list's items lack, they give an empty
    *     list.
    */
-  public static Node prune(Node group, @Nullable Presence presence, boolean forIceberg) {
+  public static Node atAnyDepth(Node group, @Nullable Presence presence, boolean forIceberg) {
     // A variant's parts only mean something together.
     if (group.isLeaf() || group.isVariant() || (forIceberg && group.repeated())) return group;
     List<Node> kept = new ArrayList<>();
     for (Node child : group.children()) {
       Presence inner = presence == null ? null : presence.child(child.id());
       if (inner != null || group.repeated() || (forIceberg && child.required()))
-        kept.add(prune(child, inner, forIceberg));
+        kept.add(atAnyDepth(child, inner, forIceberg));
     }
     return group.with(
-        kept.isEmpty() ? List.of(prune(group.children().get(0), null, forIceberg)) : kept);
+        kept.isEmpty() ? List.of(atAnyDepth(group.children().get(0), null, forIceberg)) : kept);
   }
 
   /** The presence of exactly the nodes on these paths of ids. */

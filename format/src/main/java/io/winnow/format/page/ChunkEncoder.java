@@ -1,5 +1,7 @@
 package io.winnow.format.page;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayList;
 import java.util.List;
 import java.util.zip.CRC32;
@@ -34,6 +36,17 @@ public final class ChunkEncoder implements AutoCloseable {
 
   private record PageLevels(Levels all, long firstRow, long endRow, int maxRep, int maxDef) {}
 
+  /** The chunk of a column without values, which the empty members of one struct have in common. */
+  private record Nulls(
+      Levels levels,
+      int maxRep,
+      int maxDef,
+      ColumnMetaData meta,
+      OffsetIndex offsets,
+      byte[] pages) {}
+
+  private @Nullable Nulls lastNulls;
+
   public ChunkEncoder(PageOptions options) {
     this.options = options;
     codec = new Codec.Session(options.codec(), options.level());
@@ -45,7 +58,34 @@ public final class ChunkEncoder implements AutoCloseable {
     return chunk;
   }
 
+  @SuppressWarnings("ReferenceEquality") // Columns that share their levels share the object.
   public Chunk encode(Leaf leaf, Levels levels, Values values, boolean bloom) {
+    if (values.size() > 0) return encodePages(leaf, levels, values, bloom);
+    Nulls nulls = lastNulls;
+    if (nulls == null
+        || nulls.levels != levels
+        || nulls.maxRep != leaf.maxRep()
+        || nulls.maxDef != leaf.maxDef()) {
+      Chunk fresh = encodePages(leaf, levels, values, false);
+      nulls =
+          new Nulls(
+              levels,
+              leaf.maxRep(),
+              leaf.maxDef(),
+              fresh.meta(),
+              requireNonNull(fresh.offsets()),
+              chunk.copy());
+      lastNulls = nulls;
+    }
+    chunk.clear().write(nulls.pages);
+    return new Chunk(
+        nulls.meta.deepCopy().setType(leaf.element().type).setPath_in_schema(leaf.path()),
+        null,
+        nulls.offsets.deepCopy(),
+        null);
+  }
+
+  private Chunk encodePages(Leaf leaf, Levels levels, Values values, boolean bloom) {
     ValueEncoder encoder =
         values instanceof ByteStrings strings
             ? new ByteStringEncoder(leaf, strings)

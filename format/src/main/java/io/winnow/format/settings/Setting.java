@@ -118,7 +118,7 @@ public record Setting<T>(
         EnumNames.of(fallback),
         s ->
             all.stream()
-                .filter(e -> e.name().equalsIgnoreCase(s))
+                .filter(e -> e.name().equalsIgnoreCase(s.replace('-', '_')))
                 .findFirst()
                 .orElseThrow(
                     () ->

@@ -182,15 +182,16 @@ public final class Merge {
             .map(Leaf::ids)
             .distinct()
             .toList();
-    Node columns =
-        merged == null
-            ? requireNonNull(foreign)
-            : Pruning.prune(
-                Layout.of(merged),
-                Pruning.of(
-                    Stream.concat(stored.stream(), covering.columnsFor(stored).stream()).toList()),
-                iceberg);
+    Node columns = merged == null ? requireNonNull(foreign) : pruned(Layout.of(merged), stored);
     return iceberg ? covering.identify(ids.applyTo(IcebergColumns.of(columns))) : columns;
+  }
+
+  private Node pruned(Node all, List<List<String>> stored) {
+    Pruning.Presence presence =
+        Pruning.of(Stream.concat(stored.stream(), covering.columnsFor(stored).stream()).toList());
+    return inputs.stream().allMatch(file -> file.entries().containsKey(FileSchema.OMITS_NESTED))
+        ? Pruning.atAnyDepth(all, presence, iceberg)
+        : Pruning.topLevel(all, presence);
   }
 
   private static Node merge(Node a, Node b, boolean inWrapper) {

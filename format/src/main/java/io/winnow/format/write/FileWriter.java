@@ -213,6 +213,8 @@ public final class FileWriter {
     all.putAll(keys.finish(out));
     if (settings.emptyColumns == WriterSettings.EmptyColumns.DECLARE)
       all.put(FileSchema.DECLARED, "true");
+    if (settings.emptyColumns == WriterSettings.EmptyColumns.OMIT_NESTED)
+      all.put(FileSchema.OMITS_NESTED, "true");
     FileMetaData footer = out.finish(file.columns(), all);
     if (footer.num_rows != accepted)
       throw new IllegalStateException(

@@ -63,10 +63,10 @@ final class RowGroups {
   void add(FileSchema schema, GroupBuffer buffers) {
     noteFilled(schema.columns(), buffers, new ArrayList<>());
     Node columns = schema.columns();
-    if (settings.emptyColumns == EmptyColumns.OMIT) {
+    if (settings.emptyColumns.omits()) {
       Set<List<String>> wanted = new HashSet<>(filled);
       wanted.add(firstLeaf(columns));
-      columns = Pruning.prune(columns, Pruning.of(wanted), settings.iceberg);
+      columns = prune(columns, wanted);
     }
     try (ChunkEncoder encoder = new ChunkEncoder(settings.pages)) {
       encode(columns, buffers, encoder);
@@ -79,8 +79,7 @@ final class RowGroups {
    */
   Node finish(FileSchema schema, GroupBuffer buffers) {
     noteFilled(schema.columns(), buffers, new ArrayList<>());
-    Node columns =
-        settings.emptyColumns == EmptyColumns.OMIT ? omitEmpty(schema.columns()) : schema.columns();
+    Node columns = settings.emptyColumns.omits() ? omitEmpty(schema.columns()) : schema.columns();
     try (ChunkEncoder encoder = new ChunkEncoder(settings.pages)) {
       if (buffers.count() > 0) encode(columns, buffers, encoder);
       for (int g = 0; g < groups.size(); g++) {
@@ -100,15 +99,21 @@ final class RowGroups {
     return Leaf.of(stored);
   }
 
+  private Node prune(Node all, Set<List<String>> wanted) {
+    return settings.emptyColumns == EmptyColumns.OMIT
+        ? Pruning.topLevel(all, Pruning.of(wanted))
+        : Pruning.atAnyDepth(all, Pruning.of(wanted), settings.iceberg);
+  }
+
   private Node omitEmpty(Node all) {
-    Node columns = Pruning.prune(all, Pruning.of(filled), settings.iceberg);
+    Node columns = prune(all, filled);
     List<String> first = firstLeaf(columns);
     if (groups.stream().allMatch(group -> has(group, first))) return columns;
     // Spark gives a row group to the split that holds its first chunk's offset plus half its size.
     // With that chunk at the file's end no split would, so the column that is always in place
     // stays.
     filled.add(firstLeaf(all));
-    return Pruning.prune(all, Pruning.of(filled), settings.iceberg);
+    return prune(all, filled);
   }
 
   private static boolean has(@Nullable Written node, List<String> ids) {
@@ -123,13 +128,14 @@ final class RowGroups {
   }
 
   private void noteFilled(Node node, GroupBuffer group, List<String> ids) {
-    if (settings.emptyColumns != EmptyColumns.OMIT) return;
+    if (!settings.emptyColumns.omits()) return;
     for (Node child : node.children()) {
       Buffer buffer = group.child(child.id());
       if (buffer == null || buffer.count() == 0) continue;
       ids.add(child.id());
       filled.add(List.copyOf(ids));
-      if (buffer instanceof GroupBuffer inner) noteFilled(child, inner, ids);
+      if (settings.emptyColumns == EmptyColumns.OMIT_NESTED && buffer instanceof GroupBuffer inner)
+        noteFilled(child, inner, ids);
       ids.remove(ids.size() - 1);
     }
   }

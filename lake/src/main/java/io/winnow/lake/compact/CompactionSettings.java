@@ -1,5 +1,7 @@
 package io.winnow.lake.compact;
 
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.page.Encodings;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.stitch.Stitcher;
@@ -51,5 +53,13 @@ public record CompactionSettings(
 
   public boolean isSmall(long fileBytes) {
     return fileBytes < targetBytes / 2;
+  }
+
+  /** Whether a file is rewritten whatever its size, because some engines misread it. */
+  public boolean mends(ParquetFile file) {
+    return file.lacksMembers()
+        || (mode == Stitcher.Mode.REWRITE
+            && writer.pages.encodings() != Encodings.ALL
+            && !Encodings.unportableIn(file.footer()).isEmpty());
   }
 }

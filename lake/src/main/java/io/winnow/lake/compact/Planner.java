@@ -65,6 +65,10 @@ public final class Planner {
 
   /** Returns false if it had to stop before the end. */
   public boolean mergeSmall(Collection<ObjectStore.Item> files) {
+    return mergeSmall(files, Covering.NONE);
+  }
+
+  public boolean mergeSmall(Collection<ObjectStore.Item> files, Covering covering) {
     Map<String, List<ObjectStore.Item>> folders =
         files.stream()
             .filter(file -> settings.isSmall(file.size()))
@@ -74,7 +78,7 @@ public final class Planner {
                     file -> Table.folderOf(file.key()), TreeMap::new, Collectors.toList()));
     for (List<ObjectStore.Item> folder : folders.values()) {
       for (List<ObjectStore.Item> left = folder; left.size() >= settings.minFiles(); ) {
-        Merge merge = new Merge(takes == Takes.ICEBERG_FILES, Covering.NONE);
+        Merge merge = new Merge(takes == Takes.ICEBERG_FILES, covering);
         List<ObjectStore.Item> rest = fill(merge, left);
         if (merge.inputs().size() >= settings.minFiles()) {
           if (!hand(merge)) return false;

@@ -40,6 +40,7 @@ final class IcebergEdits implements Edits {
   private final IcebergContents iceberg;
   private final CompactionSettings settings;
   private final List<Edit> pending = new ArrayList<>();
+  private Covering fieldIds = Covering.NONE;
 
   IcebergEdits(Table table, IcebergContents iceberg, CompactionSettings settings) {
     this.table = table;
@@ -53,7 +54,9 @@ final class IcebergEdits implements Edits {
 
   @Override
   public List<ObjectStore.Item> files() {
-    return table.files();
+    List<ObjectStore.Item> files = table.files();
+    fieldIds = Successor.fieldIdsOf(table.store(), iceberg.name());
+    return files;
   }
 
   @Override
@@ -63,7 +66,7 @@ final class IcebergEdits implements Edits {
 
   @Override
   public void rewrite(ObjectStore.Item file, BitSet dropped, List<Origin> origins, Runnable done) {
-    Merge merge = new Merge(true, Covering.NONE);
+    Merge merge = new Merge(true, fieldIds);
     merge.add(new ParquetFile(table.store().source(file.key(), file.size())));
     merge.drop(dropped);
     LiveFiles.Live old = iceberg.live(file);

@@ -4,6 +4,7 @@ import io.winnow.format.layout.Layout;
 import io.winnow.format.page.Leaf;
 import io.winnow.format.schema.AvroScalars;
 import io.winnow.format.schema.Scalar;
+import io.winnow.format.schema.Types;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
 import java.util.List;
@@ -20,6 +21,14 @@ class Spark extends Dialect {
   // from zstd's.
   private static final String NO_SIBLINGS =
       "*[!t][0-9a-f]{,.snappy,.gz,.zstd,.lz4raw,.lz4}.parquet";
+
+  /**
+   * A file from before a struct had some member lacks it, and a query may name only that member.
+   */
+  private static final String WHOLE_STRUCTS =
+      comment(
+              "Before 4.1, Spark reads a struct as null where a file lacks all the members that a query names.")
+          + "SET spark.sql.optimizer.nestedSchemaPruning.enabled=false;\n";
 
   @Override
   String name(String name) {
@@ -113,6 +122,9 @@ class Spark extends Dialect {
                 .map(Leaf::element)
                 .anyMatch(Spark::needsRowReader)
             ? "SET spark.sql.parquet.enableVectorizedReader=false;\n"
+            : "")
+        + (schema.type().fields().stream().anyMatch(field -> Types.inner(field.type()) != null)
+            ? WHOLE_STRUCTS
             : "")
         + createView()
         + name(name)

@@ -26,6 +26,9 @@ public final class IcebergTable {
   /** In a table that was made of a folder's files: when the newest of those was written. */
   public static final String ADOPTED = "winnow.adopted-until";
 
+  /** Present once no file lacks members of its structs, as those before format version 3 may. */
+  public static final String WHOLE_STRUCTS = "winnow.whole-structs";
+
   /** Not a property, but an entry in the summary of each snapshot that Winnow has appended. */
   public static final String APPENDED = "winnow.appended";
 

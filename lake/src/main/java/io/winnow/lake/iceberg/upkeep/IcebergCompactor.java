@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.LongConsumer;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.apache.iceberg.DataFile;
@@ -85,27 +86,67 @@ public final class IcebergCompactor {
             report.leave(key, CompactionReport.Cause.NOT_NOW, "an engine has deleted rows of it");
         });
     Planner planner = planner(table, files, dryRun);
+    Covering ids = Successor.fieldIdsOf(table.io().store(), name);
     for (List<ObjectStore.Item> group : groups.values())
-      Planner.guarded(name.toString(), report, () -> planner.mergeSmall(choice.apply(group)));
+      Planner.guarded(name.toString(), report, () -> planner.mergeSmall(choice.apply(group), ids));
     commit();
   }
 
   /** Rewrites the files that lack values in the sidecars that the table requires. */
   public void cover(IcebergTable table, Covering covering, boolean dryRun) {
+    rewrite(table, covering, file -> file.fromWinnow() && covering.isNeededBy(file), dryRun);
+  }
+
+  /**
+   * Rewrites the files that lack members of their structs, whatever their size. That reads every
+   * footer, so the table notes when none is left.
+   */
+  public void mend(boolean dryRun) {
+    IcebergTable table = catalog.load(name).orElse(null);
+    if (table == null || table.has(IcebergTable.WHOLE_STRUCTS) || !table.has(IcebergTable.FOLDER))
+      return;
+    int merges = report.merges().size();
+    for (LiveFiles.Live live : LiveFiles.of(table).values())
+      if (!live.deletes().isEmpty()
+          && live.file().format() == FileFormat.PARQUET
+          && new Table(table.io().store(), name.folder()).read(live.item()).lacksMembers())
+        report.leave(
+            live.item().key(),
+            CompactionReport.Cause.NOT_NOW,
+            "it lacks members of its structs, and an engine has deleted rows of it: have the engine rewrite it");
+    boolean sawAll =
+        rewrite(
+            table,
+            Successor.fieldIdsOf(table.io().store(), name),
+            ParquetFile::lacksMembers,
+            dryRun);
+    if (dryRun || !sawAll || report.merges().size() > merges || !report.leftAlone().isEmpty())
+      return;
+    catalog.change(
+        name,
+        found -> {
+          found.ifPresent(
+              now -> now.commit(now.metadata(), Map.of(IcebergTable.WHOLE_STRUCTS, "true")));
+          return true;
+        });
+  }
+
+  /** Returns whether it came to its end. */
+  private boolean rewrite(
+      IcebergTable table, Covering covering, Predicate<ParquetFile> needsIt, boolean dryRun) {
     Map<String, LiveFiles.Live> files = LiveFiles.of(table);
     List<ObjectStore.Item> rewritable =
         files.values().stream()
             .filter(live -> live.deletes().isEmpty() && live.file().format() == FileFormat.PARQUET)
             .map(LiveFiles.Live::item)
             .toList();
-    Planner.guarded(
-        name.toString(),
-        report,
-        () ->
-            planner(table, files, dryRun)
-                .rewrite(
-                    rewritable, covering, file -> file.fromWinnow() && covering.isNeededBy(file)));
+    boolean done =
+        Planner.guarded(
+            name.toString(),
+            report,
+            () -> planner(table, files, dryRun).rewrite(rewritable, covering, needsIt));
     commit();
+    return done;
   }
 
   private Planner planner(IcebergTable table, Map<String, LiveFiles.Live> files, boolean dryRun) {

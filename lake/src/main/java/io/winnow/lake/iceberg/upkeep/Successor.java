@@ -1,15 +1,22 @@
 package io.winnow.lake.iceberg.upkeep;
 
+import io.winnow.format.schema.Struct;
+import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.Merge;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.compact.MergedUpload;
 import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.FileMetrics;
 import io.winnow.lake.iceberg.schema.NameMappings;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
+import io.winnow.lake.table.FieldIds;
+import io.winnow.lake.table.IcebergLink;
+import io.winnow.lake.table.SchemaLog;
+import io.winnow.lake.table.Table;
 import java.util.List;
 import java.util.function.LongConsumer;
 import org.apache.iceberg.DataFile;
@@ -18,6 +25,20 @@ import org.apache.iceberg.FileFormat;
 
 /** A file that is made of an Iceberg table's files, and is not in the table yet. */
 public record Successor(MergedUpload upload, DataFile file) {
+  /**
+   * Gives field ids to the null columns that a merge adds. Files that have no ids go on without.
+   */
+  public static Covering fieldIdsOf(ObjectStore store, TableName name) {
+    IcebergLink link = new SchemaLog(new Table(store, name.folder())).load().schema().iceberg();
+    FieldIds written = link == null ? FieldIds.NONE : link.ids();
+    return new Covering(
+        Struct.EMPTY,
+        columns ->
+            columns.children().stream().anyMatch(column -> column.element().isSetField_id())
+                ? written.giveTo(columns, written)
+                : columns);
+  }
+
   /** Writes it beside its first input, and in the same partition. */
   public static Successor write(
       IcebergTable table,

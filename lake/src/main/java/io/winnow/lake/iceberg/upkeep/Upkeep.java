@@ -51,18 +51,20 @@ public final class Upkeep {
     IcebergTable table = catalog.load(name).orElse(null);
     if (table == null || !(compacts == null ? isOn(table) : compacts)) return;
     Set<String> small = new HashSet<>();
-    new IcebergCompactor(catalog, name, CompactionSettings.of(settings.raw), report, throttle)
-        .run(
-            table,
-            files -> {
-              files.forEach(file -> small.add(file.key()));
-              return files.stream().allMatch(file -> seen.contains(file.key()))
-                  ? files
-                  : Tiers.worthMerging(files);
-            },
-            false);
+    IcebergCompactor compactor =
+        new IcebergCompactor(catalog, name, CompactionSettings.of(settings.raw), report, throttle);
+    compactor.run(
+        table,
+        files -> {
+          files.forEach(file -> small.add(file.key()));
+          return files.stream().allMatch(file -> seen.contains(file.key()))
+              ? files
+              : Tiers.worthMerging(files);
+        },
+        false);
     report.merges().forEach(merged -> small.add(merged.output()));
     seen = small;
+    if (!table.has(IcebergTable.WHOLE_STRUCTS)) compactor.mend(false);
   }
 
   public void expireSnapshots() {

@@ -187,7 +187,14 @@ public final class TableCreation {
     properties.putAll(settings.propertiesOfNewTables());
     properties.putAll(
         Map.of(
-            TableProperties.FORMAT_VERSION, "2", IcebergTable.FOLDER, folderUrl(), origin, value));
+            TableProperties.FORMAT_VERSION,
+            "2",
+            IcebergTable.FOLDER,
+            folderUrl(),
+            IcebergTable.WHOLE_STRUCTS,
+            "true",
+            origin,
+            value));
     return properties;
   }
 
