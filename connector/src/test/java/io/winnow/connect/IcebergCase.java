@@ -7,6 +7,7 @@ import io.winnow.format.Documents;
 import io.winnow.format.Fixtures;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.Selection;
+import io.winnow.lake.Lander;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
@@ -17,9 +18,14 @@ import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.iceberg.upkeep.IcebergCompactor;
+import io.winnow.lake.store.LocalStore;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
+import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.verify.Verifier;
+import io.winnow.lake.views.Engine;
+import io.winnow.lake.views.Views;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -112,5 +118,33 @@ abstract class IcebergCase extends SinkCase {
             bytes -> meanwhile.run())
         .run(contents.table(), files -> files, false);
     return report;
+  }
+
+  /** Fills the store with a table of the test resources. */
+  void restore(String name) {
+    LocalStore kept =
+        new LocalStore(
+            Path.of(System.getProperty("winnow.home"), "connector/src/test/resources", name));
+    kept.list("", item -> store.put(item.key(), kept.get(item.key())));
+  }
+
+  /** Lands all that has been sent in a table of folders, with a task of its own. */
+  void landInFolders(String... settings) {
+    worker.start(settings).drain();
+    worker.close();
+  }
+
+  /** A copy of the table of folders on local disk. */
+  Table onDisk(Path folder) {
+    LocalStore disk = new LocalStore(folder);
+    store.list("", item -> disk.put(item.key(), store.get(item.key())));
+    return Lander.table(disk);
+  }
+
+  /** The first column of a query in DuckDB, on the views of a copy. They are called t. */
+  List<String> throughViews(Path folder, String query) {
+    Table copy = onDisk(folder);
+    return Fixtures.duck(
+        new Views(Engine.DUCKDB, copy, TableSchema.of(copy), true).sql("t"), query);
   }
 }

@@ -3,9 +3,7 @@ package io.winnow.connect;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.winnow.lake.store.LocalStore;
 import io.winnow.lake.watermark.WatermarkLog;
-import java.nio.file.Path;
 import java.time.Instant;
 import java.util.stream.IntStream;
 import org.apache.commons.lang3.ArrayUtils;
@@ -66,12 +64,7 @@ class KeptTablesTest extends IcebergCase {
   @ParameterizedTest
   @ValueSource(strings = {"hours", "iceberg"})
   void aStoredTableOpensWholeAndGoesOn(String kind) {
-    LocalStore kept =
-        new LocalStore(
-            Path.of(
-                System.getProperty("winnow.home"),
-                "connector/src/test/resources/format-2-" + kind));
-    kept.list("", item -> store.put(item.key(), kept.get(item.key())));
+    restore("format-2-" + kind);
     expectUpTo(10);
     assertThat(new WatermarkLog(store, "topics/", "events").load().hasPassed(START + 3_600_000))
         .isTrue();

@@ -68,7 +68,7 @@ public abstract class SinkCase {
   List<String> files() {
     return store.list("topics/").stream()
         .map(item -> item.key().substring("topics/".length()))
-        .filter(key -> !key.matches("(.*/)?_(winnow/.*|common_metadata)"))
+        .filter(key -> !key.matches("(.*/)?(_winnow/.*|_common_metadata|\\+schema-.*)"))
         .toList();
   }
 

@@ -25,6 +25,7 @@ import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.views.EngineFiles;
 import io.winnow.lake.views.LatestRows;
+import io.winnow.lake.views.SchemaFiles;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -35,6 +36,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.LongSupplier;
 import java.util.function.UnaryOperator;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.parquet.format.FileMetaData;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -58,6 +60,10 @@ final class LiveTable {
   private final TaskMetrics metrics;
   private final SchemaLog metadata;
   private final EngineFiles engineFiles;
+
+  /** Null for an Iceberg table, and where files keep their empty columns. */
+  private final @Nullable SchemaFiles schemaFiles;
+
   private final @Nullable IcebergTarget iceberg;
   private final LongSupplier recoveries;
   private final AtomicLong recoveriesAtLoad = new AtomicLong();
@@ -101,6 +107,8 @@ final class LiveTable {
     this.metadata = metadata;
     this.iceberg = iceberg;
     engineFiles = new EngineFiles(table, metadata);
+    schemaFiles =
+        iceberg == null && settings.emptyColumns.omits() ? new SchemaFiles(table, metadata) : null;
   }
 
   /** Only for an Iceberg table. */
@@ -212,14 +220,28 @@ final class LiveTable {
   }
 
   /** Brings what engines read up to the table's schema, before a file that needs it is visible. */
-  synchronized void beforeCommit(long now) {
+  void beforeCommit(String key, FileMetaData file, long now) {
+    SchemaLog.Version version = followSchema(now);
+    if (schemaFiles != null) schemaFiles.precede(Table.folderOf(key), file, version);
+  }
+
+  private synchronized SchemaLog.Version followSchema(long now) {
     SchemaLog.Version version = metadata.update(known -> known);
     if (iceberg == null) engineFiles.follow(version);
-    if (version.number() != checkedVersion) warnOfSettings(version.schema());
+    if (version.number() != checkedVersion) {
+      warnOfSettings(version.schema());
+      if (schemaFiles != null) schemaFiles.leadTable(version);
+    }
     checkedVersion = version.number();
-    if (iceberg == null && checkedAt != 0 && now - checkedAt > CHECK_ENGINE_FILES_MILLIS)
+    if (iceberg == null && checkedAt != 0 && now - checkedAt > CHECK_ENGINE_FILES_MILLIS) {
       engineFiles.check();
+      if (schemaFiles != null) {
+        schemaFiles.forgetFolders();
+        schemaFiles.leadTable(metadata.update(known -> known));
+      }
+    }
     if (checkedAt == 0 || now - checkedAt > CHECK_ENGINE_FILES_MILLIS) checkedAt = now;
+    return version;
   }
 
   private void warnOfSettings(TableSchema schema) {

@@ -177,7 +177,7 @@ final class OpenFile {
                         new CommittedFile.Range(minTime, maxTime),
                         0))));
     stream.close();
-    table.beforeCommit(commit.time());
+    table.beforeCommit(upload.key(), summary.footer(), commit.time());
     CommittedFile.Content content =
         new CommittedFile.Content(
             summary.rows(),

@@ -1,15 +1,15 @@
 package io.winnow.lake.compact;
 
-import io.winnow.format.page.Encodings;
 import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.Merge;
-import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.compact.CompactionReport.Cause;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
+import io.winnow.lake.views.SchemaFiles;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -48,7 +48,10 @@ public final class Compactor {
   }
 
   public CompactionReport run(boolean dryRun) {
-    return run(dryRun, this::compact);
+    run(dryRun, this::compact);
+    if (!dryRun && settings.writer().emptyColumns.omits())
+      new SchemaFiles(table, new SchemaLog(table)).mend(table.store().list(table.folder()));
+    return report;
   }
 
   /** Rewrites the files that lack values in the sidecars that the table requires. */
@@ -131,17 +134,10 @@ public final class Compactor {
   }
 
   private boolean compact(List<ObjectStore.Item> files, Set<String> withSiblings, Planner planner) {
-    boolean mends =
-        settings.mode() == Stitcher.Mode.REWRITE
-            && settings.writer().pages.encodings() != Encodings.ALL;
-    if (files.size() < settings.minFiles() && !mends) return true;
     List<ObjectStore.Item> superseded = superseded(files);
-    boolean done = planner.mergeSmall(mergeable(superseded, withSiblings));
+    if (!planner.mergeSmall(mergeable(superseded, withSiblings))) return false;
     // A file that is rewritten alone keeps its stem and the order of its rows, and so its siblings.
-    if (done && mends)
-      planner.rewrite(
-          superseded, Covering.NONE, file -> !Encodings.unportableIn(file.footer()).isEmpty());
-    return done;
+    return planner.rewrite(superseded, Covering.NONE, settings::mends);
   }
 
   private List<ObjectStore.Item> mergeable(List<ObjectStore.Item> files, Set<String> withSiblings) {

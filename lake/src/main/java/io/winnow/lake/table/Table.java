@@ -115,7 +115,20 @@ public record Table(
     // Engines skip names that start with _ or a dot, but a topic's or a partition's name may.
     boolean hidden =
         path.contains("/_winnow/") || HIDDEN.matcher(name == null ? path : folderOf(path)).find();
-    return key.endsWith(".parquet") && !hidden && (name == null || !name.sibling());
+    return key.endsWith(".parquet")
+        && !hidden
+        && !isSchemaFile(key)
+        && (name == null || !name.sibling());
+  }
+
+  /**
+   * How the name of a file begins that has the table's schema and no rows. No topic's name sorts
+   * before it.
+   */
+  public static final String SCHEMA_FILE = "+schema-";
+
+  public static boolean isSchemaFile(String key) {
+    return key.startsWith(SCHEMA_FILE, key.lastIndexOf('/') + 1);
   }
 
   private static final Pattern HIDDEN = Pattern.compile("/[_.][^/=]*(/|$)");

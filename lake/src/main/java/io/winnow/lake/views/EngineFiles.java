@@ -3,12 +3,6 @@ package io.winnow.lake.views;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.winnow.format.EnumNames;
-import io.winnow.format.file.FileAssembler;
-import io.winnow.format.layout.FileSchema;
-import io.winnow.format.layout.Layout;
-import io.winnow.format.page.Bytes;
-import io.winnow.format.schema.Struct;
-import io.winnow.format.schema.Types;
 import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
@@ -60,11 +54,7 @@ public final class EngineFiles {
   private Map<String, byte[]> contents(SchemaLog.Version version) {
     TableSchema schema = version.schema();
     Map<String, byte[]> contents = new LinkedHashMap<>();
-    Bytes footer = new Bytes(1024);
-    // A reader that takes this schema for all files must expect any column to be absent.
-    Struct lenient = Types.allOptional(schema.type());
-    new FileAssembler(footer).finish(Layout.of(lenient), FileSchema.of(lenient).footer());
-    contents.put("_common_metadata", footer.copy());
+    contents.put("_common_metadata", SchemaFiles.content(schema.type()));
     for (Engine engine : Engine.values())
       contents.put(
           "_winnow/views/" + EnumNames.of(engine) + ".sql",

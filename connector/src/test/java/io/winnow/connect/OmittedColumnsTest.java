@@ -1,0 +1,101 @@
+package io.winnow.connect;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.winnow.format.Fixtures;
+import io.winnow.lake.compact.CompactionReport;
+import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.compact.Compactor;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.read.IcebergContents;
+import io.winnow.lake.iceberg.upkeep.Upkeep;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.Table;
+import java.util.List;
+import org.apache.iceberg.expressions.Expressions;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What engines are given so that an omitted column misleads no query. */
+class OmittedColumnsTest extends IcebergCase {
+
+  private List<String> schemaFiles() {
+    return store.list("topics/events/").stream()
+        .map(ObjectStore.Item::key)
+        .filter(Table::isSchemaFile)
+        .toList();
+  }
+
+  /** The columns that a reader takes from the first file that it lists. */
+  private List<String> columnsOfFirstFile(String folder) {
+    return Fixtures.columns(
+        store.get(
+            store.list("topics/events/" + folder).stream()
+                .map(ObjectStore.Item::key)
+                .filter(key -> key.endsWith(".parquet"))
+                .findFirst()
+                .orElseThrow()));
+  }
+
+  @Test
+  void aFolderWhoseFirstFileOmitsAColumnBeginsWithTheWholeSchema() {
+    worker.produce(record(0, null));
+    worker.produce(record(1, "coupon"));
+    landInFolders(BYTES, "flush.size=1");
+    assertThat(columnsOfFirstFile("partition=0/")).containsExactly("id", "kind");
+    assertThat(schemaFiles()).hasSize(1);
+    assertThat(rows()).hasSize(2);
+    assertThat(verify().problems()).isEmpty();
+  }
+
+  @Test
+  void filesThatHaveEveryColumnGetNoSchemaFile() {
+    produce(0, 4);
+    landInFolders(BYTES, "flush.size=1");
+    worker.produce(record(4, null));
+    landInFolders(BYTES, "empty.columns=keep");
+    assertThat(schemaFiles()).isEmpty();
+  }
+
+  @Test
+  void theTablesFirstFolderLearnsOfColumnsThatOnlyLaterFoldersHave() {
+    for (int i = 0; i < 8; i++) send("{'day':%d,'c%d':1}".formatted(i, i));
+    landInFolders(JSON, "flush.size=1", "partitioner.class=field", "partition.field.name=day");
+    assertThat(columnsOfFirstFile("")).hasSize(9);
+    assertThat(schemaFiles()).filteredOn(key -> key.contains("day=0")).hasSize(4);
+  }
+
+  /** Format version 2 wrote one file without u.b and coupon, and one without u.a. */
+  @ParameterizedTest
+  @ValueSource(strings = {"folders", "iceberg"})
+  void compactionMendsFilesThatLackMembersWhateverTheirSize(String kind) {
+    restore("format-2-omitted-" + kind);
+    List<Object> before = cat();
+    assertThat(opened().files()).hasSize(2).allMatch(file -> table.read(file).lacksMembers());
+
+    String allAreLarge = "compaction.target.bytes=1024";
+    if (kind.equals("folders")) {
+      new Compactor(table, CompactionSettings.of(Fixtures.config(allAreLarge)), merged -> {})
+          .run(false);
+      assertThat(columnsOfFirstFile("partition=0/")).containsExactly("id", "coupon", "u.a", "u.b");
+    } else {
+      IcebergContents contents = (IcebergContents) opened().contents();
+      Upkeep upkeep =
+          new Upkeep(
+              contents.catalog(),
+              contents.name(),
+              new IcebergSettings(Fixtures.config(allAreLarge)),
+              null);
+      for (int round = 0; round < 2; round++)
+        upkeep.compact(new CompactionReport(merged -> {}), bytes -> {});
+      assertThat(iceberg().properties()).containsKey(IcebergTable.WHOLE_STRUCTS);
+      assertThat(IcebergReader.rows(iceberg(), Expressions.notNull("u.b")))
+          .hasToString("[{id=1, coupon=c, u={a=null, b=7}}]");
+    }
+    assertThat(opened().files()).hasSize(2).noneMatch(file -> table.read(file).lacksMembers());
+    assertThat(cat()).isEqualTo(before);
+    assertThat(verify().problems()).isEmpty();
+  }
+}

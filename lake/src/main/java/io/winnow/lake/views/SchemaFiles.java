@@ -1,0 +1,176 @@
+package io.winnow.lake.views;
+
+import io.winnow.format.FormatException;
+import io.winnow.format.file.FileAssembler;
+import io.winnow.format.layout.FileSchema;
+import io.winnow.format.layout.Layout;
+import io.winnow.format.page.Bytes;
+import io.winnow.format.page.Node;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Types;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
+import io.winnow.lake.table.SchemaLog;
+import io.winnow.lake.table.Table;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+import org.apache.parquet.format.FileMetaData;
+
+/**
+ * Files without rows that have a table's whole schema, and sort before its data files. pandas,
+ * polars, DuckDB and Spark take the columns of a plain scan from the first file that they list, and
+ * would leave out those that it lacks. A folder gets one only if its first file may lack a column.
+ *
+ * <p>The name counts down with the version of the table's metadata. So the newest sorts first, and
+ * a stalled task cannot replace it. Safe for several threads.
+ */
+public final class SchemaFiles {
+  private static final long LAST_NUMBER = 999_999_999;
+
+  /** A running query may have listed one of the older ones. */
+  private static final int KEPT = 4;
+
+  private static final int MAX_REMEMBERED_FOLDERS = 10_000;
+
+  private record Column(List<String> path, org.apache.parquet.format.Type type) {}
+
+  /**
+   * A version of the table's schema.
+   *
+   * @param folders for those that have been looked at since, whether they have a schema file
+   */
+  private record Known(long number, Set<Column> columns, Map<String, Boolean> folders) {}
+
+  private final Table table;
+  private final SchemaLog metadata;
+  private volatile Known known = new Known(-1, Set.of(), Map.of());
+
+  public SchemaFiles(Table table, SchemaLog metadata) {
+    this.table = table;
+    this.metadata = metadata;
+  }
+
+  /** A reader that takes this schema for all files must expect any column to be absent. */
+  static byte[] content(Struct type) {
+    Bytes file = new Bytes(1024);
+    Struct lenient = Types.allOptional(type);
+    new FileAssembler(file).finish(Layout.of(lenient), FileSchema.of(lenient).footer());
+    return file.copy();
+  }
+
+  private static Set<Column> columnsOf(Node schema) {
+    return schema.leaves().stream()
+        .map(leaf -> new Column(leaf.path(), leaf.element().type))
+        .collect(Collectors.toSet());
+  }
+
+  private Known of(SchemaLog.Version version) {
+    Known last = known;
+    if (last.number == version.number()) return last;
+    last =
+        new Known(
+            version.number(),
+            columnsOf(Layout.of(version.schema().type())),
+            new ConcurrentHashMap<>());
+    known = last;
+    return last;
+  }
+
+  private boolean lacksColumns(FileMetaData file, SchemaLog.Version version) {
+    return !columnsOf(Node.parse(file.schema)).containsAll(of(version).columns);
+  }
+
+  /** To be called before a data file becomes visible in a folder, which is given by its key. */
+  public void precede(String folder, FileMetaData file, SchemaLog.Version version) {
+    Map<String, Boolean> folders = of(version).folders;
+    if (folders.size() > MAX_REMEMBERED_FOLDERS) folders.clear();
+    if (folders.getOrDefault(folder, false)) return;
+    boolean lacks = lacksColumns(file, version);
+    // While the schema has never changed, only a file that omits something needs one.
+    if (lacks || (version.number() > 1 && !folders.containsKey(folder)))
+      folders.put(
+          folder,
+          bringUpToDate(
+              folder, table.store().page(folder, "", null).items(), lacks, metadata.load()));
+  }
+
+  /** Has the folders looked at again, since retention may have emptied them. */
+  public void forgetFolders() {
+    known = new Known(-1, Set.of(), Map.of());
+  }
+
+  /**
+   * Makes the table's first folder follow a version, since a scan of the whole table begins there.
+   */
+  public void leadTable(SchemaLog.Version version) {
+    if (version.number() <= 1) return;
+    String ownFolder = table.folder() + "_winnow";
+    // Of all characters, 0 comes next after the slash.
+    for (String after : List.of("", ownFolder + "0")) {
+      List<ObjectStore.Item> items = table.store().page(table.folder(), after, null).items();
+      Optional<ObjectStore.Item> first = items.stream().filter(this::isScanned).findFirst();
+      if (first.isEmpty()) continue;
+      bringUpToDate(Table.folderOf(first.orElseThrow().key()), items, false, version);
+      return;
+    }
+  }
+
+  /**
+   * Gives one to each folder of a listing that needs it and has none, and to the first the newest.
+   */
+  public void mend(List<ObjectStore.Item> listing) {
+    SchemaLog.Version version = metadata.load();
+    if (version.number() == 0) return;
+    listing.stream()
+        .filter(this::isScanned)
+        .collect(Collectors.groupingBy(item -> Table.folderOf(item.key())))
+        .forEach(
+            (folder, items) -> {
+              if (items.stream().noneMatch(item -> Table.isSchemaFile(item.key())))
+                bringUpToDate(folder, items, false, version);
+            });
+    leadTable(version);
+  }
+
+  private boolean isScanned(ObjectStore.Item item) {
+    return table.isData(item.key()) || Table.isSchemaFile(item.key());
+  }
+
+  /** The listing is in the order of its keys. Returns whether the folder has a schema file now. */
+  private boolean bringUpToDate(
+      String folder, List<ObjectStore.Item> listing, boolean isNeeded, SchemaLog.Version version) {
+    List<ObjectStore.Item> files =
+        listing.stream()
+            .filter(item -> isScanned(item) && Table.folderOf(item.key()).equals(folder))
+            .toList();
+    List<String> older =
+        files.stream().map(ObjectStore.Item::key).filter(Table::isSchemaFile).toList();
+    if (older.isEmpty() && !isNeeded && (files.isEmpty() || !lacksColumns(files.get(0), version)))
+      return false;
+    String key =
+        folder + Table.SCHEMA_FILE + "%09d.parquet".formatted(LAST_NUMBER - version.number());
+    if (!older.isEmpty() && older.get(0).compareTo(key) <= 0) return true;
+    byte[] content = content(version.schema().type());
+    if (!older.isEmpty() && Arrays.equals(content, table.store().get(older.get(0)))) return true;
+    table.store().create(key, content);
+    older.stream().skip(KEPT - 1).forEach(table.store()::delete);
+    return true;
+  }
+
+  private boolean lacksColumns(ObjectStore.Item file, SchemaLog.Version version) {
+    try {
+      return lacksColumns(table.read(file).footer(), version);
+    } catch (FormatException e) {
+      return true;
+    } catch (StoreException e) {
+      if (e.reason() != StoreException.Reason.NOT_FOUND
+          && e.reason() != StoreException.Reason.ARCHIVED) throw e;
+      return true;
+    }
+  }
+}
