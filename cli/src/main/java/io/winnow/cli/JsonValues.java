@@ -55,7 +55,7 @@ final class JsonValues {
   /** Hands each value to the consumer, as UTF-8. A failure of either names the record's line. */
   static void read(InputStream in, Consumer<byte[]> consumer) throws IOException {
     Window window = new Window(in);
-    try (JsonParser parser = Documents.JSON.createParser(window)) {
+    try (JsonParser parser = JsonLines.READER.createParser(window)) {
       boolean loneArray = false;
       for (long count = 0; ; count++) {
         int line = -1;

@@ -1,7 +1,6 @@
 package io.winnow.format;
 
 import static io.winnow.format.Fixtures.duck;
-import static io.winnow.format.Fixtures.loose;
 import static io.winnow.format.Fixtures.open;
 import static io.winnow.format.Fixtures.read;
 import static io.winnow.format.Fixtures.settings;
@@ -89,8 +88,8 @@ class JsonBytesTest {
       "schema.max.inferred.fields=" + (seed % 3 == 0 ? 8 : 5000)
     };
     byte[] streamed = stream(typed(""), lines.stream(), config);
-    assertThat(loose(read(streamed)))
-        .isEqualTo(loose(lines.stream().map(JsonLines::parse).toList()));
+    assertThat(JsonInputTest.spelled(read(streamed)))
+        .isEqualTo(JsonInputTest.spelled(lines.stream().map(JsonLines::parse).toList()));
     byte[] fromTrees =
         write(
             settings(config),
@@ -186,5 +185,37 @@ class JsonBytesTest {
             "{n=1.0, at=2021-09-13T10:15:30Z, tags={a=x}, tree={kids=[{kids=[]}]}, user={id=1}, either=1, extra=true}");
     assertThatThrownBy(() -> convert(format, "{'user':{'id':'x'}}"))
         .hasMessage("field user.id: the value does not fit the type long");
+  }
+
+  @Test
+  void nanAndInfinityAsPythonWritesThemAreDoubles() {
+    assertThat(read(convert(typed(""), "{'v':NaN}", "{'v':Infinity}", "{'v':-Infinity}")))
+        .containsExactly(
+            Map.of("v", Double.NaN),
+            Map.of("v", Double.POSITIVE_INFINITY),
+            Map.of("v", Double.NEGATIVE_INFINITY));
+  }
+
+  @Test
+  void halfASurrogatePairIsKeptAsItsEscape() {
+    assertThat(read(convert(typed(""), "{'s':'cut \\ud83d'}")))
+        .containsExactly(Map.of("s", "cut \\ud83d"));
+  }
+
+  @Test
+  void everyDigitOfASchemasNumbersAndTimesIsStored() {
+    String schema =
+        "{'properties':{'n':{'type':'number'},'at':{'type':'string','format':'date-time'},'all':{'type':'array','items':{'$ref':'#/properties/at'}}}}";
+    byte[] file =
+        convert(
+            new JsonFormat(JsonSchemas.hints(schema.replace('\'', '"'), Map.of()), Mask.NONE, "s"),
+            "{'n':1.5,'at':'2021-09-13T10:15:30Z'}",
+            "{'n':12345678901234567.89,'at':'2021-09-13T10:15:30.123456789Z','all':['2021-09-13T10:15:30Z','2021-09-13T10:15:30.000000001Z']}");
+    assertThat(Fixtures.columns(file))
+        .containsExactly(
+            "n", "at", "all.list.element", "n__json", "at__nanos", "all__nanos.list.element");
+    assertThat(read(file))
+        .hasToString(
+            "[{n=1.5, at=2021-09-13T10:15:30Z}, {at=2021-09-13T10:15:30.123456789Z, all=[2021-09-13T10:15:30Z, 2021-09-13T10:15:30.000000001Z], n=12345678901234567.89}]");
   }
 }

@@ -8,8 +8,10 @@ import static io.winnow.format.Fixtures.realInput;
 import static io.winnow.format.Fixtures.settings;
 import static io.winnow.format.Fixtures.write;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.winnow.format.file.ColumnSummary;
 import io.winnow.format.json.JsonInput;
 import io.winnow.format.json.JsonLines;
 import io.winnow.format.layout.Layout;
@@ -78,7 +80,7 @@ class JsonInputTest {
             .<Object>map(v -> v)
             .toList();
     assertThat(
-            loose(
+            spelled(
                 read(
                     convert(
                         values.stream().map(Documents::text),
@@ -86,7 +88,77 @@ class JsonInputTest {
                         "schema.max.inferred.fields=" + (seed % 3 == 0 ? 1 + seed / 3 : 5000),
                         "parquet.row.group.bytes=" + (1024 << seed % 12),
                         "map.shredding.sample.records=" + (1 + seed)))))
-        .isEqualTo(loose(values));
+        .isEqualTo(spelled(values));
+  }
+
+  /**
+   * Numbers and booleans as text, which they become in a column of text. No generated text looks
+   * like one.
+   */
+  static Object spelled(Object value) {
+    if (value instanceof List<?> list) return list.stream().map(JsonInputTest::spelled).toList();
+    if (!(value instanceof Map<?, ?> map)) {
+      Object number =
+          value instanceof String text && text.matches("-?\\d.*") ? new BigDecimal(text) : value;
+      return value == null ? null : loose(number).toString();
+    }
+    Map<Object, Object> kept = new HashMap<>();
+    map.forEach(
+        (key, item) -> {
+          if (item != null) kept.put(key, spelled(item));
+        });
+    return kept;
+  }
+
+  @Test
+  void aValueGoesToTheColumnOfItsNameWhereItConvertsExactly() {
+    byte[] together = convert(Stream.of("{'amount':1}", "{'amount':2.5}", "{'amount':'3'}"));
+    assertThat(columns(together)).containsExactly("amount");
+    assertThat(read(together)).hasToString("[{amount=1.0}, {amount=2.5}, {amount=3.0}]");
+
+    byte[] inTurn =
+        convert(
+            Stream.of(
+                "{'n':1,'s':'x'}",
+                "{'n':'3','s':4.50}",
+                "{'n':4.0,'s':true}",
+                "{'n':'2.5'}",
+                "{'n':'007'}"),
+            "map.shredding.sample.records=1");
+    assertThat(columns(inTurn)).containsExactly("n", "s", "n__double", "n__string");
+    assertThat(read(inTurn))
+        .hasToString("[{n=1, s=x}, {n=3, s=4.50}, {n=4, s=true}, {n=2.5}, {n=007}]");
+  }
+
+  @Test
+  void aNumberThatADoubleWouldChangeKeepsItsDigits() {
+    assertThat(
+            Documents.text(
+                read(convert(Stream.of("{'x':0.30000000000000004}", "{'x':9007199254740993.0}")))))
+        .isEqualTo("[{\"x\":0.30000000000000004},{\"x\":9007199254740993.0}]");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"%s", "{'o':%s}"})
+  void knownKeysKeepTheirColumnsHoweverManyOthersCome(String wrapper) {
+    String wide =
+        IntStream.range(0, 501)
+            .mapToObj(i -> ",'w" + i + "':1")
+            .collect(joining("", "{'id':0", "}"));
+    List<String> lines =
+        Stream.concat(
+                IntStream.range(0, 1000)
+                    .mapToObj(i -> "{'id':" + i + (i < 20 ? "" : ",'k" + i + "':1") + "}"),
+                Stream.of(wide))
+            .map(wrapper::formatted)
+            .toList();
+    byte[] file = convert(lines.stream(), "map.shredding.sample.records=20");
+    String prefix = wrapper.equals("%s") ? "" : "o.";
+    assertThat(columns(file)).hasSize(501).startsWith(prefix + "id").contains(prefix + "_overflow");
+    assertThat(ColumnSummary.of(open(file).footer()).get(0).nulls()).isZero();
+    assertThat(loose(read(file)))
+        .isEqualTo(
+            loose(lines.stream().map(line -> JsonLines.parse(line.replace('\'', '"'))).toList()));
   }
 
   @Test

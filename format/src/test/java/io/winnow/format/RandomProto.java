@@ -171,8 +171,7 @@ public final class RandomProto {
     List<FieldDescriptor> fields = type.getFields();
     if (type.getName().equals("Timestamp"))
       return Instant.ofEpochSecond(
-              (Long) message.getField(fields.get(0)),
-              (Integer) message.getField(fields.get(1)) / 1000 * 1000L)
+              (Long) message.getField(fields.get(0)), (Integer) message.getField(fields.get(1)))
           .toString();
     if (type.getName().equals("UInt32Value"))
       return expected(fields.get(0), message.getField(fields.get(0)));

@@ -2,14 +2,15 @@ package io.winnow.format.avro;
 
 import io.winnow.format.BadRecordException;
 import io.winnow.format.avro.AvroRewrite.Part;
+import io.winnow.format.page.Bytes;
 import io.winnow.format.schema.Times;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.DateTimeException;
+import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.util.List;
 import java.util.Optional;
-import org.apache.avro.LogicalTypes;
 import org.apache.avro.Schema;
 
 /** Debezium's types that a query cannot use as they arrive. */
@@ -35,9 +36,7 @@ public final class DebeziumTypes {
 
   static Part convert(Schema schema) {
     if (schema.getType() == Schema.Type.STRING)
-      return new Part(
-          LogicalTypes.timestampMicros().addToSchema(Schema.create(Schema.Type.LONG)),
-          (in, out) -> out.writeZigzag(micros(in.readText())));
+      return new Part(InstantDecoder.SCHEMA, (in, out) -> writeInstant(in.readText(), out));
     // No DECIMAL holds every scale, so the digits are kept, as they are for any decimal too wide.
     return new Part(
         Schema.create(Schema.Type.STRING),
@@ -58,11 +57,16 @@ public final class DebeziumTypes {
   }
 
   /** PostgreSQL's infinities become the values that it, and DuckDB, store for them. */
-  private static long micros(String text) {
-    if (text.equals("infinity") || text.equals("-infinity"))
-      return text.startsWith("-") ? -Long.MAX_VALUE : Long.MAX_VALUE;
+  private static void writeInstant(String text, Bytes out) {
+    if (text.equals("infinity") || text.equals("-infinity")) {
+      out.writeZigzag(text.startsWith("-") ? -Long.MAX_VALUE : Long.MAX_VALUE);
+      out.writeZigzag(0);
+      return;
+    }
     try {
-      return Times.micros(OffsetDateTime.parse(text).toInstant());
+      Instant time = OffsetDateTime.parse(text).toInstant();
+      out.writeZigzag(Times.micros(time));
+      out.writeZigzag(time.getNano() % 1000);
     } catch (DateTimeException | ArithmeticException e) {
       throw new BadRecordException("a ZonedTimestamp is not a time in ISO 8601 with an offset");
     }

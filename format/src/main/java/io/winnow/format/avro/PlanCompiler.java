@@ -67,7 +67,10 @@ final class PlanCompiler {
       throw new BadRecordException(
           "the schema has more than the limit of " + Type.MAX_FIELDS + " fields");
     return switch (schema.getType()) {
-      case RECORD -> record(schema, path, depth);
+      case RECORD ->
+          depth > 0 && schema.equals(InstantDecoder.SCHEMA)
+              ? plain(Scalar.of(Scalar.Kind.TIMESTAMP_MICROS), new InstantDecoder())
+              : record(schema, path, depth);
       case UNION -> union(schema, path, depth);
       case MAP -> map(Schema.create(Schema.Type.STRING), schema.getValueType(), path, depth);
       case ARRAY -> array(schema.getElementType(), path, depth);

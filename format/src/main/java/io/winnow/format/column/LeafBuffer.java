@@ -3,10 +3,17 @@ package io.winnow.format.column;
 import io.winnow.format.page.ByteStrings;
 import io.winnow.format.page.Numbers;
 import io.winnow.format.page.Values;
+import org.jspecify.annotations.Nullable;
 
 /** A column's values. Whoever adds one also marks its slot. */
 public final class LeafBuffer extends Buffer {
   private final Values values;
+
+  /**
+   * By a value's index, what a time has beyond its microseconds. It ends with the last that has
+   * any.
+   */
+  private @Nullable Numbers nanos;
 
   public LeafBuffer(Values values) {
     this.values = values;
@@ -35,10 +42,45 @@ public final class LeafBuffer extends Buffer {
   public void truncate(int slots) {
     super.truncate(slots);
     values.truncate(count);
+    if (nanos != null && nanos.size() > count) nanos.truncate(count);
   }
 
   @Override
   public long retainedBytes() {
-    return super.retainedBytes() + values.retainedBytes();
+    return super.retainedBytes()
+        + values.retainedBytes()
+        + (nanos == null ? 0 : nanos.retainedBytes());
+  }
+
+  /** Adds a Long or bytes. */
+  public void addStored(int slot, Object stored) {
+    if (stored instanceof Long number) add(slot, number);
+    else add(slot, (byte[]) stored);
+  }
+
+  /** A value as a Long or bytes. */
+  public Object stored(int index) {
+    return values instanceof Numbers numbers
+        ? (Object) numbers.get(index)
+        : ((ByteStrings) values).get(index);
+  }
+
+  /**
+   * Notes the nanoseconds, from 0 to 999, that the time which was added last has beyond its
+   * microseconds.
+   */
+  public void addNanos(int beyond) {
+    if (beyond == 0) return;
+    if (nanos == null) nanos = new Numbers();
+    while (nanos.size() < count - 1) nanos.add(0);
+    nanos.add(beyond);
+  }
+
+  public boolean hasNanos() {
+    return nanos != null;
+  }
+
+  public long nanos(int index) {
+    return nanos == null || index >= nanos.size() ? 0 : nanos.get(index);
   }
 }

@@ -1,5 +1,6 @@
 package io.winnow.format.infer;
 
+import io.winnow.format.schema.Exact;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapOf;
@@ -7,13 +8,13 @@ import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Scalar.Kind;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
+import io.winnow.format.schema.Types;
 import java.math.BigDecimal;
 import java.util.Collection;
 import java.util.Date;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Whether a value without a schema can be stored under a type. */
 final class Fit {
@@ -22,17 +23,33 @@ final class Fit {
 
   private Fit() {}
 
-  /** An object fits a struct that has its keys, or could still be given them. */
+  /**
+   * Whether a value can be stored under a type as it is. Any object can under a struct, which has
+   * its overflow.
+   */
   static boolean fits(Type type, Object value) {
-    if (type instanceof Struct struct)
-      return value instanceof Map<?, ?> map
-          && !(value instanceof KeyedObject)
-          && hasRoom(struct, map.keySet());
+    return fits(type, value, false);
+  }
+
+  /** As {@link #fits}, where scalars may also be converted {@link Exact exactly}. */
+  static boolean converts(Type type, Object value) {
+    return fits(type, value, true);
+  }
+
+  private static boolean fits(Type type, Object value, boolean converting) {
+    if (type instanceof Struct)
+      return value instanceof Map<?, ?> && !(value instanceof KeyedObject);
     if (type instanceof ListOf list)
-      return value instanceof List<?> items && allFit(list.element(), items);
+      return value instanceof List<?> items && allFit(list.element(), items, converting);
     if (type instanceof MapOf map)
-      return value instanceof Map<?, ?> entries && allFit(map.value(), entries.values());
-    Kind kind = ((Scalar) type).kind();
+      return value instanceof Map<?, ?> entries
+          && allFit(map.value(), entries.values(), converting);
+    return isOfType((Scalar) type, value)
+        || (converting && converted((Scalar) type, value) != null);
+  }
+
+  static boolean isOfType(Scalar type, Object value) {
+    Kind kind = type.kind();
     if (value instanceof Typed typed)
       return kind == Kind.JSON || typed.type().tag().equals(type.tag());
     return kind == Kind.JSON
@@ -42,26 +59,36 @@ final class Fit {
             && Math.abs(((Number) value).doubleValue()) < 0x1p53);
   }
 
-  static boolean allFit(Type type, Collection<?> values) {
-    for (Object value : values) if (value != null && !fits(type, value)) return false;
+  /** What a column of another type than the value's stores for it; null if it cannot. */
+  static @Nullable Object converted(Scalar type, Object value) {
+    Object given = value instanceof Typed typed ? typed.original() : value;
+    if (given instanceof Map<?, ?> || given instanceof List<?>) return null;
+    Object stored = Exact.store(type, given);
+    return stored == null
+            && value instanceof Typed typed
+            && typed.nanos() == 0
+            && Exact.concerns(typed.type())
+        ? Exact.convert(typed.type(), typed.stored(), type)
+        : stored;
+  }
+
+  static boolean allFit(Type type, Collection<?> values, boolean converting) {
+    for (Object value : values) if (value != null && !fits(type, value, converting)) return false;
     return true;
   }
 
-  static boolean hasRoom(Struct struct, Set<?> keys) {
-    if (struct.fields().size() + keys.size() <= MAX_STRUCT_FIELDS) return true;
-    Set<Object> unknown = new HashSet<>(keys);
-    for (Field field : struct.fields()) {
-      if (field.name().equals(Field.OVERFLOW)) return true;
-      unknown.remove(field.name());
+  /**
+   * The first of a name's fields that takes a value, or -1. One for empty lists or maps comes last.
+   */
+  static int choose(List<Field> fields, int[] candidates, Object value) {
+    int untyped = -1;
+    for (int at : candidates) {
+      Type type = fields.get(at).type();
+      if (!converts(type, value)) continue;
+      if (candidates.length == 1 || !Types.holdsNoValues(type)) return at;
+      untyped = at;
     }
-    return unknown.isEmpty() || struct.fields().size() + unknown.size() <= MAX_STRUCT_FIELDS;
-  }
-
-  /** Whether a top-level value goes to the root's fields, rather than to one column as a whole. */
-  static boolean spreads(Struct root, Object value) {
-    return value instanceof Map<?, ?> map
-        && !map.containsKey(Field.WHOLE)
-        && hasRoom(root, map.keySet());
+    return untyped;
   }
 
   /** Whether a key can name a column. Half a surrogate pair cannot be stored as a name. */
@@ -69,6 +96,7 @@ final class Fit {
     return key.length() <= MAX_NAME_LENGTH
         && !key.equals(Field.WHOLE)
         && !key.equals(Field.OVERFLOW)
+        && !Field.isExtra(key)
         && key.codePoints().noneMatch(c -> Character.getType(c) == Character.SURROGATE);
   }
 
@@ -84,12 +112,7 @@ final class Fit {
         || value instanceof Byte) return Kind.LONG;
     if (value instanceof Boolean) return Kind.BOOLEAN;
     if (value instanceof Double || value instanceof Float) return Kind.DOUBLE;
-    if (value instanceof BigDecimal exact)
-      return Math.abs((long) exact.scale()) < 290
-              && exact.stripTrailingZeros().precision() <= 17
-              && Double.isFinite(exact.doubleValue())
-          ? Kind.DOUBLE
-          : Kind.JSON;
+    if (value instanceof BigDecimal exact) return Exact.isDouble(exact) ? Kind.DOUBLE : Kind.JSON;
     return value instanceof byte[]
         ? Kind.BYTES
         : value instanceof Date ? Kind.TIMESTAMP_MILLIS : Kind.JSON;

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.layout.Layout;
 import io.winnow.format.schema.AvroScalars;
+import io.winnow.format.schema.Exact;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapOf;
@@ -14,6 +15,7 @@ import io.winnow.format.schema.Type;
 import io.winnow.format.schema.Types;
 import io.winnow.format.schema.Widen;
 import io.winnow.format.settings.WriterSettings;
+import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -28,10 +30,15 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Widens a table's schema until it holds some values that have none of their own. A column never
- * changes its type: a value that does not fit one goes to a second field of the same name.
+ * changes its type: a value that does not convert to it exactly goes to a second field of the same
+ * name.
+ *
+ * <p>A key that has a column keeps it. Once an object has {@link Fit#MAX_STRUCT_FIELDS} fields, its
+ * further keys go to its {@link Field#OVERFLOW}.
  *
  * <p>The table has a limit on its fields. A new object that would pass it becomes a map. Once it is
  * reached, a new key goes to its object's {@link Field#OVERFLOW}, and a new type of a known key
@@ -84,7 +91,7 @@ public final class Inference {
   private static Struct inferable(Struct struct) {
     Map<String, Field> fields = new LinkedHashMap<>();
     for (Field field : struct.fields())
-      if (isInferable(field.type()))
+      if (isInferable(field.type()) && !Field.isExtra(field.name()))
         fields.putIfAbsent(
             field.valueId(),
             new Field(field.name(), Types.replaceInner(field.type(), Inference::inferable), true)
@@ -130,20 +137,13 @@ public final class Inference {
   }
 
   private Struct widenRoot(Struct root, List<Object> values) {
-    List<Object> objects = values.stream().filter(v -> Fit.spreads(root, v)).toList();
-    boolean tooWide = room > 0 && !Fit.hasRoom(root, byKey(objects).keySet());
-    Struct spread = tooWide ? root : widen(root, byKey(objects), "", false);
-    Set<String> names = names(spread);
-    List<Object> whole =
-        values.stream()
-            .filter(
-                v ->
-                    !Fit.spreads(spread, v)
-                        || (tooWide && !names.containsAll(byKey(List.of(v)).keySet())))
-            .toList();
-    return whole.isEmpty()
+    Map<Boolean, List<Object>> areObjects =
+        values.stream().collect(Collectors.partitioningBy(Map.class::isInstance));
+    Struct spread = widen(root, byKey(requireNonNull(areObjects.get(true))), "", false);
+    List<Object> others = requireNonNull(areObjects.get(false));
+    return others.isEmpty()
         ? spread
-        : widen(spread, new HashMap<>(Map.of(Field.WHOLE, whole)), "", true);
+        : widen(spread, new HashMap<>(Map.of(Field.WHOLE, others)), "", true);
   }
 
   private static Set<String> names(Struct struct) {
@@ -169,30 +169,20 @@ public final class Inference {
   /** With {@code whole}, the only key is the root's {@link Field#WHOLE}, which is never refused. */
   private Struct widen(
       Struct struct, Map<String, List<Object>> unplaced, String path, boolean whole) {
-    List<List<Object>> placed = new ArrayList<>();
-    for (Field field : struct.fields()) {
-      List<Object> values = field.name().equals(Field.OVERFLOW) ? null : unplaced.get(field.name());
-      if (values == null) {
-        placed.add(List.of());
-        continue;
-      }
-      Map<Boolean, List<Object>> fit =
-          values.stream().collect(Collectors.partitioningBy(v -> Fit.fits(field.type(), v)));
-      unplaced.put(field.name(), requireNonNull(fit.get(false)));
-      placed.add(requireNonNull(fit.get(true)));
-    }
-    unplaced.values().removeIf(List::isEmpty);
+    List<List<Object>> placed = place(struct, unplaced);
 
     // This level takes its share of the room before the levels beneath it do.
     Set<String> known = unplaced.isEmpty() ? Set.of() : names(struct);
     List<Addition> additions = new ArrayList<>();
     boolean overflows = false;
+    Set<String> admitted =
+        mostFrequent(unplaced, known, Fit.MAX_STRUCT_FIELDS - InferredColumns.width(struct));
     for (Map.Entry<String, List<Object>> entry : unplaced.entrySet()) {
       String name = entry.getKey();
-      boolean isNew = !whole && (!known.contains(name) || name.equals(Field.OVERFLOW));
-      if (isNew && (room <= 0 || !Fit.isName(name))) overflows = true;
+      boolean isNew = !whole && (!known.contains(name) || !Fit.isName(name));
+      if (isNew && (room <= 0 || !admitted.contains(name))) overflows = true;
       else
-        for (List<Object> same : bySort(entry.getValue()))
+        for (List<Object> same : bySort(entry.getValue(), isNew ? null : firstType(struct, name)))
           additions.add(new Addition(name, same, room-- <= 0));
     }
 
@@ -207,7 +197,7 @@ public final class Inference {
     }
     Map<String, Field> added = new LinkedHashMap<>();
     for (Addition addition : additions) {
-      Field field = new Field(addition.name, typeOf(addition, struct, path, whole), true);
+      Field field = new Field(addition.name, typeOf(addition, struct, path), true);
       added.put(field.id(), field);
     }
     if (overflows) added.put(Field.OVERFLOW, new Field(Field.OVERFLOW, JSON, true));
@@ -216,18 +206,90 @@ public final class Inference {
         : Widen.widen(struct.with(fields), Struct.UNDECLARED.with(List.copyOf(added.values())));
   }
 
-  private Type typeOf(Addition addition, Struct parent, String path, boolean whole) {
-    // A root that has turned into a map is told by that map, so whole objects always get one.
-    if (addition.asText)
-      return whole && addition.values.get(0) instanceof Map<?, ?> ? new MapOf(JSON, true) : JSON;
-    boolean structIsFull =
-        whole
-            || parent.fields().stream()
-                .anyMatch(f -> f.name().equals(addition.name) && Types.inner(f.type()) != null);
-    return infer(addition.values, Types.child(path, Field.label(addition.name)), structIsFull);
+  /** Takes out the values that the struct has a field for, and returns them field by field. */
+  private static List<List<Object>> place(Struct struct, Map<String, List<Object>> unplaced) {
+    List<List<Object>> placed = new ArrayList<>();
+    struct.fields().forEach(field -> placed.add(new ArrayList<>()));
+    InferredColumns.byName(struct)
+        .forEach(
+            (name, candidates) -> {
+              List<Object> values = name.equals(Field.OVERFLOW) ? null : unplaced.get(name);
+              if (values == null) return;
+              List<Object> left = new ArrayList<>();
+              for (Object value : values) {
+                int at = Fit.choose(struct.fields(), candidates, value);
+                (at < 0 ? left : placed.get(at)).add(value);
+              }
+              unplaced.put(name, left);
+            });
+    unplaced.values().removeIf(List::isEmpty);
+    return placed;
   }
 
-  /** The most common sort of value comes first, and so gets the plain name. */
+  /** The new keys that get the fields which a struct has left. */
+  private static Set<String> mostFrequent(
+      Map<String, List<Object>> keys, Set<String> known, int most) {
+    return keys.entrySet().stream()
+        .filter(key -> !known.contains(key.getKey()) && Fit.isName(key.getKey()))
+        .sorted(Comparator.comparingInt(key -> -key.getValue().size()))
+        .limit(Math.max(0, most))
+        .map(Map.Entry::getKey)
+        .collect(Collectors.toSet());
+  }
+
+  private static @Nullable Type firstType(Struct struct, String name) {
+    return struct.fields().stream()
+        .filter(field -> field.name().equals(name))
+        .map(Field::type)
+        .findFirst()
+        .orElse(null);
+  }
+
+  private Type typeOf(Addition addition, Struct parent, String path) {
+    if (addition.asText) return JSON;
+    boolean hasStruct =
+        parent.fields().stream()
+            .anyMatch(f -> f.name().equals(addition.name) && Types.inner(f.type()) != null);
+    return infer(addition.values, Types.child(path, Field.label(addition.name)), hasStruct);
+  }
+
+  /**
+   * The groups of a name's values that need a field each. The most common sort comes first, and so
+   * gets the plain name, with all that converts to it. Beside numbers, text that spells one is a
+   * number.
+   *
+   * @param first the type of the field that the name has already, if any
+   */
+  private static List<List<Object>> bySort(List<Object> values, @Nullable Type first) {
+    List<List<Object>> groups = bySort(values);
+    boolean numeric =
+        first == null
+            ? sortOf(groups.get(0).get(0)).equals("double")
+            : first.tag().matches("long|double|decimal.*");
+    if (numeric) groups = bySort(values.stream().map(Inference::asNumber).toList());
+    List<List<Object>> needed = new ArrayList<>();
+    List<Scalar> types = new ArrayList<>();
+    for (List<Object> group : groups) {
+      List<Object> left =
+          group.stream()
+              .filter(value -> types.stream().noneMatch(type -> Fit.converts(type, value)))
+              .toList();
+      if (left.isEmpty()) continue;
+      needed.add(left);
+      if (!sortOf(left.get(0)).matches("object|array")) types.add(scalarFor(left));
+    }
+    return needed;
+  }
+
+  private static Object asNumber(Object value) {
+    BigDecimal number = value instanceof String ? Exact.number(value) : null;
+    if (number == null) return value;
+    Object whole = Exact.store(Scalar.of(Kind.LONG), value);
+    return whole != null
+        ? whole
+        : Exact.store(Scalar.of(Kind.DOUBLE), value) != null ? number : value;
+  }
+
   private static List<List<Object>> bySort(List<Object> values) {
     return values.stream()
         .collect(Collectors.groupingBy(Inference::sortOf, LinkedHashMap::new, Collectors.toList()))
@@ -269,8 +331,12 @@ public final class Inference {
       return asMap || keysAreData(values, path) || outgrowsTheTable(values, path)
           ? new MapOf(infer(items(values), path + ".*", false), true)
           : widen(Struct.UNDECLARED, byKey(values), path, false);
+    return scalarFor(values);
+  }
+
+  private static Scalar scalarFor(List<Object> values) {
     return Stream.of(Fit.typeOf(values.get(0)), Scalar.of(Kind.DOUBLE), JSON)
-        .filter(t -> Fit.allFit(t, values))
+        .filter(t -> Fit.allFit(t, values, false))
         .findFirst()
         .orElseThrow();
   }

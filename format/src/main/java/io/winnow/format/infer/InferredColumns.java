@@ -1,6 +1,5 @@
 package io.winnow.format.infer;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.Documents;
@@ -9,13 +8,13 @@ import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.column.LeafBuffer;
 import io.winnow.format.column.ListBuffer;
 import io.winnow.format.column.MapBuffer;
+import io.winnow.format.page.Utf8;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
-import java.util.Arrays;
 import java.util.Date;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
@@ -35,10 +34,10 @@ public final class InferredColumns {
   private final IdentityHashMap<Struct, Index> indexes = new IdentityHashMap<>();
 
   /**
-   * Where a struct's fields are: by name, and its overflow, or -1; and the last object that had
-   * each.
+   * Where a struct's fields are: by name, and its overflow, or -1; whether it can get no more; and
+   * the last object that had each.
    */
-  record Index(Map<String, int[]> byName, int overflow, long[] seenIn) {}
+  record Index(Map<String, int[]> byName, int overflow, boolean isFull, long[] seenIn) {}
 
   /** Numbers the objects that are streamed, so that an index can tell a key which one has twice. */
   long objects;
@@ -56,55 +55,60 @@ public final class InferredColumns {
   public boolean write(@Nullable Object value, GroupBuffer root, int row) {
     if (type.fields().isEmpty()) return false;
     if (value == null) return true;
-    boolean spreads = Fit.spreads(type, value);
-    if (spreads) {
-      // Objects that could still become fields do, unless the root has turned into a map.
-      Index index = index(type);
-      int[] whole = index.byName.get(Field.WHOLE);
-      boolean rootIsMap =
-          whole != null
-              && Arrays.stream(whole).anyMatch(at -> type.fields().get(at).type() instanceof MapOf);
-      spreads =
-          !rootIsMap
-              || ((Map<?, ?>) value)
-                  .entrySet().stream()
-                      .allMatch(e -> e.getValue() == null || hasPlace(index, (String) e.getKey()));
-    }
-    return writeFields(type, spreads ? (Map<?, ?>) value : Map.of(Field.WHOLE, value), root, row);
+    if (value instanceof Map<?, ?> object) return writeFields(type, object, root, row);
+    return index(type).byName.containsKey(Field.WHOLE)
+        && writeFields(type, Map.of(Field.WHOLE, value), root, row, true);
+  }
+
+  static Map<String, int[]> byName(Struct struct) {
+    Map<String, int[]> byName = new HashMap<>();
+    for (int i = 0; i < struct.fields().size(); i++)
+      byName.merge(struct.fields().get(i).name(), new int[] {i}, ArrayUtils::addAll);
+    return byName;
+  }
+
+  /** The fields that count towards a struct's limit. */
+  static int width(Struct struct) {
+    return (int)
+        struct.fields().stream().filter(field -> !field.name().equals(Field.OVERFLOW)).count();
   }
 
   Index index(Struct struct) {
     return indexes.computeIfAbsent(
         struct,
         s -> {
-          Map<String, int[]> byName = new HashMap<>();
-          for (int i = 0; i < s.fields().size(); i++)
-            byName.merge(s.fields().get(i).name(), new int[] {i}, ArrayUtils::addAll);
+          Map<String, int[]> byName = byName(s);
           int[] overflow = byName.remove(Field.OVERFLOW);
           return new Index(
-              byName, overflow == null ? -1 : overflow[0], new long[s.fields().size()]);
+              byName,
+              overflow == null ? -1 : overflow[0],
+              tableIsFull || width(s) >= Fit.MAX_STRUCT_FIELDS,
+              new long[s.fields().size()]);
         });
   }
 
-  private boolean hasPlace(Index index, String key) {
-    return index.byName.containsKey(key)
-        || (index.overflow >= 0 && (tableIsFull || !Fit.isName(key)));
+  private boolean writeFields(Struct struct, Map<?, ?> object, GroupBuffer group, int slot) {
+    return writeFields(struct, object, group, slot, false);
   }
 
-  private boolean writeFields(Struct struct, Map<?, ?> object, GroupBuffer group, int slot) {
+  /** Only with {@code whole} is the key {@link Field#WHOLE} that field's, and not a user's. */
+  private boolean writeFields(
+      Struct struct, Map<?, ?> object, GroupBuffer group, int slot, boolean whole) {
     Index index = index(struct);
     Buffer[] children = group.binding(struct, struct.fields().size());
     Map<Object, Object> overflow = null;
     for (Map.Entry<?, ?> entry : object.entrySet()) {
       if (entry.getValue() == null) continue;
-      int[] candidates = index.byName.get(entry.getKey());
+      int[] candidates =
+          whole || !entry.getKey().equals(Field.WHOLE) ? index.byName.get(entry.getKey()) : null;
       if (candidates == null) {
-        if (!hasPlace(index, (String) entry.getKey())) return false;
+        if (index.overflow < 0 || (!index.isFull && Fit.isName((String) entry.getKey())))
+          return false;
         if (overflow == null) overflow = new LinkedHashMap<>();
         overflow.put(entry.getKey(), entry.getValue());
         continue;
       }
-      int at = fitting(struct, candidates, entry.getValue());
+      int at = Fit.choose(struct.fields(), candidates, entry.getValue());
       if (at < 0) return false;
       Field field = struct.fields().get(at);
       if (children[at] == null) children[at] = group.child(field);
@@ -113,11 +117,6 @@ public final class InferredColumns {
     if (overflow == null) return true;
     Field field = struct.fields().get(index.overflow);
     return writeValue(field.type(), overflow, group.child(field), slot);
-  }
-
-  static int fitting(Struct struct, int[] candidates, Object value) {
-    for (int at : candidates) if (Fit.fits(struct.fields().get(at).type(), value)) return at;
-    return -1;
   }
 
   boolean writeValue(Type valueType, Object value, Buffer out, int slot) {
@@ -135,19 +134,23 @@ public final class InferredColumns {
       return true;
     }
     LeafBuffer column = (LeafBuffer) out;
+    if (!Fit.isOfType((Scalar) valueType, value)) {
+      column.addStored(slot, requireNonNull(Fit.converted((Scalar) valueType, value)));
+      return true;
+    }
     if (value instanceof Typed typed && typed.type().kind() == ((Scalar) valueType).kind()) {
-      if (typed.stored() instanceof Long number) column.add(slot, number);
-      else column.add(slot, (byte[]) typed.stored());
+      column.addStored(slot, typed.stored());
+      column.addNanos(typed.nanos());
       return true;
     }
     switch (((Scalar) valueType).kind()) {
-      case STRING -> column.add(slot, ((String) value).getBytes(UTF_8));
+      case STRING -> column.add(slot, Utf8.of((String) value));
       case LONG -> column.add(slot, ((Number) value).longValue());
       case DOUBLE -> column.add(slot, Double.doubleToRawLongBits(((Number) value).doubleValue()));
       case BOOLEAN -> column.add(slot, (Boolean) value ? 1 : 0);
       case BYTES -> column.add(slot, (byte[]) value);
       case TIMESTAMP_MILLIS -> column.add(slot, ((Date) value).toInstant().toEpochMilli());
-      default -> column.add(slot, Documents.text(value).getBytes(UTF_8));
+      default -> column.add(slot, Utf8.of(Documents.text(value)));
     }
     return true;
   }
@@ -155,7 +158,7 @@ public final class InferredColumns {
   private boolean writeMap(MapOf mapType, Map<?, ?> entries, MapBuffer map, int slot) {
     map.start(slot);
     for (Map.Entry<?, ?> entry : entries.entrySet()) {
-      byte[] key = entry.getKey().toString().getBytes(UTF_8);
+      byte[] key = Utf8.of(entry.getKey().toString());
       Object value = entry.getValue();
       for (Buffer out = map.putDistinct(key, 0, key.length, value != null);
           out != null;

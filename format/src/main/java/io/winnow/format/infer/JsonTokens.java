@@ -1,13 +1,12 @@
 package io.winnow.format.infer;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
+import com.fasterxml.jackson.core.json.JsonReadFeature;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.column.LeafBuffer;
 import io.winnow.format.page.Bytes;
@@ -25,6 +24,8 @@ public final class JsonTokens {
   private static final JsonFactory FACTORY =
       JsonFactory.builder()
           .disable(JsonFactory.Feature.CHARSET_DETECTION)
+          // Python's json writes NaN and Infinity.
+          .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
           .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
           .disable(JsonFactory.Feature.FAIL_ON_SYMBOL_HASH_OVERFLOW)
           .streamReadConstraints(
@@ -140,7 +141,7 @@ public final class JsonTokens {
     while (end + 8 <= bytes.length && !hasQuoteOrBackslash(Bytes.longAt(bytes, end))) end += 8;
     while (end < bytes.length && bytes[end] != '"' && bytes[end] != '\\') end++;
     if (end < bytes.length && bytes[end] == '"') column.add(slot, bytes, start, end - start);
-    else column.add(slot, parser.getText().getBytes(UTF_8));
+    else column.add(slot, Utf8.of(parser.getText()));
   }
 
   private static boolean hasQuoteOrBackslash(long word) {

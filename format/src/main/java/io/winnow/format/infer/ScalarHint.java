@@ -1,17 +1,16 @@
 package io.winnow.format.infer;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.winnow.format.BadRecordException;
 import io.winnow.format.Documents;
 import io.winnow.format.EnumNames;
+import io.winnow.format.page.Utf8;
 import io.winnow.format.schema.AvroScalars;
+import io.winnow.format.schema.Exact;
 import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Scalar.Kind;
 import io.winnow.format.schema.Times;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
-import java.nio.ByteBuffer;
 import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -19,7 +18,6 @@ import java.time.LocalDateTime;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.time.temporal.TemporalAccessor;
-import java.util.Arrays;
 import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Matcher;
@@ -34,7 +32,25 @@ import org.jspecify.annotations.Nullable;
  * @param digits for a timestamp, the power of ten by which a number becomes microseconds; null if
  *     no unit was given
  */
-public record ScalarHint(Scalar type, @Nullable Integer digits) {
+public record ScalarHint(Scalar type, @Nullable Integer digits, ScalarHint.Excess excess) {
+  /** What becomes of a number that is told to be a double, and has more digits than one. */
+  public enum Excess {
+    /** The user has asked for a double. */
+    ROUNDED,
+    /** It is stored like a value of another type. */
+    KEPT,
+    /** It is a bad record. */
+    REFUSED
+  }
+
+  private ScalarHint(Scalar type, @Nullable Integer digits) {
+    this(type, digits, Excess.ROUNDED);
+  }
+
+  public ScalarHint with(Excess other) {
+    return new ScalarHint(type, digits, other);
+  }
+
   private static final Pattern DECIMAL = Pattern.compile("decimal\\((\\d{1,2}),(\\d{1,2})\\)");
   private static final Map<String, Integer> UNITS =
       Map.of("timestamp(s)", 6, "timestamp(ms)", 3, "timestamp(us)", 0, "timestamp(ns)", -3);
@@ -71,16 +87,16 @@ public record ScalarHint(Scalar type, @Nullable Integer digits) {
   Object convert(Object value) {
     try {
       return switch (type.kind()) {
-        case JSON -> new Typed(type, Documents.text(value).getBytes(UTF_8), value);
+        case JSON -> new Typed(type, Utf8.of(Documents.text(value)), value);
         case STRING ->
             value instanceof Number || value instanceof Boolean ? value.toString() : (String) value;
         case BOOLEAN -> (Boolean) value;
-        case LONG -> exact((Number) value).longValueExact();
-        case DOUBLE -> ((Number) value).doubleValue();
+        case LONG -> exact(number(value)).longValueExact();
+        case DOUBLE -> asDouble(number(value));
         case DATE ->
             new Typed(
                 type, (long) Math.toIntExact(LocalDate.parse((String) value).toEpochDay()), value);
-        case TIMESTAMP_MICROS -> new Typed(type, micros(value), value);
+        case TIMESTAMP_MICROS -> timestamp(value);
         default -> new Typed(type, unscaled(value), value);
       };
     } catch (ClassCastException
@@ -97,6 +113,18 @@ public record ScalarHint(Scalar type, @Nullable Integer digits) {
     }
   }
 
+  private static Number number(Object value) {
+    BigDecimal spelled = value instanceof String ? Exact.number(value) : null;
+    return spelled != null ? spelled : (Number) value;
+  }
+
+  private Object asDouble(Number number) {
+    if (excess == Excess.ROUNDED || Fit.converts(Scalar.of(Kind.DOUBLE), number))
+      return number.doubleValue();
+    if (excess == Excess.REFUSED) throw new ArithmeticException("too many digits");
+    return number;
+  }
+
   private static BigDecimal exact(Object value) {
     String text = value instanceof Number ? value.toString() : (String) value;
     BigDecimal number = text.length() > 1100 ? null : new BigDecimal(text);
@@ -107,33 +135,28 @@ public record ScalarHint(Scalar type, @Nullable Integer digits) {
   }
 
   private byte[] unscaled(Object value) {
-    BigDecimal number = exact(value).setScale(type.scale(), RoundingMode.UNNECESSARY);
-    if (number.precision() > type.precision()) throw new ArithmeticException("too many digits");
-    return type.size() == 0
-        ? number.unscaledValue().toByteArray()
-        : Arrays.copyOfRange(
-            ByteBuffer.allocate(8).putLong(number.unscaledValue().longValue()).array(),
-            8 - type.size(),
-            8);
+    if (Exact.store(type, exact(value)) instanceof byte[] stored) return stored;
+    throw new ArithmeticException("too many digits");
   }
 
-  private long micros(Object value) {
+  private Typed timestamp(Object value) {
     if (value instanceof String text) {
       TemporalAccessor time =
           DateTimeFormatter.ISO_DATE_TIME.parseBest(
               text.length() > 10 && text.charAt(10) == ' ' ? text.replaceFirst(" ", "T") : text,
               Instant::from,
               LocalDateTime::from);
-      return Times.micros(
-          time instanceof LocalDateTime local ? local.toInstant(ZoneOffset.UTC) : (Instant) time);
+      Instant instant =
+          time instanceof LocalDateTime local ? local.toInstant(ZoneOffset.UTC) : (Instant) time;
+      return new Typed(type, Times.micros(instant), instant.getNano() % 1000, value);
     }
     BigDecimal number = exact((Number) value);
     if (digits == null && Times.couldBeSeconds(number.longValue()))
       throw new BadRecordException(
           "the number could be seconds: give the type as timestamp(s) or timestamp(ms)");
-    return number
-        .scaleByPowerOfTen(digits == null ? 3 : digits)
-        .setScale(0, RoundingMode.FLOOR)
-        .longValueExact();
+    BigDecimal micros = number.scaleByPowerOfTen(digits == null ? 3 : digits);
+    BigDecimal whole = micros.setScale(0, RoundingMode.FLOOR);
+    return new Typed(
+        type, whole.longValueExact(), micros.subtract(whole).movePointRight(3).intValue(), value);
   }
 }

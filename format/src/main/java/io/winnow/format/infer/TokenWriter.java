@@ -1,6 +1,5 @@
 package io.winnow.format.infer;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.JsonParser;
@@ -10,12 +9,14 @@ import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.column.LeafBuffer;
 import io.winnow.format.column.ListBuffer;
 import io.winnow.format.column.MapBuffer;
+import io.winnow.format.page.Utf8;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
+import io.winnow.format.schema.Types;
 import java.io.IOException;
 import java.util.List;
 
@@ -53,14 +54,13 @@ public final class TokenWriter {
     List<Field> fields = struct.fields();
     Buffer[] children = group.binding(struct, fields.size());
     long object = ++columns.objects;
-    int unknownNulls = 0;
+
     for (String key = tokens.nextKey(); key != null; key = tokens.nextKey()) {
       int[] candidates = index.byName().get(key);
       JsonToken token = parser.currentToken();
       if (key.equals(Field.WHOLE)) return false;
       if (candidates == null) {
-        if (token != JsonToken.VALUE_NULL || fields.size() + ++unknownNulls > Fit.MAX_STRUCT_FIELDS)
-          return false;
+        if (token != JsonToken.VALUE_NULL) return false;
         continue;
       }
       if (index.seenIn()[candidates[0]] == object) return false;
@@ -69,9 +69,10 @@ public final class TokenWriter {
       TypeHints hint = hints.child(key);
       int at = candidates[0];
       Object whole = null;
-      if (!streams(fields.get(at).type(), token, hint)) {
+      if (!streams(fields.get(at).type(), token, hint)
+          || (candidates.length > 1 && Types.holdsNoValues(fields.get(at).type()))) {
         whole = requireNonNull(hint.convert(tokens.value()));
-        at = InferredColumns.fitting(struct, candidates, whole);
+        at = Fit.choose(fields, candidates, whole);
         if (at < 0) return false;
       }
       Field field = fields.get(at);
@@ -110,7 +111,7 @@ public final class TokenWriter {
   private boolean item(Type type, TypeHints hint, Buffer out, int slot) throws IOException {
     if (streams(type, parser.currentToken(), hint)) return stream(type, hint, out, slot);
     Object whole = requireNonNull(hint.convert(tokens.value()));
-    return Fit.fits(type, whole) && columns.writeValue(type, whole, out, slot);
+    return Fit.converts(type, whole) && columns.writeValue(type, whole, out, slot);
   }
 
   private boolean items(ListOf type, TypeHints hint, ListBuffer list, int slot) throws IOException {
@@ -129,7 +130,7 @@ public final class TokenWriter {
   private boolean entries(MapOf type, TypeHints hints, MapBuffer map, int slot) throws IOException {
     map.start(slot);
     for (String key = tokens.nextKey(); key != null; key = tokens.nextKey()) {
-      byte[] name = key.getBytes(UTF_8);
+      byte[] name = Utf8.of(key);
       JsonToken token = parser.currentToken();
       Buffer out = map.put(name, 0, name.length, token != JsonToken.VALUE_NULL);
       if (out == MapBuffer.REPEATED) return false;

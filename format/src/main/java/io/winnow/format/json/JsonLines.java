@@ -1,6 +1,7 @@
 package io.winnow.format.json;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.json.JsonReadFeature;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectReader;
 import io.winnow.format.Documents;
@@ -11,7 +12,8 @@ public final class JsonLines {
   public static final ObjectReader READER =
       Documents.JSON
           .readerFor(Object.class)
-          .with(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS);
+          .with(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
+          .with(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS);
 
   private JsonLines() {}
 

@@ -111,7 +111,7 @@ public final class JsonSchemas {
                       : hints(schema.path("items"), document, depth + 1)),
               false);
       case "integer" -> TypeHints.of(ScalarHint.of(Kind.LONG));
-      case "number" -> TypeHints.of(ScalarHint.of(Kind.DOUBLE));
+      case "number" -> TypeHints.of(ScalarHint.of(Kind.DOUBLE).with(ScalarHint.Excess.KEPT));
       case "boolean" -> TypeHints.of(ScalarHint.of(Kind.BOOLEAN));
       case "string" ->
           TypeHints.of(

@@ -40,7 +40,9 @@ final class ComputedValue extends ProtoValue {
   void walk(Walk walk, byte[] bytes, int from, int to, @Nullable Buffer out, int slot) {
     Object value = reader.read(walk, new Slice(bytes, from, to));
     if (value instanceof Instant time) {
-      if (out != null) ((LeafBuffer) out).add(slot, Times.micros(time));
+      if (out == null) return;
+      ((LeafBuffer) out).add(slot, Times.micros(time));
+      ((LeafBuffer) out).addNanos(time.getNano() % 1000);
     } else {
       walk.charge(((String) value).length());
       if (out != null) ((LeafBuffer) out).add(slot, ((String) value).getBytes(UTF_8));

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.winnow.format.Documents;
 import io.winnow.format.layout.Columns;
 import io.winnow.format.schema.AvroNames;
+import io.winnow.format.schema.Exact;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapOf;
@@ -18,9 +19,11 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.format.DateTimeParseException;
+import java.time.temporal.Temporal;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericRecord;
 import org.jspecify.annotations.Nullable;
@@ -63,7 +66,9 @@ public final class Matching {
           case DECIMAL, DECIMAL_TEXT -> 0L;
           default -> Columns.isBinary(scalar) ? "" : Times.of(scalar.kind(), 0);
         };
-    return compare(example, literal) != null;
+    return (example instanceof Temporal
+            || (example instanceof String) == (literal instanceof String))
+        && compare(example, literal) != null;
   }
 
   private static List<Type> typesAt(Type type, List<String> path, Filter.Test test) {
@@ -77,10 +82,20 @@ public final class Matching {
     if (type instanceof Scalar scalar && scalar.kind() == Scalar.Kind.JSON) return List.of(type);
     return type instanceof Struct struct
         ? struct.fields().stream()
-            .filter(f -> f.label().equals(path.get(0)) || f.name().equals(Field.OVERFLOW))
-            .flatMap(f -> typesAt(f.type(), rest, test).stream())
+            .flatMap(
+                f ->
+                    f.label().equals(path.get(0)) || f.name().equals(Field.OVERFLOW)
+                        ? typesAt(f.type(), rest, test).stream()
+                        : holdsWholeObjects(f)
+                            ? typesAt(f.type(), path, test).stream()
+                            : Stream.empty())
             .toList()
         : List.of();
+  }
+
+  /** Before format version 3, a record with too many keys became this map as a whole. */
+  static boolean holdsWholeObjects(Field field) {
+    return field.name().equals(Field.WHOLE) && field.type() instanceof MapOf;
   }
 
   static boolean matches(Filter filter, GenericRecord record) {
@@ -117,6 +132,9 @@ public final class Matching {
       Object value = record.get(field.pos());
       if (Field.label(name).equals(path.get(0)) && value != null)
         return valueAt(field.schema(), value, rest);
+      if (name.equals(Field.WHOLE)
+          && value instanceof Map<?, ?> whole
+          && whole.containsKey(path.get(0))) return valueAt(field.schema(), value, path);
       if (name.equals(Field.OVERFLOW)) overflow = PlainJson.of(field.schema(), value, true);
     }
     return inJson(overflow, path);
@@ -132,6 +150,14 @@ public final class Matching {
   /** How a value sorts against a literal; null if they have no order, as NaN has none. */
   static @Nullable Integer compare(Object value, Object literal) {
     if (value instanceof Boolean a && literal instanceof Boolean b) return a.compareTo(b);
+    // A field that has had two types may hold a number as text, or the other way round.
+    if ((value instanceof String) != (literal instanceof String)
+        && (value instanceof Number || literal instanceof Number)) {
+      BigDecimal spelled = Exact.number(value instanceof String ? value : literal);
+      return spelled == null
+          ? null
+          : value instanceof String ? compare(spelled, literal) : compare(value, spelled);
+    }
     if (value instanceof Number number && literal instanceof BigDecimal exact) {
       if (!(value instanceof Double || value instanceof Float))
         return new BigDecimal(number.toString()).compareTo(exact);

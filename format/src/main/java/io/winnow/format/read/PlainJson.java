@@ -1,5 +1,7 @@
 package io.winnow.format.read;
 
+import static java.util.Objects.requireNonNull;
+
 import io.winnow.format.Documents;
 import io.winnow.format.json.JsonLines;
 import io.winnow.format.schema.AvroNames;
@@ -10,6 +12,9 @@ import io.winnow.format.schema.Times;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
+import java.time.Instant;
+import java.time.LocalDateTime;
+import java.time.LocalTime;
 import java.time.temporal.Temporal;
 import java.util.ArrayList;
 import java.util.Base64;
@@ -17,12 +22,15 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.UUID;
+import java.util.stream.IntStream;
 import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericData;
 import org.apache.avro.generic.GenericEnumSymbol;
 import org.apache.avro.generic.GenericFixed;
 import org.apache.avro.generic.GenericRecord;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.parquet.io.api.Binary;
 import org.jspecify.annotations.Nullable;
 
@@ -74,8 +82,22 @@ public final class PlainJson {
     Map<String, @Nullable Object> object = new LinkedHashMap<>();
     for (Schema.Field field : record.getSchema().getFields()) {
       Object value = record.get(field.pos());
-      if (value != null || !inferred)
-        object.putIfAbsent(AvroNames.original(field), of(field.schema(), value, logical));
+      String name = AvroNames.original(field);
+      if (!Field.isExtra(name)) {
+        if (value != null || !inferred)
+          object.putIfAbsent(name, of(field.schema(), value, logical));
+      } else if (value != null
+          && logical
+          && name.endsWith(Field.NANOS)
+          && object.containsKey(StringUtils.substringBefore(name, Field.NANOS))) {
+        String[] place = StringUtils.chop(name).split(Field.NANOS, 2);
+        Object nanos = requireNonNull(of(field.schema(), value, true));
+        object.computeIfPresent(
+            place[0],
+            (key, times) -> withNanos(times, place.length == 1 ? nanos : Map.of(place[1], nanos)));
+      } else if (value != null) {
+        object.put(Field.label(name), of(field.schema(), value, logical));
+      }
     }
     boolean hasWhole = object.containsKey(Field.WHOLE);
     Object whole = object.remove(Field.WHOLE);
@@ -85,6 +107,30 @@ public final class PlainJson {
     if (object.isEmpty()) return whole;
     object.put("value", whole);
     return object;
+  }
+
+  /** Times as text, alone or in lists and maps, with nanoseconds that have the same shape. */
+  private static @Nullable Object withNanos(@Nullable Object times, @Nullable Object nanos) {
+    if (times instanceof List<?> items && nanos instanceof List<?> beyond)
+      return IntStream.range(0, items.size())
+          .mapToObj(i -> withNanos(items.get(i), beyond.get(i)))
+          .toList();
+    if (!(nanos instanceof Map<?, ?> || nanos instanceof Long)) return times;
+    if (times instanceof Map<?, ?> entries && nanos instanceof Map<?, ?> beyond) {
+      Map<Object, @Nullable Object> whole = new LinkedHashMap<>();
+      entries.forEach((key, time) -> whole.put(key, withNanos(time, beyond.get(key))));
+      return whole;
+    }
+    // A union's value stands alone, and its nanoseconds under its member's name.
+    if (nanos instanceof Map<?, ?> members)
+      return withNanos(
+          times, members.values().stream().filter(Objects::nonNull).findFirst().orElse(null));
+    if (!(times instanceof String text)) return times;
+    if (text.endsWith("Z")) return Instant.parse(text).plusNanos((Long) nanos).toString();
+    return (text.contains("T")
+            ? LocalDateTime.parse(text).plusNanos((Long) nanos)
+            : LocalTime.parse(text).plusNanos((Long) nanos))
+        .toString();
   }
 
   /** A scalar as the Java value that it stands for. */

@@ -63,10 +63,13 @@ public final class RecordReader implements Iterator<GenericRecord> {
     tested = paths.isEmpty() ? null : View.of(file, Selection.of(paths));
   }
 
-  /** A path, and the overflow of each object on its way, which holds the keys without a column. */
+  /**
+   * A path, the same in a record that is stored as one map, and the overflow of each object on its
+   * way, which holds the keys without a column.
+   */
   private static Stream<List<String>> placesOf(List<String> path) {
     return Stream.concat(
-        Stream.of(path),
+        Stream.of(path, Stream.concat(Stream.of(Field.label(Field.WHOLE)), path.stream()).toList()),
         IntStream.range(0, path.size())
             .mapToObj(depth -> Types.plus(path.subList(0, depth), Field.label(Field.OVERFLOW))));
   }

@@ -98,8 +98,10 @@ final class Skipping {
         struct.fields().stream().filter(f -> f.label().equals(path.get(0))).toList();
     List<String> rest = path.subList(1, path.size());
     if (struct.fields().stream()
-        .anyMatch(f -> f.name().equals(Field.OVERFLOW) && group.child(f.column()) != null))
-      return every(true);
+        .anyMatch(
+            f ->
+                (f.name().equals(Field.OVERFLOW) || Matching.holdsWholeObjects(f))
+                    && group.child(f.column()) != null)) return every(true);
     BitSet result = every(named.isEmpty() && test.op() == Op.IS_NULL);
     for (Field field : named) {
       if (field.type() instanceof MapOf map && !rest.isEmpty())

@@ -1,6 +1,7 @@
 package io.winnow.format.schema;
 
 import java.util.List;
+import org.apache.commons.lang3.StringUtils;
 
 /**
  * A field and where it is stored. Two fields of a struct have the same name when that name has had
@@ -22,8 +23,28 @@ public record Field(
   /** Another noncharacter: an inferred object's entries that have no column, as one JSON object. */
   public static final String OVERFLOW = "\uFFFE";
 
+  /**
+   * Ends the name of a field that has what another's times have beyond their microseconds. For a
+   * hot key's times, it also stands between the map's name and the key.
+   */
+  public static final String NANOS = "\uFDD0";
+
+  private static final String UNKNOWN_NAME = "\uFDD1";
+
+  /**
+   * The parts of a Protobuf message that its descriptor lacks, by the path of the message that had
+   * them.
+   */
+  public static final Field UNKNOWN =
+      new Field(UNKNOWN_NAME, new MapOf(Scalar.of(Scalar.Kind.BYTES), true), true);
+
   public Field {
     sidecars = List.copyOf(sidecars);
+  }
+
+  /** Whether a field of this name is one that Winnow adds where a record needs it. */
+  public static boolean isExtra(String name) {
+    return name.endsWith(NANOS) || name.equals(UNKNOWN_NAME);
   }
 
   public Field(String name, Type type, boolean optional) {
@@ -36,6 +57,8 @@ public record Field(
   }
 
   public static String label(String name) {
+    if (name.endsWith(NANOS)) return label(StringUtils.chop(name).replace(NANOS, "__")) + "__nanos";
+    if (name.equals(UNKNOWN_NAME)) return "_unknown";
     return name.equals(WHOLE) ? "value" : name.equals(OVERFLOW) ? "_overflow" : name;
   }
 

@@ -147,4 +147,13 @@ public final class Types {
   public static boolean isBeneathMap(List<Field> path) {
     return path.subList(0, path.size() - 1).stream().anyMatch(f -> f.type().tag().contains("map_"));
   }
+
+  /**
+   * Whether it is the type of nulls, or of lists or maps that have only been seen without a value.
+   */
+  public static boolean holdsNoValues(Type type) {
+    if (type instanceof ListOf list) return holdsNoValues(list.element());
+    if (type instanceof MapOf map) return holdsNoValues(map.value());
+    return type instanceof Scalar scalar && scalar.kind() == Scalar.Kind.NULL;
+  }
 }

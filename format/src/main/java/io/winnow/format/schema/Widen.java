@@ -28,7 +28,7 @@ public final class Widen {
     return old.with(fields);
   }
 
-  private static Field widen(Field old, Field added) {
+  public static Field widen(Field old, Field added) {
     Map<String, Sidecar> sidecars = new LinkedHashMap<>();
     Stream.concat(old.sidecars().stream(), added.sidecars().stream())
         .forEach(s -> sidecars.putIfAbsent(s.key(), s));

@@ -172,7 +172,11 @@ final class FileColumns {
     measure();
   }
 
+  /** Finishes the row group's buffers, which may add to the schema. */
   private GroupBuffer sealed() {
+    Struct withExtras = new ExtraColumns(settings.iceberg).addTo(type, buffers);
+    if (!withExtras.equals(type)) table = null;
+    type = withExtras;
     for (List<Field> path : shredded) {
       GroupBuffer parent = Buffers.parentOf(buffers, path);
       Field field = Types.last(path);
@@ -189,11 +193,12 @@ final class FileColumns {
 
   /** Writes the last row group. May block on the table. */
   Finished finish(SharedSchema shared) {
+    GroupBuffer last = sealed();
     Struct names =
         table != null ? table : shared.update(known -> HotKeys.claim(known, type, settings));
     RequiredKeys.check(names, type);
     FileSchema schema = FileSchema.of(Names.apply(names, type));
-    Node columns = shared.identify(schema.type(), rowGroups.finish(schema, sealed()));
+    Node columns = shared.identify(schema.type(), rowGroups.finish(schema, last));
     return new Finished(schema, columns, sidecarEntries, residualEntries);
   }
 }

@@ -1,0 +1,18 @@
+package io.winnow.format.column;
+
+import io.winnow.format.page.Levels;
+
+/** A group that is present wherever a finished one is, and has children of its own. */
+public final class Twin extends GroupBuffer {
+  private final Buffer original;
+
+  public Twin(Buffer original) {
+    this.original = original;
+    count = original.count;
+  }
+
+  @Override
+  public Levels levels(Levels parent, int parentRep, int parentDef) {
+    return original.levels(parent, parentRep, parentDef);
+  }
+}
