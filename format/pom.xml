@@ -57,6 +57,11 @@
       <artifactId>opentelemetry-proto</artifactId>
       <version>1.7.0-alpha</version>
     </dependency>
+    <dependency>
+      <groupId>com.google.api.grpc</groupId>
+      <artifactId>proto-google-common-protos</artifactId>
+      <version>2.59.2</version>
+    </dependency>
     <!-- Only its parser is used, which needs none of its code generators. -->
     <dependency>
       <groupId>com.squareup.wire</groupId>

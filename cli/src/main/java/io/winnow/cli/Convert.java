@@ -51,7 +51,9 @@ final class Convert extends Base {
       if (unknownFields.sum() > 0)
         err()
             .println(
-                "winnow: " + unknownFields + " fields that the descriptor lacks were not stored");
+                "winnow: "
+                    + unknownFields
+                    + " fields that the descriptor lacks are bytes in _unknown");
       Stream.concat(
               UnmatchedPaths.in(settings, file.type()).stream(),
               new InputSettings(config).unmatchedIn(file.type()).stream())

@@ -130,7 +130,8 @@ class InputsTest extends SinkCase {
         "00 00000001 020a",
         "00 00000002" + HexFormat.of().formatHex("{\"on\":\"2021-09-13\"}".getBytes(UTF_8)));
     worker.start(url, "errors.tolerance=all").drain();
-    assertThat(Fixtures.loose(rows())).hasToString("[{a=7}, {price={cents=99}}, {on=2021-09-13}]");
+    assertThat(Fixtures.loose(rows()))
+        .hasToString("[{a=7, _unknown={=EAE=}}, {price={cents=99}}, {on=2021-09-13}]");
     assertThat(worker.deadLetters)
         .singleElement()
         .asString()

@@ -79,7 +79,11 @@ class ProtobufTest {
       syntax="proto3"; message M { oneof o { int32 a=1; string s=2; } } | 0805120178 | {a=null, s=x} | 0
       syntax="proto3"; enum E { A=0; B=1; } message M { E e=1; repeated E l=2; } | 080912020107 | {e=9, l=[B, 7]} | 0
       syntax="proto3"; message M { map<int32, string> m=1; } | 0a0512017808010a0508011201790a00 | {m={1=y, 0=}} | 0
-      syntax="proto3"; message M { int32 a=1; } | 0801100212001d000000000a0178 | {a=1} | 4
+      syntax="proto3"; message M { int32 a=1; } | 0801100212001d000000000a0178 | {a=1, _unknown={=EAISAB0AAAAACgF4}} | 4
+      syntax="proto3"; message M { repeated N l=1; } message N { bool t=1; } | 0a000a021005 | {l=[{t=false}, {t=false}], _unknown={l[1]=EAU=}} | 1
+      syntax="proto3"; import "google/type/date.proto"; import "google/type/timeofday.proto"; import "google/type/money.proto"; message M { google.type.Date d=1; google.type.TimeOfDay t=2; google.type.Money m=3; } | 0a0708e50f1009180d1206080a100f20071a021005 | {d=2021-09-13, t=10:15:00.000000007, m={currency_code=, units=5, nanos=0}} | 0
+      syntax="proto3"; import "confluent/type/decimal.proto"; message M { confluent.type.Decimal a=1 [(confluent.field_meta) = { params: [ { value: "10", key: "precision" }, { key: "scale", value: "3" } ] }]; confluent.type.Decimal b=2; } | 0a060a023039180212060a0230391802 | {a=123.450, b=123.45} | 0
+      syntax="proto3"; import "additionalTypes/decimal.proto"; message M { additionalTypes.Decimal d=1; } | 0a0a08051080cab5ee012002 | {d=5.50} | 0
       syntax="proto3"; package p.q; message M { int32 n=1; M next=2; } | 08011206080212020803 | {n=1, next={n=2, next={n=3}}} | 0
       syntax="proto3"; import "google/protobuf/struct.proto"; import "confluent/meta.proto"; message M { google.protobuf.Struct s=1 [(confluent.field_meta).doc="x"]; } | 0a140a070a0161120220010a090a0162120432020a00 | {s={a=true, b=[null]}} | 0
       syntax="proto3"; import "google/protobuf/wrappers.proto"; message M { google.protobuf.StringValue a=1; google.protobuf.StringValue b=2; } | 0a00 | {a=, b=null} | 0

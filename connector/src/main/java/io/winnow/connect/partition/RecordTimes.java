@@ -108,6 +108,9 @@ public final class RecordTimes {
       return record.timestamp();
     }
     Object value = fields.get(field);
+    // In OpenTelemetry, whose times are nanoseconds, 0 says that there is none.
+    if (unit == Unit.NANOSECONDS && Long.valueOf(0).equals(value) && record.timestamp() != null)
+      return record.timestamp();
     try {
       long millis = millis(value);
       if (millis >= YEAR_10000 || millis <= -YEAR_10000)

@@ -2,12 +2,15 @@ package io.winnow.format.proto;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.winnow.format.BadRecordException;
 import io.winnow.format.column.Buffer;
 import io.winnow.format.column.LeafBuffer;
+import io.winnow.format.schema.Exact;
 import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Times;
 import io.winnow.format.schema.Type;
 import java.time.Instant;
+import java.time.LocalTime;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -21,9 +24,13 @@ final class ComputedValue extends ProtoValue {
   private final Scalar type;
   private final Reader reader;
 
-  /** The type is a timestamp in microseconds, or text. */
   ComputedValue(Scalar.Kind kind, Reader reader) {
-    type = Scalar.of(kind);
+    this(Scalar.of(kind), reader);
+  }
+
+  /** The type is a time in microseconds, a date, a decimal, or text. */
+  ComputedValue(Scalar type, Reader reader) {
+    this.type = type;
     this.reader = reader;
   }
 
@@ -43,9 +50,18 @@ final class ComputedValue extends ProtoValue {
       if (out == null) return;
       ((LeafBuffer) out).add(slot, Times.micros(time));
       ((LeafBuffer) out).addNanos(time.getNano() % 1000);
+    } else if (value instanceof LocalTime time) {
+      if (out == null) return;
+      ((LeafBuffer) out).add(slot, time.toNanoOfDay() / 1000);
+      ((LeafBuffer) out).addNanos(time.getNano() % 1000);
+    } else if (value instanceof String text) {
+      walk.charge(text.length());
+      if (out != null) ((LeafBuffer) out).add(slot, text.getBytes(UTF_8));
     } else {
-      walk.charge(((String) value).length());
-      if (out != null) ((LeafBuffer) out).add(slot, ((String) value).getBytes(UTF_8));
+      Object stored = Exact.store(type, value);
+      if (stored == null)
+        throw new BadRecordException("the value does not fit its declared " + type.tag());
+      if (out != null) ((LeafBuffer) out).addStored(slot, stored);
     }
   }
 

@@ -129,6 +129,8 @@ final class ProtoCompiler {
     Descriptor message = field.getMessageType();
     if (WellKnownTypes.isTimestamp(message))
       return new ComputedValue(Kind.TIMESTAMP_MICROS, WellKnownTypes::timestamp);
+    ComputedValue common = CommonTypes.of(field);
+    if (common != null) return common;
     if (WellKnownTypes.isWrapper(message)) return new WellKnownTypes.Wrapper(message);
     if (WellKnownTypes.isJson(message)) {
       // Its keys are not declared, so any path may be among them.

@@ -130,7 +130,7 @@ public final class ProtoDescriptors {
   private @Nullable FileDescriptor named(String name, int depth) {
     FileDescriptorProto file = files.get(name);
     if (file != null && !linked.containsKey(name)) linked.put(name, link(file, depth + 1));
-    return linked.get(name);
+    return linked.getOrDefault(name, CommonTypes.FILES.get(name));
   }
 
   /**

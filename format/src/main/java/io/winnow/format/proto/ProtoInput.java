@@ -62,7 +62,8 @@ record ProtoInput(ProtoPlan plan, byte[] bytes, int from) implements Input {
       root.restartLast();
       walk = walk(new Walk(true, null), root, row);
     }
-    plan.report(walk);
+    if (walk.unknownFields > 0)
+      plan.keepUnknown(new Slice(bytes, from, bytes.length), walk.unknownFields, root, row);
     return walk.expansion;
   }
 }

@@ -1,6 +1,7 @@
 package io.winnow.format.proto;
 
 import com.google.protobuf.Descriptors.Descriptor;
+import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.input.Input;
 import io.winnow.format.mask.Mask;
 import io.winnow.format.settings.WriterSettings;
@@ -11,6 +12,8 @@ import org.jspecify.annotations.Nullable;
 /** A descriptor, compiled once into its logical type and the readers of its bytes. */
 public final class ProtoPlan {
   private final ProtoMessage root;
+  private final Descriptor rowType;
+  private final Mask mask;
   private final @Nullable TelemetryRows telemetry;
   private final LongConsumer unknownFields;
 
@@ -24,9 +27,9 @@ public final class ProtoPlan {
   public ProtoPlan(
       Descriptor message, Mask mask, WriterSettings settings, LongConsumer unknownFields) {
     telemetry = TelemetryRows.of(message).orElse(null);
-    root =
-        new ProtoCompiler(settings, telemetry != null)
-            .root(telemetry == null ? message : telemetry.row(), mask);
+    rowType = telemetry == null ? message : telemetry.row();
+    root = new ProtoCompiler(settings, telemetry != null).root(rowType, mask);
+    this.mask = mask;
     this.unknownFields = unknownFields;
   }
 
@@ -36,7 +39,7 @@ public final class ProtoPlan {
    */
   public List<Input> read(byte[] bytes, int from) {
     if (telemetry == null) return List.of(new ProtoInput(this, bytes, from));
-    return telemetry.split(new Slice(bytes, from, bytes.length), unknownFields).stream()
+    return telemetry.split(new Slice(bytes, from, bytes.length)).stream()
         .<Input>map(row -> new ProtoInput(this, row, 0))
         .toList();
   }
@@ -45,7 +48,8 @@ public final class ProtoPlan {
     return root;
   }
 
-  void report(Walk written) {
-    if (written.unknownFields > 0) unknownFields.accept(written.unknownFields);
+  void keepUnknown(Slice message, long count, GroupBuffer buffers, int row) {
+    UnknownFields.write(rowType, mask, message, buffers, row);
+    unknownFields.accept(count);
   }
 }

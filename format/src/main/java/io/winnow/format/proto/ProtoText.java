@@ -1,5 +1,7 @@
 package io.winnow.format.proto;
 
+import static java.util.stream.Collectors.joining;
+
 import com.google.protobuf.DescriptorProtos.DescriptorProto;
 import com.google.protobuf.DescriptorProtos.Edition;
 import com.google.protobuf.DescriptorProtos.EnumDescriptorProto;
@@ -30,6 +32,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 
 /**
@@ -46,6 +49,11 @@ final class ProtoText {
       Pattern.compile("map\\s*<\\s*([\\w.]+)\\s*,\\s*([\\w.]+)\\s*>");
   private static final Pattern SCALAR =
       Pattern.compile("double|float|[us]?int(32|64)|s?fixed(32|64)|bool|string|bytes");
+
+  /** One of the parameters in Confluent's option, whose key and value come in either order. */
+  private static final Pattern PARAMETER =
+      Pattern.compile("\\{(?=[^{}]*\\bkey: \"(\\w+)\")(?=[^{}]*\\bvalue: \"(\\d+)\")");
+
   private static final int MAX_LENGTH = 8 << 20;
 
   private final boolean proto3;
@@ -157,7 +165,7 @@ final class ProtoText {
       DescriptorProto.Builder entry =
           message
               .addNestedTypeBuilder()
-              .setName("MapEntry" + element.getTag() + "_")
+              .setName(entryName(element.getName()))
               .addField(typed("key", 1, map.group(1)))
               .addField(typed("value", 2, map.group(2)));
       entry.getOptionsBuilder().setMapEntry(true);
@@ -168,7 +176,23 @@ final class ProtoText {
     if (element.getLabel() == Label.OPTIONAL && proto3) field.setProto3Optional(true);
     features(element.getOptions())
         .ifPresent(features -> field.getOptionsBuilder().setFeatures(features));
+    Map<String, String> parameters = new HashMap<>();
+    for (OptionElement option : element.getOptions())
+      if (option.getName().endsWith("field_meta"))
+        PARAMETER
+            .matcher(option.toSchema())
+            .results()
+            .forEach(found -> parameters.put(found.group(1), found.group(2)));
+    if (!parameters.isEmpty())
+      field.getOptionsBuilder().setUnknownFields(CommonTypes.asOptions(parameters));
     return field;
+  }
+
+  /** As protoc names a map's entries. Glue's message indexes go by the order of all names. */
+  private static String entryName(String field) {
+    return Stream.of(field.split("_"))
+        .map(StringUtils::capitalize)
+        .collect(joining("", "", "Entry"));
   }
 
   private FieldDescriptorProto.Builder group(

@@ -16,6 +16,7 @@ final class WireReader {
   final byte[] bytes;
   private final int end;
   private int at;
+  private int start;
 
   // The current field, and where its value lies: without its length, or a group's tags.
   int number;
@@ -33,6 +34,11 @@ final class WireReader {
     this(slice.bytes(), slice.from(), slice.to());
   }
 
+  /** The current field as it came, with its tag. */
+  Slice whole() {
+    return new Slice(bytes, start, at);
+  }
+
   Slice value() {
     return new Slice(bytes, from, to);
   }
@@ -40,6 +46,7 @@ final class WireReader {
   /** Moves to the next field, if there is one. */
   boolean next() {
     if (at >= end) return false;
+    start = at;
     int tag = tag();
     number = tag >>> 3;
     wireType = tag & 7;
@@ -63,15 +70,15 @@ final class WireReader {
   }
 
   private void pass(int type, int field, int depth) {
-    int start = at;
+    int first = at;
     switch (type) {
       case VARINT -> varint();
       case FIXED64 -> take(8);
       case FIXED32 -> take(4);
-      case LENGTH -> start = take(varint());
+      case LENGTH -> first = take(varint());
       case GROUP -> {
         to = passGroup(field, depth + 1);
-        from = start;
+        from = first;
         return;
       }
       default ->
@@ -80,7 +87,7 @@ final class WireReader {
                   + type
                   + " is not valid here: the record is damaged, or is not Protobuf");
     }
-    from = start;
+    from = first;
     to = at;
   }
 
