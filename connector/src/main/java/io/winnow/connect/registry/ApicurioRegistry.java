@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.Descriptors.FileDescriptor;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.Documents;
@@ -76,34 +75,51 @@ final class ApicurioRegistry implements SchemaRegistry {
   }
 
   /**
-   * The message's name is in a header if the id is, and else in a message of one field before it.
+   * A serializer may put the message's name in a header or before the payload, and may add
+   * Confluent's indexes after that. Neither can be mistaken for a payload's first field.
    */
   @Override
   public Selected select(FileDescriptor file, Framed framed, Headers headers) {
+    byte[] bytes = framed.bytes();
+    String name = nameBefore(bytes, framed.from());
+    int from = framed.from() + (name.isEmpty() ? 0 : 3 + name.length());
+    // Indexes begin with their count, and no field's tag is this small.
+    if (from < bytes.length && bytes[from] >= 0 && bytes[from] < 8)
+      return Prefixes.select(
+          new Framed(framed.id(), bytes, from), in -> Prefixes.byIndexes(file, in));
+    if (name.isEmpty()) {
+      byte[] named = bytesOf(headers, "apicurio.protobuf.type");
+      if (named == null) named = bytesOf(headers, header(false, "msgType"));
+      if (named != null) name = new String(named, UTF_8);
+    }
+    // msgType, which older serializers send alone, holds a Java class's name, which for a dynamic
+    // message says nothing.
+    String simple = name.replaceFirst(".*[.$]", "");
+    boolean unnamed = simple.isEmpty() || simple.equals("DynamicMessage");
+    if (unnamed && file.getMessageTypes().size() > 1)
+      throw new BadRecordException(
+          "it does not say which of the messages of schema id "
+              + framed.id()
+              + " it is: give its serializer apicurio.registry.serde.send-type-ref=true");
     return Prefixes.select(
-        framed,
-        in -> {
-          String name = "";
-          if (framed.from() > 0) {
-            CodedInputStream reference = in.readBytes().newCodedInput();
+        new Framed(framed.id(), bytes, from),
+        in ->
+            ProtoDescriptors.messagesOf(file).stream()
+                .filter(message -> unnamed || message.getName().equals(simple))
+                .findFirst()
+                .orElseThrow());
+  }
 
-            if (reference.readTag() != 0) name = reference.readString();
-          } else {
-            byte[] named = bytesOf(headers, "apicurio.protobuf.type");
-            if (named == null) named = bytesOf(headers, header(false, "msgType"));
-            if (named != null) name = new String(named, UTF_8);
-          }
-          // msgType, which older serializers send alone, holds a Java class's name, which for a
-          // dynamic message says nothing.
-          String simple = name.replaceFirst(".*[.$]", "");
-          boolean unnamed =
-              (simple.isEmpty() || simple.equals("DynamicMessage"))
-                  && file.getMessageTypes().size() == 1;
-          return ProtoDescriptors.messagesOf(file).stream()
-              .filter(message -> unnamed || message.getName().equals(simple))
-              .findFirst()
-              .orElseThrow();
-        });
+  /**
+   * The name in a type reference, which is its own length and then a message of one string; empty
+   * if there is none.
+   */
+  private static String nameBefore(byte[] bytes, int from) {
+    if (bytes.length - from < 4 || bytes[from + 1] != 0x0A) return "";
+    int length = bytes[from + 2];
+    if (length <= 0 || bytes[from] != length + 2 || length > bytes.length - from - 3) return "";
+    String name = new String(bytes, from + 3, length, UTF_8);
+    return name.matches("[A-Za-z_][\\w.]*") ? name : "";
   }
 
   @Override

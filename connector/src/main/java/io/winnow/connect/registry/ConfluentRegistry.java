@@ -3,12 +3,9 @@ package io.winnow.connect.registry;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.google.protobuf.CodedInputStream;
-import com.google.protobuf.Descriptors.Descriptor;
 import com.google.protobuf.Descriptors.FileDescriptor;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.Documents;
-import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.UUID;
@@ -25,6 +22,7 @@ final class ConfluentRegistry implements SchemaRegistry {
   private static final Pattern MISSING = Pattern.compile("\\b4040[1-3]\\b");
 
   private static final int GUID_PREFIX = 17;
+  private static final String KEY_HEADER = "__key_schema_id";
   private final RegistryClient client;
   private final String idHeader;
 
@@ -35,13 +33,13 @@ final class ConfluentRegistry implements SchemaRegistry {
 
   @Override
   public Framed unframe(byte[] bytes, Headers headers, boolean isKey) {
-    Header header = isKey || headers.isEmpty() ? null : headers.lastWithName(idHeader);
+    Header header = headers.isEmpty() ? null : headers.lastWithName(isKey ? KEY_HEADER : idHeader);
     return header == null
         ? new Framed(Prefixes.open(bytes, 0, 5).getInt(), bytes, 5)
-        : new Framed(headerId(header.value()), bytes, 0);
+        : new Framed(headerId(header.key(), header.value()), bytes, 0);
   }
 
-  private Object headerId(@Nullable Object value) {
+  private static Object headerId(String name, @Nullable Object value) {
     if (value instanceof Number number) return number.intValue();
     if (value instanceof byte[] bytes) {
       ByteBuffer id = ByteBuffer.wrap(bytes);
@@ -54,30 +52,22 @@ final class ConfluentRegistry implements SchemaRegistry {
     }
     throw new BadRecordException(
         "the header "
-            + idHeader
+            + name
             + " holds no schema id; a binary one needs header.converter=org.apache.kafka.connect.converters.ByteArrayConverter");
   }
 
   /** The message's indexes follow the id, in the value or in the header. */
   @Override
   public Selected select(FileDescriptor file, Framed framed, Headers headers) {
-    if (framed.from() > 0) return Prefixes.select(framed, in -> byIndexes(file, in));
+    if (framed.from() > 0) return Prefixes.select(framed, in -> Prefixes.byIndexes(file, in));
     byte[] indexes =
         headers.lastWithName(idHeader).value() instanceof byte[] id && id.length > GUID_PREFIX
             ? Arrays.copyOfRange(id, GUID_PREFIX, id.length)
             : new byte[1];
     return new Selected(
-        Prefixes.select(new Framed(framed.id(), indexes, 0), in -> byIndexes(file, in)).message(),
+        Prefixes.select(new Framed(framed.id(), indexes, 0), in -> Prefixes.byIndexes(file, in))
+            .message(),
         0);
-  }
-
-  /** No indexes stand for the first message. */
-  private static Descriptor byIndexes(FileDescriptor file, CodedInputStream in) throws IOException {
-    int count = in.readSInt32();
-    if (count < 0) throw new IOException("a negative count");
-    Descriptor message = file.getMessageTypes().get(count == 0 ? 0 : in.readSInt32());
-    for (int i = 1; i < count; i++) message = message.getNestedTypes().get(in.readSInt32());
-    return message;
   }
 
   /**

@@ -2,6 +2,7 @@ package io.winnow.connect.registry;
 
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.Descriptors.Descriptor;
+import com.google.protobuf.Descriptors.FileDescriptor;
 import io.winnow.format.BadRecordException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -44,5 +45,14 @@ final class Prefixes {
       throw new BadRecordException(
           "it names a message that schema id " + framed.id() + " does not have");
     }
+  }
+
+  /** A count, and then a message's place at each level. No indexes stand for the first message. */
+  static Descriptor byIndexes(FileDescriptor file, CodedInputStream in) throws IOException {
+    int count = in.readSInt32();
+    if (count < 0) throw new IOException("a negative count");
+    Descriptor message = file.getMessageTypes().get(count == 0 ? 0 : in.readSInt32());
+    for (int i = 1; i < count; i++) message = message.getNestedTypes().get(in.readSInt32());
+    return message;
   }
 }

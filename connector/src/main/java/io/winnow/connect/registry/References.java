@@ -26,6 +26,12 @@ final class References {
       throw new BadRecordException(
           what + " has more than the limit of " + MAX_REFERENCES + " references");
     if (seen.add(name)) texts.put(name, fetch.get());
+    if (texts.values().stream().mapToLong(String::length).sum() > BoundedText.MAX_BYTES)
+      throw new BadRecordException(
+          what
+              + "'s references are together larger than the limit of "
+              + (BoundedText.MAX_BYTES >> 20)
+              + " MiB");
   }
 
   Map<String, String> texts() {

@@ -107,7 +107,7 @@ final class RegistryClient {
   HttpResponse<String> send(HttpRequest request) {
     // The request's own timeout would not cover a body that stalls.
     CompletableFuture<HttpResponse<String>> answer =
-        http().sendAsync(request, HttpResponse.BodyHandlers.ofString(UTF_8));
+        http().sendAsync(request, head -> new BoundedText());
     try {
       return answer.get(2 * TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
     } catch (ExecutionException | TimeoutException e) {
