@@ -92,9 +92,7 @@ final class ColumnsBench {
   }
 
   private static long finish(List<FileWriter> files) {
-    return files.stream()
-        .mapToLong(file -> file.finish(new RecordKeys(false), Map.of()).bytes())
-        .sum();
+    return files.stream().mapToLong(file -> file.finish(new RecordKeys(), Map.of()).bytes()).sum();
   }
 
   private static long liveHeap() {

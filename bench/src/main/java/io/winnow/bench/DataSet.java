@@ -59,7 +59,7 @@ record DataSet(String name, Schema schema, List<byte[]> records) {
   long write(AvroPlan plan, WriterSettings settings, SharedSchema table, OutputStream out) {
     FileWriter writer = new FileWriter(settings, table, out);
     for (byte[] record : records) writer.write(Row.of(new AvroInput(plan, record, 0)));
-    return writer.finish(new RecordKeys(false), Map.of()).bytes();
+    return writer.finish(new RecordKeys(), Map.of()).bytes();
   }
 
   Path write(WriterSettings settings, Path file) throws IOException {

@@ -1,5 +1,6 @@
 package io.winnow.bench;
 
+import static io.winnow.format.Fixtures.write;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -140,7 +141,7 @@ final class JsonBench {
     try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(file))) {
       FileWriter writer = new FileWriter(settings, table, out);
       for (byte[] line : lines) writer.write(Row.of(read.apply(line)));
-      return writer.finish(new RecordKeys(false), Map.of()).rows();
+      return writer.finish(new RecordKeys(), Map.of()).rows();
     }
   }
 

@@ -47,7 +47,7 @@ final class ProtobufBench {
           FileWriter writer =
               new FileWriter(settings, SharedSchema.local(), OutputStream.nullOutputStream());
           for (byte[] record : records) writer.write(Row.of(plan.read(record, 0).get(0)));
-          return writer.finish(new RecordKeys(false), Map.of());
+          return writer.finish(new RecordKeys(), Map.of());
         });
     Meter.compare(0.3 * options.scale(), paths)
         .forEach((name, cost) -> cpu.put(name, Meter.round(cost.cpu() * 1e9 / records.size())));

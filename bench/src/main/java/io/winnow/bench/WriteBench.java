@@ -184,7 +184,7 @@ final class WriteBench {
         () -> {
           FileWriter writer = new FileWriter(settings, SharedSchema.local(), NOWHERE);
           for (SinkRecord record : records) writer.write(Row.of(decoder.value(record).get(0)));
-          return writer.finish(new RecordKeys(false), Map.of());
+          return writer.finish(new RecordKeys(), Map.of());
         });
     return measure(paths, data.records().size());
   }

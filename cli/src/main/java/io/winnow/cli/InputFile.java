@@ -1,5 +1,6 @@
 package io.winnow.cli;
 
+import static io.winnow.format.Fixtures.read;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.CodedInputStream;
@@ -159,7 +160,7 @@ public record InputFile(Path path) {
               .plan();
       writer.declare(Row.of(new AvroInput(plan, new byte[0], 0)));
     }
-    return writer.finish(new RecordKeys(false), Map.of());
+    return writer.finish(new RecordKeys(), Map.of());
   }
 
   /** What the file becomes under these settings, which is written nowhere. */

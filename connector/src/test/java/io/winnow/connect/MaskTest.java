@@ -14,6 +14,7 @@ import io.winnow.format.Documents;
 import io.winnow.format.Fixtures;
 import io.winnow.format.avro.AvroFiles;
 import io.winnow.format.decode.InputSettings;
+import io.winnow.format.file.RecordKeys;
 import io.winnow.format.infer.TypeHints;
 import io.winnow.format.json.JsonFormat;
 import io.winnow.format.json.JsonLines;
@@ -218,5 +219,59 @@ class MaskTest extends SinkCase {
                     .read("{\"id\":7,\"pin\":1234}".getBytes(UTF_8), 0)));
     assertThat(Fixtures.columns(file)).containsExactly("id");
     assertThat(Fixtures.read(file)).containsExactly(Map.of("id", hmac("7")));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"avro", "json"})
+  void aPathAlsoMatchesKeysThatContainItsDots(String input) {
+    Schema schema =
+        Fixtures.schema(
+            "{'type':'record','name':'R','fields':[{'name':'log','type':{'type':'map','values':'string'}}]}");
+    String json =
+        "{'log':{'user.password':'SECRET-1','User.Card.number':'SECRET-2','user.mail':'SECRET-3','user.name':'ann','db.statement':'SECRET-4','db.statement.id':'5'}}";
+    worker.produce(
+        record(
+            0,
+            0,
+            input.equals("avro")
+                ? AvroFiles.encode(schema, Fixtures.datum(schema, json))
+                : json.replace('\'', '"').getBytes(UTF_8),
+            0));
+    worker
+        .start(
+            input.equals("avro") ? "value.schema=" + schema : "value.format=json",
+            "parquet.codec=none",
+            "columns.exclude=log.user.password, log.user.card, log['db.statement']",
+            "columns.hash=log.user.mail",
+            "columns.hash.secret=key")
+        .drain();
+    assertThat(rows())
+        .containsExactly(
+            Map.of(
+                "log",
+                Map.of("user.mail", hmac("SECRET-3"), "user.name", "ann", "db.statement.id", "5")));
+    store.list(
+        "", item -> assertThat(new String(store.get(item.key()), UTF_8)).doesNotContain("SECRET"));
+  }
+
+  @Test
+  void aFooterHasNothingOfTheRecordsKeysUnlessTheyAreStored() {
+    produce(0, 2);
+    worker.start(BYTES).drain();
+    produce(2, 4);
+    worker.start(BYTES, "record.key.bloom.filter=true").drain();
+    produce(4, 6);
+    worker.start(BYTES, "kafka.columns=key").drain();
+    assertThat(table.files())
+        .map(
+            file ->
+                table
+                    .read(file)
+                    .document(RecordKeys.ENTRY)
+                    .propertyStream()
+                    .map(Map.Entry::getKey)
+                    .toList()
+                    .toString())
+        .containsExactly("[]", "[version, blooms]", "[version, min, max]");
   }
 }

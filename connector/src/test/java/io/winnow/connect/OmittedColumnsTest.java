@@ -3,6 +3,7 @@ package io.winnow.connect;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.Fixtures;
+import io.winnow.format.file.RecordKeys;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.compact.Compactor;
@@ -97,5 +98,18 @@ class OmittedColumnsTest extends IcebergCase {
     assertThat(opened().files()).hasSize(2).noneMatch(file -> table.read(file).lacksMembers());
     assertThat(cat()).isEqualTo(before);
     assertThat(verify().problems()).isEmpty();
+  }
+
+  @Test
+  void aRewriteTakesTheKeysOutOfOlderFooters() {
+    restore("format-2-hours");
+    assertThat(table.files()).anyMatch(file -> RecordKeys.leakFrom(table.read(file)));
+    new Compactor(
+            table,
+            CompactionSettings.of(
+                Fixtures.config("compaction.mode=rewrite", "compaction.target.bytes=1024")),
+            merged -> {})
+        .run(false);
+    assertThat(table.files()).hasSize(5).noneMatch(file -> RecordKeys.leakFrom(table.read(file)));
   }
 }

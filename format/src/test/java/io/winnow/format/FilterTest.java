@@ -87,7 +87,7 @@ class FilterTest {
             "parquet.codec=none");
     ByteArrayOutputStream out = new ByteArrayOutputStream();
     FileWriter writer = new FileWriter(settings, SharedSchema.local(), out);
-    RecordKeys keys = new RecordKeys(true);
+    RecordKeys keys = new RecordKeys(true, true);
     inputs(settings, ROW, rows(from, to)).forEach(input -> writer.write(Row.of(input)));
     IntStream.range(from, to).forEach(i -> keys.add(("key" + 2 * i).getBytes(UTF_8)));
     writer.finish(keys, Map.of());

@@ -98,7 +98,7 @@ public final class Fixtures {
     ByteArrayOutputStream out = new ByteArrayOutputStream();
     FileWriter writer = new FileWriter(settings, shared, out);
     inputs.forEach(input -> assertThat(writer.write(Row.of(input))).isEmpty());
-    writer.finish(new RecordKeys(false), Map.of());
+    writer.finish(new RecordKeys(), Map.of());
     return out.toByteArray();
   }
 

@@ -145,7 +145,7 @@ class HotKeysTest {
       most = Math.max(most, writer.retainedBytes());
     }
     assertThat(most).isLessThan(4_000_000);
-    assertThat(writer.finish(new RecordKeys(false), Map.of()).type().fields().get(0).sidecars())
+    assertThat(writer.finish(new RecordKeys(), Map.of()).type().fields().get(0).sidecars())
         .containsExactly(new Sidecar("hot", "m__hot"));
   }
 

@@ -214,7 +214,7 @@ class JsonInputTest {
     assertThat(SplitColumn.in(open(file).type()))
         .map(SplitColumn::describe)
         .containsExactly(
-            "field \"o.a\" is split by type over the columns \"o.a\" (long), \"o.a__json\" (json). A query on one of them misses the rows of the others.",
+            "field \"o.a\" is split by type over the columns \"o.a\" (long), \"o.a__json\" (json). The views join those that one type holds.",
             "field \"o\" has keys without a column, which are JSON in \"o._overflow\".",
             "the record has keys without a column, which are JSON in \"_overflow\".");
   }

@@ -143,7 +143,7 @@ class RoundTripTest {
       assertThatThrownBy(() -> writer.write(Row.of(cut))).isInstanceOf(BadRecordException.class);
       writer.write(Row.of(good.get(i)));
     }
-    writer.finish(new RecordKeys(false), Map.of());
+    writer.finish(new RecordKeys(), Map.of());
     assertThat(out.toByteArray()).isEqualTo(write(settings, SharedSchema.local(), good));
   }
 

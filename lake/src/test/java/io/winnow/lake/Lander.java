@@ -118,7 +118,7 @@ public final class Lander {
               new FileWriter(settings, shared == null ? SharedSchema.local() : shared, out);
           Fixtures.inputs(settings, schema, records).forEach(input -> writer.write(Row.of(input)));
           writer.finish(
-              new RecordKeys(false),
+              new RecordKeys(),
               Origin.entries(
                   List.of(
                       new Origin(

@@ -222,7 +222,7 @@ class VerifyAndRepairTest {
                     List.of(Fixtures.datum(Lander.EVENT, "{'id':0}")))
                 .get(0)));
     writer.finish(
-        new RecordKeys(false),
+        new RecordKeys(),
         Origin.entries(
             List.of(withItsCount ? new Origin(origin.name(), 1, origin.commit()) : origin)));
     store.put(item.key(), fewer.copy());

@@ -111,6 +111,10 @@ public final class KafkaColumns {
     return COLUMNS.get(config).containsAll(List.of("key", "offset"));
   }
 
+  public static boolean storesKeys(Map<String, String> config) {
+    return COLUMNS.get(config).contains("key");
+  }
+
   boolean hasKey() {
     return hasKey;
   }

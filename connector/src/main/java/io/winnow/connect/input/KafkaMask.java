@@ -29,8 +29,7 @@ final class KafkaMask {
               String column = rule.path().get(0).toLowerCase(Locale.ROOT);
               if (column.equals(KEY) && rule.path().size() > 1)
                 throw rule.refuse(
-                    "is part of the key, whose bytes are also in each file's footer: name all of "
-                        + KEY);
+                    "is part of the key, which can only be masked as a whole: name all of " + KEY);
               if (column.equals(HEADERS) && rule.path().size() > 2)
                 throw rule.refuse("leads inside a header: name the header");
             });

@@ -90,7 +90,7 @@ public final class SiblingFiles {
         FileWriter file = new FileWriter(settings, SharedSchema.local(), out);
         values.forEach(
             value -> file.write(Row.of(new AvroInput(plan, value.bytes(), value.from()))));
-        file.finish(new RecordKeys(false), Map.of());
+        file.finish(new RecordKeys(), Map.of());
       }
     }
   }

@@ -88,7 +88,7 @@ final class OpenFile {
     writer =
         new FileWriter(
             settings.writer, table.schemaFor(folder, !siblingKinds.isEmpty(), iceberg), stream);
-    keys = new RecordKeys(settings.keyBloom);
+    keys = new RecordKeys(settings.keyBloom, KafkaColumns.storesKeys(settings.raw));
   }
 
   CommittedFile.Range offsets() {

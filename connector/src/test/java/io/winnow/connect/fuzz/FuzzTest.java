@@ -180,7 +180,7 @@ class FuzzTest {
         refusal = e;
       }
     }
-    writer.finish(new RecordKeys(false), Map.of());
+    writer.finish(new RecordKeys(), Map.of());
     List<Object> rows = Fixtures.read(out.copy());
     assertThat((long) rows.size()).isEqualTo(writer.rows());
     if (refusal != null) throw refusal;

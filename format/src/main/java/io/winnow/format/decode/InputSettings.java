@@ -98,11 +98,22 @@ public final class InputSettings {
         .forEach(
             path ->
                 rules.add(
-                    new Mask.Rule(EXCLUDE.name(), path.path(), null, !path.mark().isEmpty())));
+                    new Mask.Rule(
+                        EXCLUDE.name(),
+                        path.path(),
+                        null,
+                        !path.mark().isEmpty(),
+                        path.endsInKey())));
     HASH.get(config)
         .forEach(
             path ->
-                rules.add(new Mask.Rule(HASH.name(), path.path(), hasher, !path.mark().isEmpty())));
+                rules.add(
+                    new Mask.Rule(
+                        HASH.name(),
+                        path.path(),
+                        hasher,
+                        !path.mark().isEmpty(),
+                        path.endsInKey())));
     mask = Mask.of(rules);
     message = MESSAGE.isSet(config) || DESCRIPTOR.isSet(config) ? message(config) : null;
   }

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.Documents;
 import io.winnow.format.page.Blooms;
 import io.winnow.format.page.Numbers;
+import io.winnow.format.schema.Struct;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.Map;
@@ -20,18 +21,27 @@ public final class RecordKeys {
   private static final double FALSE_POSITIVES = 0.0001;
   private static final BlockSplitBloomFilter HASHER = new BlockSplitBloomFilter(32);
   private final @Nullable Numbers hashes;
+  private final boolean keepsRange;
   private final ArrayNode blooms = Documents.JSON.createArrayNode();
   private byte @Nullable [] min;
   private byte @Nullable [] max;
+  private boolean unranged;
   private boolean unfiltered;
   private boolean unknown;
 
-  public RecordKeys(boolean bloom) {
+  /** Keeps nothing of the keys. */
+  public RecordKeys() {
+    this(false, false);
+  }
+
+  /** The range is two keys as they are, so it is only for a table that stores its keys anyway. */
+  public RecordKeys(boolean bloom, boolean keepsRange) {
     hashes = bloom ? new Numbers() : null;
+    this.keepsRange = keepsRange;
   }
 
   public void add(byte[] key) {
-    extend(key);
+    if (keepsRange) extend(key);
     if (hashes != null) hashes.add(HASHER.hash(Binary.fromConstantByteArray(key)));
   }
 
@@ -51,12 +61,14 @@ public final class RecordKeys {
   public boolean merge(ParquetFile input, FileAssembler out) {
     JsonNode keys = input.document(ENTRY);
     unknown |= keys.has("unknown");
-    if (!keys.has("min")) return false;
-    extend(decode(keys.path("min")));
-    extend(decode(keys.path("max")));
+    unranged |= !keys.has("min");
+    if (keepsRange && keys.has("min")) {
+      extend(decode(keys.path("min")));
+      extend(decode(keys.path("max")));
+    }
     unfiltered |= keys.path("blooms").isEmpty();
     keys.path("blooms").forEach(bloom -> addBloom(read(input, bloom), out));
-    return true;
+    return !keys.isEmpty();
   }
 
   private void addBloom(byte[] bloom, FileAssembler out) {
@@ -68,31 +80,43 @@ public final class RecordKeys {
     unknown = true;
   }
 
-  /** Writes the filter, and returns the footer entry; none if no record had a key. */
+  /** Writes the filter, and returns the footer entry; none if there is nothing to say. */
   public Map<String, String> finish(FileAssembler out) {
     if (unknown) return Map.of(ENTRY, Documents.create().put("unknown", true).toString());
-    if (min == null) return Map.of();
-    if (hashes != null) {
+    if (hashes != null && hashes.size() > 0) {
       BlockSplitBloomFilter filter = Blooms.create(hashes.size(), FALSE_POSITIVES);
       for (int i = 0; i < hashes.size(); i++) filter.insertHash(hashes.get(i));
       addBloom(Blooms.write(filter), out);
     }
-    ObjectNode entry = Documents.create().put("min", min).put("max", max);
-    // Filters for only some of the keys would deny the others.
-    return Map.of(
-        ENTRY, (unfiltered || blooms.isEmpty() ? entry : entry.set("blooms", blooms)).toString());
+    ObjectNode entry = Documents.create();
+    // A range or filters for only some of the keys would deny the others.
+    if (min != null && !unranged) entry.put("min", min).put("max", max);
+    if (!unfiltered && !blooms.isEmpty()) entry.set("blooms", blooms);
+    return entry.size() == 1 ? Map.of() : Map.of(ENTRY, entry.toString());
+  }
+
+  /** Whether a file's schema has the records' keys. */
+  public static boolean areStoredIn(Struct type) {
+    return type.fields().stream().anyMatch(field -> field.name().equals("_kafka_key"));
+  }
+
+  /** Whether a footer has keys that the file does not, as those before format version 3 do. */
+  public static boolean leakFrom(ParquetFile file) {
+    return file.document(ENTRY).has("min") && !areStoredIn(file.type());
   }
 
   /** False only if the file has no record with this key. */
   public static boolean mayContain(ParquetFile file, byte[] key) {
     JsonNode keys = file.document(ENTRY);
-    return !keys.has("min")
-        || (Arrays.compareUnsigned(decode(keys.path("min")), key) <= 0
-            && Arrays.compareUnsigned(key, decode(keys.path("max"))) <= 0
-            && (keys.path("blooms").isEmpty()
-                || keys.path("blooms")
-                    .valueStream()
-                    .anyMatch(bloom -> Blooms.mayContain(read(file, bloom), key))));
+    boolean inRange =
+        !keys.has("min")
+            || (Arrays.compareUnsigned(decode(keys.path("min")), key) <= 0
+                && Arrays.compareUnsigned(key, decode(keys.path("max"))) <= 0);
+    return inRange
+        && (keys.path("blooms").isEmpty()
+            || keys.path("blooms")
+                .valueStream()
+                .anyMatch(bloom -> Blooms.mayContain(read(file, bloom), key)));
   }
 
   private static byte[] read(ParquetFile file, JsonNode bloom) {

@@ -12,7 +12,9 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,14 +28,21 @@ import org.jspecify.annotations.Nullable;
 public record Mask(Set<Mask.Rule> rules, Map<String, Mask> children) {
   public static final Mask NONE = new Mask(Set.of(), Map.of());
   private static final String ANY = "*";
+  private static final Object MAKING = new Object();
 
   /**
    * One path of a setting.
    *
    * @param hasher null for a path that is excluded
    * @param optional whether a schema may lack the path
+   * @param endsInKey whether its last name was given in brackets
    */
-  public record Rule(String setting, List<String> path, @Nullable Hasher hasher, boolean optional) {
+  public record Rule(
+      String setting,
+      List<String> path,
+      @Nullable Hasher hasher,
+      boolean optional,
+      boolean endsInKey) {
     public SettingException refuse(String reason) {
       return new SettingException(setting, Documents.quote(String.join(".", path)) + " " + reason);
     }
@@ -76,8 +85,34 @@ public record Mask(Set<Mask.Rule> rules, Map<String, Mask> children) {
     return requireNonNull(rule().hasher).of(value);
   }
 
+  /**
+   * A name may hold dots, as loggers flatten objects: "user.password" is where user and then
+   * password lead.
+   */
   public Mask child(String name) {
-    return children.isEmpty() ? NONE : children.getOrDefault(fold(name), NONE).merge(anyChild());
+    if (children.isEmpty()) return NONE;
+    String folded = fold(name);
+    Mask found = children.getOrDefault(folded, NONE).merge(anyChild());
+    if (folded.indexOf('.') < 0) return found;
+    for (Map.Entry<String, Mask> start : children.entrySet()) {
+      int end = start.getKey().equals(ANY) ? folded.indexOf('.') : start.getKey().length();
+      if (folded.startsWith(".", end)
+          && (start.getKey().equals(ANY) || folded.startsWith(start.getKey())))
+        found =
+            found
+                .merge(start.getValue().child(folded.substring(end + 1)))
+                .merge(start.getValue().forFlattenedFields());
+    }
+    return found;
+  }
+
+  /**
+   * What holds for a field holds for those flattened out of it. A key in brackets means only
+   * itself.
+   */
+  private Mask forFlattenedFields() {
+    return new Mask(
+        rules.stream().filter(rule -> !rule.endsInKey).collect(Collectors.toSet()), Map.of());
   }
 
   /** What holds for every key of a map. */
@@ -90,7 +125,17 @@ public record Mask(Set<Mask.Rule> rules, Map<String, Mask> children) {
     Map<String, T> named = new HashMap<>();
     children.keySet().forEach(key -> named.put(key, make.apply(child(key))));
     T others = named.containsKey(ANY) ? named.get(ANY) : make.apply(NONE);
-    return key -> named.getOrDefault(fold(key), others);
+    Map<Mask, T> dotted = new ConcurrentHashMap<>();
+    return key -> {
+      Mask flattened = key.indexOf('.') < 0 ? NONE : child(key);
+      if (flattened.isEmpty()) return named.getOrDefault(fold(key), others);
+      T known = dotted.get(flattened);
+      if (known != null) return known;
+      // There are only as many as the rules can be combined, and making one is not for two threads.
+      synchronized (MAKING) {
+        return dotted.computeIfAbsent(flattened, make);
+      }
+    };
   }
 
   public Mask without(Collection<String> names) {

@@ -25,6 +25,9 @@ public final class QueryParser {
   private final String text;
   private final Deque<String> tokens = new ArrayDeque<>();
 
+  /** Whether the path that was read last ends in brackets. */
+  private boolean endsInKey;
+
   private QueryParser(String text) {
     this.text = text;
     TOKEN.matcher(text).results().forEach(match -> tokens.add(match.group(1)));
@@ -42,14 +45,16 @@ public final class QueryParser {
   }
 
   /** A path, and what follows it: a question mark, or a colon and a type such as decimal(12,2). */
-  public record MarkedPath(List<String> path, String mark) {}
+  public record MarkedPath(List<String> path, boolean endsInKey, String mark) {}
 
   /** Marked paths separated by commas; none for blank text. */
   public static List<MarkedPath> markedPaths(String text) {
     QueryParser parser = new QueryParser(text);
     return text.isBlank()
         ? List.of()
-        : parser.atEnd(parser.separated(",", () -> new MarkedPath(parser.path(), parser.mark())));
+        : parser.atEnd(
+            parser.separated(
+                ",", () -> new MarkedPath(parser.path(), parser.endsInKey, parser.mark())));
   }
 
   private String mark() {
@@ -99,11 +104,11 @@ public final class QueryParser {
 
   private List<String> path() {
     List<String> path = new ArrayList<>(List.of(name()));
-    while (true) {
-      if (accept(".")) path.add(name());
-      else if (accept("[")) path.add(before("]", quoted("'") ? unquote() : name()));
-      else return path;
+    for (endsInKey = false; peek().equals(".") || peek().equals("["); ) {
+      endsInKey = tokens.remove().equals("[");
+      path.add(endsInKey ? before("]", quoted("'") ? unquote() : name()) : name());
     }
+    return path;
   }
 
   private String name() {

@@ -68,7 +68,7 @@ public final class Stitcher {
     Node columns = merge.columns(type);
     List<Leaf> leaves = columns.leaves();
     filled = merge.covering.columnsOf(leaves);
-    RecordKeys keys = new RecordKeys(false);
+    RecordKeys keys = new RecordKeys(false, type != null && RecordKeys.areStoredIn(type));
     List<InputGroup> batch = new ArrayList<>();
     long batchBytes = 0;
     try (ChunkEncoder encoder = new ChunkEncoder(settings.pages)) {

@@ -1,6 +1,7 @@
 package io.winnow.lake.compact;
 
 import io.winnow.format.file.ParquetFile;
+import io.winnow.format.file.RecordKeys;
 import io.winnow.format.page.Encodings;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.WriterSettings;
@@ -55,11 +56,15 @@ public record CompactionSettings(
     return fileBytes < targetBytes / 2;
   }
 
-  /** Whether a file is rewritten whatever its size, because some engines misread it. */
+  /**
+   * Whether a file is rewritten whatever its size, because some engines misread it or its footer
+   * gives keys away.
+   */
   public boolean mends(ParquetFile file) {
-    return file.lacksMembers()
-        || (mode == Stitcher.Mode.REWRITE
-            && writer.pages.encodings() != Encodings.ALL
-            && !Encodings.unportableIn(file.footer()).isEmpty());
+    if (file.lacksMembers()) return true;
+    return mode == Stitcher.Mode.REWRITE
+        && (RecordKeys.leakFrom(file)
+            || (writer.pages.encodings() != Encodings.ALL
+                && !Encodings.unportableIn(file.footer()).isEmpty()));
   }
 }

@@ -6,6 +6,7 @@ import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.compact.MergedUpload;
@@ -98,13 +99,13 @@ public final class IcebergCompactor {
   }
 
   /**
-   * Rewrites the files that lack members of their structs, whatever their size. That reads every
-   * footer, so the table notes when none is left.
+   * Rewrites the files that {@link CompactionSettings#mends need it}, whatever their size. That
+   * reads every footer, so the table notes when none is left.
    */
   public void mend(boolean dryRun) {
     IcebergTable table = catalog.load(name).orElse(null);
-    if (table == null || table.has(IcebergTable.WHOLE_STRUCTS) || !table.has(IcebergTable.FOLDER))
-      return;
+    if (table == null || !table.has(IcebergTable.FOLDER)) return;
+    if (table.has(IcebergTable.WHOLE_STRUCTS) && settings.mode() != Stitcher.Mode.REWRITE) return;
     int merges = report.merges().size();
     for (LiveFiles.Live live : LiveFiles.of(table).values())
       if (!live.deletes().isEmpty()
@@ -118,7 +119,7 @@ public final class IcebergCompactor {
         rewrite(
             table,
             Successor.fieldIdsOf(table.io().store(), name),
-            ParquetFile::lacksMembers,
+            file -> file.fromWinnow() && settings.mends(file),
             dryRun);
     if (dryRun || !sawAll || report.merges().size() > merges || !report.leftAlone().isEmpty())
       return;
