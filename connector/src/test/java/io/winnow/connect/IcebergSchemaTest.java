@@ -36,8 +36,8 @@ class IcebergSchemaTest extends IcebergCase {
     assertThat(IcebergReader.rows(iceberg()))
         .containsExactlyInAnyOrderElementsOf(
             parsed(
-                "{'id':1,'user':{'_empty':null,'name':null},'a.b':1,'a':{'b_':2},'_file_':'f','tags':null}",
-                "{'id':2,'user':{'_empty':null,'name':'n'},'a.b':null,'a':null,'_file_':null,'tags':['x']}"));
+                "{'id':1,'user':{'_empty':null,'name':null},'a.b_b90ee5a8':1,'a':{'b':2},'_file_':'f','tags':null}",
+                "{'id':2,'user':{'_empty':null,'name':'n'},'a.b_b90ee5a8':null,'a':null,'_file_':null,'tags':['x']}"));
     assertThat(verify().problems()).isEmpty();
   }
 

@@ -5,6 +5,7 @@ import io.winnow.format.read.Filter;
 import io.winnow.format.read.Matching;
 import io.winnow.format.read.QueryParser;
 import io.winnow.format.read.Selection;
+import io.winnow.format.schema.Renames;
 import io.winnow.format.schema.Struct;
 import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.table.Table;
@@ -51,8 +52,9 @@ public final class TableReader implements AutoCloseable {
 
   /** A reader of only these fields and map keys, such as {@code user.id, headers['user-agent']}. */
   public TableReader select(String columns) {
-    List<List<String>> paths = QueryParser.paths(columns);
     Struct type = TableSchema.of(table).type();
+    List<List<String>> paths =
+        QueryParser.paths(columns).stream().map(path -> Renames.storedPath(type, path)).toList();
     for (List<String> path : paths)
       if (!Selection.exists(type, path))
         throw new IllegalArgumentException(
@@ -64,8 +66,9 @@ public final class TableReader implements AutoCloseable {
    * A reader of only the records that also meet a condition, such as {@code a > 1 and b is null}.
    */
   public TableReader where(String condition) {
-    Filter added = QueryParser.filter(condition);
-    Matching.check(added, TableSchema.of(table).type());
+    Struct type = TableSchema.of(table).type();
+    Filter added = QueryParser.filter(condition).in(type);
+    Matching.check(added, type);
     return new TableReader(table, selection, new Filter.All(List.of(filter, added)));
   }
 

@@ -214,6 +214,7 @@ final class ConnectSchemas {
                   ? (Object) ((Number) fallback).intValue()
                   : fallback,
               taken));
+      if (type.defaultValue() != null) Types.last(avro).addProp(AvroNames.DEFAULTED, true);
     }
     open.remove(identity);
     encoder.schema().setFields(avro);

@@ -38,6 +38,10 @@ final class IcebergPlacer implements RowPlacer {
   private final boolean keepsFolders;
   private final boolean typesJson;
   private final boolean ignoresCase;
+
+  /** The shapes of tables that are yet to be made, with the types that rows have shown. */
+  private final Map<String, TableShape> planned = new LruCache<>(1000);
+
   private final Map<TableShape.Slot, String> paths = new LruCache<>(1000);
   private final Map<String, Map.Entry<TypeHints, JsonFormat>> formats = new LruCache<>(1000);
 
@@ -76,6 +80,10 @@ final class IcebergPlacer implements RowPlacer {
       IcebergTarget target = tables.of(table).iceberg();
       TableShape shape = target.shape();
       if (shape == null) shape = open(table, target);
+      if (shape.specId() < 0 && !shape.terms().isEmpty()) {
+        shape = planned.getOrDefault(table, shape).typedBy(row);
+        planned.put(table, shape);
+      }
       Row typed =
           typesJson && row.isSchemaless() && !shape.hints().isEmpty()
               ? retyped(table, shape.hints(), row)

@@ -8,6 +8,7 @@ import io.winnow.format.schema.AvroScalars;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Naming;
 import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
@@ -113,7 +114,9 @@ final class PlanCompiler {
     for (Schema.Field field : schema.getFields()) {
       String name = AvroNames.original(field);
       Position position = position(field.schema(), Types.child(path, name), depth + 1);
-      fields.add(new Field(name, position.type(), position.optional()));
+      fields.add(
+          new Field(name, position.type(), position.optional())
+              .withName(name, new Naming("", field.aliases())));
       all.add(position);
     }
     open.remove(schema);

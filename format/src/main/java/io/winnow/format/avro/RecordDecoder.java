@@ -8,7 +8,9 @@ import io.winnow.format.input.Input;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.schema.Field;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A record's fields, of which the null ones cost only the reading of their tag. */
@@ -25,6 +27,7 @@ final class RecordDecoder extends ValueDecoder {
   private byte[] shapes = {};
   private Field[] fields = {};
   private Position[] positions = {};
+  private final Map<String, Integer> byName = new HashMap<>();
   // Per field, how many fields from it on are null when their first byte is zero.
   private int[] zeroNulls = {};
   private int emptyFields;
@@ -34,6 +37,10 @@ final class RecordDecoder extends ValueDecoder {
   void define(List<Field> allFields, List<Position> allPositions) {
     fields = allFields.toArray(Field[]::new);
     positions = allPositions.toArray(Position[]::new);
+    for (int i = 0; i < fields.length; i++) byName.putIfAbsent(fields[i].label(), i);
+    // A setting that names a field goes on working once a schema has renamed it.
+    for (int i = 0; i < fields.length; i++)
+      for (String alias : fields[i].naming().aliases()) byName.putIfAbsent(alias, i);
     shapes = new byte[fields.length];
     for (int i = 0; i < fields.length; i++) shapes[i] = (byte) shapeOf(positions[i]);
     emptyFields =
@@ -138,11 +145,9 @@ final class RecordDecoder extends ValueDecoder {
   @Nullable Object find(AvroCursor in, List<String> path) {
     if (path.isEmpty()) return super.find(in, path);
     enter(in);
-    for (int i = 0; i < fields.length; i++) {
-      if (fields[i].label().equals(path.get(0)))
-        return positions[i].find(in, path.subList(1, path.size()));
-      positions[i].skip(in);
-    }
-    return Input.NO_SUCH_FIELD;
+    Integer wanted = byName.get(path.get(0));
+    if (wanted == null) return Input.NO_SUCH_FIELD;
+    for (int i = 0; i < wanted; i++) positions[i].skip(in);
+    return positions[wanted].find(in, path.subList(1, path.size()));
   }
 }

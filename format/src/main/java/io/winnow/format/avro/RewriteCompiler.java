@@ -35,6 +35,12 @@ final class RewriteCompiler {
       return new Place(Types.child(path, name), mask.child(name), inMap);
     }
 
+    /** A mask follows a field that was renamed. */
+    Place field(Schema.Field field) {
+      Place own = field(AvroNames.original(field));
+      return own.with(field.aliases().stream().map(mask::child).reduce(own.mask, Mask::merge));
+    }
+
     Place with(Mask other) {
       return new Place(path, other, inMap);
     }
@@ -183,8 +189,7 @@ final class RewriteCompiler {
             });
     open.put(schema, new OpenRecord(place, part));
     List<@Nullable Part> parts = new ArrayList<>();
-    for (Schema.Field field : all)
-      parts.add(field(field.schema(), place.field(AvroNames.original(field))));
+    for (Schema.Field field : all) parts.add(field(field.schema(), place.field(field)));
     if (outer == null) open.remove(schema);
     else open.put(schema, outer);
     if (parts.stream().allMatch(Objects::isNull)) return null;
@@ -194,14 +199,17 @@ final class RewriteCompiler {
     for (Schema.Field field : all) {
       Part changed = parts.get(field.pos());
       copiers[field.pos()] = copier(changed, field.schema());
-      if (!place.mask.child(AvroNames.original(field)).excludes())
-        fields.add(
-            AvroNames.field(
-                AvroNames.original(field),
-                field.name(),
-                changed == null ? field.schema() : changed.schema(),
-                null,
-                taken));
+      if (place.field(field).mask.excludes()) continue;
+      Schema.Field kept =
+          AvroNames.field(
+              AvroNames.original(field),
+              field.name(),
+              changed == null ? field.schema() : changed.schema(),
+              null,
+              taken);
+      field.aliases().forEach(kept::addAlias);
+      if (AvroNames.hasDefault(field)) kept.addProp(AvroNames.DEFAULTED, true);
+      fields.add(kept);
     }
     if (!place.inMap) result.setFields(fields);
     return part;
@@ -291,6 +299,9 @@ final class RewriteCompiler {
     if (place.mask.isEmpty() && value(values, new Place(place.path, Mask.NONE, true)) == null)
       return null;
     Position key = new PlanCompiler(settings).value(keys);
+    // Where the values have no fields, what follows a key in a path can only be more of that key.
+    if (new PlanCompiler(settings).value(values).type() instanceof Scalar)
+      place.mask.allRules().forEach(matched::add);
     Function<String, Entry> entries =
         place.mask.byKey(
             mask ->

@@ -57,4 +57,13 @@ public final class Buffers {
     }
     return group;
   }
+
+  /** The buffer of what a type holds through lists and maps. */
+  public static Buffer innermost(Type type, Buffer buffer) {
+    if (type instanceof ListOf list)
+      return innermost(list.element(), ((ListBuffer) buffer).element);
+    return type instanceof MapOf map
+        ? innermost(map.value(), ((ListBuffer) buffer).element)
+        : buffer;
+  }
 }

@@ -47,7 +47,7 @@ public final class Columns {
     };
   }
 
-  static SchemaElement element(Scalar scalar) {
+  public static SchemaElement element(Scalar scalar) {
     SchemaElement column = new SchemaElement().setType(physical(scalar));
     if (scalar.size() > 0) column.setType_length(scalar.size());
     TimeUnit millis = TimeUnit.MILLIS(new MilliSeconds());

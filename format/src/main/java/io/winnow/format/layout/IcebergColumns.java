@@ -10,6 +10,7 @@ import io.winnow.format.schema.Scalar;
 import java.math.BigInteger;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
 import org.apache.parquet.format.ConvertedType;
 import org.apache.parquet.format.LogicalType;
 import org.apache.parquet.format.MicroSeconds;
@@ -107,7 +108,10 @@ public final class IcebergColumns {
     return unit(one) != unit(other) || isVariableDecimal(one) != isVariableDecimal(other);
   }
 
-  /** A column's values as {@link #of} stores them. Nanoseconds are rounded down. */
+  /**
+   * A column's values as {@link #of} stores them. Nanoseconds are rounded down; the rest has a
+   * column of its own.
+   */
   public static Values converted(SchemaElement column, Values values) {
     if (unit(column) == Unit.MICROS && !isVariableDecimal(column)) return values;
     Values result = values instanceof Numbers ? new Numbers() : new ByteStrings();
@@ -152,5 +156,17 @@ public final class IcebergColumns {
       throw new BadRecordException(
           millis + " milliseconds is past the times that an Iceberg table can hold");
     return millis;
+  }
+
+  /**
+   * Whether one Iceberg column holds both types as they are stored, if need be with a wider
+   * precision.
+   */
+  public static boolean shareAColumn(Scalar one, Scalar other) {
+    if (one.kind() == Scalar.Kind.DECIMAL && other.kind() == Scalar.Kind.DECIMAL)
+      return one.scale() == other.scale()
+          && Math.max(one.precision(), other.precision()) <= AvroScalars.MAX_PRECISION;
+    return Stream.of("timestamp_", "local_timestamp_")
+        .anyMatch(kind -> one.tag().startsWith(kind) && other.tag().startsWith(kind));
   }
 }

@@ -98,6 +98,10 @@ final class ProtoCompiler {
     if (place.mask.replaces()) throw place.mask.rule().refuse("is a map: name the keys to hash");
     FieldDescriptor values = field.getMessageType().findFieldByName("value");
     Place beneath = new Place(place.path + ".*", Mask.NONE, true, place.depth + 1);
+    // Where the values have no fields, what follows a key in a path can only be more of that key.
+    if (values.getJavaType() != FieldDescriptor.JavaType.MESSAGE
+        || values.getMessageType().getFullName().equals(HashedAnyValue.NAME))
+      place.mask.allRules().forEach(matched::add);
     Function<String, Optional<ProtoValue>> masked =
         place.mask.isEmpty()
             ? null

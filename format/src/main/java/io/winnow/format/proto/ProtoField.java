@@ -4,6 +4,7 @@ import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.Descriptors.OneofDescriptor;
 import io.winnow.format.column.Buffer;
 import io.winnow.format.schema.Field;
+import io.winnow.format.schema.Naming;
 import io.winnow.format.schema.Type;
 import io.winnow.format.schema.Types;
 import java.util.List;
@@ -23,7 +24,12 @@ abstract class ProtoField {
 
   ProtoField(FieldDescriptor descriptor, Type type) {
     this.descriptor = descriptor;
-    field = new Field(descriptor.getName(), type, true);
+    field =
+        new Field(descriptor.getName(), type, true)
+            .withName(
+                descriptor.getName(),
+                Naming.ofNumber(
+                    descriptor.getContainingType().getFullName(), descriptor.getNumber()));
     wireType = descriptor.getLiteType().getWireType();
     OneofDescriptor oneof = descriptor.getRealContainingOneof();
     oneofBit = oneof == null ? 0 : 1L << oneof.getIndex();

@@ -210,9 +210,11 @@ final class Assembler {
                             ? Selection.ALL
                             : selection.child(type.fields().get(i).label())))
             .toList();
+    ConvertedFields converted = new ConvertedFields(type, schema);
     return () -> {
       GenericRecord record = new GenericData.Record(schema);
       for (int i = 0; i < parts.size(); i++) record.put(i, parts.get(i).read());
+      converted.restore(record);
       return record;
     };
   }

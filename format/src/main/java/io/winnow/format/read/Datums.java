@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.avro.AvroJson;
+import io.winnow.format.layout.Columns;
 import io.winnow.format.layout.IcebergColumns;
 import io.winnow.format.page.ByteStrings;
 import io.winnow.format.page.Bytes;
@@ -11,6 +12,7 @@ import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Numbers;
 import io.winnow.format.page.Order;
 import io.winnow.format.page.Values;
+import io.winnow.format.schema.AvroScalars;
 import io.winnow.format.schema.Scalar;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -33,6 +35,14 @@ final class Datums {
     return values instanceof ByteStrings strings
         ? of(type, schema, strings.get(index))
         : of(type, schema, column, ((Numbers) values).get(index));
+  }
+
+  /** From a Long or bytes, as a buffer holds them. */
+  static @Nullable Object ofStored(Scalar type, Object stored) {
+    Schema schema = AvroScalars.toAvro(type);
+    return stored instanceof Long number
+        ? of(type, schema, Columns.element(type), number)
+        : of(type, schema, (byte[]) stored);
   }
 
   /** From the plain bytes of a statistic. */

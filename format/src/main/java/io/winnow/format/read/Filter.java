@@ -1,5 +1,7 @@
 package io.winnow.format.read;
 
+import io.winnow.format.schema.Renames;
+import io.winnow.format.schema.Struct;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -46,5 +48,14 @@ public sealed interface Filter {
         ? Stream.of(test)
         : (this instanceof All all ? all.parts : ((Any) this).parts)
             .stream().flatMap(Filter::tests);
+  }
+
+  /** The same with the table's names for fields that have been renamed. */
+  default Filter in(Struct table) {
+    if (this instanceof Test test)
+      return new Test(Renames.storedPath(table, test.path), test.op, test.literal);
+    return this instanceof All all
+        ? new All(all.parts.stream().map(part -> part.in(table)).toList())
+        : new Any(((Any) this).parts.stream().map(part -> part.in(table)).toList());
   }
 }

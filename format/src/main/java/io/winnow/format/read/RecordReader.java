@@ -9,6 +9,7 @@ import io.winnow.format.file.Source;
 import io.winnow.format.layout.FileSchema;
 import io.winnow.format.page.Leaf;
 import io.winnow.format.schema.Field;
+import io.winnow.format.schema.Naming;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import java.util.BitSet;
@@ -40,9 +41,18 @@ public final class RecordReader implements Iterator<GenericRecord> {
   private @Nullable Assembler assembler;
 
   private record View(Selection selection, Struct type, Schema schema) {
-    static View of(ParquetFile file, Selection selection) {
+    /** Conditions go by the table's names, and records are handed out under their own. */
+    static View of(ParquetFile file, Selection selection, boolean isOutput) {
       Struct type = selection.apply(file.type());
-      return new View(selection, type, AvroSchemas.of(type));
+      return new View(
+          selection,
+          type,
+          AvroSchemas.of(
+              isOutput
+                  ? Types.rewrite(
+                      type,
+                      path -> Types.last(path).withName(Types.last(path).latestName(), Naming.NONE))
+                  : type));
     }
   }
 
@@ -58,9 +68,9 @@ public final class RecordReader implements Iterator<GenericRecord> {
     columns =
         FormatException.guard(
             file.source().name(), () -> file.physical().leaves().stream().map(Leaf::path).toList());
-    output = FormatException.guard(file.source().name(), () -> View.of(file, selection));
+    output = FormatException.guard(file.source().name(), () -> View.of(file, selection, true));
     List<List<String>> paths = filter.tests().flatMap(test -> placesOf(test.path())).toList();
-    tested = paths.isEmpty() ? null : View.of(file, Selection.of(paths));
+    tested = paths.isEmpty() ? null : View.of(file, Selection.of(paths), false);
   }
 
   /**

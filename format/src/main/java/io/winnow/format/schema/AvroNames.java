@@ -1,8 +1,10 @@
 package io.winnow.format.schema;
 
+import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
+import org.apache.avro.JsonProperties;
 import org.apache.avro.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -35,5 +37,19 @@ public final class AvroNames {
     Schema.Field field = new Schema.Field(unique(preferred, taken), schema, null, fallback);
     if (!field.name().equals(original)) field.addProp(NAME, original);
     return field;
+  }
+
+  /**
+   * A property of a field whose default could not be carried over from the schema that it was made
+   * of.
+   */
+  public static final String DEFAULTED = "winnow.defaulted";
+
+  /** Whether a field has a default other than null. */
+  public static boolean hasDefault(Schema.Field field) {
+    return field.getObjectProp(DEFAULTED) != null
+        || (field.hasDefaultValue() && !JsonProperties.NULL_VALUE.equals(field.defaultVal()))
+        || (field.schema().isUnion() ? field.schema().getTypes() : List.of(field.schema()))
+            .stream().anyMatch(type -> type.getObjectProp("connect.default") != null);
   }
 }

@@ -16,7 +16,8 @@ public record Field(
     Type type,
     boolean optional,
     MapLayout layout,
-    List<Sidecar> sidecars) {
+    List<Sidecar> sidecars,
+    Naming naming) {
   /** A noncharacter, which Unicode reserves for internal use, so no input names a field this. */
   public static final String WHOLE = "\uFFFF";
 
@@ -48,7 +49,18 @@ public record Field(
   }
 
   public Field(String name, Type type, boolean optional) {
-    this(name, label(name), type, optional, MapLayout.PLAIN, List.of());
+    this(name, label(name), type, optional, MapLayout.PLAIN, List.of(), Naming.NONE);
+  }
+
+  /** What the newest schema calls it. */
+  public String latestName() {
+    return naming.latest().isEmpty() ? name : naming.latest();
+  }
+
+  public Field withName(String other, Naming others) {
+    return other.equals(name) && others.equals(naming)
+        ? this
+        : new Field(other, column, type, optional, layout, sidecars, others);
   }
 
   /** The name in the dotted paths of settings and queries. */
@@ -73,20 +85,24 @@ public record Field(
   }
 
   public Field withType(Type other) {
-    return other.equals(type) ? this : new Field(name, column, other, optional, layout, sidecars);
+    return other.equals(type)
+        ? this
+        : new Field(name, column, other, optional, layout, sidecars, naming);
   }
 
   public Field withColumn(String other) {
-    return other.equals(column) ? this : new Field(name, other, type, optional, layout, sidecars);
+    return other.equals(column)
+        ? this
+        : new Field(name, other, type, optional, layout, sidecars, naming);
   }
 
   public Field withLayout(MapLayout other, List<Sidecar> hot) {
     return other == layout && hot.equals(sidecars)
         ? this
-        : new Field(name, column, type, optional, other, hot);
+        : new Field(name, column, type, optional, other, hot, naming);
   }
 
   public Field asOptional() {
-    return optional ? this : new Field(name, column, type, true, layout, sidecars);
+    return optional ? this : new Field(name, column, type, true, layout, sidecars, naming);
   }
 }

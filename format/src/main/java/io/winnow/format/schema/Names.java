@@ -2,8 +2,10 @@ package io.winnow.format.schema;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.HexFormat;
@@ -23,11 +25,18 @@ public final class Names {
   static final int MAX_SLUG = 48;
   private static final Pattern OTHER = Pattern.compile("[^a-z0-9]+");
 
+  /**
+   * A NUL ends DuckDB's SQL, a line's end may end a statement, and Spark expands ${...} even in
+   * names.
+   */
+  private static final Pattern UNFIT_FOR_SQL = Pattern.compile("[\\x00\\n\\r]|\\$(?=\\{)");
+
   private Names() {}
 
   /** The table widened by a file's schema, with names for all that is new to it. */
   public static Struct claim(Struct table, Struct file) {
-    return name(Widen.widen(table, file), table);
+    Struct named = name(Widen.widen(table, file), table);
+    return named.equals(table) ? named : withDistinctPaths(named, table);
   }
 
   private static Struct name(Struct struct, Struct before) {
@@ -49,14 +58,15 @@ public final class Names {
       // An empty list of unknown type leaves the plain name to the type that will come.
       boolean unknown = tag.endsWith("_null");
       boolean retyped = unknown || !seen.add(field.name());
+      String label = UNFIT_FOR_SQL.matcher(field.label()).replaceAll("_");
       String column =
           old != null
               ? old.column()
               : retyped
-                  ? free(field.label() + "__" + tag, field.id(), real, taken)
-                  : !field.label().isEmpty() && taken.add(fold(field.label()))
-                      ? field.label()
-                      : hashed(field.label(), field.name(), real, taken);
+                  ? free(label + "__" + tag, field.id(), real, taken)
+                  : !label.isEmpty() && label.equals(field.label()) && taken.add(fold(label))
+                      ? label
+                      : hashed(label, field.name(), real, taken);
       fields.add(
           field
               .withColumn(column)
@@ -66,6 +76,54 @@ public final class Names {
     }
     fields.replaceAll(field -> nameSidecars(field, known.get(field.id()), real, taken));
     return struct.with(fields);
+  }
+
+  /**
+   * Renames the new columns whose dotted path another has too, as "a.b" and the b in a do.
+   * Iceberg's libraries find columns by such paths. The one with a dot in its name gives way,
+   * unless it is older.
+   */
+  private static Struct withDistinctPaths(Struct named, Struct before) {
+    Map<String, List<List<Field>>> byPath = new HashMap<>();
+    Types.visit(
+        named,
+        path -> {
+          if (path.size() > 1 || path.get(0).column().contains("."))
+            byPath
+                .computeIfAbsent(fold(dottedColumns(path)), same -> new ArrayList<>(1))
+                .add(List.copyOf(path));
+        });
+    Set<List<String>> givingWay = new HashSet<>();
+    for (List<List<Field>> same : byPath.values()) {
+      if (same.size() == 1) continue;
+      Comparator<List<Field>> keepers =
+          Comparator.comparing(path -> Types.find(before, path) == null);
+      same.sort(keepers.thenComparing(path -> -path.size()));
+      same.stream()
+          .skip(1)
+          .filter(path -> Types.find(before, path) == null)
+          .forEach(path -> givingWay.add(ids(path)));
+    }
+    return givingWay.isEmpty()
+        ? named
+        : Types.rewrite(
+            named,
+            path -> {
+              Field field = Types.last(path);
+              return givingWay.contains(ids(path))
+                  ? field.withColumn(
+                      hashed(
+                          field.column(), String.join("\0", ids(path)), Set.of(), new HashSet<>()))
+                  : field;
+            });
+  }
+
+  private static String dottedColumns(List<Field> path) {
+    return path.stream().map(Field::column).collect(joining("."));
+  }
+
+  private static List<String> ids(List<Field> path) {
+    return path.stream().map(Field::id).toList();
   }
 
   private static Field nameSidecars(
@@ -125,7 +183,8 @@ public final class Names {
               field.layout(),
               field.sidecars().stream()
                   .map(s -> s.in(requireNonNull(sidecars.get(s.key())).column()))
-                  .toList()));
+                  .toList(),
+              field.naming()));
     }
     return file.with(fields);
   }

@@ -89,6 +89,6 @@ public record SplitColumn(String field, Map<String, String> columns, boolean ove
         + columns.entrySet().stream()
             .map(column -> Documents.quote(column.getKey()) + " (" + column.getValue() + ")")
             .collect(joining(", "))
-        + ". A query on one of them misses the rows of the others.";
+        + ". The views join those that one type holds.";
   }
 }

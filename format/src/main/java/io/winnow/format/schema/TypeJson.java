@@ -8,6 +8,8 @@ import io.winnow.format.EnumNames;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
 
 /** The stored form of a logical schema, without its sidecars. */
 public final class TypeJson {
@@ -21,6 +23,9 @@ public final class TypeJson {
       for (Field field : struct.fields()) {
         ObjectNode entry = fields.addObject().put("name", field.name());
         if (!field.column().equals(field.name())) entry.put("column", field.column());
+        if (!field.naming().latest().isEmpty()) entry.put("latest", field.naming().latest());
+        if (!field.naming().aliases().isEmpty())
+          entry.set("aliases", Documents.JSON.valueToTree(new TreeSet<>(field.naming().aliases())));
         required(entry, field.optional()).set("type", write(field.type()));
       }
     } else if (type instanceof ListOf list) {
@@ -58,7 +63,16 @@ public final class TypeJson {
       String name = field.path("name").asText();
       fields.add(
           new Field(name, read(field.path("type")), !field.has("required"))
-              .withColumn(field.path("column").asText(name)));
+              .withColumn(field.path("column").asText(name))
+              .withName(
+                  name,
+                  new Naming(
+                      field.path("latest").asText(),
+                      field
+                          .path("aliases")
+                          .valueStream()
+                          .map(JsonNode::asText)
+                          .collect(Collectors.toSet()))));
     }
     return new Struct(
         json.path(json.has("union") ? "union" : "struct").asText(), fields, json.has("union"));

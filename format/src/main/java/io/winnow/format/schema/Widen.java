@@ -8,6 +8,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** Merges schemas. Nothing is ever dropped or renamed, so a merged schema only grows. */
@@ -38,7 +39,8 @@ public final class Widen {
         widenType(old.type(), added.type()),
         old.optional() || added.optional(),
         Collections.max(List.of(old.layout(), added.layout())),
-        List.copyOf(sidecars.values()));
+        List.copyOf(sidecars.values()),
+        old.naming().and(added.naming()));
   }
 
   private static Type widenType(Type old, Type added) {
@@ -74,6 +76,8 @@ public final class Widen {
       Field same = byId.get(field.valueId());
       Field named = byName.get(field.name());
       String path = Types.child(parent, field.label());
+      if (named == null && retyped && wasRenamed(old, field))
+        return Optional.of("field " + Documents.quote(path) + " was renamed");
       if (same == null) {
         if (named != null && retyped)
           return Optional.of(
@@ -95,6 +99,16 @@ public final class Widen {
       }
     }
     return Optional.empty();
+  }
+
+  private static boolean wasRenamed(Struct old, Field field) {
+    Set<String> aliases = field.naming().aliases();
+    return old.fields().stream()
+        .anyMatch(
+            other ->
+                aliases.contains(other.name())
+                    || other.naming().aliases().contains(field.name())
+                    || !Collections.disjoint(aliases, other.naming().aliases()));
   }
 
   private static String recursion(Type type) {

@@ -106,6 +106,7 @@ public final class Merge {
       if (file.fromWinnow()) {
         Optional<String> conflict =
             Widen.conflict(type, file.type())
+                .or(() -> Widen.conflict(file.type(), type))
                 .or(
                     () ->
                         inputs.isEmpty() || variants(type).equals(variants(file.type()))

@@ -9,6 +9,7 @@ import io.winnow.format.input.Input;
 import io.winnow.format.input.Row;
 import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Renames;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import io.winnow.format.schema.Widen;
@@ -38,7 +39,8 @@ record ColumnRequest(List<Row> rows, Struct declared, Struct decided, WriterSett
    * The table's answer.
    *
    * @param type the file's schema, with the sidecars that the table allows
-   * @param table the table's schema, which holds that one
+   * @param table the table's schema, which holds that one, though perhaps under {@link Renames
+   *     other names}
    */
   record Grant(Struct declared, Struct type, InferredColumns inferred, Struct table) {}
 
@@ -52,7 +54,8 @@ record ColumnRequest(List<Row> rows, Struct declared, Struct decided, WriterSett
     AtomicReference<Grant> proposed = new AtomicReference<>();
     Struct table =
         shared.update(
-            known -> {
+            stored -> {
+              Struct known = Renames.seenBy(declared, stored);
               InferredColumns inferred = schemaless ? infer(known) : InferredColumns.NONE;
               Struct plain = schemaless ? Widen.widen(inferred.type(), declared) : declared;
               Map<String, KeySketch> keys = new HashMap<>(declaredKeys);
@@ -68,10 +71,11 @@ record ColumnRequest(List<Row> rows, Struct declared, Struct decided, WriterSett
                       shared.keyHistory(),
                       settings);
               proposed.set(new Grant(declared, type, inferred, known));
-              return HotKeys.claim(known, type, settings);
+              return Renames.restored(HotKeys.claim(known, type, settings), stored);
             });
     Grant last = requireNonNull(proposed.get());
-    return new Grant(declared, HotKeys.retain(table, last.type), last.inferred, table);
+    return new Grant(
+        declared, HotKeys.retain(Renames.seenBy(declared, table), last.type), last.inferred, table);
   }
 
   private Map<String, KeySketch> sample(Struct inferred) {

@@ -3,6 +3,7 @@ package io.winnow.format.write;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.column.Buffer;
+import io.winnow.format.column.Buffers;
 import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.column.LeafBuffer;
 import io.winnow.format.column.ListBuffer;
@@ -51,13 +52,13 @@ final class ExtraColumns {
       Struct inner = Types.inner(field.type());
       boolean hasMembers = inner != null && !inner.union();
       if (hasMembers)
-        inner = addTo(requireNonNull(inner), (GroupBuffer) innermost(field.type(), buffer));
+        inner = addTo(requireNonNull(inner), (GroupBuffer) Buffers.innermost(field.type(), buffer));
       else add(field.name(), nanos(field.type(), buffer), group, extras);
       for (Sidecar sidecar : field.sidecars()) {
         Type value = ((MapOf) field.type()).value();
         Buffer values = requireNonNull(group.child(Layout.sidecarId(field, sidecar.key())));
         if (hasMembers)
-          inner = addTo(requireNonNull(inner), (GroupBuffer) innermost(value, values));
+          inner = addTo(requireNonNull(inner), (GroupBuffer) Buffers.innermost(value, values));
         else if (field.layout() == MapLayout.SIDECAR)
           add(field.name() + Field.NANOS + sidecar.key(), nanos(value, values), group, extras);
       }
@@ -81,14 +82,6 @@ final class ExtraColumns {
     Field field = new Field(name + Field.NANOS, nanos.type, true);
     group.put(field.valueId(), nanos.buffer);
     extras.add(field);
-  }
-
-  private static Buffer innermost(Type type, Buffer buffer) {
-    if (type instanceof ListOf list)
-      return innermost(list.element(), ((ListBuffer) buffer).element);
-    return type instanceof MapOf map
-        ? innermost(map.value(), ((ListBuffer) buffer).element)
-        : buffer;
   }
 
   /** Null if no time in the buffer has any. */

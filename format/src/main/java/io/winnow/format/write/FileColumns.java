@@ -18,6 +18,7 @@ import io.winnow.format.schema.Field;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Names;
+import io.winnow.format.schema.Renames;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import io.winnow.format.schema.Widen;
@@ -28,7 +29,6 @@ import io.winnow.format.shred.Variants;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /** A file's schema and its open row group, from the moment when its hot keys are chosen. */
 final class FileColumns {
@@ -42,8 +42,10 @@ final class FileColumns {
   private Struct type;
   private InferredColumns inferred;
 
-  /** The table's schema, for as long as it is known to hold {@link #type}. */
-  private @Nullable Struct table;
+  /** The table's schema as of the last grant, and whether it is known to hold {@link #type}. */
+  private Struct table;
+
+  private boolean tableHoldsType = true;
 
   private GroupBuffer buffers;
   private long measuredBytes;
@@ -90,6 +92,7 @@ final class FileColumns {
 
   /** Adds the columns that the table has granted since. Returns as {@link #widen}. */
   boolean extend(ColumnRequest.Grant grant) {
+    table = grant.table();
     inferred = grant.inferred();
     return widen(grant.type());
   }
@@ -104,7 +107,7 @@ final class FileColumns {
         .forEach(map -> Buffers.wire(buffers, map));
     shredded = maps;
     type = widened;
-    table = null;
+    tableHoldsType = false;
     return true;
   }
 
@@ -174,8 +177,11 @@ final class FileColumns {
 
   /** Finishes the row group's buffers, which may add to the schema. */
   private GroupBuffer sealed() {
-    Struct withExtras = new ExtraColumns(settings.iceberg).addTo(type, buffers);
-    if (!withExtras.equals(type)) table = null;
+    Struct converted =
+        new Conversions(settings.iceberg, rowGroups.isEmpty())
+            .apply(type, Renames.seenBy(type, table), buffers);
+    Struct withExtras = new ExtraColumns(settings.iceberg).addTo(converted, buffers);
+    tableHoldsType &= withExtras.equals(type);
     type = withExtras;
     for (List<Field> path : shredded) {
       GroupBuffer parent = Buffers.parentOf(buffers, path);
@@ -194,11 +200,18 @@ final class FileColumns {
   /** Writes the last row group. May block on the table. */
   Finished finish(SharedSchema shared) {
     GroupBuffer last = sealed();
-    Struct names =
-        table != null ? table : shared.update(known -> HotKeys.claim(known, type, settings));
+    if (!tableHoldsType)
+      table =
+          shared.update(
+              stored ->
+                  Renames.restored(
+                      HotKeys.claim(Renames.seenBy(type, stored), type, settings), stored));
+    Struct names = Renames.seenBy(type, table);
     RequiredKeys.check(names, type);
-    FileSchema schema = FileSchema.of(Names.apply(names, type));
-    Node columns = shared.identify(schema.type(), rowGroups.finish(schema, last));
+    Struct named = Names.apply(names, type);
+    FileSchema schema = FileSchema.of(Renames.forFooter(named, table));
+    // The buffers go by the records' own names.
+    Node columns = shared.identify(schema.type(), rowGroups.finish(FileSchema.of(named), last));
     return new Finished(schema, columns, sidecarEntries, residualEntries);
   }
 }

@@ -42,7 +42,7 @@ public final class Deletion {
 
   public Deletion(Table table, Filter filter, CompactionSettings settings, Removal removal) {
     this.table = table;
-    this.filter = filter;
+    this.filter = filter.in(TableSchema.of(table).type());
     this.removal = removal;
     edits = Edits.of(table, settings);
   }

@@ -45,7 +45,7 @@ public record TableSchema(
   public static final TableSchema EMPTY =
       new TableSchema(Struct.EMPTY, List.of(), List.of(), Map.of(), Set.of(), 0, null);
 
-  private static final int VERSION = 2;
+  private static final int VERSION = 3;
 
   public enum Trait {
     /** Files of keys or headers lie among its data files. */
@@ -175,20 +175,16 @@ public record TableSchema(
   }
 
   String text() {
-    ObjectNode json = Documents.create().put("nonce", UUID.randomUUID().toString());
+    ObjectNode json =
+        Documents.create().put("version", VERSION).put("nonce", UUID.randomUUID().toString());
     json.set("partitions", Documents.JSON.valueToTree(partitions));
     if (siblings()) json.put("siblings", true);
-    ObjectNode later = Documents.JSON.createObjectNode();
-    if (!partitioners.isEmpty())
-      later.set("partitioners", Documents.JSON.valueToTree(partitioners));
-    if (!values.isEmpty()) later.set("values", Documents.JSON.valueToTree(values));
-    if (traits.contains(Trait.ONLY_WINNOWS_FILES)) later.put("onlyWinnowsFiles", true);
-    if (traits.contains(Trait.ROUTED)) later.put("routed", true);
-    if (revocations > 0) later.put("revocations", revocations);
-    if (iceberg != null) later.set("iceberg", Documents.JSON.valueToTree(iceberg));
-    // What version 1 can say stays open to its readers.
-    if (!later.isEmpty() || !RequiredKeys.mapsOf(type).isEmpty())
-      json.put("version", VERSION).setAll(later);
+    if (!partitioners.isEmpty()) json.set("partitioners", Documents.JSON.valueToTree(partitioners));
+    if (!values.isEmpty()) json.set("values", Documents.JSON.valueToTree(values));
+    if (traits.contains(Trait.ONLY_WINNOWS_FILES)) json.put("onlyWinnowsFiles", true);
+    if (traits.contains(Trait.ROUTED)) json.put("routed", true);
+    if (revocations > 0) json.put("revocations", revocations);
+    if (iceberg != null) json.set("iceberg", Documents.JSON.valueToTree(iceberg));
     json.set("layout", LayoutJson.write(type));
     return json.set("type", TypeJson.write(type)).toString();
   }

@@ -9,6 +9,7 @@ import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Naming;
 import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
@@ -94,12 +95,21 @@ public final class CurrentType {
                     new Field(
                         name(column),
                         column.name(),
-                        type(column.type()),
+                        typeOf(column),
                         true,
                         layout(column),
-                        sidecars.getOrDefault(column.fieldId(), List.of())))
+                        sidecars.getOrDefault(column.fieldId(), List.of()),
+                        Naming.NONE))
             .toList(),
         false);
+  }
+
+  /** Iceberg has no types for JSON text and for lists that have only been empty. */
+  private Type typeOf(NestedField column) {
+    Field field = fields.get(column.fieldId());
+    return field != null && field.type().tag().matches("(.*_)?(null|json)")
+        ? field.type()
+        : type(column.type());
   }
 
   /** A sidecar whose map was dropped is a column like any other. */
@@ -119,7 +129,10 @@ public final class CurrentType {
         layout(column) == MapLayout.SIDECAR
             ? column.name().replaceFirst(Evolution.RESIDUAL + "_*$", "")
             : column.name();
-    return field != null && name.equals(field.column()) ? field.name() : name;
+    // A name that differs from another only in case ends in an underscore.
+    return field != null && (name.equals(field.column()) || name.equals(field.column() + "_"))
+        ? field.name()
+        : name;
   }
 
   /** The types that JSON must be given to fit the table's columns. */
@@ -132,6 +145,7 @@ public final class CurrentType {
           if (Evolution.isSidecar(column) || column.name().matches("_kafka_.*|_empty"))
             return Set.of();
           if (field == null) return Set.of(column.name());
+          if (Field.isExtra(field.name())) return Set.of();
           return field.name().equals(field.column())
               ? new TreeSet<>(List.of(field.name(), name(column)))
               : field.name().equals(column.name()) ? Set.of(field.name()) : Set.of();
@@ -198,7 +212,8 @@ public final class CurrentType {
               own.type(),
               field.optional(),
               scattered ? MapLayout.SIDECAR : field.layout(),
-              sidecars));
+              sidecars,
+              Naming.NONE));
     }
     return type.with(kept);
   }

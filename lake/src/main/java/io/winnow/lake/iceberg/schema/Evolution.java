@@ -1,7 +1,9 @@
 package io.winnow.lake.iceberg.schema;
 
 import io.winnow.format.Documents;
+import io.winnow.format.layout.IcebergColumns;
 import io.winnow.format.layout.Layout;
+import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Scalar;
@@ -19,7 +21,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.Strings;
 import org.apache.iceberg.Schema;
@@ -151,11 +156,26 @@ public final class Evolution {
     Set<Integer> neverNull = new HashSet<>();
     Set<Integer> matched = new HashSet<>();
     boolean mapIsSeen = true;
+    Set<String> labels = type.fields().stream().map(Field::label).collect(Collectors.toSet());
+    Map<String, Field> firstByName = new HashMap<>();
     for (WantedColumn wanted : columns(type)) {
+      Field first = firstByName.computeIfAbsent(wanted.field().name(), name -> wanted.field());
+      boolean widens =
+          !type.name().equals(Struct.INFERRED)
+              && !first.equals(wanted.field())
+              && first.type() instanceof Scalar one
+              && wanted.type() instanceof Scalar other
+              && IcebergColumns.shareAColumn(one, other);
       FieldIds was = before.child(wanted.column());
       boolean sidecar = wanted.role() == WantedColumn.Role.SIDECAR;
-      NestedField found = find(wanted, have.field(was.id()), byName, byDoc, matched);
-      boolean dropped = was.id() > 0 && was.id() <= FIRST_HIDDEN_ID;
+      NestedField found = find(wanted, have.field(was.id()), byName, byDoc, matched, labels);
+      if (widens && was.id() == 0)
+        found = fields.get(ids.getOrDefault(first.column(), FieldIds.NONE).id());
+      // A column that this schema has widened already is no longer as the table has it.
+      if (found != null) found = fields.get(found.fieldId());
+      if (widens && was.id() == 0 && found != null && !fits(found.type(), wanted.type()))
+        found = null;
+      boolean dropped = was.id() > 0 && was.id() <= FIRST_HIDDEN_ID && have.field(was.id()) == null;
       String dotted = Types.child(path, wanted.column());
       NestedField field = null;
       if (found != null && !fits(found.type(), wanted.type())) {
@@ -219,23 +239,54 @@ public final class Evolution {
       @Nullable NestedField former,
       Map<String, NestedField> byName,
       Map<String, NestedField> byDoc,
-      Set<Integer> matched) {
+      Set<Integer> matched,
+      Set<String> labels) {
     NestedField described = byDoc.get(wanted.doc());
     if (wanted.role() == WantedColumn.Role.SIDECAR) return former != null ? former : described;
-    NestedField named = byName.get(fold(wanted.name()));
+    String label = wanted.field().label();
     NestedField other = byName.get(fold(wanted.otherName()));
-    if (named != null && !isSidecar(named)) return named;
-    if (former != null || described != null) return former != null ? former : described;
-    return other != null
-            && !isSidecar(other)
-            && !matched.contains(other.fieldId())
-            && fits(other.type(), wanted.type())
-        ? other
-        : null;
+    boolean isFree = other != null && !isSidecar(other) && !matched.contains(other.fieldId());
+    // A column belongs to the field that is spelled exactly like it, whichever came first.
+    Predicate<@Nullable NestedField> isMine =
+        column ->
+            column != null
+                && !isSidecar(column)
+                && !(labels.contains(column.name())
+                    && !column.name().equals(label)
+                    && column.name().equalsIgnoreCase(label));
+    if (other != null
+        && isFree
+        && other.name().equals(label)
+        && wanted.role() == WantedColumn.Role.FIELD
+        && labels.stream().filter(label::equalsIgnoreCase).count() > 1
+        && fits(other.type(), wanted.type())) return other;
+    boolean wasRenamed = former != null && wanted.wasCalled(former.name());
+    return Stream.<@Nullable NestedField>of(
+            wasRenamed ? former : null,
+            byName.get(fold(wanted.name())),
+            former,
+            described,
+            other != null && isFree && fits(other.type(), wanted.type()) ? other : null,
+            wanted.field().naming().formerNames().stream()
+                .filter(name -> !labels.contains(name))
+                .map(name -> byName.get(fold(name)))
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(null))
+        .filter(isMine)
+        .findFirst()
+        .orElse(null);
   }
 
-  /** A name that someone else gave a column stays. No two columns may have one dotted path. */
+  /**
+   * A name that someone else gave a column stays, and one that a schema has changed follows. No two
+   * columns may have one dotted path.
+   */
   private String name(WantedColumn wanted, @Nullable NestedField found, String path) {
+    if (found != null
+        && evolves
+        && wanted.wasCalled(found.name())
+        && fullNames.add(fold(Types.child(path, wanted.name())))) return wanted.name();
     if (found != null
         && (wanted.role() == WantedColumn.Role.FIELD
             || !found.name().equalsIgnoreCase(wanted.otherName()))) return found.name();

@@ -32,7 +32,7 @@ import org.apache.iceberg.types.Types.UUIDType;
 public final class IcebergTypes {
   private IcebergTypes() {}
 
-  static PrimitiveType of(Scalar scalar) {
+  public static PrimitiveType of(Scalar scalar) {
     return switch (scalar.kind()) {
       case NULL, BOOLEAN -> BooleanType.get();
       case INT -> IntegerType.get();
@@ -65,7 +65,7 @@ public final class IcebergTypes {
                 || scalar.kind() == Scalar.Kind.TIME_MICROS));
   }
 
-  static Scalar scalar(PrimitiveType type) {
+  public static Scalar scalar(PrimitiveType type) {
     if (type instanceof DecimalType decimal)
       return new Scalar(Scalar.Kind.DECIMAL, 0, decimal.precision(), decimal.scale(), "");
     return Scalar.of(
@@ -119,7 +119,9 @@ public final class IcebergTypes {
           case BOOLEAN, DATE, STRING, DECIMAL -> type.toString().replace(" ", "");
           default -> null;
         };
-    return name == null ? TypeHints.NONE : TypeHints.of(ScalarHint.parse(name));
+    return name == null
+        ? TypeHints.NONE
+        : TypeHints.of(ScalarHint.parse(name).with(ScalarHint.Excess.REFUSED));
   }
 
   /** The struct that a type is, or holds through lists and maps. */

@@ -18,6 +18,7 @@ import org.apache.commons.codec.digest.DigestUtils;
  * @param otherName a name that it may have there instead: a map's from before its keys were moved
  *     out, a sidecar's from before it was complete, or the field's own where files have another
  * @param doc the column's comment, by which it is recognized if it cannot have its name
+ * @param field the field that it is for
  */
 record WantedColumn(
     Role role,
@@ -26,7 +27,8 @@ record WantedColumn(
     String otherName,
     String doc,
     Type type,
-    boolean optional) {
+    boolean optional,
+    Field field) {
   enum Role {
     FIELD,
     RESIDUAL,
@@ -43,11 +45,14 @@ record WantedColumn(
         new WantedColumn(
             residual ? Role.RESIDUAL : Role.FIELD,
             field.column(),
-            field.column() + (residual ? Evolution.RESIDUAL : ""),
+            residual
+                ? field.column() + Evolution.RESIDUAL
+                : field.column().equals(field.name()) ? field.latestName() : field.column(),
             field.label(),
             "Winnow: " + (residual ? "the other keys of " : "field ") + brief(field.column()),
             field.type(),
-            field.optional()));
+            field.optional(),
+            field));
     for (Sidecar sidecar : field.sidecars()) {
       // A key called residual must not take the name of the rest of its map.
       String complete =
@@ -63,9 +68,18 @@ record WantedColumn(
               sidecar.isComplete() ? partial : complete,
               SIDECAR_DOC + brief(sidecar.key()) + " of " + brief(field.column()),
               ((MapOf) field.type()).value(),
-              true));
+              true,
+              field));
     }
     return columns;
+  }
+
+  /** Whether a column of this name is this one from before a schema renamed its field. */
+  boolean wasCalled(String former) {
+    return role == Role.FIELD
+        && !former.equals(name)
+        && name.equals(field.latestName())
+        && (former.equals(field.name()) || field.naming().formerNames().contains(former));
   }
 
   /** Glue takes comments of up to 255 characters. */

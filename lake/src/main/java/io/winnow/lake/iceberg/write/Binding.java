@@ -154,6 +154,15 @@ final class Binding {
                 + " is partitioned by "
                 + Documents.quote(field.name())
                 + ", whose column was not filled from the field that chose a file's partition");
+      Class<?> expected = used.javaClasses()[i];
+      if (value != null
+          && !expected.isInstance(value)
+          && !(value instanceof Long && expected == Integer.class))
+        throw new OutdatedFileException(
+            name
+                + " has another type for "
+                + Documents.quote(field.name())
+                + " than a file was begun with");
       partition.set(
           i,
           value instanceof Long number && used.javaClasses()[i] == Integer.class

@@ -1,10 +1,15 @@
 package io.winnow.lake.iceberg.write;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import io.winnow.format.BadRecordException;
 import io.winnow.format.Documents;
 import io.winnow.format.input.Input;
 import io.winnow.format.input.Row;
 import io.winnow.format.schema.AvroScalars;
+import io.winnow.format.schema.Exact;
+import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Times;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.SettingException;
@@ -19,6 +24,7 @@ import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.ObjectUtils;
@@ -88,13 +94,27 @@ public record PartitionTerm(
 
   /** Throws BadRecordException if the field's value is not one for its column. */
   public Value of(Row row) {
+    Value value = withField(row, found -> apply(transform, found, row.isSchemaless()));
+    return value == null ? new Value(null, null) : value;
+  }
+
+  /**
+   * With the type of this row's value as its source, if it has none yet. That value must suit the
+   * transform.
+   */
+  PartitionTerm typedBy(Row row) {
+    if (source != null || !row.isSchemaless() || of(row).value() == null) return this;
+    return new PartitionTerm(name, paths, transform, withField(row, PartitionTerm::typeOf));
+  }
+
+  private <T> @Nullable T withField(Row row, Function<Object, T> use) {
     for (List<String> path : paths) {
       boolean declared = false;
       for (Input part : row.parts()) {
         try {
           Object found = part.get(path);
           declared |= !Input.NO_SUCH_FIELD.equals(found);
-          if (found != null && !Input.NO_SUCH_FIELD.equals(found)) return apply(transform, found);
+          if (found != null && !Input.NO_SUCH_FIELD.equals(found)) return use.apply(found);
         } catch (BadRecordException e) {
           throw e.within(String.join(".", path));
         }
@@ -103,21 +123,25 @@ public record PartitionTerm(
         throw new BadRecordException("the schema has no such field to partition by")
             .within(String.join(".", path));
     }
-    return new Value(null, null);
+    return null;
   }
 
   @SuppressWarnings("unchecked") // The value is of the class that Iceberg has for the type.
-  private <S, T> Value apply(Transform<S, T> function, Object found) {
+  private <S, T> Value apply(Transform<S, T> function, Object found, boolean schemaless) {
     PrimitiveType type = source != null ? source : typeOf(found);
-    if (!function.canTransform(type) || (source == null && type instanceof DoubleType))
+    if (!function.canTransform(type) || (source == null && type instanceof DoubleType)) {
+      String problem = "is a " + type + ", which cannot be partitioned by " + function;
+      // Without a schema the next record may have another type, but none has a time that no setting
+      // gave it.
+      if (schemaless && !function.toString().matches("year|month|day|hour"))
+        throw new BadRecordException("it " + problem);
       throw new SettingException(
           IcebergSettings.PARTITION_BY.name(),
           Documents.quote(String.join(".", paths.get(0)))
-              + " is a "
-              + type
-              + ", which cannot be partitioned by "
-              + function
+              + " "
+              + problem
               + ". JSON gets its times from columns.types");
+    }
     try {
       T value = function.bind(type).apply((S) internal(found, type));
       return new Value(
@@ -143,7 +167,11 @@ public record PartitionTerm(
   private static Object internal(Object value, PrimitiveType type) {
     return switch (type.typeId()) {
       case BOOLEAN -> (Boolean) value;
-      case STRING -> (String) value;
+      case STRING ->
+          value instanceof Number || value instanceof Boolean || value instanceof String
+              ? new String(
+                  (byte[]) requireNonNull(Exact.store(Scalar.of(Scalar.Kind.STRING), value)), UTF_8)
+              : (String) value;
       case INTEGER -> Math.toIntExact(whole(value));
       case LONG, TIME -> value instanceof LocalTime time ? time.toNanoOfDay() / 1000 : whole(value);
       case FLOAT -> ((Number) value).floatValue();
@@ -161,7 +189,9 @@ public record PartitionTerm(
   }
 
   private static long whole(Object value) {
-    return value instanceof Integer number ? number : (Long) value;
+    if (value instanceof Long number) return number;
+    if (Exact.store(Scalar.of(Scalar.Kind.LONG), value) instanceof Long converted) return converted;
+    throw new ArithmeticException("not a whole number");
   }
 
   /** Adds the term to a spec, with the column of this name as its source. */

@@ -1,5 +1,7 @@
 package io.winnow.lake.iceberg.write;
 
+import static java.util.Objects.requireNonNull;
+
 import io.winnow.format.infer.TypeHints;
 import io.winnow.format.input.Row;
 import io.winnow.format.schema.Field;
@@ -35,6 +37,16 @@ public record TableShape(
     String dataFolder, String uuid, int specId, List<PartitionTerm> terms, TypeHints hints) {
   /** A row's partition. Rows with equal ones can share a file. */
   public record Slot(String uuid, int specId, List<PartitionTerm.Value> values) {}
+
+  /**
+   * Until the table is made, the first row that has a partition's field says its type. So a row of
+   * another type is a bad record from the start, as it will be later.
+   */
+  public TableShape typedBy(Row row) {
+    if (terms.stream().allMatch(term -> term.source() != null)) return this;
+    return new TableShape(
+        dataFolder, uuid, specId, terms.stream().map(term -> term.typedBy(row)).toList(), hints);
+  }
 
   public Slot slotOf(Row row) {
     return new Slot(
@@ -85,6 +97,10 @@ public record TableShape(
       List<String> path = Types.plus(parent, field.label());
       FieldIds own = ids.child(field.column());
       paths.computeIfAbsent(own.id(), id -> new ArrayList<>()).add(path);
+      field
+          .naming()
+          .formerNames()
+          .forEach(name -> requireNonNull(paths.get(own.id())).add(Types.plus(parent, name)));
       if (field.type() instanceof Struct inner) collect(inner, own, path, paths);
       for (Sidecar sidecar : field.sidecars())
         paths

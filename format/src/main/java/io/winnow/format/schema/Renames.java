@@ -1,0 +1,151 @@
+package io.winnow.format.schema;
+
+import io.winnow.format.Documents;
+import io.winnow.format.FormatException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Gives a field that a schema has renamed the column that it had before. A file is written under
+ * its records' names, so it works with the table {@link #seenBy as it sees it}, and what is stored
+ * gets {@link #restored the table's names} again.
+ */
+public final class Renames {
+  private Renames() {}
+
+  /** The table with the fields that a file knows under other names renamed to those. */
+  public static Struct seenBy(Struct file, Struct table) {
+    Map<String, String> ownNames = ownNames(file, table);
+    Map<String, Struct> inners = new HashMap<>();
+    for (Field field : file.fields()) {
+      Struct inner = Types.inner(field.type());
+      if (inner != null) inners.put(field.valueId(), inner);
+    }
+    if (ownNames.isEmpty() && inners.isEmpty()) return table;
+    List<Field> fields = new ArrayList<>();
+    for (Field stored : table.fields()) {
+      Field field =
+          stored.withName(ownNames.getOrDefault(stored.name(), stored.name()), stored.naming());
+      Struct own = Types.inner(field.type()) == null ? null : inners.get(field.valueId());
+      fields.add(
+          own == null
+              ? field
+              : field.withType(Types.replaceInner(field.type(), inner -> seenBy(own, inner))));
+    }
+    return table.with(fields);
+  }
+
+  /** For each of the table's names that the file lacks, the name that it has in its place. */
+  private static Map<String, String> ownNames(Struct file, Struct table) {
+    if (Stream.concat(file.fields().stream(), table.fields().stream())
+        .allMatch(field -> field.naming().aliases().isEmpty())) return Map.of();
+    Set<String> inFile = names(file);
+    Set<String> inTable = names(table);
+    Map<String, String> byAlias = new HashMap<>();
+    for (Field field : table.fields()) {
+      String latest = field.naming().latest();
+      if (inFile.contains(field.name())
+          && inFile.contains(latest)
+          && !latest.isEmpty()
+          && !inTable.contains(latest))
+        throw new FormatException(
+            "the field "
+                + Documents.quote(field.name())
+                + " was renamed to "
+                + Documents.quote(latest)
+                + ", and a schema now has both. Give the new "
+                + Documents.quote(field.name())
+                + " another name, or land in a new topics.dir");
+      if (!inFile.contains(field.name()))
+        knownAs(field).forEach(alias -> byAlias.putIfAbsent(alias, field.name()));
+    }
+    Map<String, String> ownNames = new HashMap<>();
+    for (Field field : file.fields())
+      if (!inTable.contains(field.name()))
+        knownAs(field)
+            .map(byAlias::get)
+            .filter(name -> name != null && !ownNames.containsKey(name))
+            .findFirst()
+            .ifPresent(name -> ownNames.put(name, field.name()));
+    return ownNames;
+  }
+
+  private static Stream<String> knownAs(Field field) {
+    return Stream.concat(Stream.of(field.name()), field.naming().aliases().stream().sorted());
+  }
+
+  private static Set<String> names(Struct struct) {
+    return struct.fields().stream().map(Field::name).collect(Collectors.toSet());
+  }
+
+  /** A table that was {@link #seenBy} a file and has grown since, under its stored names again. */
+  public static Struct restored(Struct seen, Struct table) {
+    return restored(
+        seen,
+        table,
+        (own, stored) -> {
+          boolean isKnown =
+              own.name().equals(stored.name()) || stored.naming().aliases().contains(own.name());
+          // A name that the table has met before is an older one.
+          return own.naming()
+              .and(isKnown ? Naming.NONE : new Naming(own.name(), Set.of(own.name())));
+        });
+  }
+
+  /** A file's schema, which has its table's columns, as its footer stores it. */
+  public static Struct forFooter(Struct file, Struct table) {
+    return restored(
+        file,
+        table,
+        (own, stored) ->
+            own.name().equals(stored.name()) ? Naming.NONE : new Naming(own.name(), Set.of()));
+  }
+
+  private static Struct restored(
+      Struct seen, Struct table, BiFunction<Field, Field, Naming> naming) {
+    Map<String, Field> byColumn = new HashMap<>();
+    table.fields().forEach(field -> byColumn.put(field.column(), field));
+    Map<String, Field> byOwnName = new HashMap<>();
+    for (Field field : seen.fields())
+      if (byColumn.containsKey(field.column()))
+        byOwnName.putIfAbsent(field.name(), byColumn.get(field.column()));
+    List<Field> fields = new ArrayList<>();
+    for (Field field : seen.fields()) {
+      Field named = byOwnName.get(field.name());
+      Field same = byColumn.get(field.column());
+      Struct inner = same == null ? null : Types.inner(same.type());
+      Field own =
+          inner == null
+              ? field
+              : field.withType(
+                  Types.replaceInner(field.type(), members -> restored(members, inner, naming)));
+      fields.add(named == null ? own : own.withName(named.name(), naming.apply(field, named)));
+    }
+    return seen.with(fields);
+  }
+
+  /** A path of fields, any of which may be given by a later name, with the table's names. */
+  public static List<String> storedPath(Struct table, List<String> path) {
+    List<String> stored = new ArrayList<>(path);
+    Struct struct = table;
+    for (int i = 0; i < path.size() && struct != null; i++) {
+      String name = path.get(i);
+      Field field =
+          Stream.concat(
+                  struct.fields().stream().filter(one -> one.label().equals(name)),
+                  struct.fields().stream().filter(one -> one.naming().aliases().contains(name)))
+              .findFirst()
+              .orElse(null);
+      if (field == null) break;
+      stored.set(i, field.label());
+      struct = field.type() instanceof MapOf ? null : Types.inner(field.type());
+    }
+    return stored;
+  }
+}
