@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.kafka.connect.sink.SinkRecord;
+import org.jspecify.annotations.Nullable;
 
 /** Makes a record's rows: each a value, and any Kafka columns. On the task's thread. */
 public final class Rows {
@@ -20,11 +21,15 @@ public final class Rows {
   private final KafkaColumns columns;
   private final SiblingFiles siblings;
 
+  /** Null unless rows say enough for the view of each key's latest. */
+  private final @Nullable SourceShapes shapes;
+
   public Rows(SinkSettings settings, Surroundings task) {
     decoder = new Decoder(settings.raw, settings.input, settings.writer, task);
     mask = new KafkaMask(settings.input.mask);
     columns = new KafkaColumns(settings.raw, decoder);
     siblings = new SiblingFiles(settings.raw, decoder, columns);
+    shapes = KafkaColumns.identifyRows(settings.raw) ? new SourceShapes(decoder, columns) : null;
     if (settings.nullValues == SinkSettings.NullValues.WRITE
         && !columns.hasKey()
         && !SiblingFiles.KEYS.get(settings.raw))
@@ -44,6 +49,8 @@ public final class Rows {
       return new Decoded(record, List.of(Row.of(values.get(0))), siblings.of(record));
     List<Input> added = new ArrayList<>(3);
     columns.addTo(added, record);
+    if (shapes != null && values != null && values.size() == 1)
+      shapes.addTo(added, record, values.get(0));
     List<Row> rows =
         values == null
             ? List.of(new Row(added, false))

@@ -191,4 +191,57 @@ abstract class Dialect {
   List<String> partitionColumns(TableSchema schema) {
     return schema.partitions().size() == 1 ? schema.partitionColumns() : List.of();
   }
+
+  /**
+   * A map with each value changed. The function is given the value, and may use the variable's
+   * name.
+   */
+  String transformValues(String map, String variable, UnaryOperator<String> change) {
+    return "transform_values("
+        + map
+        + ", ("
+        + variable
+        + "_key, "
+        + variable
+        + ") -> "
+        + change.apply(variable)
+        + ")";
+  }
+
+  /** The text that a JSON string stands for. */
+  abstract String unquoted(String json);
+
+  /** A list's first item, or null. */
+  abstract String firstItem(String list);
+
+  abstract String list(List<String> items);
+
+  /** The bytes of some ASCII text. */
+  abstract String bytes(String text);
+
+  /** The first value in a window that is not null. */
+  String firstKnown(String value, String window) {
+    return "first_value(" + value + ") IGNORE NULLS OVER (" + window + ")";
+  }
+
+  final String select(Map<String, String> columns) {
+    return "SELECT " + join(columns, ",\n  ", (column, value) -> value + " AS " + name(column));
+  }
+
+  static String firstOf(List<String> values) {
+    return values.size() == 1 ? values.get(0) : "coalesce(" + String.join(", ", values) + ")";
+  }
+
+  static String unlessNull(String test, String value) {
+    return "CASE WHEN " + test + " IS NULL THEN NULL ELSE " + value + " END";
+  }
+
+  String split(String text, String separator) {
+    return "split(" + text + ", " + text(separator) + ")";
+  }
+
+  /** How many of a list's items meet a condition. */
+  String count(String list, String variable, String condition) {
+    return "cardinality(filter(" + list + ", " + variable + " -> " + condition + "))";
+  }
 }

@@ -2,13 +2,18 @@ package io.winnow.lake.views;
 
 import static java.util.stream.Collectors.joining;
 
+import io.winnow.format.Documents;
 import io.winnow.format.schema.AvroScalars;
 import io.winnow.format.schema.Scalar;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Types;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /** DuckDB. It unites files by column name; a branch with no rows adds the columns that none has. */
@@ -181,5 +186,71 @@ final class DuckDb extends Dialect {
   @Override
   String onlyIf(String condition, String value, String message) {
     return "CASE WHEN " + condition + " THEN " + value + " ELSE error(" + text(message) + ") END";
+  }
+
+  @Override
+  String transformValues(String map, String variable, UnaryOperator<String> change) {
+    return "map_from_entries("
+        + transform(
+            "map_entries(" + map + ")",
+            variable,
+            "{'key': " + variable + ".key, 'value': " + change.apply(variable + ".value") + "}")
+        + ")";
+  }
+
+  @Override
+  String unquoted(String json) {
+    return "json_extract_string(" + json + ", '$')";
+  }
+
+  @Override
+  String firstItem(String list) {
+    return "(" + list + ")[1]";
+  }
+
+  @Override
+  String list(List<String> items) {
+    return "[" + String.join(", ", items) + "]";
+  }
+
+  @Override
+  String bytes(String text) {
+    return "encode(" + text(text) + ")";
+  }
+
+  @Override
+  String firstKnown(String value, String window) {
+    return "first_value(" + value + " IGNORE NULLS) OVER (" + window + ")";
+  }
+
+  /**
+   * Before format version 3, a key with a NUL in it could name a column, and SQL cannot spell that.
+   */
+  @Override
+  Struct readable(Struct type, Consumer<String> leftOut) {
+    UnaryOperator<Struct> spellable =
+        struct ->
+            struct.with(
+                struct.fields().stream()
+                    .filter(
+                        field -> {
+                          if (field.column().contains("\0"))
+                            leftOut.accept(
+                                "Left out: "
+                                    + Documents.quote(field.column())
+                                    + ", whose name SQL cannot spell.");
+                          return !field.column().contains("\0");
+                        })
+                    .toList());
+    return spellable.apply(
+        Types.rewrite(
+            type,
+            path ->
+                Types.last(path).withType(Types.replaceInner(Types.last(path).type(), spellable))));
+  }
+
+  @Override
+  String count(String list, String variable, String condition) {
+    return "len(list_filter(" + list + ", lambda " + variable + ": " + condition + "))";
   }
 }

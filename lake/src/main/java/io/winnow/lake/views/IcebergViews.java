@@ -15,14 +15,15 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.Strings;
 
 /**
  * The SQL of two views over an Iceberg table N: N_whole has whole maps where the table has
- * residuals, and N_keys a column for each hot key. A whole map fails once the table's newest
- * snapshot has counted more keys than the view knows.
+ * residuals and one column for a field that is split by type, and N_keys a column for each hot key.
+ * A whole map fails once the table's newest snapshot has counted more keys than the view knows.
  */
 public final class IcebergViews {
   public static final String WHOLE = "_whole";
@@ -123,25 +124,25 @@ public final class IcebergViews {
                         + " has new hot keys. Run winnow views again."));
     String from = "\nFROM " + table.stream().map(sql::name).collect(joining(".")) + " f";
     Map<String, String> queries = new LinkedHashMap<>();
-    if (!summary(type).isEmpty())
-      queries.put(WHOLE, columns.select(columns.whole()) + from + counts());
+    UnaryOperator<String> withRest = select -> select + from + counts();
+    if (!summary(type).isEmpty() || JoinedColumns.count(type) > 0)
+      queries.put(WHOLE, columns.query(columns.whole(), withRest));
     if (LayoutJson.shredded(type).stream().anyMatch(map -> !Types.last(map).sidecars().isEmpty())
-        && !columns.keys().isEmpty())
-      queries.put(KEYS, columns.select(columns.keys()) + from + counts());
+        && !columns.keys().isEmpty()) queries.put(KEYS, columns.query(columns.keys(), withRest));
     LatestRows.of(type)
         .ifPresent(
             latest ->
                 queries.put(
                     LatestRows.SUFFIX,
-                    latest.query(
-                        sql, "(" + columns.select(columns.whole()) + from + counts() + ")")));
+                    latest.query(sql, "(" + columns.query(columns.whole(), withRest) + ")")));
     return queries;
   }
 
   /** Statements that make those views. */
   public String statements(String name) {
     return queries().isEmpty()
-        ? Dialect.comment("This table has no hot keys and no record keys, and needs no view.")
+        ? Dialect.comment(
+            "This table has no hot keys, split fields or record keys, and needs no view.")
         : Dialect.join(
             queries(),
             "",

@@ -162,4 +162,24 @@ class Spark extends Dialect {
         + text(message)
         + ") END";
   }
+
+  @Override
+  String unquoted(String json) {
+    return "get_json_object(" + json + ", " + text("$") + ")";
+  }
+
+  @Override
+  String firstItem(String list) {
+    return "try_element_at(" + list + ", 1)";
+  }
+
+  @Override
+  String list(List<String> items) {
+    return "array(" + String.join(", ", items) + ")";
+  }
+
+  @Override
+  String bytes(String text) {
+    return "CAST(" + text(text) + " AS BINARY)";
+  }
 }

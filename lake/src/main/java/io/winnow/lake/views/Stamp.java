@@ -29,6 +29,7 @@ public final class Stamp {
 
   private static final String SIBLINGS = "siblings";
   private static final String REVOKED = "revoked";
+  private static final String SPLIT = "split";
 
   private Stamp() {}
 
@@ -40,6 +41,7 @@ public final class Stamp {
         (what, count) -> IntStream.rangeClosed(1, count).forEach(n -> changes.add(what + ":" + n));
     add.accept(SIBLINGS, schema.siblings() ? 1 : 0);
     add.accept(REVOKED, schema.revocations());
+    add.accept(SPLIT, JoinedColumns.count(schema.type()));
     for (List<Field> map : LayoutJson.shredded(schema.type())) {
       Field field = Types.last(map);
       if (field.layout() == MapLayout.SIDECAR)
@@ -59,12 +61,10 @@ public final class Stamp {
     return '"' + ViewColumns.idOf(map) + ":" + (Types.last(map).sidecars().size() + 1) + '"';
   }
 
-  /**
-   * A pattern for the changes after which any query may be wrong. All of them come from settings,
-   * and none from records.
-   */
-  static String changesOfSettings(TableSchema schema) {
+  /** A pattern for the changes after which any query may be wrong. */
+  static String changesToAll(TableSchema schema) {
     Set<String> words = new TreeSet<>(Set.of(REVOKED + ":" + (schema.revocations() + 1)));
+    words.add(SPLIT + ":" + (JoinedColumns.count(schema.type()) + 1));
     if (!schema.siblings()) words.add(SIBLINGS + ":1");
     Set<String> variants = new HashSet<>();
     Types.visit(

@@ -289,4 +289,24 @@ class Trino extends Dialect {
   String onlyIf(String condition, String value, String message) {
     return "CASE WHEN " + condition + " THEN " + value + " ELSE fail(" + text(message) + ") END";
   }
+
+  @Override
+  String unquoted(String json) {
+    return "json_extract_scalar(" + json + ", '$')";
+  }
+
+  @Override
+  String firstItem(String list) {
+    return "element_at(" + list + ", 1)";
+  }
+
+  @Override
+  String list(List<String> items) {
+    return "ARRAY[" + String.join(", ", items) + "]";
+  }
+
+  @Override
+  String bytes(String text) {
+    return "to_utf8(" + text(text) + ")";
+  }
 }

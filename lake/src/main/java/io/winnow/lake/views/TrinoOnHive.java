@@ -36,8 +36,7 @@ final class TrinoOnHive extends Trino {
     if (type instanceof ListOf list)
       return transform(value, item, shown(list.element(), item, depth + 1));
     if (type instanceof MapOf map)
-      return "transform_values(%s, (_key%d, %s) -> %s)"
-          .formatted(value, depth, item, shown(map.value(), item, depth + 1));
+      return transformValues(value, item, entry -> shown(map.value(), entry, depth + 1));
     if (type instanceof Struct struct) {
       Map<String, String> members = new LinkedHashMap<>();
       for (Field field : struct.fields())

@@ -16,6 +16,7 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.codec.digest.DigestUtils;
@@ -66,9 +67,12 @@ final class ViewColumns {
     return parent + "." + sql.name(column);
   }
 
-  String select(Map<String, String> columns) {
-    return "SELECT "
-        + Dialect.join(columns, ",\n  ", (column, value) -> value + " AS " + sql.name(column));
+  /**
+   * A query of these columns, with split fields joined. The function gives the rest of a SELECT.
+   */
+  String query(Map<String, String> columns, UnaryOperator<String> withRest) {
+    return new JoinedColumns(sql)
+        .around(withRest.apply(sql.select(columns)), type, columns.keySet());
   }
 
   private Map<String, String> fields(Struct struct, String parent, List<Field> path) {
@@ -76,7 +80,8 @@ final class ViewColumns {
     for (List<Field> same : sameValues(struct))
       columns.put(
           sql.shownAs(same.get(0)),
-          firstOf(same.stream().map(field -> field(parent, Types.plus(path, field))).toList()));
+          Dialect.firstOf(
+              same.stream().map(field -> field(parent, Types.plus(path, field))).toList()));
     return columns;
   }
 
@@ -86,10 +91,6 @@ final class ViewColumns {
         .stream()
             .collect(Collectors.groupingBy(Field::valueId, LinkedHashMap::new, Collectors.toList()))
             .values();
-  }
-
-  private static String firstOf(List<String> values) {
-    return values.size() == 1 ? values.get(0) : "coalesce(" + String.join(", ", values) + ")";
   }
 
   private String field(String parent, List<Field> path) {
@@ -103,7 +104,7 @@ final class ViewColumns {
     String whole =
         sidecars.isEmpty()
             ? column
-            : unlessNull(
+            : Dialect.unlessNull(
                 column,
                 sql.wholeMap(column, sidecars, sql.type(((MapOf) field.type()).value(), false)));
     return guard.around(sql.shown(field.type(), whole), path);
@@ -123,11 +124,9 @@ final class ViewColumns {
             inner,
             stored,
             "_row" + path.size(),
-            row -> unlessNull(row, sql.struct(fields(inner, row, path), sql.type(own, false))));
-  }
-
-  private static String unlessNull(String test, String value) {
-    return "CASE WHEN " + test + " IS NULL THEN NULL ELSE " + value + " END";
+            row ->
+                Dialect.unlessNull(
+                    row, sql.struct(fields(inner, row, path), sql.type(own, false))));
   }
 
   /**
@@ -149,7 +148,7 @@ final class ViewColumns {
                   name,
                   sql.shown(
                       ((MapOf) first.type()).value(),
-                      firstOf(
+                      Dialect.firstOf(
                           same.stream().flatMap(field -> places(field, parent, key)).toList()))));
     }
   }

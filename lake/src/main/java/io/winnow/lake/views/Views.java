@@ -101,25 +101,28 @@ public final class Views {
                         "(SELECT "
                             + sql.matches("stamp", Stamp.readableBy(schema))
                             + " AND NOT "
-                            + sql.matches("stamp", Stamp.changesOfSettings(schema))
+                            + sql.matches("stamp", Stamp.changesToAll(schema))
                             + " FROM "
                             + stamp
                             + " s)",
                         "true",
-                        "This view is out of date: the table's maps are stored in another way, or it has sibling files"
+                        "This view is out of date: a field has a column for a further type, the table's maps are stored in another way, or it has sibling files"
                             + advice))
             .filter(Objects::nonNull)
             .collect(joining("\n  AND "));
     Function<Map<String, String>, String> query =
-        list -> {
-          String select = columns.select(list);
-          return select
-              + "\nFROM "
-              + sql.name(name + "_files")
-              + " f"
-              + (stamp != null && select.contains("g.stamp") ? " CROSS JOIN " + stamp + " g" : "")
-              + (conditions.isEmpty() ? "" : "\nWHERE " + conditions);
-        };
+        list ->
+            columns.query(
+                list,
+                select ->
+                    select
+                        + "\nFROM "
+                        + sql.name(name + "_files")
+                        + " f"
+                        + (stamp != null && select.contains("g.stamp")
+                            ? " CROSS JOIN " + stamp + " g"
+                            : "")
+                        + (conditions.isEmpty() ? "" : "\nWHERE " + conditions));
     return notes.stream().map(Dialect::comment).collect(joining())
         + (stamp == null ? "" : sql.stampTable(name + "_stamp", table))
         + sql.files(name + "_files", table, shown)

@@ -3,10 +3,14 @@ package io.winnow.lake.iceberg.publish;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapLayout;
+import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
+import io.winnow.lake.iceberg.schema.IcebergTypes;
 import io.winnow.lake.views.IcebergViews;
+import io.winnow.lake.views.JoinedColumns;
 import io.winnow.lake.views.LatestRows;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,6 +18,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.types.Types.ListType;
+import org.apache.iceberg.types.Types.MapType;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.types.Types.StructType;
 
@@ -23,7 +28,7 @@ final class ViewSchemas {
 
   /** Those of the view whose name ends in a suffix. The type is the table's current one. */
   static Schema of(Schema table, Struct type, String suffix) {
-    StructType whole = whole(table.asStruct(), type);
+    StructType whole = whole(table.asStruct(), JoinedColumns.of(type));
     if (suffix.equals(LatestRows.SUFFIX))
       return new Schema(
           LatestRows.of(type).orElseThrow().columns().stream()
@@ -64,11 +69,22 @@ final class ViewSchemas {
   private static org.apache.iceberg.types.Type whole(
       org.apache.iceberg.types.Type stored, Type type) {
     if (type instanceof Struct struct) return whole(stored.asStructType(), struct);
-    return type instanceof ListOf list
-        ? ListType.ofOptional(
-            stored.asListType().elementId(),
-            whole(stored.asListType().elementType(), list.element()))
-        : stored;
+    if (type instanceof ListOf list)
+      return ListType.ofOptional(
+          stored.asListType().elementId(),
+          whole(stored.asListType().elementType(), list.element()));
+    if (type instanceof MapOf map) {
+      MapType entries = stored.asMapType();
+      return MapType.ofOptional(
+          entries.keyId(),
+          entries.valueId(),
+          entries.keyType(),
+          whole(entries.valueType(), map.value()));
+    }
+    // A field that is split by type has the type that holds all its values.
+    return !stored.isPrimitiveType() || IcebergTypes.scalar(stored.asPrimitiveType()).equals(type)
+        ? stored
+        : IcebergTypes.of((Scalar) type);
   }
 
   private static void addHotKeys(
