@@ -91,6 +91,8 @@ final class InProcessTask implements AutoCloseable {
       ObjectStore store, Map<String, String> given, Collection<TopicPartition> partitions) {
     Map<String, String> config = new HashMap<>(given);
     config.putAll(Map.of("name", "scale", "value.schema", SCHEMA));
+    // There is no consumer, and so no transactions.
+    config.put("consumer.override.isolation.level", "read_uncommitted");
     SinkSettings settings = new SinkSettings(config);
     threads = new Threads(settings);
     Folders folders =

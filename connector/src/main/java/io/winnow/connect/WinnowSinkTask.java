@@ -49,14 +49,16 @@ public final class WinnowSinkTask extends SinkTask {
   @Override
   public void start(Map<String, String> config) {
     SinkSettings settings = new SinkSettings(config);
-    sink =
-        new Sink(
-            settings,
-            new Folders(settings, CustomPartitioner::load),
-            stores.apply(settings.raw),
-            context,
-            threads.apply(settings),
-            clock);
+    Folders folders = new Folders(settings, CustomPartitioner::load);
+    ObjectStore store = stores.apply(settings.raw);
+    TaskThreads own = threads.apply(settings);
+    try {
+      sink = new Sink(settings, folders, store, context, own, clock);
+    } catch (RuntimeException e) {
+      own.close();
+      store.close();
+      throw e;
+    }
   }
 
   @Override

@@ -9,7 +9,6 @@ import io.winnow.format.Fixtures;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
 import java.lang.management.ManagementFactory;
-import java.lang.reflect.Proxy;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -25,12 +24,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
-import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
 import javax.management.ObjectName;
 import org.apache.commons.lang3.function.Failable;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
-import org.apache.kafka.common.PartitionInfo;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.metrics.PluginMetrics;
 import org.apache.kafka.connect.sink.ErrantRecordReporter;
@@ -48,6 +45,7 @@ public final class FakeWorker implements AutoCloseable {
   private final Map<TopicPartition, Long> positions = new HashMap<>();
   public int recordsPerPoll = 100;
   boolean brokerAnswers = true;
+  boolean showsConsumer = true;
   final Set<TopicPartition> paused = new HashSet<>();
   private final ObjectStore store;
   private final Function<SinkSettings, TaskThreads> threads;
@@ -88,32 +86,7 @@ public final class FakeWorker implements AutoCloseable {
     /** The task finds this by its name, as it does in Connect's own context. */
     @SuppressWarnings("UnusedVariable")
     private final Object consumer =
-        Proxy.newProxyInstance(
-            getClass().getClassLoader(),
-            new Class<?>[] {org.apache.kafka.clients.consumer.Consumer.class},
-            (proxy, method, arguments) -> {
-              if (!brokerAnswers) throw new IllegalStateException("no broker");
-              return switch (method.getName()) {
-                case "partitionsFor" ->
-                    topics.keySet().stream()
-                        .filter(one -> one.topic().equals(arguments[0]))
-                        .map(
-                            one ->
-                                new PartitionInfo(one.topic(), one.partition(), null, null, null))
-                        .toList();
-                case "beginningOffsets" -> offsets(log -> log.firstKey());
-                case "endOffsets" -> offsets(log -> log.lastKey() + 1);
-                default -> throw new IllegalStateException(method.getName());
-              };
-            });
-
-    private Map<TopicPartition, Long> offsets(ToLongFunction<NavigableMap<Long, SinkRecord>> end) {
-      return topics.entrySet().stream()
-          .collect(
-              Collectors.toMap(
-                  Map.Entry::getKey,
-                  log -> log.getValue().isEmpty() ? 0 : end.applyAsLong(log.getValue())));
-    }
+        showsConsumer ? new FakeConsumer(topics, () -> brokerAnswers) : null;
 
     @Override
     public Map<String, String> configs() {

@@ -104,4 +104,15 @@ class RecordHandlingTest extends SinkCase {
     assertThat(CommitLog.partitions(store, "topics/")).containsExactly(Lander.PARTITION);
     assertThat(new Verifier(new Table(store, "topics/day1/"), 0L).run().problems()).isEmpty();
   }
+
+  @Test
+  void aWorkerThatHidesItsConsumerMustBeToldWhichTransactionsToRead() {
+    produce(0, 2);
+    worker.showsConsumer = false;
+    assertThatThrownBy(() -> worker.start(BYTES))
+        .hasMessageContaining("Set consumer.override.isolation.level=read_committed");
+    assertThat(files()).isEmpty();
+    worker.start(BYTES, "consumer.override.isolation.level=read_committed").drain();
+    assertThat(rows()).hasSize(2);
+  }
 }

@@ -42,10 +42,17 @@ final class Broker {
 
   private final SinkTaskContext context;
   private final Queue<Question> questions = new ConcurrentLinkedQueue<>();
+  private final Isolation isolation;
   private boolean hasWarned;
 
-  Broker(SinkTaskContext context) {
+  /**
+   * Throws if the consumer may read the records of aborted transactions, and the config has not
+   * asked for that.
+   */
+  Broker(SinkTaskContext context, Map<String, String> config) {
     this.context = context;
+    isolation = new Isolation(consumer());
+    isolation.readCommittedUnlessSet(config);
   }
 
   /**
@@ -87,10 +94,11 @@ final class Broker {
     return call(consumer -> offsets(consumer, partitions), Map.of(), false);
   }
 
-  private static Map<Partition, TopicEnds.Offsets> offsets(
+  private Map<Partition, TopicEnds.Offsets> offsets(
       Consumer<?, ?> consumer, Collection<TopicPartition> partitions) {
     Map<TopicPartition, Long> begins = consumer.beginningOffsets(partitions, TIMEOUT);
-    Map<TopicPartition, Long> ends = consumer.endOffsets(partitions, TIMEOUT);
+    Map<TopicPartition, Long> ends =
+        isolation.withOpenTransactions(() -> consumer.endOffsets(partitions, TIMEOUT));
     Map<Partition, TopicEnds.Offsets> offsets = new HashMap<>();
     // A partition that is not answered for counts as one that is behind.
     partitions.forEach(

@@ -64,7 +64,7 @@ public final class Sink {
     this.clock = clock;
     budget = new MemoryBudget(settings.memoryBytes);
     metrics = new TaskMetrics(budget::used, settings.memoryBytes, clock);
-    broker = new Broker(context);
+    broker = new Broker(context, settings.raw);
     assembly =
         new SinkAssembly(
             settings, folders, store, context, broker, threads, clock, budget, metrics);
