@@ -8,12 +8,14 @@ import io.winnow.format.Fixtures;
 import io.winnow.format.avro.AvroFiles;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
+import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.remove.Removal;
 import io.winnow.lake.remove.Rewind;
 import io.winnow.lake.store.StoreException;
 import io.winnow.lake.verify.Verifier;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,6 +28,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class WatermarkTest extends IcebergCase {
   private static final long HOUR = 3_600_000;
@@ -224,5 +227,31 @@ class WatermarkTest extends IcebergCase {
             CustomPartitioner::load);
     assertThat(folders.end(folders.place(record(0, "k"), null, time.toEpochMilli())))
         .isEqualTo(end == null ? null : end.toEpochMilli());
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {50, 2400})
+  void aFewRecordsFarAheadOfTheirNeighboursMoveNothing(int strayEvery) {
+    worker.clock.set(MIDNIGHT + 24 * HOUR);
+    for (int i = 0; i < 2400; i++) at(0, i / 200.0 + (i % strayEvery == 7 ? 6 : 0));
+    worker.recordsPerPoll = 100;
+    worker.start(
+        ArrayUtils.addAll(
+            CLOSING, "flush.size=100", "compaction.enabled=false", "commit.log.kept.entries=100"));
+    until(() -> worker.metric("RecordsCommitted").equals(2400L) && isMarked(9));
+    List<Long> watermarks = new ArrayList<>();
+    CommitLog log = new CommitLog(store, "topics/", Lander.PARTITION);
+    log.read();
+    log.walkBack(
+        0,
+        entry -> {
+          if (!entry.files().isEmpty())
+            watermarks.add(
+                entry.progress().watermark() - (MIDNIGHT + entry.progress().next() * HOUR / 200));
+        });
+    assertThat(watermarks)
+        .as("how far each commit's watermark is beyond the backlog")
+        .hasSize(24)
+        .allMatch(lead -> lead <= -HOUR / 4 && lead > -HOUR / 2);
   }
 }

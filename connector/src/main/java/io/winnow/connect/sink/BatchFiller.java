@@ -12,6 +12,7 @@ import io.winnow.lake.commit.Counts;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
+import io.winnow.lake.watermark.TopicEnds;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -52,7 +53,7 @@ final class BatchFiller {
 
   private @Nullable SinkRecord lastRecord;
   private long submitted;
-  private @Nullable Long earliest;
+  private TopicEnds.@Nullable Offsets inKafka;
 
   BatchFiller(
       SinkSettings settings,
@@ -197,8 +198,8 @@ final class BatchFiller {
             lastRecord == null ? null : fingerprint(lastRecord),
             alreadyStored.left(),
             waitingSince(),
-            times.takeWatermark(),
-            earliest));
+            times.takeWatermark(inKafka == null || next >= inKafka.end()),
+            inKafka == null ? null : inKafka.begin()));
     batch = null;
     deadLetters = new ArrayList<>();
     taken = 0;
@@ -210,8 +211,8 @@ final class BatchFiller {
   }
 
   /** The next commit records the least offset that Kafka has, before which no rewind may go. */
-  void kafkaBeginsAt(long offset) {
-    earliest = offset;
+  void seenInKafka(TopicEnds.Offsets offsets) {
+    inKafka = offsets;
   }
 
   /** While offsets are held back, looks now and then whether another task has landed a record. */

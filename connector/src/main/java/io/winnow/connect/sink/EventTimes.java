@@ -17,7 +17,10 @@ final class EventTimes {
   private final Supplier<Watermark> table;
   private final LongAdder late;
   private Watermark known;
-  private long greatest = Long.MIN_VALUE;
+  private final TimeFront front;
+
+  // Since the last commit.
+  private int fromThePast;
   private int fromTheFuture;
   private long lastSeenAt;
 
@@ -27,25 +30,35 @@ final class EventTimes {
     this.table = table;
     this.late = late;
     known = table.get();
+    front =
+        new TimeFront(
+            folders.hasTimeFolders() && folders.followsClock()
+                ? Long.MAX_VALUE / 2
+                : latenessMillis);
   }
 
   void add(Folders.Place place, long now) {
     if (now != lastSeenAt) known = table.get();
     lastSeenAt = now;
     long time = folders.watermarkTime(place);
-    if (time > now + SKEW_MILLIS) fromTheFuture++;
-    else greatest = Math.max(greatest, Math.min(time, now));
+    if (time > now + SKEW_MILLIS) {
+      fromTheFuture++;
+    } else {
+      fromThePast++;
+      front.add(Math.min(time, now));
+    }
     if (known.hasPassed(time + 1)
         && known.hasPassed(Objects.requireNonNullElse(folders.end(place), time))) late.increment();
   }
 
   /**
-   * The watermark that the records give, if any, after which it starts anew. Those from the future
-   * count as of now only where there are no others, so that a stray one does not end a backfill.
+   * The watermark that the records give, if any. Those from the future count as of now only where
+   * there are no others, so that a stray one does not end a backfill.
    */
-  @Nullable Long takeWatermark() {
-    long time = greatest == Long.MIN_VALUE && fromTheFuture > 1 ? lastSeenAt : greatest;
-    greatest = Long.MIN_VALUE;
+  @Nullable Long takeWatermark(boolean isDrained) {
+    if (isDrained) front.reachedEnd(lastSeenAt - SKEW_MILLIS - latenessMillis);
+    long time = fromThePast == 0 && fromTheFuture > 1 && isDrained ? lastSeenAt : front.time();
+    fromThePast = 0;
     fromTheFuture = 0;
     return time == Long.MIN_VALUE ? null : time - latenessMillis;
   }

@@ -210,7 +210,7 @@ final class PartitionWriter {
     if (state instanceof Starting) begin();
     long deadline = Long.MAX_VALUE;
     if (state instanceof Writing writing) {
-      if (inKafka != null) writing.filler.kafkaBeginsAt(inKafka.begin());
+      if (inKafka != null) writing.filler.seenInKafka(inKafka);
       if (now >= writing.filler.deadline()) commit();
       committer.supersedeIfIdle(now);
       writing.filler.tick(now);
