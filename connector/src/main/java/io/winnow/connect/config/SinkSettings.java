@@ -193,7 +193,7 @@ public final class SinkSettings {
           0,
           0,
           100_000,
-          "Removes each file whose newest record is older than this, by event time. 0 is off.");
+          "Removes each file whose newest record is older than this: by the time that partitions an Iceberg table, else by timestamp.extractor's, which with Wallclock is that of the commit. 0 is off.");
 
   public static final List<Setting<?>> EVENT_TIME = List.of(LATENESS, IDLE, MARKER, RETENTION);
   public static final List<Setting<?>> FILES =

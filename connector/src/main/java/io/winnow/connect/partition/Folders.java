@@ -10,6 +10,7 @@ import io.winnow.format.input.Input;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.SettingException;
 import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.remove.FileAges;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -214,6 +215,11 @@ public final class Folders {
     return ZONE.get(config);
   }
 
+  /** What retention goes by. */
+  public FileAges.By age() {
+    return times.age();
+  }
+
   /** Whether the same record can get another folder when it is read again. */
   public boolean followsClock() {
     return timed && times.followsClock();
@@ -224,8 +230,9 @@ public final class Folders {
    *
    * @param time what the partitioner and the rotation go by, which may be the clock's
    * @param eventTime that, if it is the record's own; else its Kafka timestamp, if it has one
+   * @param isOfField whether both are the value of {@code timestamp.field}
    */
-  public record Place(String folder, long time, long eventTime) {}
+  public record Place(String folder, long time, long eventTime, boolean isOfField) {}
 
   public Place place(SinkRecord record, @Nullable Input value, long now) {
     FolderRule.Fields fields = fieldsOf(value);
@@ -235,9 +242,8 @@ public final class Folders {
     return new Place(
         checkLength(folder),
         time,
-        timed && !times.followsClock()
-            ? time
-            : Objects.requireNonNullElse(record.timestamp(), now));
+        timed && !times.followsClock() ? time : Objects.requireNonNullElse(record.timestamp(), now),
+        timed && times.age() == FileAges.By.FIELD);
   }
 
   /** Returns the path, if a key can hold it. */

@@ -5,6 +5,7 @@ import io.winnow.format.Documents;
 import io.winnow.format.EnumNames;
 import io.winnow.format.schema.Times;
 import io.winnow.format.settings.Setting;
+import io.winnow.lake.remove.FileAges;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.time.Instant;
@@ -187,6 +188,14 @@ public final class RecordTimes {
       case WALLCLOCK -> "the clock";
       case RECORD -> "Kafka's timestamps";
       case RECORDFIELD -> "the field " + field;
+    };
+  }
+
+  FileAges.By age() {
+    return switch (extractor) {
+      case WALLCLOCK -> FileAges.By.COMMIT;
+      case RECORD -> FileAges.By.KAFKA_TIMESTAMP;
+      case RECORDFIELD -> FileAges.By.FIELD;
     };
   }
 }

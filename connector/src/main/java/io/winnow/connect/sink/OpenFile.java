@@ -52,6 +52,7 @@ final class OpenFile {
   private long lastOffset;
   private long minTime = Long.MAX_VALUE;
   private long maxTime = Long.MIN_VALUE;
+  private boolean timesOfField;
   private long siblingBytes;
   private long accounted;
 
@@ -126,6 +127,7 @@ final class OpenFile {
     if (key != null)
       keys.add(key instanceof byte[] bytes ? bytes : KafkaColumns.text(key).getBytes(UTF_8));
     lastOffset = row.offset();
+    timesOfField = row.place().isOfField();
     minTime = Math.min(minTime, row.place().eventTime());
     maxTime = Math.max(maxTime, row.place().eventTime());
     account();
@@ -175,6 +177,7 @@ final class OpenFile {
                         writer.rows(),
                         commit,
                         new CommittedFile.Range(minTime, maxTime),
+                        timesOfField,
                         0))));
     stream.close();
     table.beforeCommit(upload.key(), summary.footer(), commit.time());

@@ -11,6 +11,7 @@ import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.remove.Expiry;
+import io.winnow.lake.remove.FileAges;
 import io.winnow.lake.remove.Removal;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.SchemaLog;
@@ -36,6 +37,7 @@ final class Retention {
   private static final long DAY_MILLIS = Duration.ofDays(1).toMillis();
 
   private final SinkSettings settings;
+  private final FileAges.By age;
   private final ObjectStore store;
   private final IcebergCatalog catalog;
   private final Ownership ownership;
@@ -45,12 +47,14 @@ final class Retention {
 
   Retention(
       SinkSettings settings,
+      FileAges.By age,
       ObjectStore store,
       @Nullable IcebergCatalog catalog,
       Ownership ownership,
       LongSupplier clock,
       TaskMetrics metrics) {
     this.settings = settings;
+    this.age = age;
     this.store = store;
     this.catalog =
         catalog == null ? new IcebergCatalog(new IcebergSettings(Map.of()), store) : catalog;
@@ -108,6 +112,7 @@ final class Retention {
           new Expiry(
                   table,
                   clock.getAsLong() - settings.retentionDays * DAY_MILLIS,
+                  age,
                   settings.name,
                   CompactionSettings.of(settings.raw),
                   removal)

@@ -136,7 +136,8 @@ final class SinkAssembly implements AutoCloseable {
             clock,
             metrics);
     if (folders.hasTimeFolders() || iceberg != null) watermarks.start(threads);
-    new Retention(settings, store, catalog, ownership, clock, metrics).start(threads);
+    new Retention(settings, folders.age(), store, catalog, ownership, clock, metrics)
+        .start(threads);
     publication = catalog == null ? null : startPublishing(catalog);
   }
 

@@ -22,6 +22,7 @@ import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.remove.Deletion;
 import io.winnow.lake.remove.Expiry;
+import io.winnow.lake.remove.FileAges;
 import io.winnow.lake.remove.Removal;
 import io.winnow.lake.remove.Rewind;
 import io.winnow.lake.store.ObjectStore;
@@ -168,7 +169,15 @@ public final class RemovalSimulation {
         table ->
             counting(
                 "expiry",
-                removal -> new Expiry(table, MIDNIGHT + HOUR, "sink", settings(), removal).run()));
+                removal ->
+                    new Expiry(
+                            table,
+                            MIDNIGHT + HOUR,
+                            FileAges.By.KAFKA_TIMESTAMP,
+                            "sink",
+                            settings(),
+                            removal)
+                        .run()));
     command(
         true,
         table -> assertThat(Lander.ids(table)).as("what a reader sees").doesNotHaveDuplicates());

@@ -73,7 +73,7 @@ class RemovalSimulationTest {
             ""),
         new Mutant(
                 "a file expires only with all its records",
-                "lake/remove/Expiry",
+                "lake/remove/FileAges",
                 "origin.times().max()",
                 "origin.times().min()")
             .from(60));

@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  * @param rows those that are left
  * @param commit null for a file that no connector wrote
  * @param times of its records, in epoch milliseconds; null in a file of format version 1
+ * @param timesOfField whether those are of a field of the records, and not Kafka's
  * @param deleted how many more rows were committed, and have been deleted on purpose
  */
 public record Origin(
@@ -31,6 +32,10 @@ public record Origin(
     @JsonProperty("rows") long rows,
     @JsonProperty("commit") @JsonSetter(nulls = Nulls.SET) Origin.@Nullable Commit commit,
     @JsonProperty("times") @JsonSetter(nulls = Nulls.SET) CommittedFile.@Nullable Range times,
+    @JsonProperty("timesOfField")
+        @JsonSetter(nulls = Nulls.AS_EMPTY)
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT)
+        boolean timesOfField,
     @JsonProperty("deleted")
         @JsonSetter(nulls = Nulls.AS_EMPTY)
         @JsonInclude(JsonInclude.Include.NON_DEFAULT)
@@ -39,11 +44,11 @@ public record Origin(
   static final String ENTRY = "winnow.origins";
 
   public Origin(String name, long rows, Origin.@Nullable Commit commit) {
-    this(name, rows, commit, null, 0);
+    this(name, rows, commit, null, false, 0);
   }
 
   public Origin without(long deletedRows) {
-    return new Origin(name, rows - deletedRows, commit, times, deleted + deletedRows);
+    return new Origin(name, rows - deletedRows, commit, times, timesOfField, deleted + deletedRows);
   }
 
   /**

@@ -3,6 +3,7 @@ package io.winnow.lake.remove;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.FormatException;
+import io.winnow.format.file.ParquetFile;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
@@ -10,15 +11,19 @@ import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
 import io.winnow.lake.table.ExpiryLog;
+import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
+import io.winnow.lake.views.SchemaFiles;
 import io.winnow.lake.watermark.FolderCloser;
+import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -27,13 +32,22 @@ public final class Expiry {
   private final Table table;
   private final long before;
   private final String connector;
+  private final FileAges ages;
+  private final boolean hasSchemaFiles;
   private final Edits edits;
   private final Removal removal;
-  private final Map<Partition, Boolean> isOwn = new HashMap<>();
+  private final Map<Partition, Boolean> ownPartitions = new HashMap<>();
 
   /** Only that connector's files expire. */
   public Expiry(
-      Table table, long before, String connector, CompactionSettings settings, Removal removal) {
+      Table table,
+      long before,
+      FileAges.By age,
+      String connector,
+      CompactionSettings settings,
+      Removal removal) {
+    ages = new FileAges(table, age);
+    hasSchemaFiles = settings.writer().emptyColumns.omits();
     this.table = table;
     this.before = before;
     this.connector = connector;
@@ -45,19 +59,24 @@ public final class Expiry {
   public int run() {
     ExpiryLog log = new ExpiryLog(table);
     ExpiryLog.Expired known = log.load();
+    // This comes first: a marker that is seen before the files are is not of a folder that has
+    // filled since.
+    List<ObjectStore.Item> listed =
+        table.contents() == null ? table.store().list(table.folder()) : List.of();
     List<ObjectStore.Item> files = edits.files();
     Map<ObjectStore.Item, List<Origin>> expired = new LinkedHashMap<>();
     for (ObjectStore.Item item : files) {
 
-      List<Origin> origins = originsOf(item);
-      if (!origins.isEmpty() && origins.stream().allMatch(this::hasExpired))
-        expired.put(item, origins);
+      List<Origin> origins = originsIfOld(item);
+      if (!origins.isEmpty() && origins.stream().allMatch(this::isOwn)) expired.put(item, origins);
     }
 
+    Set<ObjectStore.Item> left = new HashSet<>(files);
     if (!expired.isEmpty() && log.save(with(known, expired.values()))) {
       expired.forEach((item, origins) -> edits.remove(item, () -> tell(item, origins)));
-      if (edits.finish()) unmarkEmptied(files, expired.keySet());
+      if (edits.finish()) left.removeAll(expired.keySet());
     }
+    if (table.contents() == null) tidyFolders(listed, left);
     new RewoundCopies(table).removeOlderThan(before);
     return files.size();
   }
@@ -66,9 +85,11 @@ public final class Expiry {
     removal.took(origins.stream().mapToLong(Origin::rows).sum(), table.store().url(item.key()));
   }
 
-  private List<Origin> originsOf(ObjectStore.Item item) {
+  private List<Origin> originsIfOld(ObjectStore.Item item) {
     try {
-      return Origin.checked(table.read(item));
+      ParquetFile file = table.read(item);
+      List<Origin> origins = Origin.checked(file);
+      return ages.newest(file, origins) < before ? origins : List.of();
     } catch (FormatException e) {
       removal.left().put(table.store().url(item.key()), String.valueOf(e.getMessage()));
     } catch (StoreException e) {
@@ -79,18 +100,14 @@ public final class Expiry {
     return List.of();
   }
 
-  /** A file of version 1 has no event times, and goes by its commit's. */
-  private boolean hasExpired(Origin origin) {
-    Origin.Commit commit = origin.commit();
-    return commit != null
-        && (origin.times() == null ? commit.time() : origin.times().max()) < before
-        && isOwn.computeIfAbsent(
-            commit.source(),
-            partition ->
-                new CommitLog(table.store(), table.topicsDir(), partition)
-                    .read()
-                    .filter(entry -> entry.progress().connector().equals(connector))
-                    .isPresent());
+  private boolean isOwn(Origin origin) {
+    return ownPartitions.computeIfAbsent(
+        requireNonNull(origin.commit()).source(),
+        partition ->
+            new CommitLog(table.store(), table.topicsDir(), partition)
+                .read()
+                .filter(entry -> entry.progress().connector().equals(connector))
+                .isPresent());
   }
 
   private ExpiryLog.Expired with(ExpiryLog.Expired known, Collection<List<Origin>> more) {
@@ -102,15 +119,24 @@ public final class Expiry {
     return new ExpiryLog.Expired(horizon, List.copyOf(later.values()));
   }
 
-  private void unmarkEmptied(List<ObjectStore.Item> files, Set<ObjectStore.Item> expired) {
-    if (table.contents() != null) return;
-    Set<String> emptied =
-        expired.stream()
-            .map(item -> Table.folderOf(item.key()))
-            .collect(Collectors.toCollection(TreeSet::new));
-    files.stream()
-        .filter(item -> !expired.contains(item))
-        .forEach(item -> emptied.remove(Table.folderOf(item.key())));
-    emptied.forEach(folder -> table.store().delete(folder + FolderCloser.MARKER));
+  /**
+   * Removes the markers and schema files of folders without data, also those that a pass which was
+   * cut short has left.
+   */
+  private void tidyFolders(List<ObjectStore.Item> listed, Set<ObjectStore.Item> files) {
+    Set<String> filled =
+        files.stream().map(item -> Table.folderOf(item.key())).collect(Collectors.toSet());
+    List<ObjectStore.Item> kept = new ArrayList<>(files);
+    for (ObjectStore.Item item : listed) {
+      String folder = Table.folderOf(item.key());
+      boolean isSchemaFile = Table.isSchemaFile(item.key());
+      if (!isSchemaFile && !item.key().equals(folder + FolderCloser.MARKER)) continue;
+      if (filled.contains(folder)) kept.add(item);
+      // Another writer's marker above its folders says nothing of Winnow's.
+      else if (isSchemaFile || filled.stream().noneMatch(other -> other.startsWith(folder)))
+        table.store().delete(item.key());
+    }
+    kept.sort(Comparator.comparing(ObjectStore.Item::key));
+    if (hasSchemaFiles) new SchemaFiles(table, new SchemaLog(table)).mend(kept);
   }
 }
