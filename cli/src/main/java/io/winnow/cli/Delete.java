@@ -6,8 +6,10 @@ import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
 import io.winnow.lake.remove.Deletion;
+import io.winnow.lake.remove.OlderRows;
 import io.winnow.lake.remove.Removal;
 import io.winnow.lake.table.Table;
+import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -30,12 +32,27 @@ final class Delete extends Base {
   @Option(names = "--dry-run", description = "Counts the rows and changes nothing.")
   boolean dryRun;
 
+  @Option(
+      names = "--keep-older",
+      description =
+          "In a change log, deletes a key's last events even if its older ones then become its current row.")
+  boolean keepOlder;
+
   @Override
   int run() {
     Filter filter = QueryParser.filter(where);
     if (filter.tests().findAny().isEmpty())
       throw new IllegalArgumentException("--where needs a condition");
     try (Table table = openTable(location)) {
+      Optional<String> keys = keepOlder ? Optional.empty() : OlderRows.conditionFor(table, filter);
+      if (keys.isPresent()) {
+        err()
+            .printf(
+                "winnow: nothing was deleted. This would take the last events of some keys and leave their older ones, which the view of latest rows"
+                    + " would then show as current. To erase those keys, use --where with%n  %s%nor add --keep-older.%n",
+                keys.orElseThrow());
+        return 1;
+      }
       Removal removal = new Removal(dryRun, err()::println);
       new Deletion(table, filter, CompactionSettings.of(config), removal).run();
       removal

@@ -13,11 +13,20 @@ import io.winnow.format.file.RecordKeys;
 import io.winnow.format.read.QueryParser;
 import io.winnow.format.read.Selection;
 import io.winnow.lake.Lander;
+import io.winnow.lake.MemoryStore;
+import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.catalog.IcebergTable;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
 import io.winnow.lake.iceberg.read.IcebergContents;
+import io.winnow.lake.iceberg.read.TableOpener;
+import io.winnow.lake.iceberg.upkeep.IcebergCompactor;
+import io.winnow.lake.iceberg.upkeep.Orphans;
 import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
 import io.winnow.lake.remove.Deletion;
+import io.winnow.lake.remove.OlderRows;
 import io.winnow.lake.remove.Removal;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
@@ -29,11 +38,16 @@ import java.util.ArrayList;
 import java.util.Base64;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.avro.file.DataFileStream;
 import org.apache.avro.generic.GenericDatumReader;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.commons.lang3.Strings;
 import org.apache.commons.lang3.function.Failable;
+import org.apache.iceberg.SnapshotRef;
+import org.apache.iceberg.TableMetadata;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.FileMetaData;
@@ -252,5 +266,121 @@ class DeleteTest extends IcebergCase {
     delete("id = 0", false);
     assertThatThrownBy(() -> scan.forEachRemaining(record -> {}))
         .hasMessageContaining("were deleted while it was being read");
+  }
+
+  @Test
+  void theFilesOfADeleteThatWasKilledLeaveNoTrace() {
+    produceUsers(0, 20);
+    land(JSON, "iceberg.upkeep=off");
+    ObjectStore dying =
+        MemoryStore.intercept(
+            store,
+            (method, arguments, real) -> {
+              if (method.equals("delete")
+                  || (method.equals("create")
+                      && arguments[0].toString().endsWith(".metadata.json")))
+                throw new CancellationException("killed");
+              return real.get();
+            });
+    Table doomed =
+        TableOpener.linked(
+            Lander.table(dying), new IcebergCatalog(new IcebergSettings(Map.of()), dying));
+    assertThatThrownBy(
+            () ->
+                new Deletion(
+                        doomed,
+                        QueryParser.filter("id = 1"),
+                        CompactionSettings.of(Fixtures.config(ICEBERG)),
+                        new Removal(false, line -> {}))
+                    .run())
+        .hasMessageContaining("killed");
+    assertThat(objectsWith(SECRET)).anyMatch(key -> key.contains("+c"));
+
+    assertThat(delete("name = '" + SECRET + "'", false).rows()).isEqualTo(2);
+    iceberg().expireSnapshots().expireOlderThan(Long.MAX_VALUE).commit();
+    assertThat(objectsWith(SECRET)).isEmpty();
+    assertThat(IcebergReader.rows(iceberg())).hasSize(18);
+  }
+
+  @Test
+  void aMergeThatStallsWhileItsFileIsSweptIsNotCommitted() {
+    for (int id = 0; id < 2; id++) {
+      send("{'id':" + id + "}");
+      land(JSON, "iceberg.upkeep=off");
+    }
+    AtomicBoolean merged = new AtomicBoolean();
+    IcebergContents contents = (IcebergContents) opened().contents();
+    ObjectStore stalling =
+        MemoryStore.intercept(
+            store,
+            (method, arguments, real) -> {
+              if (method.equals("create")
+                  && arguments[0].toString().endsWith(".metadata.json")
+                  && !merged.getAndSet(true))
+                assertThat(
+                        new Orphans(contents.catalog(), contents.name())
+                            .sweep(Long.MAX_VALUE, file -> false))
+                    .anyMatch(key -> key.contains("+c"));
+              return real.get();
+            });
+    IcebergCatalog catalog = new IcebergCatalog(new IcebergSettings(Map.of()), stalling);
+    CompactionReport report = new CompactionReport(done -> {});
+    new IcebergCompactor(
+            catalog,
+            contents.name(),
+            CompactionSettings.of(Fixtures.config(ICEBERG)),
+            report,
+            bytes -> {})
+        .run(catalog.load(contents.name()).orElseThrow(), files -> files, false);
+    assertThat(merged).isTrue();
+    assertThat(report.merges()).isEmpty();
+    assertThat(IcebergReader.column(iceberg(), "id")).containsExactlyInAnyOrder(0L, 1L);
+  }
+
+  @Test
+  void tagsAndBranchesThatKeepTheRowsAreNamed() {
+    produceUsers(0, 20);
+    land(JSON);
+    long snapshot = iceberg().currentSnapshot().snapshotId();
+    IcebergTable current = ((IcebergContents) opened().contents()).table();
+    current.commit(
+        TableMetadata.buildFrom(current.metadata())
+            .setRef("audit", SnapshotRef.tagBuilder(snapshot).build())
+            .setRef("trial", SnapshotRef.branchBuilder(snapshot).build())
+            .build(),
+        Map.of());
+    assertThat(delete("name = '" + SECRET + "'", false).left())
+        .containsOnlyKeys("the tag \"audit\"", "the branch \"trial\"")
+        .allSatisfy((place, reason) -> assertThat(reason).startsWith("it has 2 of the rows"));
+  }
+
+  @Test
+  void aDeleteThatWouldMakeAnOlderEventCurrentIsFoundWithItsKey() {
+    List<String> mails = List.of("old", "other", "new");
+    for (int i = 0; i < 3; i++)
+      worker.produce(
+          new SinkRecord(
+              "events",
+              0,
+              null,
+              ("k" + i % 2).getBytes(UTF_8),
+              null,
+              "{\"op\":\"u\",\"source\":{\"lsn\":1},\"after\":{\"mail\":\"%s\"}}"
+                  .formatted(mails.get(i))
+                  .getBytes(UTF_8),
+              i));
+    landInFolders(JSON, "kafka.columns=key,offset", "key.format=string");
+    assertThat(OlderRows.conditionFor(table, QueryParser.filter("after.mail = 'new'")))
+        .contains("_kafka_key = 'k0'");
+    for (String harmless :
+        List.of("after.mail = 'old'", "after.mail = 'other'", "_kafka_key = 'k0'"))
+      assertThat(OlderRows.conditionFor(table, QueryParser.filter(harmless))).isEmpty();
+  }
+
+  @Test
+  void aRecordThatAnEarlierReleaseStoredAsOneMapIsFound() {
+    restore("format-2-whole-records");
+    assertThat(delete("user = 'u1'", false).rows()).isEqualTo(1);
+    assertThat(rows()).singleElement().hasToString("{id=0, user=u0}");
   }
 }

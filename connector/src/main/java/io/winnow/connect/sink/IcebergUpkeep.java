@@ -96,6 +96,7 @@ final class IcebergUpkeep {
       kept.snapshots.set(0);
       try {
         kept.upkeep.expireSnapshots();
+        if (compacts) kept.upkeep.sweep();
       } catch (CancellationException e) {
         return;
       } catch (RuntimeException e) {

@@ -10,7 +10,9 @@ import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.store.StoreException;
 import io.winnow.lake.store.Upload;
 import io.winnow.lake.table.Table;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.LongConsumer;
 import org.apache.parquet.format.FileMetaData;
 import org.jspecify.annotations.Nullable;
@@ -18,8 +20,8 @@ import org.jspecify.annotations.Nullable;
 /** A merged file whose parts are uploaded, and that is not visible yet. */
 public record MergedUpload(PendingFile file, Stitcher.Result result, FileMetaData footer) {
   /**
-   * Stitches the files into an upload. The throttle is told of bytes as they are written, and may
-   * sleep.
+   * Stitches the files into an upload, with further entries in its footer. The throttle is told of
+   * bytes as they are written, and may sleep.
    *
    * @throws FormatException naming the file, for a damaged input; nothing is left behind then
    */
@@ -27,6 +29,7 @@ public record MergedUpload(PendingFile file, Stitcher.Result result, FileMetaDat
       ObjectStore store,
       Merge merge,
       List<Origin> origins,
+      Map<String, String> entries,
       String key,
       Stitcher.Mode mode,
       CompactionSettings settings,
@@ -37,8 +40,9 @@ public record MergedUpload(PendingFile file, Stitcher.Result result, FileMetaDat
     try {
       UploadTarget target = new UploadTarget(upload, store.minPartBytes(), bytes(merge), throttle);
       Stitcher stitcher = new Stitcher(merge, settings.writer(), target);
-      Stitcher.Result result =
-          stitcher.stitch(mode, settings.smallRowGroupBytes(), Origin.entries(origins));
+      Map<String, String> footer = new HashMap<>(entries);
+      footer.putAll(Origin.entries(origins));
+      Stitcher.Result result = stitcher.stitch(mode, settings.smallRowGroupBytes(), footer);
       target.flush();
       return new MergedUpload(upload.finish(), result, stitcher.footer());
     } catch (FormatException | StoreException e) {

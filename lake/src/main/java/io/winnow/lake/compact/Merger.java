@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.LongConsumer;
@@ -116,7 +117,7 @@ public final class Merger {
     if (olderUploads == null) olderUploads = new ArrayList<>(store.uploads(table.folder()));
     MergedUpload upload =
         MergedUpload.write(
-            store, merge, origins, MergedUpload.keyFor(merge), mode, settings, throttle);
+            store, merge, origins, Map.of(), MergedUpload.keyFor(merge), mode, settings, throttle);
     if (!plans.replace(inputs, upload.file(), upload.result().rows())) {
       report.leave(inputs.get(0), Cause.NOT_NOW, "another compactor is at work here");
       return false;

@@ -52,6 +52,8 @@ public final class Deletion {
     if (removal.isDryRun()) {
       for (int pass = 1; !look(table.files()); pass++) checkPasses(pass);
       new RewoundCopies(table).erase(filter, removal);
+      if (table.contents() instanceof IcebergContents iceberg)
+        new IcebergTraces(table, iceberg, filter).nameReferences(removal);
       return;
     }
     TableWriters writers = new TableWriters(table);
@@ -65,8 +67,12 @@ public final class Deletion {
     Map<Partition, CommitLog> after = writers.logs();
     writers.publish(after.values());
     after.values().forEach(log -> log.forgetBoundsBefore(log.number()));
-    if (table.contents() instanceof IcebergContents iceberg)
+    if (table.contents() instanceof IcebergContents iceberg) {
       IcebergEdits.dropDeletedEntries(iceberg);
+      IcebergTraces traces = new IcebergTraces(table, iceberg, filter);
+      traces.removeOrphans(removal);
+      traces.nameReferences(removal);
+    }
     new RewoundCopies(table).erase(filter, removal);
     checkNoRewind(before, writers.logs());
   }

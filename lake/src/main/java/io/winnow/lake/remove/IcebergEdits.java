@@ -113,7 +113,8 @@ final class IcebergEdits implements Edits {
     Set<Edit> made = Collections.newSetFromMap(new IdentityHashMap<>());
     OverwriteFiles overwrite = current.api(Map.of()).newOverwrite();
     for (Edit edit : all) {
-      if (!edit.fits(files)) continue;
+      if (!edit.fits(files) || (edit.successor != null && !edit.successor.isIntactIn(current)))
+        continue;
       made.add(edit);
       overwrite.deleteFile(edit.old.file());
       if (edit.successor != null) overwrite.addFile(edit.successor.file());

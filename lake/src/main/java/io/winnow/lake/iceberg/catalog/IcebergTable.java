@@ -29,6 +29,9 @@ public final class IcebergTable {
   /** Present once no file lacks members of its structs, as those before format version 3 may. */
   public static final String WHOLE_STRUCTS = "winnow.whole-structs";
 
+  /** How often files that no snapshot has were removed. */
+  public static final String SWEEPS = "winnow.sweeps";
+
   /** Not a property, but an entry in the summary of each snapshot that Winnow has appended. */
   public static final String APPENDED = "winnow.appended";
 
@@ -61,6 +64,22 @@ public final class IcebergTable {
 
   public boolean has(String property) {
     return metadata.properties().containsKey(property);
+  }
+
+  public long sweeps() {
+    return metadata.propertyAsLong(SWEEPS, 0);
+  }
+
+  /**
+   * The names of the manifests and manifest lists that Winnow writes for this table begin like
+   * this.
+   */
+  private String ownPrefix() {
+    return "winnow-" + metadata.uuid().substring(0, 8) + "-";
+  }
+
+  public boolean isOwnMetadata(String key) {
+    return key.endsWith(".avro") && key.startsWith(ownPrefix(), key.lastIndexOf('/') + 1);
   }
 
   public boolean changedByOthers() {
@@ -137,7 +156,7 @@ public final class IcebergTable {
 
     @Override
     public String metadataFileLocation(String file) {
-      return operations.metadataFileLocation(file);
+      return operations.metadataFileLocation(ownPrefix() + file);
     }
 
     @Override

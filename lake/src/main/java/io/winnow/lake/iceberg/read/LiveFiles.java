@@ -16,6 +16,7 @@ import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.ManifestFiles;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.io.CloseableIterable;
+import org.jspecify.annotations.Nullable;
 
 /** The data files of a table's current snapshot, without their statistics. */
 public final class LiveFiles {
@@ -26,6 +27,11 @@ public final class LiveFiles {
 
   /** By key. */
   public static NavigableMap<String, Live> of(IcebergTable table) {
+    return of(table, table.metadata().currentSnapshot());
+  }
+
+  /** Those of any snapshot, by key. */
+  public static NavigableMap<String, Live> of(IcebergTable table, @Nullable Snapshot snapshot) {
     NavigableMap<String, Live> files = new TreeMap<>();
     BiConsumer<DataFile, List<DeleteFile>> add =
         (file, deletes) -> {
@@ -37,7 +43,6 @@ public final class LiveFiles {
                   file.copyWithoutStats(),
                   deletes));
         };
-    Snapshot snapshot = table.metadata().currentSnapshot();
     if (snapshot == null) return files;
     if (snapshot.deleteManifests(table.io()).isEmpty()) {
       for (ManifestFile manifest : snapshot.dataManifests(table.io()))
@@ -46,7 +51,12 @@ public final class LiveFiles {
             file -> add.accept(file, List.of()));
     } else {
       readAll(
-          table.api(Map.of()).newScan().planWith(IcebergTable.sameThread()).planFiles(),
+          table
+              .api(Map.of())
+              .newScan()
+              .useSnapshot(snapshot.snapshotId())
+              .planWith(IcebergTable.sameThread())
+              .planFiles(),
           task -> add.accept(task.file(), task.deletes()));
     }
     return files;

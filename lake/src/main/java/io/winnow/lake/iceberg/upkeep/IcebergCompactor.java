@@ -26,7 +26,6 @@ import java.util.function.LongConsumer;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
-import org.apache.iceberg.DataFile;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.RewriteFiles;
 import org.apache.iceberg.util.StructLikeWrapper;
@@ -40,7 +39,7 @@ import org.jspecify.annotations.Nullable;
 public final class IcebergCompactor {
   /** A merged file, and the files that it replaces. */
   private record Replacement(
-      List<LiveFiles.Live> inputs, DataFile output, CompactionReport.Merged described) {}
+      List<LiveFiles.Live> inputs, Successor output, CompactionReport.Merged described) {}
 
   private final IcebergCatalog catalog;
   private final TableName name;
@@ -190,8 +189,8 @@ public final class IcebergCompactor {
               + " rows, but their manifests say "
               + listed);
     }
-    pending.add(new Replacement(inputs, output.file(), MergedUpload.describe(merge, upload)));
-    if (pending.stream().mapToLong(one -> one.output.fileSizeInBytes()).sum()
+    pending.add(new Replacement(inputs, output, MergedUpload.describe(merge, upload)));
+    if (pending.stream().mapToLong(one -> one.output.file().fileSizeInBytes()).sum()
         >= settings.targetBytes()) commit();
   }
 
@@ -223,7 +222,9 @@ public final class IcebergCompactor {
         all.stream()
             .filter(
                 one ->
-                    one.inputs.stream().allMatch(input -> isUntouched(now.get(input.item().key()))))
+                    one.output.isIntactIn(table)
+                        && one.inputs.stream()
+                            .allMatch(input -> isUntouched(now.get(input.item().key()))))
             .toList();
     if (!valid.isEmpty()) {
       RewriteFiles rewrite =
@@ -233,7 +234,7 @@ public final class IcebergCompactor {
               .validateFromSnapshot(table.metadata().currentSnapshot().snapshotId());
       for (Replacement one : valid) {
         one.inputs.forEach(input -> rewrite.deleteFile(input.file()));
-        rewrite.addFile(one.output);
+        rewrite.addFile(one.output.file());
       }
       IcebergTable.commit(rewrite);
     }

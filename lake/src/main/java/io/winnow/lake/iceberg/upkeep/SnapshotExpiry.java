@@ -35,9 +35,6 @@ public final class SnapshotExpiry {
         + (table.has(TableProperties.MAX_SNAPSHOT_AGE_MS)
             ? ""
             : ", or within one and a half times iceberg.snapshots.kept new snapshots")
-        + (metadata.refs().size() > 1
-            ? ". Those of a tag or another branch stay as long as it does"
-            : "")
         + (table.has(IcebergTable.ADOPTED)
             ? ". The originals of the files in data/_adopted/ are yours to delete."
             : ".");

@@ -18,13 +18,23 @@ import io.winnow.lake.table.IcebergLink;
 import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
 import java.util.List;
+import java.util.Map;
 import java.util.function.LongConsumer;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.FileFormat;
 
-/** A file that is made of an Iceberg table's files, and is not in the table yet. */
-public record Successor(MergedUpload upload, DataFile file) {
+/**
+ * A file that is made of an Iceberg table's files, and is not in the table yet.
+ *
+ * @param sweeps the table's count of them before the file was begun
+ */
+public record Successor(MergedUpload upload, DataFile file, long sweeps) {
+  /** Whether it can still be committed: a sweep of {@link Orphans} may have removed it. */
+  public boolean isIntactIn(IcebergTable table) {
+    return table.sweeps() == sweeps;
+  }
+
   /**
    * Gives field ids to the null columns that a merge adds. Files that have no ids go on without.
    */
@@ -51,7 +61,14 @@ public record Successor(MergedUpload upload, DataFile file) {
     ObjectStore store = table.io().store();
     MergedUpload upload =
         MergedUpload.write(
-            store, merge, origins, MergedUpload.keyFor(merge), mode, settings, throttle);
+            store,
+            merge,
+            origins,
+            Map.of(Orphans.TABLE, table.metadata().uuid()),
+            MergedUpload.keyFor(merge),
+            mode,
+            settings,
+            throttle);
     if (!upload.file().complete(store))
       throw new StoreException(
           StoreException.Reason.UPLOAD_GONE,
@@ -69,7 +86,8 @@ public record Successor(MergedUpload upload, DataFile file) {
                     .of(
                         upload.footer(),
                         FileMetrics.columns(upload.footer(), NameMappings.of(table.metadata()))))
-            .build());
+            .build(),
+        table.sweeps());
   }
 
   public String key() {

@@ -55,6 +55,22 @@ record UnusedFiles(FileIO io, TableMetadata before, TableMetadata after) {
         .toList();
   }
 
+  /** The location of every manifest list, manifest and file that any of a table's snapshots has. */
+  static void forEachUsed(FileIO io, TableMetadata table, Consumer<String> each) {
+    UnusedFiles files = new UnusedFiles(io, table, table);
+    table.snapshots().stream()
+        .map(Snapshot::manifestListLocation)
+        .filter(Objects::nonNull)
+        .forEach(each);
+    files
+        .manifests(table.snapshots())
+        .forEach(
+            (location, manifest) -> {
+              each.accept(location);
+              files.forEachFile(manifest, table, each);
+            });
+  }
+
   /** Those of the newest snapshot first, as they have most of the files that stay. */
   private Map<String, ManifestFile> manifests(List<Snapshot> snapshots) {
     Map<String, ManifestFile> manifests = new LinkedHashMap<>();

@@ -7,7 +7,9 @@ import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.IcebergTable;
 import io.winnow.lake.iceberg.catalog.TableName;
+import java.time.Duration;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +27,8 @@ public final class Upkeep {
 
   /** The small files that the last round saw. */
   private Set<String> seen = Set.of();
+
+  private long sweptAt;
 
   /** Whether to compact is null if that goes with the rest of upkeep. */
   public Upkeep(
@@ -65,6 +69,19 @@ public final class Upkeep {
     report.merges().forEach(merged -> small.add(merged.output()));
     seen = small;
     if (!table.has(IcebergTable.WHOLE_STRUCTS)) compactor.mend(false);
+  }
+
+  /**
+   * Removes what commits that never happened have left, at most once a day, as that lists the
+   * table.
+   */
+  public void sweep() {
+    long dayAgo = System.currentTimeMillis() - Duration.ofDays(1).toMillis();
+    if (sweptAt > dayAgo || catalog.load(name).filter(this::isOn).isEmpty()) return;
+    List<String> removed = new Orphans(catalog, name).sweep(dayAgo, file -> false);
+    sweptAt = System.currentTimeMillis();
+    if (!removed.isEmpty())
+      LOG.info("Removed {} files of {} that no snapshot has", removed.size(), name);
   }
 
   public void expireSnapshots() {

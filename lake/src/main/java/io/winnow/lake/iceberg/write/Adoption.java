@@ -183,6 +183,7 @@ final class Adoption {
                     table.store(),
                     merge,
                     MergedUpload.originsOf(merge),
+                    Map.of(),
                     key,
                     unportable ? Stitcher.Mode.REWRITE : Stitcher.Mode.COPY,
                     settings,

@@ -1,0 +1,123 @@
+package io.winnow.lake.iceberg.upkeep;
+
+import io.winnow.format.FormatException;
+import io.winnow.format.file.ParquetFile;
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableProperties;
+
+/**
+ * Removes the files that Winnow wrote for a commit which never happened, as when a delete was
+ * killed. They would keep rows, and the bounds of rows, after those have been erased.
+ *
+ * <p>Their writer may only have stalled. So the files are listed first, and then an empty snapshot
+ * counts up the table's {@link IcebergTable#SWEEPS}. No commit that was begun before it can land,
+ * and a rewrite that sees another count than it began with gives its file up.
+ */
+public final class Orphans {
+  /** The footer entry of a merged or rewritten file that has its table's UUID. */
+  static final String TABLE = "winnow.table";
+
+  private final IcebergCatalog catalog;
+  private final TableName name;
+  private final ObjectStore store;
+
+  public Orphans(IcebergCatalog catalog, TableName name) {
+    this.catalog = catalog;
+    this.name = name;
+    store = catalog.io().store();
+  }
+
+  /**
+   * Returns the keys that it removed.
+   *
+   * @param before only files from before this time are looked at
+   * @param unmarked whether to remove a file that does not say which table it is for, as those
+   *     before format version 3 do not
+   */
+  public List<String> sweep(long before, Predicate<ParquetFile> unmarked) {
+    IcebergTable table = catalog.load(name).orElse(null);
+    if (table == null || !table.metadata().propertyAsBoolean(TableProperties.GC_ENABLED, true))
+      return List.of();
+    Map<String, ObjectStore.Item> found = new TreeMap<>();
+    for (String folder : folders(table))
+      store.list(
+          folder,
+          item -> {
+            if (item.modified() < before && (table.isOwnMetadata(item.key()) || isRewritten(item)))
+              found.put(item.key(), item);
+          });
+    if (!found.isEmpty()) dropUsed(found.keySet(), catalog.load(name).orElseThrow());
+    found.values().removeIf(item -> isRewritten(item) && !isOwn(item, table, unmarked));
+    if (found.isEmpty()) return List.of();
+    dropUsed(found.keySet(), catalog.change(name, now -> fence(now.orElseThrow())));
+    found.keySet().forEach(store::delete);
+    return List.copyOf(found.keySet());
+  }
+
+  private static List<String> folders(IcebergTable table) {
+    TableMetadata metadata = table.metadata();
+    List<String> all =
+        Stream.of(
+                metadata.location(),
+                metadata.property(TableProperties.WRITE_DATA_LOCATION, metadata.location()),
+                metadata.property(TableProperties.WRITE_METADATA_LOCATION, metadata.location()))
+            .map(location -> table.io().key(StringUtils.stripEnd(location, "/") + "/"))
+            .distinct()
+            .toList();
+    return all.stream()
+        .filter(
+            folder ->
+                all.stream().noneMatch(other -> !other.equals(folder) && folder.startsWith(other)))
+        .toList();
+  }
+
+  private static boolean isRewritten(ObjectStore.Item item) {
+    return item.key().endsWith(".parquet")
+        && !item.key().contains("/_winnow/")
+        && FileName.of(item.key())
+            .map(FileName::compacted)
+            .orElse(item.key().matches(".*/compacted-c\\p{XDigit}{8}\\.parquet"));
+  }
+
+  private boolean isOwn(
+      ObjectStore.Item item, IcebergTable table, Predicate<ParquetFile> unmarked) {
+    try {
+      ParquetFile file = new ParquetFile(store.source(item.key(), item.size()));
+      String uuid = file.entries().get(TABLE);
+      // A file without field ids may be the original of one that was adopted.
+      return uuid == null
+          ? file.fromWinnow() && file.hasFieldIds() && unmarked.test(file)
+          : uuid.equals(table.metadata().uuid());
+    } catch (FormatException e) {
+      return false;
+    } catch (StoreException e) {
+      if (e.reason() != StoreException.Reason.NOT_FOUND
+          && e.reason() != StoreException.Reason.ARCHIVED) throw e;
+      return false;
+    }
+  }
+
+  private static IcebergTable fence(IcebergTable table) {
+    IcebergTable.commit(
+        table.api(Map.of(IcebergTable.SWEEPS, Long.toString(table.sweeps() + 1))).newFastAppend());
+    return table;
+  }
+
+  private static void dropUsed(Set<String> keys, IcebergTable table) {
+    UnusedFiles.forEachUsed(
+        table.io(), table.metadata(), location -> keys.remove(table.io().key(location)));
+  }
+}
