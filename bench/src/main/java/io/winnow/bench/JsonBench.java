@@ -1,6 +1,5 @@
 package io.winnow.bench;
 
-import static io.winnow.format.Fixtures.write;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 

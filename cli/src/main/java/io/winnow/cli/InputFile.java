@@ -1,6 +1,5 @@
 package io.winnow.cli;
 
-import static io.winnow.format.Fixtures.read;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.CodedInputStream;

@@ -159,7 +159,7 @@ class ConservationTest extends SinkCase {
     for (int i = 0; i < rows.size(); i++)
       assertThat(
               schemaless
-                  ? Fixtures.loose(rows.get(i)).equals(Fixtures.loose(good.get(i)))
+                  ? Fixtures.asText(rows.get(i)).equals(Fixtures.asText(good.get(i)))
                   : rows.get(i).equals(good.get(i)))
           .as("row %s", ((Map<?, ?>) good.get(i)).get("id"))
           .isTrue();

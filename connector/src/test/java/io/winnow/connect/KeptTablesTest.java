@@ -3,9 +3,16 @@ package io.winnow.connect;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.winnow.format.Fixtures;
+import io.winnow.format.avro.AvroFiles;
 import io.winnow.lake.watermark.WatermarkLog;
 import java.time.Instant;
+import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.avro.Schema;
+import org.apache.avro.generic.GenericData;
+import org.apache.avro.generic.GenericRecord;
 import org.apache.commons.lang3.ArrayUtils;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -76,5 +83,49 @@ class KeptTablesTest extends IcebergCase {
               worker.clock.addAndGet(1000) > 0
                   && files().stream().filter(key -> key.contains("hour=01")).count() == 2);
     expectUpTo(20);
+  }
+
+  /** A field is renamed and another split, a time has nanoseconds, and a file omits a column. */
+  private void landVersion3(String kind, int from, int to) {
+    for (int id = from; id < to; id++) {
+      String text =
+          id % 2 == 0 ? "'mail','type':'string'" : "'email','aliases':['mail'],'type':'string'";
+      Schema schema =
+          Fixtures.schema(
+              "{'type':'record','name':'R','fields':[{'name':%s},{'name':'n','type':'%s'},{'name':'at','type':{'type':'long','logicalType':'timestamp-nanos'}},{'name':'rare','type':['null','long']}]}"
+                  .formatted(text, id % 2 == 0 ? "long" : "string"));
+      GenericRecord value = new GenericData.Record(schema);
+      value.put(0, "m" + id);
+      value.put(1, id % 2 == 0 ? (Object) (long) id : "00" + id);
+      value.put(2, (long) id);
+      value.put(3, id == 1 ? 7L : null);
+      worker.produce(record(0, id, AvroFiles.encode(schema, value), 0));
+      landInFolders("table.format=" + kind, OFTEN, "iceberg.upkeep=off", "value.schema=" + schema);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"folders", "iceberg"})
+  void aTableOfVersion3OpensWholeAndGoesOn(String kind) {
+    restore("format-3-" + kind);
+    assertThat(cat().stream().map(Fixtures::loose))
+        .containsExactlyInAnyOrderElementsOf(version3(kind, 2));
+    landVersion3(kind, 2, 4);
+    assertThat(cat().stream().map(Fixtures::loose))
+        .containsExactlyInAnyOrderElementsOf(version3(kind, 4));
+    assertThat(verify().problems()).isEmpty();
+  }
+
+  /** An Iceberg table has one name for all its rows. */
+  private static List<Object> version3(String kind, int count) {
+    return Stream.of(
+            "{'mail':'m0','n':0,'at':'1970-01-01T00:00:00Z'}",
+            "{'email':'m1','n':'001','at':'1970-01-01T00:00:00.000000001Z','rare':7}",
+            "{'mail':'m2','n':2,'at':'1970-01-01T00:00:00.000000002Z'}",
+            "{'email':'m3','n':'003','at':'1970-01-01T00:00:00.000000003Z'}")
+        .limit(count)
+        .map(json -> kind.equals("iceberg") ? json.replace("'mail'", "'email'") : json)
+        .map(json -> Fixtures.loose(parsed(json).get(0)))
+        .toList();
   }
 }

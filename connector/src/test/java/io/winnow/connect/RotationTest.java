@@ -39,7 +39,7 @@ class RotationTest extends SinkCase {
         .containsEntry(
             "winnow.offsets",
             "{\"version\":1,\"topic\":\"events\",\"partition\":0,\"first\":3,\"last\":5}")
-        .containsEntry("winnow.keys", "{\"version\":1,\"min\":\"azM=\",\"max\":\"azU=\"}");
+        .doesNotContainKey("winnow.keys");
   }
 
   @Test

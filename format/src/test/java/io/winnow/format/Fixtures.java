@@ -33,6 +33,7 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericData;
@@ -136,6 +137,19 @@ public final class Fixtures {
           if (v != null) kept.put(k, loose(v));
         });
     return kept;
+  }
+
+  /** As {@link #loose}, with each scalar as its text, since a column may hold it in either form. */
+  public static Object asText(Object value) {
+    Object loose = loose(value);
+    if (loose instanceof List<?> list) return list.stream().map(Fixtures::asText).toList();
+    if (loose instanceof Map<?, ?> map)
+      return map.entrySet().stream()
+          .collect(Collectors.toMap(Map.Entry::getKey, entry -> asText(entry.getValue())));
+    if (loose instanceof String text
+        && text.matches("-?(0|[1-9]\\d*)(\\.\\d+)?([eE][-+]?\\d{1,3})?"))
+      return loose(new BigDecimal(text)).toString();
+    return loose == null ? null : loose.toString();
   }
 
   public static List<Object> readWithParquetAvro(Path file) throws IOException {

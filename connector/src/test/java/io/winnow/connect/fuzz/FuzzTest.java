@@ -250,8 +250,8 @@ class FuzzTest {
           // Half a surrogate pair has no UTF-8, and a null has no row of its own kind.
           if (!lines.contains("\\u")
               && values.stream().allMatch(value -> value.undeclared() != null))
-            assertThat(Fixtures.loose(rows))
-                .isEqualTo(Fixtures.loose(values.stream().map(Input::undeclared).toList()));
+            assertThat(Fixtures.asText(rows))
+                .isEqualTo(Fixtures.asText(values.stream().map(Input::undeclared).toList()));
           Folders folders =
               new Folders(
                   new SinkSettings(

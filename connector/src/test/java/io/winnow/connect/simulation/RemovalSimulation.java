@@ -332,7 +332,7 @@ public final class RemovalSimulation {
     assertThat(
             memory.list(table.folder()).stream()
                 .map(ObjectStore.Item::key)
-                .filter(key -> key.endsWith(".parquet")))
+                .filter(key -> key.endsWith(".parquet") && !Table.isSchemaFile(key)))
         .as("what an engine sees")
         .containsExactlyInAnyOrderElementsOf(
             table.files().stream().map(ObjectStore.Item::key).toList());
