@@ -3,12 +3,12 @@ package io.winnow.format.infer;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.Documents;
+import io.winnow.format.TextBytes;
 import io.winnow.format.column.Buffer;
 import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.column.LeafBuffer;
 import io.winnow.format.column.ListBuffer;
 import io.winnow.format.column.MapBuffer;
-import io.winnow.format.page.Utf8;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapOf;
@@ -144,13 +144,13 @@ public final class InferredColumns {
       return true;
     }
     switch (((Scalar) valueType).kind()) {
-      case STRING -> column.add(slot, Utf8.of((String) value));
+      case STRING -> column.add(slot, TextBytes.of((String) value));
       case LONG -> column.add(slot, ((Number) value).longValue());
       case DOUBLE -> column.add(slot, Double.doubleToRawLongBits(((Number) value).doubleValue()));
       case BOOLEAN -> column.add(slot, (Boolean) value ? 1 : 0);
       case BYTES -> column.add(slot, (byte[]) value);
       case TIMESTAMP_MILLIS -> column.add(slot, ((Date) value).toInstant().toEpochMilli());
-      default -> column.add(slot, Utf8.of(Documents.text(value)));
+      default -> column.add(slot, TextBytes.of(Documents.text(value)));
     }
     return true;
   }
@@ -158,7 +158,7 @@ public final class InferredColumns {
   private boolean writeMap(MapOf mapType, Map<?, ?> entries, MapBuffer map, int slot) {
     map.start(slot);
     for (Map.Entry<?, ?> entry : entries.entrySet()) {
-      byte[] key = Utf8.of(entry.getKey().toString());
+      byte[] key = TextBytes.of(entry.getKey().toString());
       Object value = entry.getValue();
       for (Buffer out = map.putDistinct(key, 0, key.length, value != null);
           out != null;

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
 import io.winnow.format.BadRecordException;
+import io.winnow.format.TextBytes;
 import io.winnow.format.column.LeafBuffer;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.page.Utf8;
@@ -141,7 +142,7 @@ public final class JsonTokens {
     while (end + 8 <= bytes.length && !hasQuoteOrBackslash(Bytes.longAt(bytes, end))) end += 8;
     while (end < bytes.length && bytes[end] != '"' && bytes[end] != '\\') end++;
     if (end < bytes.length && bytes[end] == '"') column.add(slot, bytes, start, end - start);
-    else column.add(slot, Utf8.of(parser.getText()));
+    else column.add(slot, TextBytes.of(parser.getText()));
   }
 
   private static boolean hasQuoteOrBackslash(long word) {

@@ -3,7 +3,7 @@ package io.winnow.format.infer;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.Documents;
 import io.winnow.format.EnumNames;
-import io.winnow.format.page.Utf8;
+import io.winnow.format.TextBytes;
 import io.winnow.format.schema.AvroScalars;
 import io.winnow.format.schema.Exact;
 import io.winnow.format.schema.Scalar;
@@ -87,7 +87,7 @@ public record ScalarHint(Scalar type, @Nullable Integer digits, ScalarHint.Exces
   Object convert(Object value) {
     try {
       return switch (type.kind()) {
-        case JSON -> new Typed(type, Utf8.of(Documents.text(value)), value);
+        case JSON -> new Typed(type, TextBytes.of(Documents.text(value)), value);
         case STRING ->
             value instanceof Number || value instanceof Boolean ? value.toString() : (String) value;
         case BOOLEAN -> (Boolean) value;

@@ -4,12 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
+import io.winnow.format.TextBytes;
 import io.winnow.format.column.Buffer;
 import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.column.LeafBuffer;
 import io.winnow.format.column.ListBuffer;
 import io.winnow.format.column.MapBuffer;
-import io.winnow.format.page.Utf8;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapOf;
@@ -130,7 +130,7 @@ public final class TokenWriter {
   private boolean entries(MapOf type, TypeHints hints, MapBuffer map, int slot) throws IOException {
     map.start(slot);
     for (String key = tokens.nextKey(); key != null; key = tokens.nextKey()) {
-      byte[] name = Utf8.of(key);
+      byte[] name = TextBytes.of(key);
       JsonToken token = parser.currentToken();
       Buffer out = map.put(name, 0, name.length, token != JsonToken.VALUE_NULL);
       if (out == MapBuffer.REPEATED) return false;

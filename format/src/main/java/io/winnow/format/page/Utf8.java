@@ -1,7 +1,6 @@
 package io.winnow.format.page;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.stream.Collectors.joining;
 
 import io.winnow.format.BadRecordException;
 import java.nio.ByteBuffer;
@@ -27,23 +26,5 @@ public final class Utf8 {
     } catch (CharacterCodingException e) {
       throw new BadRecordException("a string is not valid UTF-8");
     }
-  }
-
-  /**
-   * Text as UTF-8. Half a surrogate pair, which JavaScript leaves where it cuts an emoji, has no
-   * such form, and is kept as the six characters of its JSON escape.
-   */
-  public static byte[] of(String text) {
-    for (int i = 0; i < text.length(); i++)
-      if (Character.isSurrogate(text.charAt(i)))
-        return text.codePoints()
-            .mapToObj(
-                c ->
-                    Character.getType(c) == Character.SURROGATE
-                        ? "\\u" + Integer.toHexString(c)
-                        : Character.toString(c))
-            .collect(joining())
-            .getBytes(UTF_8);
-    return text.getBytes(UTF_8);
   }
 }

@@ -2,7 +2,7 @@ package io.winnow.format.schema;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.winnow.format.page.Utf8;
+import io.winnow.format.TextBytes;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.math.MathContext;
@@ -105,7 +105,7 @@ public final class Exact {
     try {
       return switch (column.kind()) {
         case STRING ->
-            value instanceof byte[] || value instanceof Date ? null : Utf8.of(text(value));
+            value instanceof byte[] || value instanceof Date ? null : TextBytes.of(text(value));
         case UUID_TEXT ->
             value instanceof String text && UUID_TEXT.matcher(text).matches()
                 ? text.getBytes(UTF_8)

@@ -1,0 +1,27 @@
+package io.winnow.format;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+/** The bytes that a column stores for Java's text. */
+public final class TextBytes {
+  private TextBytes() {}
+
+  /**
+   * Text as UTF-8. Half a surrogate pair, which JavaScript leaves where it cuts an emoji, has no
+   * such form, and is kept as the six characters of its JSON escape.
+   */
+  public static byte[] of(String text) {
+    for (int i = 0; i < text.length(); i++)
+      if (Character.isSurrogate(text.charAt(i)))
+        return text.codePoints()
+            .mapToObj(
+                c ->
+                    Character.getType(c) == Character.SURROGATE
+                        ? "\\u" + Integer.toHexString(c)
+                        : Character.toString(c))
+            .collect(joining())
+            .getBytes(UTF_8);
+    return text.getBytes(UTF_8);
+  }
+}
