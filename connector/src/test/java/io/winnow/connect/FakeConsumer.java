@@ -8,28 +8,19 @@ import java.util.NavigableMap;
 import java.util.function.BooleanSupplier;
 import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
-import org.apache.kafka.clients.consumer.MockConsumer;
-import org.apache.kafka.clients.consumer.internals.FetchConfig;
-import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.PartitionInfo;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.connect.sink.SinkRecord;
 
-/**
- * Answers the task's questions about a {@link FakeWorker}'s topics. It keeps its isolation level
- * where Kafka's consumer does.
- */
-final class FakeConsumer extends MockConsumer<byte[], byte[]> {
-  @SuppressWarnings("UnusedVariable")
-  private final FetchConfig fetchConfig =
-      new FetchConfig(1, 1, 1, 1, 1, true, "", IsolationLevel.READ_UNCOMMITTED);
+/** Answers the task's questions about a {@link FakeWorker}'s topics. */
+final class FakeConsumer extends AbstractFetch {
 
   private final Map<TopicPartition, NavigableMap<Long, SinkRecord>> topics;
   private final BooleanSupplier answers;
 
   FakeConsumer(
       Map<TopicPartition, NavigableMap<Long, SinkRecord>> topics, BooleanSupplier answers) {
-    super("earliest");
+
     this.topics = topics;
     this.answers = answers;
   }

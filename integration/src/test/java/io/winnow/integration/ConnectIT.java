@@ -307,4 +307,10 @@ class ConnectIT extends LocalScenarios {
     assertThat(query("old", "select items[2] from FILES order by id"))
         .containsExactly("b0", "b1", "b2", "b3", "b4", "b5", "b6", "b7");
   }
+
+  @Test
+  void theNewConsumerProtocolReadsOnlyCommittedRecordsToo() {
+    assertThat(landTransactions("protocol", "consumer.override.group.protocol=consumer"))
+        .containsExactly("0", "2");
+  }
 }

@@ -28,7 +28,7 @@ final class Isolation {
   static final String SETTING = "consumer.override.isolation.level";
 
   /** The parts of a consumer lie no deeper than this. */
-  private static final int MAX_DEPTH = 6;
+  private static final int MAX_DEPTH = 10;
 
   /** A field in one of the consumer's parts that holds a level. */
   private record Holder(Object part, Field field) {
@@ -46,6 +46,12 @@ final class Isolation {
   }
 
   private final List<Holder> holders = new ArrayList<>();
+
+  /**
+   * Whether the part that sends fetch requests was found. Other parts have configs of their own,
+   * which do not keep aborted records out.
+   */
+  private boolean hasFetcher;
 
   /** The consumer is null where the worker does not show it. */
   Isolation(@Nullable Consumer<?, ?> consumer) {
@@ -65,6 +71,10 @@ final class Isolation {
           || !field.trySetAccessible()) continue;
       Object value = Failable.get(() -> field.get(part));
       if (value instanceof Optional<?> optional) value = optional.orElse(null);
+      hasFetcher |=
+          field.getDeclaringClass().getSimpleName().equals("AbstractFetch")
+              && value != null
+              && value.getClass().getSimpleName().equals("FetchConfig");
       if (value instanceof IsolationLevel) holders.add(new Holder(part, field));
       else if (value != null
           && value.getClass().getName().startsWith("org.apache.kafka.clients.consumer."))
@@ -81,7 +91,7 @@ final class Isolation {
     RuntimeException refusal = null;
     try {
       holders.forEach(holder -> holder.set(IsolationLevel.READ_COMMITTED));
-      if (holders.stream().anyMatch(Holder::decidesFetches)) return;
+      if (hasFetcher && holders.stream().anyMatch(Holder::decidesFetches)) return;
     } catch (RuntimeException e) {
       refusal = e;
     }
@@ -105,7 +115,7 @@ final class Isolation {
             .filter(
                 holder -> !holder.decidesFetches() && holder.get() == IsolationLevel.READ_COMMITTED)
             .toList();
-    if (holders.isEmpty())
+    if (!hasFetcher)
       throw new IllegalStateException("this worker does not show whether a transaction is open");
     try {
       committed.forEach(holder -> holder.set(IsolationLevel.READ_UNCOMMITTED));
