@@ -1,5 +1,7 @@
+import com.fasterxml.jackson.databind.ObjectMapper;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.sql.SparkSession;
@@ -20,6 +22,10 @@ public class RunSpark {
     for (String script : scripts) {
       List<String> rows = List.of();
       SparkSession session = spark.newSession();
+      if (script.endsWith(".queries")) {
+        answerEach(session, Path.of(script));
+        continue;
+      }
       try {
         for (String statement : Files.readString(Path.of(script)).split(";\n")) {
           long bytes = bytesRead();
@@ -36,6 +42,23 @@ public class RunSpark {
       Files.write(Path.of(script + ".rows"), rows);
     }
     spark.stop();
+  }
+
+  /** Writes a line for each SELECT: its rows as a JSON array, or its error as a JSON string. */
+  private static void answerEach(SparkSession session, Path script) throws Exception {
+    List<String> answers = new ArrayList<>();
+    for (String statement : Files.readString(script).split(";\n")) {
+      if (!statement.startsWith("SELECT")) {
+        session.sql(statement);
+        continue;
+      }
+      try {
+        answers.add(session.sql(statement).toJSON().collectAsList().toString());
+      } catch (Exception e) {
+        answers.add(new ObjectMapper().writeValueAsString(ExceptionUtils.getRootCauseMessage(e)));
+      }
+    }
+    Files.write(Path.of(script + ".rows"), answers);
   }
 
   @SuppressWarnings("deprecation")

@@ -12,11 +12,11 @@ import java.util.Map;
 import org.apache.commons.lang3.StringUtils;
 
 /** A relation's rows as Trino gives them, with their names. */
-final class TrinoRows {
+public final class TrinoRows {
   private TrinoRows() {}
 
   /** Runs some statements first. */
-  static List<Object> of(TrinoServer trino, String catalog, String before, String relation) {
+  public static List<Object> of(TrinoServer trino, String catalog, String before, String relation) {
     List<JsonNode> columns = trino.run(catalog, before + "DESCRIBE " + relation).rows();
     String type =
         columns.stream()

@@ -1,0 +1,28 @@
+package io.winnow.integration.oracle;
+
+import io.winnow.format.Fixtures;
+import java.util.List;
+
+final class DuckDbReader implements Reader {
+  @Override
+  public List<Way> ways() {
+    return List.of(Way.WHOLE_TABLE, Way.ONE_FOLDER, Way.VIEWS);
+  }
+
+  @Override
+  public List<List<Answer>> answer(List<Reading> readings) {
+    return readings.stream().map(DuckDbReader::answer).toList();
+  }
+
+  private static List<Answer> answer(Reading reading) {
+    String relation = "'" + reading.path() + "/**/*.parquet'";
+    if (reading.way() == Way.VIEWS) {
+      relation = reading.landed().name();
+      Fixtures.duck(
+          reading.landed().winnow("views", "--engine", "duckdb", "--name", relation), "SELECT 1");
+    }
+    return reading.sql(Query.Dialect.DUCKDB, relation).stream()
+        .map(sql -> Answer.of(() -> Fixtures.duckRows("(" + sql + ")")))
+        .toList();
+  }
+}

@@ -1,0 +1,58 @@
+package io.winnow.integration.oracle;
+
+import io.winnow.integration.stack.SparkScripts;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Spark with Iceberg's runtime, as a profile of the runtimes' pom has them. The folder holds all
+ * tables.
+ */
+record SparkReader(String runtime, Path folder) implements Reader {
+  @Override
+  public List<Way> ways() {
+    return List.of(Way.values());
+  }
+
+  @Override
+  public List<List<Answer>> answer(List<Reading> readings) throws IOException {
+    List<Path> scripts = new ArrayList<>();
+    for (Reading reading : readings) {
+      String before =
+          reading.way() == Way.VIEWS
+              ? reading.landed().winnow("views", "--engine", "spark", "--name", "events")
+              : "";
+      String relation =
+          switch (reading.way()) {
+            case VIEWS -> "events";
+            case ICEBERG -> "files." + reading.landed().name() + ".topics.events";
+            default -> "parquet.`" + reading.path() + "`";
+          };
+      scripts.add(
+          Files.writeString(
+              folder.resolve(runtime + "-" + scripts.size() + ".queries"),
+              before + String.join(";\n", reading.sql(Query.Dialect.SPARK, relation))));
+    }
+    SparkScripts.run(
+        runtime,
+        folder,
+        Map.of(
+            "spark.sql.catalog.files",
+            "org.apache.iceberg.spark.SparkCatalog",
+            "spark.sql.catalog.files.type",
+            "hadoop",
+            "spark.sql.catalog.files.warehouse",
+            folder.toString(),
+            "spark.sql.adaptive.enabled",
+            "false"),
+        scripts);
+    List<List<Answer>> answers = new ArrayList<>();
+    for (Path script : scripts)
+      answers.add(SparkScripts.rowsOf(script).stream().map(Answer::parse).toList());
+    return answers;
+  }
+}
