@@ -5,7 +5,7 @@
   <!-- Programs that run in JVMs of their own. Each profile is one class path, resolved at first use. -->
   <groupId>io.winnow</groupId>
   <artifactId>winnow-runtimes</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <packaging>pom</packaging>
 
   <build>
@@ -204,6 +204,16 @@
       </dependencies>
     </profile>
     <profile>
+      <id>debezium-postgres</id>
+      <dependencies>
+        <dependency>
+          <groupId>io.debezium</groupId>
+          <artifactId>debezium-connector-postgres</artifactId>
+          <version>3.7.1.Final</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
       <id>apicurio</id>
       <dependencies>
         <dependency>
@@ -245,6 +255,21 @@
           <groupId>org.apache.iceberg</groupId>
           <artifactId>iceberg-aws-bundle</artifactId>
           <version>1.10.0</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>spark-4.1-iceberg</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.spark</groupId>
+          <artifactId>spark-sql_2.13</artifactId>
+          <version>4.1.4</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.iceberg</groupId>
+          <artifactId>iceberg-spark-runtime-4.1_2.13</artifactId>
+          <version>1.12.0</version>
         </dependency>
       </dependencies>
     </profile>
