@@ -59,7 +59,8 @@ public final class Bench implements Callable<Integer> {
   @Option(
       names = "--input",
       paramLabel = "FILE",
-      description = "An Avro container file; layouts takes several.")
+      description =
+          "An Avro container file, or sample for the demo's records; layouts takes several.")
   List<Path> inputs = new ArrayList<>();
 
   @Option(names = "--json", description = "Prints the result as one line.")
@@ -114,7 +115,11 @@ public final class Bench implements Callable<Integer> {
   private List<String> arguments() {
     List<String> arguments = new ArrayList<>(List.of(name, "--scale", Double.toString(scale)));
     inputs.forEach(
-        input -> arguments.addAll(List.of("--input", input.toAbsolutePath().toString())));
+        input ->
+            arguments.addAll(
+                List.of(
+                    "--input",
+                    (input.equals(Options.SAMPLE) ? input : input.toAbsolutePath()).toString())));
     config.forEach((key, value) -> arguments.addAll(List.of("-c", key + "=" + value)));
     return arguments;
   }

@@ -20,6 +20,9 @@ record Options(
     Map<String, String> overrides,
     Path scratch,
     PrintWriter progress) {
+  /** As an input, it stands for the demo's records. */
+  static final Path SAMPLE = Path.of("sample");
+
   int scaled(int amount) {
     return (int) Math.max(1, Math.round(amount * scale));
   }
@@ -36,10 +39,12 @@ record Options(
                 .map(name -> Runtimes.HOME.resolveSibling("shared/data/" + name + ".avro"))
                 .filter(Files::exists)
                 .toList()
-            : inputs) sets.add(DataSet.read(file));
-    return sets.isEmpty()
-        ? List.of(DataSet.of("generated sample", Sample.generate(scaled(50_000))))
-        : sets;
+            : inputs) sets.add(file.equals(SAMPLE) ? sample() : DataSet.read(file));
+    return sets.isEmpty() ? List.of(sample()) : sets;
+  }
+
+  private DataSet sample() {
+    return DataSet.of("generated sample", Sample.generate(scaled(50_000)));
   }
 
   /** Winnow's settings: every map shredded, then the user's, then these pairs of name and value. */

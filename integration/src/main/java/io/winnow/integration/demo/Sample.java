@@ -13,20 +13,27 @@ import org.apache.avro.LogicalTypes;
 import org.apache.avro.Schema;
 import org.apache.avro.SchemaBuilder;
 import org.apache.avro.file.DataFileWriter;
-import org.apache.avro.generic.GenericData;
 import org.apache.avro.generic.GenericDatumWriter;
-import org.apache.avro.generic.GenericRecord;
 import org.apache.avro.generic.GenericRecordBuilder;
 
-/** Generated web requests: a map of headers, and a wide record of details that is mostly empty. */
+/**
+ * Generated web requests with a map of headers. The schema also has 200 details, of which five are
+ * used, and a struct for each of 20 kinds of event, of which one is.
+ */
 public final class Sample {
+  private static final Schema EVENT =
+      withTexts(SchemaBuilder.record("Event").fields(), "part_", 10).endRecord();
+
   private Sample() {}
 
-  public static AvroFiles.Content generate(int count) {
-    SchemaBuilder.FieldAssembler<Schema> fields = SchemaBuilder.record("Details").fields();
-    for (int i = 0; i < 200; i++) fields = fields.optionalString("detail_" + i);
-    Schema details = fields.endRecord();
-    Schema schema =
+  private static SchemaBuilder.FieldAssembler<Schema> withTexts(
+      SchemaBuilder.FieldAssembler<Schema> fields, String prefix, int count) {
+    for (int i = 0; i < count; i++) fields = fields.optionalString(prefix + i);
+    return fields;
+  }
+
+  private static Schema schema() {
+    SchemaBuilder.FieldAssembler<Schema> fields =
         SchemaBuilder.record("Request")
             .fields()
             .requiredLong("id")
@@ -39,11 +46,13 @@ public final class Sample {
             .map()
             .values()
             .stringType()
-            .noDefault()
-            .name("details")
-            .type(details)
-            .noDefault()
-            .endRecord();
+            .noDefault();
+    for (int i = 0; i < 20; i++) fields = fields.name("event_" + i).type().optional().type(EVENT);
+    return withTexts(fields, "detail_", 200).endRecord();
+  }
+
+  public static AvroFiles.Content generate(int count) {
+    Schema schema = schema();
     Random random = new Random(1);
     List<byte[]> records = new ArrayList<>();
     for (int i = 0; i < count; i++) {
@@ -60,18 +69,18 @@ public final class Sample {
       if (random.nextInt(4) == 0)
         headers.put("referer", "https://shop.example/item/" + random.nextInt(500));
       if (random.nextInt(10) == 0) headers.put("x-experiment-" + random.nextInt(5000), "on");
-      GenericRecord detail = new GenericData.Record(details);
-      detail.put(random.nextInt(5), "value " + random.nextInt(10));
-      records.add(
-          AvroFiles.encode(
-              schema,
-              new GenericRecordBuilder(schema)
-                  .set("id", (long) i)
-                  .set("time", 1_780_000_000_000L + 25L * i + random.nextInt(25))
-                  .set("status", random.nextInt(20) == 0 ? 404 : 200)
-                  .set("headers", headers)
-                  .set("details", detail)
-                  .build()));
+      GenericRecordBuilder request =
+          new GenericRecordBuilder(schema)
+              .set("id", (long) i)
+              .set("time", 1_780_000_000_000L + 25L * i + random.nextInt(25))
+              .set("status", random.nextInt(20) == 0 ? 404 : 200)
+              .set("headers", headers)
+              .set("detail_" + random.nextInt(5), "value " + random.nextInt(10));
+      if (random.nextInt(10) == 0)
+        request.set(
+            "event_0",
+            new GenericRecordBuilder(EVENT).set("part_" + random.nextInt(10), "on").build());
+      records.add(AvroFiles.encode(schema, request.build()));
     }
     return new AvroFiles.Content(schema, records);
   }
