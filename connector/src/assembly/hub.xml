@@ -20,6 +20,7 @@
       <outputDirectory>doc</outputDirectory>
       <includes>
         <include>README.md</include>
+        <include>CHANGELOG.md</include>
         <include>LICENSE</include>
         <include>docs/*.md</include>
       </includes>

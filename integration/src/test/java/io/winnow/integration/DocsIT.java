@@ -31,7 +31,7 @@ class DocsIT {
 
   private static List<Path> pages() {
     return Stream.concat(
-            Stream.of(Runtimes.HOME.resolve("README.md")),
+            Stream.of("README.md", "CHANGELOG.md").map(Runtimes.HOME::resolve),
             FileUtils.listFiles(Runtimes.HOME.resolve("docs").toFile(), null, false).stream()
                 .map(File::toPath)
                 .sorted())
