@@ -66,7 +66,7 @@ public final class DebeziumTypes {
     try {
       Instant time = OffsetDateTime.parse(text).toInstant();
       out.writeZigzag(Times.micros(time));
-      out.writeZigzag(time.getNano() % 1000);
+      out.writeZigzag(Times.nanosPastMicro(time));
     } catch (DateTimeException | ArithmeticException e) {
       throw new BadRecordException("a ZonedTimestamp is not a time in ISO 8601 with an offset");
     }

@@ -148,7 +148,7 @@ public record ScalarHint(Scalar type, @Nullable Integer digits, ScalarHint.Exces
               LocalDateTime::from);
       Instant instant =
           time instanceof LocalDateTime local ? local.toInstant(ZoneOffset.UTC) : (Instant) time;
-      return new Typed(type, Times.micros(instant), instant.getNano() % 1000, value);
+      return new Typed(type, Times.micros(instant), Times.nanosPastMicro(instant), value);
     }
     BigDecimal number = exact((Number) value);
     if (digits == null && Times.couldBeSeconds(number.longValue()))

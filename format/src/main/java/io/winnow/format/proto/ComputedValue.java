@@ -49,11 +49,11 @@ final class ComputedValue extends ProtoValue {
     if (value instanceof Instant time) {
       if (out == null) return;
       ((LeafBuffer) out).add(slot, Times.micros(time));
-      ((LeafBuffer) out).addNanos(time.getNano() % 1000);
+      ((LeafBuffer) out).addNanos(Times.nanosPastMicro(time));
     } else if (value instanceof LocalTime time) {
       if (out == null) return;
       ((LeafBuffer) out).add(slot, time.toNanoOfDay() / 1000);
-      ((LeafBuffer) out).addNanos(time.getNano() % 1000);
+      ((LeafBuffer) out).addNanos(Times.nanosPastMicro(time));
     } else if (value instanceof String text) {
       walk.charge(text.length());
       if (out != null) ((LeafBuffer) out).add(slot, text.getBytes(UTF_8));

@@ -15,6 +15,7 @@ import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.OffsetDateTime;
 import java.time.ZoneOffset;
+import java.time.temporal.ChronoField;
 import java.time.temporal.Temporal;
 import java.util.Arrays;
 import java.util.Date;
@@ -136,7 +137,8 @@ public final class Exact {
         case LOCAL_TIMESTAMP_MILLIS, LOCAL_TIMESTAMP_MICROS, LOCAL_TIMESTAMP_NANOS -> {
           LocalDateTime time =
               value instanceof LocalDateTime given ? given : LocalDateTime.parse(text(value));
-          yield inUnit(column, time.toEpochSecond(ZoneOffset.UTC), time.getNano());
+          yield inUnit(
+              column, time.toEpochSecond(ZoneOffset.UTC), time.get(ChronoField.NANO_OF_SECOND));
         }
         default -> null;
       };

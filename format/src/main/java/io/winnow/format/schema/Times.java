@@ -5,7 +5,9 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.ZoneOffset;
+import java.time.temporal.ChronoField;
 import java.time.temporal.ChronoUnit;
+import java.time.temporal.TemporalAccessor;
 
 /** Dates, times and timestamps as Java values. */
 public final class Times {
@@ -42,5 +44,10 @@ public final class Times {
   /** Whether a number is 1970 to 1973 in milliseconds, and so 1973 or later in seconds. */
   public static boolean couldBeSeconds(long millis) {
     return millis >= 100_000_000 && millis < 100_000_000_000L;
+  }
+
+  /** The part of a time that microseconds do not hold, from 0 to 999. */
+  public static int nanosPastMicro(TemporalAccessor time) {
+    return time.get(ChronoField.NANO_OF_SECOND) % 1000;
   }
 }
