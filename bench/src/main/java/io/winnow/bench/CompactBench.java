@@ -7,7 +7,7 @@ import io.winnow.bench.peer.Baseline;
 import io.winnow.cli.Sizes;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.Compactor;
+import io.winnow.lake.compact.MergeSmallFiles;
 import io.winnow.lake.table.Table;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
@@ -125,8 +125,8 @@ final class CompactBench {
     for (int i = 0; i < files.size(); i++)
       Files.createLink(folder.resolve("part-" + (100_000 + i) + ".parquet"), files.get(i));
     try (Table table = Table.open(folder.toString(), Map.of())) {
-      Compactor compactor =
-          new Compactor(
+      MergeSmallFiles compactor =
+          new MergeSmallFiles(
               table,
               CompactionSettings.of(
                   options.config(

@@ -13,7 +13,7 @@ import io.winnow.integration.stack.RestCatalogServer;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.Compactor;
+import io.winnow.lake.compact.MergeSmallFiles;
 import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.table.Table;
@@ -268,7 +268,7 @@ final class FaultsBench {
   private static IcebergQueries.Count countInDuckDb(Table table, Options options, long records)
       throws SQLException {
     // The workers were killed, perhaps within a compaction, which the next run carries through.
-    new Compactor(
+    new MergeSmallFiles(
             table, CompactionSettings.of(Map.of("compaction.min.files", "1000")), merged -> {})
         .run(false);
     try (Duck duck = new Duck()) {

@@ -7,7 +7,7 @@ import io.winnow.format.Documents;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.read.LiveFiles;
 import io.winnow.lake.store.ObjectStore;
@@ -100,7 +100,7 @@ final class IcebergScaleBench {
         }
         if (commit % stretch != 0) continue;
         double millis = (System.nanoTime() - start) / 1e6 / measured;
-        IcebergTable table = table(store);
+        LoadedTable table = table(store);
         if (!table
             .metadata()
             .currentSnapshot()
@@ -125,7 +125,7 @@ final class IcebergScaleBench {
     return points;
   }
 
-  private static IcebergTable table(ObjectStore store) {
+  private static LoadedTable table(ObjectStore store) {
     return new IcebergCatalog(new IcebergSettings(Map.of()), store)
         .load(new TableName("", FOLDER))
         .orElseThrow();

@@ -3,8 +3,8 @@ package io.winnow.cli;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.Compactor;
-import io.winnow.lake.cover.Cover;
+import io.winnow.lake.compact.MergeSmallFiles;
+import io.winnow.lake.cover.CoverSidecars;
 import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.iceberg.upkeep.IcebergCompactor;
 import io.winnow.lake.table.Table;
@@ -105,7 +105,7 @@ final class Compact extends Base {
 
   private CompactionReport compact(Table table, Consumer<CompactionReport.Merged> progress) {
     if (!(table.contents() instanceof IcebergContents iceberg))
-      return new Compactor(table, CompactionSettings.of(config), progress).run(dryRun);
+      return new MergeSmallFiles(table, CompactionSettings.of(config), progress).run(dryRun);
     CompactionReport report = new CompactionReport(progress);
     IcebergCompactor compactor =
         new IcebergCompactor(
@@ -117,8 +117,8 @@ final class Compact extends Base {
 
   private int cover(Table table) {
     config.putIfAbsent(CompactionSettings.MODE.name(), "copy");
-    Cover work =
-        new Cover(
+    CoverSidecars work =
+        new CoverSidecars(
             table,
             CompactionSettings.of(config),
             file ->
@@ -132,7 +132,7 @@ final class Compact extends Base {
       work.pretend();
       return 0;
     }
-    Cover.Result result = work.run();
+    CoverSidecars.Result result = work.run();
     result
         .partial()
         .forEach(

@@ -5,9 +5,9 @@ import io.winnow.format.read.QueryParser;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
-import io.winnow.lake.remove.Deletion;
+import io.winnow.lake.remove.DeleteRows;
 import io.winnow.lake.remove.OlderRows;
-import io.winnow.lake.remove.Removal;
+import io.winnow.lake.remove.RemovalReport;
 import io.winnow.lake.table.Table;
 import java.util.Optional;
 import picocli.CommandLine.Command;
@@ -53,8 +53,8 @@ final class Delete extends Base {
                 keys.orElseThrow());
         return 1;
       }
-      Removal removal = new Removal(dryRun, err()::println);
-      new Deletion(table, filter, CompactionSettings.of(config), removal).run();
+      RemovalReport removal = new RemovalReport(dryRun, err()::println);
+      new DeleteRows(table, filter, CompactionSettings.of(config), removal).run();
       removal
           .left()
           .forEach((file, reason) -> out().println("NOT erased: " + file + ": " + reason));

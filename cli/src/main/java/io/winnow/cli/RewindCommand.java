@@ -3,7 +3,7 @@ package io.winnow.cli;
 import io.winnow.format.Documents;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.remove.Removal;
+import io.winnow.lake.remove.RemovalReport;
 import io.winnow.lake.remove.Rewind;
 import io.winnow.lake.remove.RewoundCopies;
 import io.winnow.lake.table.Table;
@@ -42,7 +42,7 @@ final class RewindCommand extends Base {
   int run() {
     long since = time();
     try (Table table = openTable(location)) {
-      Removal removal = new Removal(dryRun, err()::println);
+      RemovalReport removal = new RemovalReport(dryRun, err()::println);
       Map<Partition, Long> offsets =
           new Rewind(table, since, landsDeleted, CompactionSettings.of(config), removal).run();
       offsets.forEach(

@@ -8,7 +8,7 @@ import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
-import io.winnow.lake.commit.Rewinding;
+import io.winnow.lake.commit.RewindState;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.fence.TableWriters;
 import io.winnow.lake.store.ObjectStore;
@@ -133,7 +133,7 @@ final class Status extends Base {
                 logs.values().stream()
                     .map(log -> log.progress().rewinding())
                     .filter(Objects::nonNull)
-                    .map(Rewinding::describe)
+                    .map(RewindState::describe)
                     .distinct())
             .toList(),
         logs.entrySet().stream().map(log -> of(log.getKey(), log.getValue().progress())).toList());

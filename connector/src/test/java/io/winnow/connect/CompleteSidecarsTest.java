@@ -7,7 +7,7 @@ import io.winnow.format.Fixtures;
 import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.schema.Types;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.cover.Cover;
+import io.winnow.lake.cover.CoverSidecars;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
 import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.views.Stamp;
@@ -51,8 +51,9 @@ class CompleteSidecarsTest extends IcebergCase {
         .toList();
   }
 
-  private Cover.Result cover(String... settings) {
-    return new Cover(opened(), CompactionSettings.of(Fixtures.config(settings)), file -> {}).run();
+  private CoverSidecars.Result cover(String... settings) {
+    return new CoverSidecars(opened(), CompactionSettings.of(Fixtures.config(settings)), file -> {})
+        .run();
   }
 
   @Test
@@ -67,7 +68,7 @@ class CompleteSidecarsTest extends IcebergCase {
     assertThat(new String(store.get("topics/events/_winnow/views/trino.sql"), UTF_8))
         .contains("f.\"m__a\" AS \"m__a\"", "coalesce(f.\"m__b\"");
     List<Object> before = rows();
-    assertThat(cover()).isEqualTo(new Cover.Result(3, Map.of()));
+    assertThat(cover()).isEqualTo(new CoverSidecars.Result(3, Map.of()));
     assertThat(new String(store.get("topics/events/_winnow/views/trino.sql"), UTF_8))
         .contains("f.\"m__b\" AS \"m__b\"");
     assertThat(rows()).isEqualTo(before);

@@ -18,16 +18,16 @@ import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
 import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.iceberg.upkeep.IcebergCompactor;
 import io.winnow.lake.iceberg.upkeep.Orphans;
 import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
-import io.winnow.lake.remove.Deletion;
+import io.winnow.lake.remove.DeleteRows;
 import io.winnow.lake.remove.OlderRows;
-import io.winnow.lake.remove.Removal;
+import io.winnow.lake.remove.RemovalReport;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
@@ -61,10 +61,10 @@ import org.junit.jupiter.params.provider.CsvSource;
 class DeleteTest extends IcebergCase {
   private static final String SECRET = "zz-erase-me";
 
-  private Removal delete(String where, boolean dryRun) {
-    Removal removal = new Removal(dryRun, line -> {});
+  private RemovalReport delete(String where, boolean dryRun) {
+    RemovalReport removal = new RemovalReport(dryRun, line -> {});
     Table opened = opened();
-    new Deletion(
+    new DeleteRows(
             opened,
             QueryParser.filter(where),
             CompactionSettings.of(
@@ -287,11 +287,11 @@ class DeleteTest extends IcebergCase {
             Lander.table(dying), new IcebergCatalog(new IcebergSettings(Map.of()), dying));
     assertThatThrownBy(
             () ->
-                new Deletion(
+                new DeleteRows(
                         doomed,
                         QueryParser.filter("id = 1"),
                         CompactionSettings.of(Fixtures.config(ICEBERG)),
-                        new Removal(false, line -> {}))
+                        new RemovalReport(false, line -> {}))
                     .run())
         .hasMessageContaining("killed");
     assertThat(objectsWith(SECRET)).anyMatch(key -> key.contains("+c"));
@@ -342,7 +342,7 @@ class DeleteTest extends IcebergCase {
     produceUsers(0, 20);
     land(JSON);
     long snapshot = iceberg().currentSnapshot().snapshotId();
-    IcebergTable current = ((IcebergContents) opened().contents()).table();
+    LoadedTable current = ((IcebergContents) opened().contents()).table();
     current.commit(
         TableMetadata.buildFrom(current.metadata())
             .setRef("audit", SnapshotRef.tagBuilder(snapshot).build())

@@ -8,7 +8,7 @@ import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
@@ -154,7 +154,7 @@ class IcebergUpkeepTest extends IcebergCase {
                 throw new CancellationException("interrupted");
               return real.get();
             });
-    IcebergTable loaded =
+    LoadedTable loaded =
         new IcebergCatalog(new IcebergSettings(Map.of()), failing)
             .load(new TableName("", "topics/events/"))
             .orElseThrow();

@@ -6,9 +6,9 @@ import io.winnow.format.Fixtures;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.Compactor;
+import io.winnow.lake.compact.MergeSmallFiles;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.iceberg.upkeep.Upkeep;
 import io.winnow.lake.store.ObjectStore;
@@ -78,7 +78,7 @@ class OmittedColumnsTest extends IcebergCase {
 
     String allAreLarge = "compaction.target.bytes=1024";
     if (kind.equals("folders")) {
-      new Compactor(table, CompactionSettings.of(Fixtures.config(allAreLarge)), merged -> {})
+      new MergeSmallFiles(table, CompactionSettings.of(Fixtures.config(allAreLarge)), merged -> {})
           .run(false);
       assertThat(columnsOfFirstFile("partition=0/")).containsExactly("id", "coupon", "u.a", "u.b");
     } else {
@@ -91,7 +91,7 @@ class OmittedColumnsTest extends IcebergCase {
               null);
       for (int round = 0; round < 2; round++)
         upkeep.compact(new CompactionReport(merged -> {}), bytes -> {});
-      assertThat(iceberg().properties()).containsKey(IcebergTable.WHOLE_STRUCTS);
+      assertThat(iceberg().properties()).containsKey(LoadedTable.WHOLE_STRUCTS);
       assertThat(IcebergReader.rows(iceberg(), Expressions.notNull("u.b")))
           .hasToString("[{id=1, coupon=c, u={a=null, b=7}}]");
     }
@@ -104,7 +104,7 @@ class OmittedColumnsTest extends IcebergCase {
   void aRewriteTakesTheKeysOutOfOlderFooters() {
     restore("format-2-hours");
     assertThat(table.files()).anyMatch(file -> RecordKeys.leakFrom(table.read(file)));
-    new Compactor(
+    new MergeSmallFiles(
             table,
             CompactionSettings.of(
                 Fixtures.config("compaction.mode=rewrite", "compaction.target.bytes=1024")),

@@ -9,8 +9,8 @@ import io.winnow.format.read.QueryParser;
 import io.winnow.format.read.Selection;
 import io.winnow.lake.Lander;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.remove.Deletion;
-import io.winnow.lake.remove.Removal;
+import io.winnow.lake.remove.DeleteRows;
+import io.winnow.lake.remove.RemovalReport;
 import io.winnow.lake.table.TableScan;
 import io.winnow.lake.views.Engine;
 import io.winnow.lake.views.IcebergViews;
@@ -185,8 +185,8 @@ class OneColumnTest extends IcebergCase {
       assertThat(throughViews(dir, "SELECT count(email) FROM t")).containsExactly("3");
       assertThat(Lander.compact(table).merges()).hasSize(1);
     }
-    Removal removal = new Removal(false, line -> {});
-    new Deletion(
+    RemovalReport removal = new RemovalReport(false, line -> {});
+    new DeleteRows(
             opened(),
             QueryParser.filter("email = 'v0' or email = 'v1'"),
             CompactionSettings.of(Map.of()),

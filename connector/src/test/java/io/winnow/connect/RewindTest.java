@@ -13,8 +13,8 @@ import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.read.TableOpener;
-import io.winnow.lake.remove.Deletion;
-import io.winnow.lake.remove.Removal;
+import io.winnow.lake.remove.DeleteRows;
+import io.winnow.lake.remove.RemovalReport;
 import io.winnow.lake.remove.Rewind;
 import io.winnow.lake.remove.RewoundCopies;
 import io.winnow.lake.store.ObjectStore;
@@ -29,14 +29,14 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class RewindTest extends IcebergCase {
-  private Removal removal;
+  private RemovalReport removal;
 
   private Map<Partition, Long> rewind(
       ObjectStore through, long time, boolean dryRun, boolean landsDeleted) {
     Table opened =
         TableOpener.linked(
             Lander.table(through), new IcebergCatalog(new IcebergSettings(Map.of()), through));
-    removal = new Removal(dryRun, line -> {});
+    removal = new RemovalReport(dryRun, line -> {});
     return new Rewind(
             opened,
             time,
@@ -141,11 +141,11 @@ class RewindTest extends IcebergCase {
     land(4, 8);
     Runnable delete =
         () ->
-            new Deletion(
+            new DeleteRows(
                     table,
                     QueryParser.filter("id = 5"),
                     CompactionSettings.of(Map.of()),
-                    new Removal(false, line -> {}))
+                    new RemovalReport(false, line -> {}))
                 .run();
     delete.run();
     assertThatThrownBy(() -> rewind(deploy)).hasMessageContaining("--land-deleted");
@@ -159,11 +159,11 @@ class RewindTest extends IcebergCase {
     long deploy = land(0, 4);
     land(4, 8);
     rewind(deploy);
-    new Deletion(
+    new DeleteRows(
             table,
             QueryParser.filter("id = 5"),
             CompactionSettings.of(Map.of()),
-            new Removal(false, line -> {}))
+            new RemovalReport(false, line -> {}))
         .run();
     assertThat(store.list(RewoundCopies.folderOf(table)))
         .singleElement()
@@ -189,11 +189,11 @@ class RewindTest extends IcebergCase {
     assertThatThrownBy(() -> rewind(0)).hasMessageContaining(advice);
     assertThatThrownBy(
             () ->
-                new Deletion(
+                new DeleteRows(
                         table,
                         QueryParser.filter("id = 5"),
                         CompactionSettings.of(Map.of()),
-                        new Removal(false, line -> {}))
+                        new RemovalReport(false, line -> {}))
                     .run())
         .hasMessageContaining("being rewound");
     worker.start(BYTES);

@@ -10,7 +10,7 @@ import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.remove.Removal;
+import io.winnow.lake.remove.RemovalReport;
 import io.winnow.lake.remove.Rewind;
 import io.winnow.lake.store.StoreException;
 import io.winnow.lake.verify.Verifier;
@@ -180,7 +180,8 @@ class WatermarkTest extends IcebergCase {
     worker.start(CLOSING);
     until(() -> isMarked(0));
     worker.close();
-    new Rewind(table, 0, false, CompactionSettings.of(Map.of()), new Removal(false, line -> {}))
+    new Rewind(
+            table, 0, false, CompactionSettings.of(Map.of()), new RemovalReport(false, line -> {}))
         .run();
     assertThat(files()).isEmpty();
     worker.start(CLOSING);

@@ -19,7 +19,7 @@ import io.winnow.format.page.Bytes;
 import io.winnow.format.read.PlainJson;
 import io.winnow.format.schema.Widen;
 import io.winnow.format.settings.WriterSettings;
-import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.write.SharedSchema;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -149,7 +149,7 @@ class AvroTypesTest {
     assertThat(own.footer().schema.get(1).type_length).isEqualTo(4);
     assertThat(confluent.footer().schema.get(1).isSetType_length()).isFalse();
     assertThat(Widen.widen(confluent.type(), own.type()).fields()).hasSize(1);
-    Merge merge = new Merge();
+    MergeInputs merge = new MergeInputs();
     assertThat(merge.add(confluent)).isEmpty();
     assertThat(merge.add(own)).contains("its decimals were stored under another format.class");
   }

@@ -20,7 +20,7 @@ import io.winnow.format.read.QueryParser;
 import io.winnow.format.read.RecordReader;
 import io.winnow.format.read.Selection;
 import io.winnow.format.settings.WriterSettings;
-import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
@@ -96,7 +96,7 @@ class FilterTest {
 
   /** Two files with different hot keys and columns, joined by copying their chunks. */
   private static byte[] stitched(String mode) {
-    Merge merge = new Merge();
+    MergeInputs merge = new MergeInputs();
     merge.add(open(part(mode, 0, ROWS / 2)));
     merge.add(open(part(mode, ROWS / 2, ROWS)));
     ByteArrayOutputStream out = new ByteArrayOutputStream();

@@ -21,7 +21,7 @@ import io.winnow.format.input.Input;
 import io.winnow.format.input.Row;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.settings.WriterSettings;
-import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
@@ -169,7 +169,7 @@ class RoundTripTest {
   @MethodSource("seeds")
   void stitchedFilesHoldTheSameRecords(int seed) throws IOException {
     RandomAvro random = new RandomAvro(seed);
-    Merge merge = new Merge();
+    MergeInputs merge = new MergeInputs();
     List<Object> expected = new ArrayList<>();
     List<Input> all = new ArrayList<>();
     Schema schema = random.record(3);

@@ -13,7 +13,7 @@ import io.winnow.format.read.Selection;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.Compactor;
+import io.winnow.lake.compact.MergeSmallFiles;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
@@ -43,7 +43,9 @@ class CompactorTest {
     land(4);
     List<ObjectStore.Item> before = table.files();
     assertThat(
-            new Compactor(table, CompactionSettings.of(Map.of()), merged -> {}).run(true).merges())
+            new MergeSmallFiles(table, CompactionSettings.of(Map.of()), merged -> {})
+                .run(true)
+                .merges())
         .hasSize(2);
     assertThat(table.files())
         .extracting(ObjectStore.Item::key)

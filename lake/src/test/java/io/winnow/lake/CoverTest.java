@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.Fixtures;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.cover.Cover;
+import io.winnow.lake.cover.CoverSidecars;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.views.Engine;
 import java.nio.file.Path;
@@ -22,7 +22,7 @@ class CoverTest {
     try (Table table = Table.open(example.table().toString(), Map.of())) {
       if (how.equals("merged")) Lander.compact(table);
       assertThat(
-              new Cover(
+              new CoverSidecars(
                       table,
                       CompactionSettings.of(
                           Map.of("compaction.mode", how.replace("merged", "copy"))),

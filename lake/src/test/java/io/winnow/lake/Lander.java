@@ -20,7 +20,7 @@ import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.Compactor;
+import io.winnow.lake.compact.MergeSmallFiles;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.Upload;
 import io.winnow.lake.table.SchemaLog;
@@ -173,7 +173,8 @@ public final class Lander {
   }
 
   public static CompactionReport compact(Table table, String... settings) {
-    return new Compactor(table, CompactionSettings.of(Fixtures.config(settings)), merged -> {})
+    return new MergeSmallFiles(
+            table, CompactionSettings.of(Fixtures.config(settings)), merged -> {})
         .run(false);
   }
 }

@@ -6,11 +6,11 @@ import io.winnow.format.write.FileWriter;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Partition;
-import io.winnow.lake.commit.Publishing;
+import io.winnow.lake.commit.PublishProgress;
 
 /** What follows a commit. Each learns of it from the log's entry, which stays until all have. */
 record CommitFollowers(
-    TaskMetrics metrics, Compaction compaction, Watermarks watermarks, int keptEntries) {
+    TaskMetrics metrics, CompactionJob compaction, WatermarkJob watermarks, int keptEntries) {
   /** Compaction that falls further behind finds its files by a sweep. */
   private static final int MAX_UNREAD_ENTRIES = 1000;
 
@@ -36,7 +36,7 @@ record CommitFollowers(
   void prune(Partition partition, CommitLog log) {
     long unread =
         Math.max(compaction.firstEntryNeeded(partition), log.number() - MAX_UNREAD_ENTRIES);
-    Publishing publishing = log.progress().publishing();
+    PublishProgress publishing = log.progress().publishing();
     if (publishing != null && publishing.waits()) unread = publishing.published() + 1;
     log.pruneBefore(
         Math.min(

@@ -46,15 +46,15 @@ final class SinkAssembly implements AutoCloseable {
   private final SettingsTrial trial;
   private final TopicIds topicIds;
   private final Recovery recovery;
-  private final Compaction compaction;
+  private final CompactionJob compaction;
   private final Broker broker;
   private final Ownership ownership;
-  private final Watermarks watermarks;
+  private final WatermarkJob watermarks;
   private final RowPlacer placer;
 
   // Only for Iceberg tables.
   private final @Nullable IcebergCatalog catalog;
-  private final @Nullable Publication publication;
+  private final @Nullable PublishJob publication;
 
   SinkAssembly(
       SinkSettings settings,
@@ -114,11 +114,11 @@ final class SinkAssembly implements AutoCloseable {
             tables,
             topicIds,
             new OtherSinkFiles(settings, store, tables, metrics));
-    compaction = new Compaction(settings, store, threads, budget, metrics);
+    compaction = new CompactionJob(settings, store, threads, budget, metrics);
     compaction.start();
     ownership = new Ownership(settings);
     watermarks =
-        new Watermarks(
+        new WatermarkJob(
             settings,
             ownership,
             broker,
@@ -136,15 +136,15 @@ final class SinkAssembly implements AutoCloseable {
             clock,
             metrics);
     if (folders.hasTimeFolders() || iceberg != null) watermarks.start(threads);
-    new Retention(settings, folders.age(), store, catalog, ownership, clock, metrics)
+    new RetentionJob(settings, folders.age(), store, catalog, ownership, clock, metrics)
         .start(threads);
     publication = catalog == null ? null : startPublishing(catalog);
   }
 
-  private Publication startPublishing(IcebergCatalog to) {
-    IcebergUpkeep upkeep = new IcebergUpkeep(settings, to, tables, compaction, clock);
-    Publication started =
-        new Publication(settings, to, upkeep, ownership, watermarks, clock, metrics);
+  private PublishJob startPublishing(IcebergCatalog to) {
+    UpkeepJob upkeep = new UpkeepJob(settings, to, tables, compaction, clock);
+    PublishJob started =
+        new PublishJob(settings, to, upkeep, ownership, watermarks, clock, metrics);
     started.start(threads);
     upkeep.start(threads);
     return started;

@@ -3,7 +3,7 @@ package io.winnow.connect.sink;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.lake.commit.Progress;
-import io.winnow.lake.commit.Publishing;
+import io.winnow.lake.commit.PublishProgress;
 import io.winnow.lake.iceberg.publish.Receipt;
 import java.util.NavigableMap;
 import java.util.TreeMap;
@@ -19,7 +19,7 @@ final class Unpublished {
 
   private final Supplier<Receipt> receipts;
   private final NavigableMap<Long, Waiting> byEntry = new TreeMap<>();
-  private @Nullable Publishing known;
+  private @Nullable PublishProgress known;
 
   Unpublished(Supplier<Receipt> receipts) {
     this.receipts = receipts;
@@ -27,7 +27,7 @@ final class Unpublished {
 
   /** Notes what the log holds after a recovery or a commit. */
   synchronized void add(Progress progress, long now) {
-    Publishing publishing = requireNonNull(progress.publishing());
+    PublishProgress publishing = requireNonNull(progress.publishing());
     if (known == null || known.offset() < 0) known = publishing;
     byEntry.merge(
         publishing.entry(),
@@ -35,7 +35,7 @@ final class Unpublished {
         (old, fresh) -> new Waiting(fresh.offset, old.since));
   }
 
-  private @Nullable Publishing current() {
+  private @Nullable PublishProgress current() {
     if (known == null) return null;
     long through = receipts.get().through(known);
     NavigableMap<Long, Waiting> done = byEntry.headMap(through, true);
@@ -51,7 +51,7 @@ final class Unpublished {
    * The progress for a commit whose files begin at an offset, with what is known to be published.
    */
   synchronized Progress recordedIn(Progress progress, long firstOffset) {
-    Publishing now = requireNonNull(current());
+    PublishProgress now = requireNonNull(current());
     return progress.withPublishing(
         requireNonNull(progress.publishing())
             .reached(now.published(), now.offset() < 0 ? firstOffset : now.offset()));
@@ -59,13 +59,13 @@ final class Unpublished {
 
   /** The offset before which all records are in their tables, or -1. */
   synchronized long offset() {
-    Publishing now = current();
+    PublishProgress now = current();
     return now == null ? -1 : now.offset();
   }
 
   /** About how many commits wait. Each has two entries. */
   synchronized long count() {
-    Publishing now = current();
+    PublishProgress now = current();
     return now == null || byEntry.isEmpty() ? 0 : (byEntry.lastKey() - now.published() + 1) / 2;
   }
 

@@ -44,7 +44,7 @@ import io.winnow.format.read.RecordReader;
 import io.winnow.format.read.Selection;
 import io.winnow.format.schema.AvroScalars;
 import io.winnow.format.settings.WriterSettings;
-import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
@@ -54,7 +54,7 @@ import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.PartitionCompactor;
+import io.winnow.lake.compact.PartitionMerges;
 import io.winnow.lake.store.LocalStore;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableSchema;
@@ -395,7 +395,7 @@ class FuzzTest {
           ParquetFile file = Fixtures.open(withDamagedFooter(whole, random));
           Origin.checked(file);
           new RecordReader(file).forEachRemaining(record -> {});
-          Merge merge = new Merge();
+          MergeInputs merge = new MergeInputs();
           merge.add(file);
           merge.add(Fixtures.open(whole));
           new Stitcher(
@@ -468,7 +468,7 @@ class FuzzTest {
           new Views(Engine.DUCKDB, table, TableSchema.of(table), true).sql("t");
           table.files();
           if (key.contains("/backlog/"))
-            new PartitionCompactor(
+            new PartitionMerges(
                     store,
                     "topics/",
                     Lander.PARTITION,

@@ -13,7 +13,7 @@ import io.winnow.format.schema.Struct;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.cover.Cover;
+import io.winnow.lake.cover.CoverSidecars;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.read.TableOpener;
@@ -88,7 +88,7 @@ public final class CoverSimulation {
             try {
               if (new SchemaLog(Lander.table(own)).load().schema().type().equals(Struct.EMPTY))
                 return;
-              new Cover(
+              new CoverSidecars(
                       opened(own),
                       CompactionSettings.of(
                           Fixtures.config(

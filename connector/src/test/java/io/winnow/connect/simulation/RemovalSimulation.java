@@ -20,10 +20,10 @@ import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.read.TableOpener;
-import io.winnow.lake.remove.Deletion;
-import io.winnow.lake.remove.Expiry;
+import io.winnow.lake.remove.DeleteRows;
+import io.winnow.lake.remove.ExpireOldFiles;
 import io.winnow.lake.remove.FileAges;
-import io.winnow.lake.remove.Removal;
+import io.winnow.lake.remove.RemovalReport;
 import io.winnow.lake.remove.Rewind;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.PlanLog;
@@ -170,7 +170,7 @@ public final class RemovalSimulation {
             counting(
                 "expiry",
                 removal ->
-                    new Expiry(
+                    new ExpireOldFiles(
                             table,
                             MIDNIGHT + HOUR,
                             FileAges.By.KAFKA_TIMESTAMP,
@@ -210,8 +210,8 @@ public final class RemovalSimulation {
         });
   }
 
-  private void counting(String kind, Consumer<Removal> work) {
-    Removal removal = new Removal(false, line -> happened.add(kind));
+  private void counting(String kind, Consumer<RemovalReport> work) {
+    RemovalReport removal = new RemovalReport(false, line -> happened.add(kind));
     work.accept(removal);
     assertThat(removal.left()).isEmpty();
   }
@@ -233,7 +233,7 @@ public final class RemovalSimulation {
     counting(
         "delete",
         removal ->
-            new Deletion(
+            new DeleteRows(
                     table,
                     QueryParser.filter(
                         ERASED.stream().sorted().map(id -> "id = " + id).collect(joining(" or "))),

@@ -68,7 +68,7 @@ class RemovalSimulationTest {
             .from(780),
         new Mutant(
             "expiry says what it removes",
-            "lake/remove/Expiry",
+            "lake/remove/ExpireOldFiles",
             "&& log.save(with(known, expired.values()))",
             ""),
         new Mutant(

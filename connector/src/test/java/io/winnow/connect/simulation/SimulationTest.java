@@ -115,7 +115,7 @@ class SimulationTest {
             "+ known); completeUploads(); orphans.forEach(store::abort);"),
         new Mutant(
             "compaction takes only superseded files",
-            "lake/compact/Compactor",
+            "lake/compact/MergeSmallFiles",
             "if (newest.contains(",
             "if (newest.isEmpty() && newest.contains("),
         new Mutant(
@@ -135,12 +135,12 @@ class SimulationTest {
             "anyMatch(key -> false)) break;"),
         new Mutant(
             "a task's compaction leaves the newest entry's files",
-            "lake/compact/PartitionCompactor",
+            "lake/compact/PartitionMerges",
             "readThrough = log.number() - 1;",
             "readThrough = log.number() - 1; log.read().ifPresent(this::takeIn);"),
         new Mutant(
             "a sweep leaves the newest entry's files",
-            "lake/compact/PartitionCompactor",
+            "lake/compact/PartitionMerges",
             "&& !newest.contains(key)",
             ""),
         new Mutant(

@@ -3,7 +3,7 @@ package io.winnow.format.avro;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.column.Buffer;
 import io.winnow.format.column.LeafBuffer;
-import io.winnow.format.layout.IcebergColumns;
+import io.winnow.format.layout.UniformColumns;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Times;
@@ -32,7 +32,7 @@ final class NumberDecoder extends ValueDecoder {
 
   private long read(AvroCursor in) {
     if (wire == Schema.Type.LONG)
-      return becomesMicros ? IcebergColumns.checkMillis(in.readLong()) : in.readLong();
+      return becomesMicros ? UniformColumns.checkMillis(in.readLong()) : in.readLong();
     if (wire == Schema.Type.DOUBLE) return Bytes.longAt(in.bytes, in.take(8));
     if (wire == Schema.Type.FLOAT)
       return Double.doubleToRawLongBits(Float.intBitsToFloat(Bytes.intAt(in.bytes, in.take(4))));

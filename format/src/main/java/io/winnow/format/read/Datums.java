@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.avro.AvroJson;
 import io.winnow.format.layout.Columns;
-import io.winnow.format.layout.IcebergColumns;
+import io.winnow.format.layout.UniformColumns;
 import io.winnow.format.page.ByteStrings;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.page.Leaf;
@@ -59,7 +59,7 @@ final class Datums {
 
   private static @Nullable Object of(
       Scalar type, Schema schema, SchemaElement column, long stored) {
-    long value = IcebergColumns.restore(type.kind(), column, stored);
+    long value = UniformColumns.restore(type.kind(), column, stored);
     return switch (schema.getType()) {
       case BOOLEAN -> value != 0;
       case INT -> (int) value;

@@ -7,7 +7,7 @@ import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.ReadAhead;
 import io.winnow.format.file.Source;
-import io.winnow.format.layout.IcebergColumns;
+import io.winnow.format.layout.UniformColumns;
 import io.winnow.format.page.ChunkDecoder;
 import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Levels;
@@ -106,7 +106,7 @@ final class InputGroup {
             && own.maxDef() == target.maxDef()
             && own.element().type == target.element().type
             && own.element().type_length == target.element().type_length
-            && !IcebergColumns.differ(own.element(), target.element())
+            && !UniformColumns.differ(own.element(), target.element())
         ? chunk
         : null;
   }
@@ -120,13 +120,13 @@ final class InputGroup {
         chunk == null && own.nodes().size() == target.nodes().size()
             ? own.ancestor(own.nodes().size() - 1)
             : own;
-    boolean converts = chunk != null && IcebergColumns.differ(own.element(), target.element());
+    boolean converts = chunk != null && UniformColumns.differ(own.element(), target.element());
     Values stored = converts ? Values.of(own) : values;
     Levels found =
         chunk != null
             ? decode(own, chunk, stored)
             : groupLevels.computeIfAbsent(source.path(), path -> levelsOf(source));
-    if (converts) IcebergColumns.appendConverted(own.element(), stored, values);
+    if (converts) UniformColumns.appendConverted(own.element(), stored, values);
     int[] definitions = definitions(source, target);
     long present = 0;
     for (int run = 0; run < found.runs(); run++)

@@ -1,6 +1,6 @@
 package io.winnow.format.stitch;
 
-import io.winnow.format.layout.IcebergColumns;
+import io.winnow.format.layout.UniformColumns;
 import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Node;
 import io.winnow.format.schema.Types;
@@ -58,10 +58,10 @@ final class SharedIds {
     SchemaElement element =
         stored == null ? node.element() : node.element().deepCopy().setField_id(stored.field_id);
     if (stored != null && stored.isSetLogicalType() && stored.logicalType.isSetTIME())
-      element = IcebergColumns.asTime(element);
+      element = UniformColumns.asTime(element);
     if (stored != null && stored.isSetLogicalType() && stored.logicalType.isSetTIMESTAMP())
       element =
-          IcebergColumns.asTimestamp(element, stored.logicalType.getTIMESTAMP().isAdjustedToUTC);
+          UniformColumns.asTimestamp(element, stored.logicalType.getTIMESTAMP().isAdjustedToUTC);
     return new Node(
         node.id(),
         element,

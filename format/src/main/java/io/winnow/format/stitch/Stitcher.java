@@ -41,7 +41,7 @@ public final class Stitcher {
   /** The bytes of pages are counted as they are in the output. */
   public record Result(long rows, long bytes, long copiedBytes, long encodedBytes) {}
 
-  private final Merge merge;
+  private final MergeInputs merge;
   private final WriterSettings settings;
   private final CopyStream stream;
   private final FileAssembler out;
@@ -53,7 +53,7 @@ public final class Stitcher {
   private long encodedBytes;
   private @Nullable FileMetaData written;
 
-  public Stitcher(Merge merge, WriterSettings settings, CopyTarget target) {
+  public Stitcher(MergeInputs merge, WriterSettings settings, CopyTarget target) {
     this.merge = merge;
     this.settings = settings;
     stream = new CopyStream(target);

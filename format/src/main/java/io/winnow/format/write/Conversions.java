@@ -4,7 +4,7 @@ import io.winnow.format.column.Buffer;
 import io.winnow.format.column.Buffers;
 import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.column.LeafBuffer;
-import io.winnow.format.layout.IcebergColumns;
+import io.winnow.format.layout.UniformColumns;
 import io.winnow.format.schema.Exact;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.Scalar;
@@ -79,7 +79,7 @@ final class Conversions {
         && first.type() instanceof Scalar to
         && (isText || Exact.concerns(from))
         && Exact.concerns(to)
-        && !(iceberg && IcebergColumns.shareAColumn(from, to));
+        && !(iceberg && UniformColumns.shareAColumn(from, to));
   }
 
   private static void move(Field field, Field target, LeafBuffer values, GroupBuffer group) {

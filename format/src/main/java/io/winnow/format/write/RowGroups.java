@@ -7,8 +7,8 @@ import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.column.LeafBuffer;
 import io.winnow.format.file.FileAssembler;
 import io.winnow.format.layout.FileSchema;
-import io.winnow.format.layout.IcebergColumns;
 import io.winnow.format.layout.Pruning;
+import io.winnow.format.layout.UniformColumns;
 import io.winnow.format.page.Chunk;
 import io.winnow.format.page.ChunkEncoder;
 import io.winnow.format.page.Leaf;
@@ -88,14 +88,14 @@ final class RowGroups {
         out.addRowGroup(rows.get(g), chunks);
       }
     }
-    return settings.iceberg ? IcebergColumns.of(columns) : columns;
+    return settings.iceberg ? UniformColumns.of(columns) : columns;
   }
 
   /** The column at the end of a path, as the file stores it. */
   private Leaf leaf(List<Node> path) {
     if (!settings.iceberg) return Leaf.of(path);
     List<Node> stored = new ArrayList<>(path);
-    stored.set(path.size() - 1, IcebergColumns.of(Types.last(path)));
+    stored.set(path.size() - 1, UniformColumns.of(Types.last(path)));
     return Leaf.of(stored);
   }
 
@@ -174,7 +174,7 @@ final class RowGroups {
       if (child.isLeaf()) {
         Leaf leaf = leaf(path);
         Values values = buffer == null ? Values.of(leaf) : ((LeafBuffer) buffer).values();
-        if (settings.iceberg) values = IcebergColumns.converted(child.element(), values);
+        if (settings.iceberg) values = UniformColumns.converted(child.element(), values);
         written.chunk =
             out.append(
                 encoder.encode(leaf, written.levels, values, settings.wantsBloom(leaf.path())),

@@ -103,7 +103,7 @@ public final class CommitLog {
    * they have been pruned.
    */
   public boolean walkCommits(long after, Progress upTo, BiConsumer<Long, LogEntry> each) {
-    for (Publishing link = upTo.publishing(); link != null && link.entry() > after; ) {
+    for (PublishProgress link = upTo.publishing(); link != null && link.entry() > after; ) {
       LogEntry commit = at(link.entry()).orElse(null);
       if (commit == null || !commit.nonce().equals(link.nonce())) return false;
       each.accept(link.entry(), commit);
@@ -171,7 +171,7 @@ public final class CommitLog {
     // Other logs may put files of the same offsets in the same Iceberg table.
     return progress.publishing() != null
         ? progress
-        : progress.withPublishing(Publishing.from(progress.next())).withNewSuffix();
+        : progress.withPublishing(PublishProgress.from(progress.next())).withNewSuffix();
   }
 
   /** Finishes the last commit to a table of folders, and fences whoever would make another. */

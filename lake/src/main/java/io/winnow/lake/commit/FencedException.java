@@ -22,7 +22,7 @@ public final class FencedException extends RuntimeException {
     super("another task has taken over " + partition);
   }
 
-  public FencedException(Partition partition, Rewinding rewinding) {
+  public FencedException(Partition partition, RewindState rewinding) {
     super(partition + ": " + rewinding.describe());
   }
 }

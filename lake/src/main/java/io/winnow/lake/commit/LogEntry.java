@@ -45,7 +45,7 @@ public record LogEntry(
 
   LogEntry nextCommit(long number, Progress reached, Counts counted, List<CommittedFile> added) {
     String own = UUID.randomUUID().toString();
-    Publishing publishing = reached.publishing();
+    PublishProgress publishing = reached.publishing();
     Progress after =
         publishing == null || added.isEmpty()
             ? reached

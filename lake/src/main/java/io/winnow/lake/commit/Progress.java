@@ -40,10 +40,10 @@ public record Progress(
         @Nullable List<Progress.Taken> taken,
     @JsonProperty("totals") Progress.Totals totals,
     @JsonProperty("settings") String settings,
-    @JsonProperty("publishing") @JsonSetter(nulls = Nulls.SET) @Nullable Publishing publishing,
+    @JsonProperty("publishing") @JsonSetter(nulls = Nulls.SET) @Nullable PublishProgress publishing,
     @JsonProperty("watermark") @JsonSetter(nulls = Nulls.SET) @Nullable Long watermark,
     @JsonProperty("earliest") @JsonSetter(nulls = Nulls.SET) @Nullable Long earliest,
-    @JsonProperty("rewinding") @JsonSetter(nulls = Nulls.SET) @Nullable Rewinding rewinding) {
+    @JsonProperty("rewinding") @JsonSetter(nulls = Nulls.SET) @Nullable RewindState rewinding) {
   public static final Progress NONE =
       new Progress(
           "",
@@ -150,7 +150,7 @@ public record Progress(
         });
   }
 
-  public Progress withRewinding(@Nullable Rewinding other) {
+  public Progress withRewinding(@Nullable RewindState other) {
     return with(draft -> draft.rewinding = other);
   }
 
@@ -187,7 +187,7 @@ public record Progress(
     return with(draft -> draft.suffix = other);
   }
 
-  public Progress withPublishing(Publishing other) {
+  public Progress withPublishing(PublishProgress other) {
     return with(draft -> draft.publishing = other);
   }
 
@@ -227,10 +227,10 @@ public record Progress(
     @Nullable List<Taken> taken = taken();
     Totals totals = totals();
     String settings = settings();
-    @Nullable Publishing publishing = publishing();
+    @Nullable PublishProgress publishing = publishing();
     @Nullable Long watermark = watermark();
     @Nullable Long earliest = earliest();
-    @Nullable Rewinding rewinding = rewinding();
+    @Nullable RewindState rewinding = rewinding();
 
     Progress done() {
       return new Progress(

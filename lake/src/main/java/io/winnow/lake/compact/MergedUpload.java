@@ -1,7 +1,7 @@
 package io.winnow.lake.compact;
 
 import io.winnow.format.FormatException;
-import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Origin;
@@ -27,7 +27,7 @@ public record MergedUpload(PendingFile file, Stitcher.Result result, FileMetaDat
    */
   public static MergedUpload write(
       ObjectStore store,
-      Merge merge,
+      MergeInputs merge,
       List<Origin> origins,
       Map<String, String> entries,
       String key,
@@ -52,12 +52,12 @@ public record MergedUpload(PendingFile file, Stitcher.Result result, FileMetaDat
   }
 
   /** Those of all its inputs, in the order of their rows. */
-  public static List<Origin> originsOf(Merge merge) {
+  public static List<Origin> originsOf(MergeInputs merge) {
     return merge.inputs().stream().flatMap(file -> Origin.of(file).stream()).toList();
   }
 
   /** A new key beside the first input. */
-  public static String keyFor(Merge merge) {
+  public static String keyFor(MergeInputs merge) {
     String first = keys(merge).get(0);
     FileName name = FileName.parse(first);
     String suffix = FileName.newSuffix('c');
@@ -67,16 +67,16 @@ public record MergedUpload(PendingFile file, Stitcher.Result result, FileMetaDat
             : name.stem() + name.delimiter() + suffix + name.extension());
   }
 
-  public static List<String> keys(Merge merge) {
+  public static List<String> keys(MergeInputs merge) {
     return merge.inputs().stream().map(file -> ((ObjectStore.Stored) file.source()).key()).toList();
   }
 
-  private static long bytes(Merge merge) {
+  private static long bytes(MergeInputs merge) {
     return merge.inputs().stream().mapToLong(file -> file.source().size()).sum();
   }
 
   /** For a report. In a dry run there is no upload. */
-  public static CompactionReport.Merged describe(Merge merge, @Nullable MergedUpload upload) {
+  public static CompactionReport.Merged describe(MergeInputs merge, @Nullable MergedUpload upload) {
     return new CompactionReport.Merged(
         keys(merge),
         bytes(merge),

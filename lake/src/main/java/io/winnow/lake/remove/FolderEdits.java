@@ -1,13 +1,13 @@
 package io.winnow.lake.remove;
 
-import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.Merger;
+import io.winnow.lake.compact.FolderChanges;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
@@ -22,7 +22,7 @@ final class FolderEdits implements Edits {
   private static final int FILES_PER_PLAN = 500;
 
   private final Table table;
-  private final Merger merger;
+  private final FolderChanges merger;
   private final List<String> removed = new ArrayList<>();
   private final List<Runnable> whenRemoved = new ArrayList<>();
   private Map<String, List<ObjectStore.Item>> siblings = Map.of();
@@ -30,7 +30,7 @@ final class FolderEdits implements Edits {
 
   FolderEdits(Table table, CompactionSettings settings) {
     this.table = table;
-    merger = new Merger(table, settings, new CompactionReport(merged -> {}), bytes -> {});
+    merger = new FolderChanges(table, settings, new CompactionReport(merged -> {}), bytes -> {});
   }
 
   @Override
@@ -66,7 +66,7 @@ final class FolderEdits implements Edits {
   @Override
   public void rewrite(ObjectStore.Item file, BitSet dropped, List<Origin> origins, Runnable done) {
     supersede(file);
-    Merge merge = new Merge();
+    MergeInputs merge = new MergeInputs();
     merge.add(table.read(file));
     merge.drop(dropped);
     if (merger.replace(merge, origins, Stitcher.Mode.COPY)) done.run();

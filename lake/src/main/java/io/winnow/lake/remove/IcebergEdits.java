@@ -2,11 +2,11 @@ package io.winnow.lake.remove;
 
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.stitch.Covering;
-import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.iceberg.read.LiveFiles;
 import io.winnow.lake.iceberg.upkeep.Successor;
@@ -66,7 +66,7 @@ final class IcebergEdits implements Edits {
 
   @Override
   public void rewrite(ObjectStore.Item file, BitSet dropped, List<Origin> origins, Runnable done) {
-    Merge merge = new Merge(true, fieldIds);
+    MergeInputs merge = new MergeInputs(true, fieldIds);
     merge.add(new ParquetFile(table.store().source(file.key(), file.size())));
     merge.drop(dropped);
     LiveFiles.Live old = iceberg.live(file);
@@ -108,7 +108,7 @@ final class IcebergEdits implements Edits {
     return made.size() == all.size();
   }
 
-  private static Set<Edit> commit(IcebergTable current, List<Edit> all) {
+  private static Set<Edit> commit(LoadedTable current, List<Edit> all) {
     Map<String, LiveFiles.Live> files = LiveFiles.of(current);
     Set<Edit> made = Collections.newSetFromMap(new IdentityHashMap<>());
     OverwriteFiles overwrite = current.api(Map.of()).newOverwrite();
@@ -119,7 +119,7 @@ final class IcebergEdits implements Edits {
       overwrite.deleteFile(edit.old.file());
       if (edit.successor != null) overwrite.addFile(edit.successor.file());
     }
-    if (!made.isEmpty()) IcebergTable.commit(overwrite);
+    if (!made.isEmpty()) LoadedTable.commit(overwrite);
     // A catalog's client may have repeated a commit that had landed, and called that a conflict.
     all.stream()
         .filter(edit -> edit.successor != null && files.containsKey(edit.successor.key()))
@@ -134,12 +134,12 @@ final class IcebergEdits implements Edits {
         .change(
             iceberg.name(),
             found -> {
-              IcebergTable current = found.orElseThrow();
+              LoadedTable current = found.orElseThrow();
               Snapshot snapshot = current.metadata().currentSnapshot();
               if (snapshot != null
                   && snapshot.dataManifests(current.io()).stream()
                       .anyMatch(ManifestFile::hasDeletedFiles))
-                IcebergTable.commit(
+                LoadedTable.commit(
                     current
                         .api(Map.of())
                         .rewriteManifests()

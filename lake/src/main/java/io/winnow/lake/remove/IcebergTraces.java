@@ -3,7 +3,7 @@ package io.winnow.lake.remove;
 import io.winnow.format.Documents;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.RecordReader;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.iceberg.read.LiveFiles;
 import io.winnow.lake.iceberg.upkeep.Orphans;
@@ -15,7 +15,7 @@ import org.apache.iceberg.SnapshotRef;
 
 /** The places outside an Iceberg table's current snapshot that hold rows which are being erased. */
 record IcebergTraces(Table table, IcebergContents iceberg, Filter filter) {
-  void removeOrphans(Removal removal) {
+  void removeOrphans(RemovalReport removal) {
     new Orphans(iceberg.catalog(), iceberg.name())
         .sweep(
             Long.MAX_VALUE,
@@ -28,8 +28,8 @@ record IcebergTraces(Table table, IcebergContents iceberg, Filter filter) {
    * Names the tags and other branches that have such rows. Their snapshots never expire by
    * themselves.
    */
-  void nameReferences(Removal removal) {
-    IcebergTable current = iceberg.catalog().load(iceberg.name()).orElseThrow();
+  void nameReferences(RemovalReport removal) {
+    LoadedTable current = iceberg.catalog().load(iceberg.name()).orElseThrow();
     Map<String, Integer> counts = new HashMap<>();
     current
         .metadata()

@@ -9,12 +9,12 @@ import io.winnow.lake.commit.FencedException;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
-import io.winnow.lake.commit.Rewinding;
+import io.winnow.lake.commit.RewindState;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.fence.TableWriters;
 import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.ExpiryLog;
+import io.winnow.lake.table.RemovalLog;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.verify.Inventory;
 import io.winnow.lake.watermark.FolderCloser;
@@ -47,12 +47,16 @@ public final class Rewind {
   private final long since;
   private final boolean landsDeleted;
   private final CompactionSettings settings;
-  private final Removal removal;
+  private final RemovalReport removal;
   private final Map<Partition, CommitLog> logs = new TreeMap<>();
 
   /** Unless it may land deleted rows again, it refuses to take back a commit that has lost any. */
   public Rewind(
-      Table table, long since, boolean landsDeleted, CompactionSettings settings, Removal removal) {
+      Table table,
+      long since,
+      boolean landsDeleted,
+      CompactionSettings settings,
+      RemovalReport removal) {
     this.table = table;
     this.since = since;
     this.landsDeleted = landsDeleted;
@@ -70,7 +74,7 @@ public final class Rewind {
       CommitLog log = new CommitLog(table.store(), table.topicsDir(), partition);
       log.read();
       logs.put(partition, log);
-      Rewinding begun = log.progress().rewinding();
+      RewindState begun = log.progress().rewinding();
       if (isPlaced(log) && requireNonNull(begun).since() != since)
         throw new CommitException(partition, begun.describe());
     }
@@ -112,7 +116,7 @@ public final class Rewind {
   }
 
   private static boolean isPlaced(CommitLog log) {
-    Rewinding rewinding = log.progress().rewinding();
+    RewindState rewinding = log.progress().rewinding();
     return rewinding != null && rewinding.cuts() != null;
   }
 
@@ -146,7 +150,7 @@ public final class Rewind {
   private void hold(CommitLog log) {
     while (log.progress().rewinding() == null) {
       try {
-        log.rewind(log.progress().withRewinding(new Rewinding(since, null)));
+        log.rewind(log.progress().withRewinding(new RewindState(since, null)));
       } catch (FencedException e) {
         // The owner has committed meanwhile.
         log.read();
@@ -307,12 +311,12 @@ public final class Rewind {
 
   /** This is written even if it says nothing new, so that a stalled expiry cannot add to it. */
   private void forgetExpired(Table one) {
-    ExpiryLog log = new ExpiryLog(one);
+    RemovalLog log = new RemovalLog(one);
     while (true) {
-      ExpiryLog.Expired expired = log.load();
+      RemovalLog.Expired expired = log.load();
       logs.values().forEach(CommitLog::checkNotFenced);
       if (log.save(
-          new ExpiryLog.Expired(
+          new RemovalLog.Expired(
               expired.before(),
               expired.later().stream().filter(origin -> !takesBack(origin)).toList()))) return;
     }

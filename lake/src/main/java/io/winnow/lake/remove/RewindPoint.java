@@ -2,7 +2,7 @@ package io.winnow.lake.remove;
 
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Progress;
-import io.winnow.lake.commit.Rewinding;
+import io.winnow.lake.commit.RewindState;
 import io.winnow.lake.verify.Inventory;
 import java.util.Comparator;
 import java.util.List;
@@ -21,7 +21,7 @@ final class RewindPoint {
 
   private final Progress now;
   private final List<Inventory.Piece> pieces;
-  private final Rewinding rewinding;
+  private final RewindState rewinding;
 
   /** The first commit of each generation that is taken back. */
   private final Map<String, Origin.Commit> firsts = new TreeMap<>();
@@ -40,7 +40,7 @@ final class RewindPoint {
                     BinaryOperator.minBy(Comparator.comparingLong(Origin.Commit::next))));
     Map<String, Long> cuts = new TreeMap<>();
     firsts.forEach((generation, first) -> cuts.put(generation, first.start()));
-    rewinding = new Rewinding(since, cuts);
+    rewinding = new RewindState(since, cuts);
   }
 
   private Stream<Origin.Commit> commits() {

@@ -46,7 +46,7 @@ public final class RewoundCopies {
   }
 
   /** Removes each copy that has a row which passes the filter, with those of its siblings. */
-  void erase(Filter filter, Removal removal) {
+  void erase(Filter filter, RemovalReport removal) {
     Map<String, List<ObjectStore.Item>> byStem =
         store.list(folderOf(table)).stream()
             .collect(Collectors.groupingBy(copy -> FileName.stemOf(originalOf(copy))));

@@ -10,11 +10,11 @@ import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
-import io.winnow.lake.commit.Publishing;
+import io.winnow.lake.commit.PublishProgress;
 import io.winnow.lake.iceberg.publish.Receipt;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
-import io.winnow.lake.table.ExpiryLog;
+import io.winnow.lake.table.RemovalLog;
 import io.winnow.lake.table.Table;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -141,7 +141,7 @@ public final class Inventory {
     Map<String, Receipt> receipts = new HashMap<>();
     logs.forEach(
         (partition, newest) -> {
-          Publishing publishing = newest.progress().publishing();
+          PublishProgress publishing = newest.progress().publishing();
           if (publishing == null) return;
           new CommitLog(table.store(), table.topicsDir(), partition)
               .walkCommits(
@@ -210,7 +210,7 @@ public final class Inventory {
     }
     tables.add(table);
     // This is written before files go, so it is read after them.
-    ExpiryLog.Expired expired = new ExpiryLog(table).load();
+    RemovalLog.Expired expired = new RemovalLog(table).load();
     expiredBefore = Math.max(expiredBefore, expired.before());
     addMissing(
         expired.later().stream().map(origin -> new Piece(origin.name(), origin, true)).toList());

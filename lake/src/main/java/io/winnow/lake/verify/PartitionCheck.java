@@ -8,7 +8,7 @@ import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
-import io.winnow.lake.commit.Rewinding;
+import io.winnow.lake.commit.RewindState;
 import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.table.Table;
 import java.util.Collection;
@@ -76,7 +76,7 @@ final class PartitionCheck {
   }
 
   void run() {
-    Rewinding rewinding = newest == null ? null : newest.progress().rewinding();
+    RewindState rewinding = newest == null ? null : newest.progress().rewinding();
     if (rewinding != null) {
       problem(rewinding.describe());
       return;

@@ -11,7 +11,7 @@ import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
-import io.winnow.lake.commit.Publishing;
+import io.winnow.lake.commit.PublishProgress;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import java.util.ArrayList;
@@ -97,8 +97,8 @@ public final class Repair {
               .filter(file -> file.existsIn(store))
               .forEach(file -> store.delete(file.key()));
           Progress back = before.advanced(start, before.last(), before.taken()).withNewSuffix();
-          Publishing then = before.publishing();
-          Publishing now = entry.progress().publishing();
+          PublishProgress then = before.publishing();
+          PublishProgress now = entry.progress().publishing();
           // Entries may have been pruned on the strength of what the newest one knows to be
           // published.
           log.repair(

@@ -78,17 +78,17 @@ public final class IcebergCatalog implements AutoCloseable {
     return opened;
   }
 
-  public Optional<IcebergTable> load(TableName name) {
+  public Optional<LoadedTable> load(TableName name) {
     if (name.identifier().isEmpty()) {
       BucketOperations bucket = new BucketOperations(store, name.folder());
       return bucket.refresh() == null
           ? Optional.empty()
-          : Optional.of(new IcebergTable(name.toString(), bucket, bucket.io()));
+          : Optional.of(new LoadedTable(name.toString(), bucket, bucket.io()));
     }
     try {
       return catalog(name).loadTable(TableIdentifier.parse(name.identifier()))
               instanceof BaseTable table
-          ? Optional.of(new IcebergTable(name.toString(), table.operations(), new StoreIO(store)))
+          ? Optional.of(new LoadedTable(name.toString(), table.operations(), new StoreIO(store)))
           : Optional.empty();
     } catch (NoSuchIcebergTableException e) {
       throw new IcebergException(
@@ -99,7 +99,7 @@ public final class IcebergCatalog implements AutoCloseable {
   }
 
   /** Does some work on a table, and does it again from a newer state if its commit comes second. */
-  public <T> T change(TableName name, Function<Optional<IcebergTable>, T> work) {
+  public <T> T change(TableName name, Function<Optional<LoadedTable>, T> work) {
     for (int conflicts = 0; ; conflicts++) {
       try {
         return work.apply(load(name));
@@ -129,7 +129,7 @@ public final class IcebergCatalog implements AutoCloseable {
       Map<String, String> given,
       boolean hasSnapshot) {
     Map<String, String> properties = new HashMap<>(given);
-    properties.putAll(IcebergTable.firstProperties(hasSnapshot));
+    properties.putAll(LoadedTable.firstProperties(hasSnapshot));
     if (!name.identifier().isEmpty())
       return builder(name, schema)
           .withLocation(location)

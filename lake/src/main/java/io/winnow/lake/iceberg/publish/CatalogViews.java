@@ -3,7 +3,7 @@ package io.winnow.lake.iceberg.publish;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.CurrentType;
 import io.winnow.lake.iceberg.schema.Evolution;
@@ -43,7 +43,7 @@ public final class CatalogViews {
   }
 
   /** To be called before a snapshot is made. Returns the entries that its summary needs. */
-  public Map<String, String> keepCurrent(TableName name, IcebergTable table) {
+  public Map<String, String> keepCurrent(TableName name, LoadedTable table) {
     Schema schema = table.metadata().schema();
     if (TypeUtil.indexById(schema.asStruct()).values().stream()
         .noneMatch(

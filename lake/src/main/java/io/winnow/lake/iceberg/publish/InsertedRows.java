@@ -1,7 +1,7 @@
 package io.winnow.lake.iceberg.publish;
 
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.Evolution;
 import io.winnow.lake.iceberg.write.IcebergTarget;
@@ -29,15 +29,15 @@ final class InsertedRows {
    * Makes the table's sidecars partial, if there are such rows since Winnow's last append. Returns
    * the table as it is then, if that has renamed columns.
    */
-  static Optional<IcebergTable> endCompleteness(
-      IcebergCatalog catalog, TableName name, IcebergTable table) {
+  static Optional<LoadedTable> endCompleteness(
+      IcebergCatalog catalog, TableName name, LoadedTable table) {
     if (!table.changedByOthers() || !existIn(table.metadata())) return Optional.empty();
     SchemaLog schemas = new SchemaLog(new Table(catalog.io().store(), name.folder()));
     schemas.update(TableSchema::withOtherWritersFiles);
     Schema before = table.metadata().schema();
     if (!Evolution.hasSidecars(before)) return Optional.empty();
     IcebergTarget.evolve(catalog, name, schemas);
-    IcebergTable evolved = catalog.load(name).orElseThrow();
+    LoadedTable evolved = catalog.load(name).orElseThrow();
     if (evolved.metadata().schema().sameSchema(before)) return Optional.empty();
     LOG.warn(
         "Another program has added rows to {}, so its sidecars are partial now, and their names end in __partial",
@@ -50,7 +50,7 @@ final class InsertedRows {
     for (Snapshot snapshot :
         SnapshotUtil.ancestorsOf(metadata.currentSnapshot().snapshotId(), metadata::snapshot)) {
       Map<String, String> summary = snapshot.summary();
-      if (summary.containsKey(IcebergTable.APPENDED)) return false;
+      if (summary.containsKey(LoadedTable.APPENDED)) return false;
       // A delete or a compaction may write rows too, but only such as the table had.
       if (count(summary, SnapshotSummary.ADDED_RECORDS_PROP)
           > count(summary, SnapshotSummary.DELETED_RECORDS_PROP)

@@ -4,7 +4,7 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
 import io.winnow.format.Documents;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import java.util.Map;
 import java.util.TreeMap;
 
@@ -35,7 +35,7 @@ record Marks(
   }
 
   /** The result may be changed. */
-  static Marks of(IcebergTable table, String topic) {
+  static Marks of(LoadedTable table, String topic) {
     String text = table.metadata().properties().get(property(topic));
     String name = "the property " + property(topic) + " of " + table.name();
     return new Marks(

@@ -9,10 +9,10 @@ import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
-import io.winnow.lake.commit.Publishing;
+import io.winnow.lake.commit.PublishProgress;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergException;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.store.ObjectStore;
 import java.util.ArrayList;
@@ -44,7 +44,7 @@ public final class Publisher {
 
   /** Is told of a table before a snapshot is made, and returns more entries for its summary. */
   public interface Preparation {
-    Map<String, String> before(TableName name, IcebergTable table);
+    Map<String, String> before(TableName name, LoadedTable table);
   }
 
   /** A log's progress without a commit that is still its newest entry. */
@@ -85,7 +85,7 @@ public final class Publisher {
         .forEach(
             (partition, number) -> {
               Progress progress = settled(partition, number);
-              Publishing publishing = progress.publishing();
+              PublishProgress publishing = progress.publishing();
               if (publishing == null || !progress.connector().equals(connector)) return;
               long through =
                   before
@@ -156,7 +156,7 @@ public final class Publisher {
     Map<Long, LogEntry> commits = new TreeMap<>();
     if (log.walkCommits(through, progress, commits::put)) return commits;
     // Entries are pruned only once a later one says that they are published.
-    Publishing now = log.read().map(entry -> entry.progress().publishing()).orElse(null);
+    PublishProgress now = log.read().map(entry -> entry.progress().publishing()).orElse(null);
     if (now != null
         && now.log().equals(requireNonNull(progress.publishing()).log())
         && now.published() <= through)
@@ -185,7 +185,7 @@ public final class Publisher {
   /** Returns the number of files that it added. */
   private int append(
       TableName name,
-      @Nullable IcebergTable table,
+      @Nullable LoadedTable table,
       Set<WaitingCommit> commits,
       @Nullable Long watermark) {
     Map<String, Marks> marks = new TreeMap<>();
@@ -242,15 +242,15 @@ public final class Publisher {
       table.checkHint();
       return 0;
     }
-    Optional<IcebergTable> renamed = InsertedRows.endCompleteness(catalog, name, table);
+    Optional<LoadedTable> renamed = InsertedRows.endCompleteness(catalog, name, table);
     if (renamed.isPresent()) return append(name, renamed.orElseThrow(), commits, watermark);
     Map<String, String> properties = new HashMap<>();
     marks.forEach((topic, updated) -> properties.put(Marks.property(topic), updated.text()));
-    AppendFiles append = table.api(properties).newAppend().set(IcebergTable.APPENDED, "true");
+    AppendFiles append = table.api(properties).newAppend().set(LoadedTable.APPENDED, "true");
     preparation.before(name, table).forEach(append::set);
     ValidThrough.set(append, table, watermark);
     files.forEach(append::appendFile);
-    IcebergTable.commit(append);
+    LoadedTable.commit(append);
     LOG.info(
         "Published {} rows in {} files to {}",
         files.stream().mapToLong(DataFile::recordCount).sum(),

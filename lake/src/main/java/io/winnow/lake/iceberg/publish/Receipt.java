@@ -6,7 +6,7 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
 import io.winnow.format.Documents;
-import io.winnow.lake.commit.Publishing;
+import io.winnow.lake.commit.PublishProgress;
 import io.winnow.lake.store.ObjectStore;
 import java.util.Map;
 
@@ -40,7 +40,7 @@ public record Receipt(
   }
 
   /** The number up to which a log's entries are published, by this or by the log's own word. */
-  public long through(Publishing log) {
+  public long through(PublishProgress log) {
     return Math.max(log.published(), logs.getOrDefault(log.log(), 0L));
   }
 }

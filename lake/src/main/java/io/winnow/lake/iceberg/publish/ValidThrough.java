@@ -1,6 +1,6 @@
 package io.winnow.lake.iceberg.publish;
 
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.time.ZoneOffset;
@@ -16,7 +16,7 @@ final class ValidThrough {
   private ValidThrough() {}
 
   /** Sets none that would go back, as that of a stalled task or after a rewind may. */
-  static void set(AppendFiles append, IcebergTable table, @Nullable Long watermark) {
+  static void set(AppendFiles append, LoadedTable table, @Nullable Long watermark) {
     if (watermark == null) return;
     OffsetDateTime time = Instant.ofEpochMilli(watermark).atOffset(ZoneOffset.UTC);
     if (table.metadata().snapshots().stream()

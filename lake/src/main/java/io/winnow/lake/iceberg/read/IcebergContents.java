@@ -11,7 +11,7 @@ import io.winnow.format.read.Selection;
 import io.winnow.format.schema.Struct;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergException;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.CurrentType;
 import io.winnow.lake.iceberg.schema.FileMetrics;
@@ -35,11 +35,11 @@ public final class IcebergContents implements Contents {
   private final IcebergCatalog catalog;
   private final TableName name;
   private final SchemaLog schemas;
-  private IcebergTable table;
+  private LoadedTable table;
   private @Nullable CurrentType current;
   private Map<String, LiveFiles.Live> files = Map.of();
 
-  IcebergContents(IcebergCatalog catalog, TableName name, IcebergTable table) {
+  IcebergContents(IcebergCatalog catalog, TableName name, LoadedTable table) {
     this.catalog = catalog;
     this.name = name;
     this.table = table;
@@ -54,7 +54,7 @@ public final class IcebergContents implements Contents {
     return name;
   }
 
-  public IcebergTable table() {
+  public LoadedTable table() {
     return table;
   }
 

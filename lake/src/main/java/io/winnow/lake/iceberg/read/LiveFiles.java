@@ -1,6 +1,6 @@
 package io.winnow.lake.iceberg.read;
 
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.store.ObjectStore;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -26,12 +26,12 @@ public final class LiveFiles {
   public record Live(ObjectStore.Item item, DataFile file, List<DeleteFile> deletes) {}
 
   /** By key. */
-  public static NavigableMap<String, Live> of(IcebergTable table) {
+  public static NavigableMap<String, Live> of(LoadedTable table) {
     return of(table, table.metadata().currentSnapshot());
   }
 
   /** Those of any snapshot, by key. */
-  public static NavigableMap<String, Live> of(IcebergTable table, @Nullable Snapshot snapshot) {
+  public static NavigableMap<String, Live> of(LoadedTable table, @Nullable Snapshot snapshot) {
     NavigableMap<String, Live> files = new TreeMap<>();
     BiConsumer<DataFile, List<DeleteFile>> add =
         (file, deletes) -> {
@@ -55,7 +55,7 @@ public final class LiveFiles {
               .api(Map.of())
               .newScan()
               .useSnapshot(snapshot.snapshotId())
-              .planWith(IcebergTable.sameThread())
+              .planWith(LoadedTable.sameThread())
               .planFiles(),
           task -> add.accept(task.file(), task.deletes()));
     }

@@ -4,7 +4,7 @@ import io.winnow.format.settings.SettingException;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.store.StoreSettings;
 import io.winnow.lake.table.IcebergLink;
@@ -48,7 +48,7 @@ public final class TableOpener {
   }
 
   private static Table named(String identifier, IcebergCatalog catalog) {
-    IcebergTable table =
+    LoadedTable table =
         catalog
             .load(new TableName(identifier, ""))
             .orElseThrow(() -> new IcebergException(identifier, "does not exist"));
@@ -57,7 +57,7 @@ public final class TableOpener {
             .io()
             .key(
                 StringUtils.stripEnd(
-                        table.metadata().property(IcebergTable.FOLDER, table.metadata().location()),
+                        table.metadata().property(LoadedTable.FOLDER, table.metadata().location()),
                         "/")
                     + "/");
     return new Table(
@@ -71,7 +71,7 @@ public final class TableOpener {
   public static Table linked(Table place, IcebergCatalog catalog) {
     IcebergLink link = new SchemaLog(place).load().schema().iceberg();
     TableName name = new TableName(link == null ? "" : link.identifier(), place.folder());
-    IcebergTable table = catalog.load(name).orElse(null);
+    LoadedTable table = catalog.load(name).orElse(null);
     if (table != null)
       return new Table(
           place.store(), place.folder(), null, new IcebergContents(catalog, name, table));

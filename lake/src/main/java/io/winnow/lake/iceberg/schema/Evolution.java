@@ -1,8 +1,8 @@
 package io.winnow.lake.iceberg.schema;
 
 import io.winnow.format.Documents;
-import io.winnow.format.layout.IcebergColumns;
 import io.winnow.format.layout.Layout;
+import io.winnow.format.layout.UniformColumns;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapOf;
@@ -165,7 +165,7 @@ public final class Evolution {
               && !first.equals(wanted.field())
               && first.type() instanceof Scalar one
               && wanted.type() instanceof Scalar other
-              && IcebergColumns.shareAColumn(one, other);
+              && UniformColumns.shareAColumn(one, other);
       FieldIds was = before.child(wanted.column());
       boolean sidecar = wanted.role() == WantedColumn.Role.SIDECAR;
       NestedField found = find(wanted, have.field(was.id()), byName, byDoc, matched, labels);

@@ -5,14 +5,14 @@ import static java.util.Objects.requireNonNull;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.stitch.Covering;
-import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.compact.MergePlanner;
 import io.winnow.lake.compact.MergedUpload;
-import io.winnow.lake.compact.Planner;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.read.LiveFiles;
 import io.winnow.lake.store.ObjectStore;
@@ -63,8 +63,7 @@ public final class IcebergCompactor {
   }
 
   /** The choice is given one folder's small files, and returns those to merge now. */
-  public void run(
-      IcebergTable table, UnaryOperator<List<ObjectStore.Item>> choice, boolean dryRun) {
+  public void run(LoadedTable table, UnaryOperator<List<ObjectStore.Item>> choice, boolean dryRun) {
     Map<String, LiveFiles.Live> files = LiveFiles.of(table);
     Map<List<Object>, List<ObjectStore.Item>> groups = new LinkedHashMap<>();
     files.forEach(
@@ -85,15 +84,16 @@ public final class IcebergCompactor {
           else
             report.leave(key, CompactionReport.Cause.NOT_NOW, "an engine has deleted rows of it");
         });
-    Planner planner = planner(table, files, dryRun);
+    MergePlanner planner = planner(table, files, dryRun);
     Covering ids = Successor.fieldIdsOf(table.io().store(), name);
     for (List<ObjectStore.Item> group : groups.values())
-      Planner.guarded(name.toString(), report, () -> planner.mergeSmall(choice.apply(group), ids));
+      MergePlanner.guarded(
+          name.toString(), report, () -> planner.mergeSmall(choice.apply(group), ids));
     commit();
   }
 
   /** Rewrites the files that lack values in the sidecars that the table requires. */
-  public void cover(IcebergTable table, Covering covering, boolean dryRun) {
+  public void cover(LoadedTable table, Covering covering, boolean dryRun) {
     rewrite(table, covering, file -> file.fromWinnow() && covering.isNeededBy(file), dryRun);
   }
 
@@ -102,9 +102,9 @@ public final class IcebergCompactor {
    * reads every footer, so the table notes when none is left.
    */
   public void mend(boolean dryRun) {
-    IcebergTable table = catalog.load(name).orElse(null);
-    if (table == null || !table.has(IcebergTable.FOLDER)) return;
-    if (table.has(IcebergTable.WHOLE_STRUCTS) && settings.mode() != Stitcher.Mode.REWRITE) return;
+    LoadedTable table = catalog.load(name).orElse(null);
+    if (table == null || !table.has(LoadedTable.FOLDER)) return;
+    if (table.has(LoadedTable.WHOLE_STRUCTS) && settings.mode() != Stitcher.Mode.REWRITE) return;
     int merges = report.merges().size();
     for (LiveFiles.Live live : LiveFiles.of(table).values())
       if (!live.deletes().isEmpty()
@@ -126,14 +126,14 @@ public final class IcebergCompactor {
         name,
         found -> {
           found.ifPresent(
-              now -> now.commit(now.metadata(), Map.of(IcebergTable.WHOLE_STRUCTS, "true")));
+              now -> now.commit(now.metadata(), Map.of(LoadedTable.WHOLE_STRUCTS, "true")));
           return true;
         });
   }
 
   /** Returns whether it came to its end. */
   private boolean rewrite(
-      IcebergTable table, Covering covering, Predicate<ParquetFile> needsIt, boolean dryRun) {
+      LoadedTable table, Covering covering, Predicate<ParquetFile> needsIt, boolean dryRun) {
     Map<String, LiveFiles.Live> files = LiveFiles.of(table);
     List<ObjectStore.Item> rewritable =
         files.values().stream()
@@ -141,7 +141,7 @@ public final class IcebergCompactor {
             .map(LiveFiles.Live::item)
             .toList();
     boolean done =
-        Planner.guarded(
+        MergePlanner.guarded(
             name.toString(),
             report,
             () -> planner(table, files, dryRun).rewrite(rewritable, covering, needsIt));
@@ -149,11 +149,12 @@ public final class IcebergCompactor {
     return done;
   }
 
-  private Planner planner(IcebergTable table, Map<String, LiveFiles.Live> files, boolean dryRun) {
-    return new Planner(
+  private MergePlanner planner(
+      LoadedTable table, Map<String, LiveFiles.Live> files, boolean dryRun) {
+    return new MergePlanner(
         new Table(table.io().store(), name.folder()),
         settings,
-        Planner.Takes.ICEBERG_FILES,
+        MergePlanner.Takes.ICEBERG_FILES,
         report,
         merge -> {
           if (dryRun) report.add(MergedUpload.describe(merge, null));
@@ -162,7 +163,7 @@ public final class IcebergCompactor {
         });
   }
 
-  private void merge(IcebergTable table, Merge merge, Map<String, LiveFiles.Live> files) {
+  private void merge(LoadedTable table, MergeInputs merge, Map<String, LiveFiles.Live> files) {
     ObjectStore store = table.io().store();
     List<LiveFiles.Live> inputs =
         MergedUpload.keys(merge).stream().map(key -> requireNonNull(files.get(key))).toList();
@@ -216,7 +217,7 @@ public final class IcebergCompactor {
   /**
    * Makes the replacements whose inputs are as they were, and returns the keys of their outputs.
    */
-  private static Set<String> replace(IcebergTable table, List<Replacement> all) {
+  private static Set<String> replace(LoadedTable table, List<Replacement> all) {
     Map<String, LiveFiles.Live> now = LiveFiles.of(table);
     List<Replacement> valid =
         all.stream()
@@ -236,7 +237,7 @@ public final class IcebergCompactor {
         one.inputs.forEach(input -> rewrite.deleteFile(input.file()));
         rewrite.addFile(one.output.file());
       }
-      IcebergTable.commit(rewrite);
+      LoadedTable.commit(rewrite);
     }
     // A catalog's client may have repeated a commit that had landed, and called the repeat a
     // conflict.

@@ -4,7 +4,7 @@ import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
@@ -23,7 +23,7 @@ import org.apache.iceberg.TableProperties;
  * killed. They would keep rows, and the bounds of rows, after those have been erased.
  *
  * <p>Their writer may only have stalled. So the files are listed first, and then an empty snapshot
- * counts up the table's {@link IcebergTable#SWEEPS}. No commit that was begun before it can land,
+ * counts up the table's {@link LoadedTable#SWEEPS}. No commit that was begun before it can land,
  * and a rewrite that sees another count than it began with gives its file up.
  */
 public final class Orphans {
@@ -48,7 +48,7 @@ public final class Orphans {
    *     before format version 3 do not
    */
   public List<String> sweep(long before, Predicate<ParquetFile> unmarked) {
-    IcebergTable table = catalog.load(name).orElse(null);
+    LoadedTable table = catalog.load(name).orElse(null);
     if (table == null || !table.metadata().propertyAsBoolean(TableProperties.GC_ENABLED, true))
       return List.of();
     Map<String, ObjectStore.Item> found = new TreeMap<>();
@@ -67,7 +67,7 @@ public final class Orphans {
     return List.copyOf(found.keySet());
   }
 
-  private static List<String> folders(IcebergTable table) {
+  private static List<String> folders(LoadedTable table) {
     TableMetadata metadata = table.metadata();
     List<String> all =
         Stream.of(
@@ -92,8 +92,7 @@ public final class Orphans {
             .orElse(item.key().matches(".*/compacted-c\\p{XDigit}{8}\\.parquet"));
   }
 
-  private boolean isOwn(
-      ObjectStore.Item item, IcebergTable table, Predicate<ParquetFile> unmarked) {
+  private boolean isOwn(ObjectStore.Item item, LoadedTable table, Predicate<ParquetFile> unmarked) {
     try {
       ParquetFile file = new ParquetFile(store.source(item.key(), item.size()));
       String uuid = file.entries().get(TABLE);
@@ -110,13 +109,13 @@ public final class Orphans {
     }
   }
 
-  private static IcebergTable fence(IcebergTable table) {
-    IcebergTable.commit(
-        table.api(Map.of(IcebergTable.SWEEPS, Long.toString(table.sweeps() + 1))).newFastAppend());
+  private static LoadedTable fence(LoadedTable table) {
+    LoadedTable.commit(
+        table.api(Map.of(LoadedTable.SWEEPS, Long.toString(table.sweeps() + 1))).newFastAppend());
     return table;
   }
 
-  private static void dropUsed(Set<String> keys, IcebergTable table) {
+  private static void dropUsed(Set<String> keys, LoadedTable table) {
     UnusedFiles.forEachUsed(
         table.io(), table.metadata(), location -> keys.remove(table.io().key(location)));
   }

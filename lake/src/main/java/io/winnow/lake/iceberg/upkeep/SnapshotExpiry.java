@@ -1,6 +1,6 @@
 package io.winnow.lake.iceberg.upkeep;
 
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Map;
@@ -19,7 +19,7 @@ public final class SnapshotExpiry {
   private SnapshotExpiry() {}
 
   /** Tells when the files of today's snapshots will go. */
-  public static String describe(IcebergTable table) {
+  public static String describe(LoadedTable table) {
     TableMetadata metadata = table.metadata();
     long age =
         metadata.propertyAsLong(
@@ -29,19 +29,19 @@ public final class SnapshotExpiry {
       return kept + ", which they never do while gc.enabled is false.";
     return kept
         + ". A connector "
-        + (table.has(IcebergTable.CREATED) ? "that runs" : "with iceberg.upkeep=on")
+        + (table.has(LoadedTable.CREATED) ? "that runs" : "with iceberg.upkeep=on")
         + " removes them by about "
         + Instant.now().plusMillis(age + age / 10).truncatedTo(ChronoUnit.MINUTES)
         + (table.has(TableProperties.MAX_SNAPSHOT_AGE_MS)
             ? ""
             : ", or within one and a half times iceberg.snapshots.kept new snapshots")
-        + (table.has(IcebergTable.ADOPTED)
+        + (table.has(LoadedTable.ADOPTED)
             ? ". The originals of the files in data/_adopted/ are yours to delete."
             : ".");
   }
 
   /** Returns how many snapshots it expired. */
-  public static int run(IcebergTable table, int kept, boolean hasRestCatalog) {
+  public static int run(LoadedTable table, int kept, boolean hasRestCatalog) {
     TableMetadata metadata = table.metadata();
     if (!metadata.propertyAsBoolean(TableProperties.GC_ENABLED, true)
         || metadata.currentSnapshot() == null) return 0;
@@ -64,7 +64,7 @@ public final class SnapshotExpiry {
                 && metadata.schemas().size() > MANY_SCHEMAS
                 && metadata.specs().size() == 1)
         .cleanupLevel(ExpireSnapshots.CleanupLevel.NONE)
-        .planWith(IcebergTable.sameThread())
+        .planWith(LoadedTable.sameThread())
         .commit();
     new UnusedFiles(table.io(), metadata, table.metadata()).find().forEach(table.io()::deleteFile);
     return times.length - table.metadata().snapshots().size();

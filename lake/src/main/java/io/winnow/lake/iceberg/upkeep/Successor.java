@@ -2,12 +2,12 @@ package io.winnow.lake.iceberg.upkeep;
 
 import io.winnow.format.schema.Struct;
 import io.winnow.format.stitch.Covering;
-import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.compact.MergedUpload;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.FileMetrics;
 import io.winnow.lake.iceberg.schema.NameMappings;
@@ -31,7 +31,7 @@ import org.apache.iceberg.FileFormat;
  */
 public record Successor(MergedUpload upload, DataFile file, long sweeps) {
   /** Whether it can still be committed: a sweep of {@link Orphans} may have removed it. */
-  public boolean isIntactIn(IcebergTable table) {
+  public boolean isIntactIn(LoadedTable table) {
     return table.sweeps() == sweeps;
   }
 
@@ -51,9 +51,9 @@ public record Successor(MergedUpload upload, DataFile file, long sweeps) {
 
   /** Writes it beside its first input, and in the same partition. */
   public static Successor write(
-      IcebergTable table,
+      LoadedTable table,
       DataFile first,
-      Merge merge,
+      MergeInputs merge,
       List<Origin> origins,
       Stitcher.Mode mode,
       CompactionSettings settings,

@@ -5,7 +5,7 @@ import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.compact.Tiers;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import java.time.Duration;
 import java.util.HashSet;
@@ -42,9 +42,9 @@ public final class Upkeep {
     this.compacts = compacts;
   }
 
-  private boolean isOn(IcebergTable table) {
+  private boolean isOn(LoadedTable table) {
     return settings.upkeep == IcebergSettings.Upkeep.AUTO
-        ? table.has(IcebergTable.CREATED)
+        ? table.has(LoadedTable.CREATED)
         : settings.upkeep == IcebergSettings.Upkeep.ON;
   }
 
@@ -52,7 +52,7 @@ public final class Upkeep {
    * A folder that has had no new file since the last round is merged whole, and any other by tiers.
    */
   public void compact(CompactionReport report, LongConsumer throttle) {
-    IcebergTable table = catalog.load(name).orElse(null);
+    LoadedTable table = catalog.load(name).orElse(null);
     if (table == null || !(compacts == null ? isOn(table) : compacts)) return;
     Set<String> small = new HashSet<>();
     IcebergCompactor compactor =
@@ -68,7 +68,7 @@ public final class Upkeep {
         false);
     report.merges().forEach(merged -> small.add(merged.output()));
     seen = small;
-    if (!table.has(IcebergTable.WHOLE_STRUCTS)) compactor.mend(false);
+    if (!table.has(LoadedTable.WHOLE_STRUCTS)) compactor.mend(false);
   }
 
   /**

@@ -9,7 +9,7 @@ import io.winnow.format.page.Node;
 import io.winnow.format.schema.Names;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.stitch.Covering;
-import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
@@ -17,8 +17,8 @@ import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.compact.FolderChanges;
 import io.winnow.lake.compact.MergedUpload;
-import io.winnow.lake.compact.Merger;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.FileMetrics;
@@ -90,7 +90,7 @@ final class Adoption {
     partitions.forEach(
         partition ->
             new CommitLog(table.store(), table.topicsDir(), partition).endFolders(connector));
-    new Merger(table, settings, new CompactionReport(merged -> {}), bytes -> {})
+    new FolderChanges(table, settings, new CompactionReport(merged -> {}), bytes -> {})
         .endAll(files().stream().map(ObjectStore.Item::key).toList());
     List<ObjectStore.Item> files = files();
     if (files.isEmpty())
@@ -172,7 +172,7 @@ final class Adoption {
     Node standard = LegacyLists.standardized(file.physical());
     boolean hasLegacyLists = !standard.equals(file.physical());
     if (hasLegacyLists) file.relabel(standard);
-    Merge merge = new Merge(true, Covering.NONE);
+    MergeInputs merge = new MergeInputs(true, Covering.NONE);
     merge.add(file);
     if (unportable || hasLegacyLists || merge.changesColumns()) {
       // Racing tasks make the same copy, and whichever is completed first serves them all.

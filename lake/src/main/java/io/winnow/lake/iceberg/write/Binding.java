@@ -3,12 +3,12 @@ package io.winnow.lake.iceberg.write;
 import io.winnow.format.Documents;
 import io.winnow.format.OutdatedFileException;
 import io.winnow.format.file.ColumnSummary;
-import io.winnow.format.layout.IcebergColumns;
+import io.winnow.format.layout.UniformColumns;
 import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Node;
 import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.iceberg.catalog.IcebergException;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.StoreIO;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.Evolution;
@@ -48,7 +48,7 @@ final class Binding {
   private final TableShape shape;
   private final PartitionSpec spec;
 
-  Binding(TableName name, IcebergTable table, Evolution.Result columns, TableShape shape) {
+  Binding(TableName name, LoadedTable table, Evolution.Result columns, TableShape shape) {
     this.name = name;
     this.columns = columns;
     this.shape = shape;
@@ -99,8 +99,8 @@ final class Binding {
       if (other != null) throw new SharedColumnException(other, child.name());
       SchemaElement element = child.element().deepCopy().setField_id(own.id());
       if (schema.findType(own.id()) instanceof TimestampType time)
-        element = IcebergColumns.asTimestamp(element, time.shouldAdjustToUTC());
-      if (schema.findType(own.id()) instanceof TimeType) element = IcebergColumns.asTime(element);
+        element = UniformColumns.asTimestamp(element, time.shouldAdjustToUTC());
+      if (schema.findType(own.id()) instanceof TimeType) element = UniformColumns.asTime(element);
       children.add(identify(new Node(child.id(), element, child.children()), own, used));
     }
     return group.with(children);

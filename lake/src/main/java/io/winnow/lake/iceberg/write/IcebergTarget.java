@@ -12,7 +12,7 @@ import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.Evolution;
 import io.winnow.lake.iceberg.schema.FileMetrics;
@@ -120,17 +120,17 @@ public final class IcebergTarget {
       shape =
           patiently(
                   () -> {
-                    Optional<IcebergTable> found = catalog.load(name);
+                    Optional<LoadedTable> found = catalog.load(name);
                     if (found.isEmpty() && settings.creates && creation.adopt())
                       found = catalog.load(name);
                     if (found.isEmpty())
                       return settings.creates
                           ? Optional.of(creation.plannedShape())
                           : Optional.<TableShape>empty();
-                    IcebergTable table = found.orElseThrow();
+                    LoadedTable table = found.orElseThrow();
                     creation.checkUsable(table);
                     table.checkHint();
-                    adoptedUntil = table.metadata().propertyAsLong(IcebergTable.ADOPTED, -1);
+                    adoptedUntil = table.metadata().propertyAsLong(LoadedTable.ADOPTED, -1);
                     TableShape actual = TableShape.of(table, schemas.load().schema());
                     if (!creation.plannedTerms().isEmpty()
                         && !describe(actual.terms()).equals(describe(creation.plannedTerms())))
@@ -276,7 +276,7 @@ public final class IcebergTarget {
   }
 
   /** Empty if the Iceberg table is older than Winnow's schema, or another task stored ids first. */
-  private Optional<Binding> tryToBind(IcebergTable table, Struct file, Set<Integer> withNulls) {
+  private Optional<Binding> tryToBind(LoadedTable table, Struct file, Set<Integer> withNulls) {
     creation.checkUsable(table);
     TableSchema stored = schemas.load().schema();
     TableMetadata metadata = table.metadata();
@@ -306,16 +306,16 @@ public final class IcebergTarget {
                 withNulls)
             .of(withPlaceholders(stored.type(), file), before, settings.evolves && !onlySidecars);
     creation.checkSidecarsAreOurs(table, result.schema());
-    if (!result.schema().sameSchema(metadata.schema()) || !table.has(IcebergTable.FOLDER)) {
+    if (!result.schema().sameSchema(metadata.schema()) || !table.has(LoadedTable.FOLDER)) {
       table.commit(
           result.schema().sameSchema(metadata.schema())
               ? metadata
               : TableMetadata.buildFrom(metadata)
                   .setCurrentSchema(result.schema(), result.lastId())
                   .build(),
-          table.has(IcebergTable.FOLDER)
+          table.has(LoadedTable.FOLDER)
               ? Map.of()
-              : Map.of(IcebergTable.FOLDER, creation.folderUrl()));
+              : Map.of(LoadedTable.FOLDER, creation.folderUrl()));
     }
     IcebergLink now = new IcebergLink(name.identifier(), metadata.uuid(), result.ids());
     TableSchema linked =

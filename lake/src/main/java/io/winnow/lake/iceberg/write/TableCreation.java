@@ -8,7 +8,7 @@ import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.Evolution;
 import io.winnow.lake.iceberg.schema.FileMetrics;
@@ -110,7 +110,7 @@ public final class TableCreation {
         catalog.io().key(StringUtils.stripEnd(data, "/") + "/"), "", -1, terms, TypeHints.NONE);
   }
 
-  void checkUsable(IcebergTable found) {
+  void checkUsable(LoadedTable found) {
     TableMetadata metadata = found.metadata();
     if (metadata.formatVersion() != 2)
       throw new IcebergException(
@@ -122,7 +122,7 @@ public final class TableCreation {
           "is a copy of the one at "
               + metadata.location()
               + ", whose files engines would look for there");
-    String folder = metadata.property(IcebergTable.FOLDER, folderUrl());
+    String folder = metadata.property(LoadedTable.FOLDER, folderUrl());
     if (!settings.routes() && !folder.equals(folderUrl()))
       throw new IcebergException(
           found.name(),
@@ -134,8 +134,8 @@ public final class TableCreation {
   /**
    * Which keys have sidecars is kept in one folder. A writer with another would leave them empty.
    */
-  void checkSidecarsAreOurs(IcebergTable found, Schema schema) {
-    String folder = found.metadata().property(IcebergTable.FOLDER, folderUrl());
+  void checkSidecarsAreOurs(LoadedTable found, Schema schema) {
+    String folder = found.metadata().property(LoadedTable.FOLDER, folderUrl());
     if (!folder.equals(folderUrl()) && Evolution.hasSidecars(schema))
       throw new IcebergException(
           found.name(),
@@ -189,9 +189,9 @@ public final class TableCreation {
         Map.of(
             TableProperties.FORMAT_VERSION,
             "2",
-            IcebergTable.FOLDER,
+            LoadedTable.FOLDER,
             folderUrl(),
-            IcebergTable.WHOLE_STRUCTS,
+            LoadedTable.WHOLE_STRUCTS,
             "true",
             origin,
             value));
@@ -211,7 +211,7 @@ public final class TableCreation {
                     location(),
                     first.schema(),
                     spec,
-                    properties(IcebergTable.CREATED, "true"),
+                    properties(LoadedTable.CREATED, "true"),
                     false)
                 .commitTransaction());
   }
@@ -263,7 +263,7 @@ public final class TableCreation {
                   folderUrl(),
                   firstSchema(type).schema(),
                   PartitionSpec.unpartitioned(),
-                  properties(IcebergTable.ADOPTED, Long.toString(newest)),
+                  properties(LoadedTable.ADOPTED, Long.toString(newest)),
                   true);
           TableOperations operations = ((HasTableOperations) transaction.table()).operations();
           // The catalog has numbered the fields anew.
@@ -283,7 +283,7 @@ public final class TableCreation {
               .updateProperties()
               .set(TableProperties.DEFAULT_NAME_MAPPING, NameMappings.json(ids))
               .commit();
-          AppendFiles append = transaction.newFastAppend().set(IcebergTable.APPENDED, "true");
+          AppendFiles append = transaction.newFastAppend().set(LoadedTable.APPENDED, "true");
           FileMetrics metrics = new FileMetrics(begun);
           for (int from = 0; from < files.size(); from += FILES_PER_MANIFEST) {
             ManifestWriter<DataFile> manifest =
@@ -301,7 +301,7 @@ public final class TableCreation {
             Failable.run(manifest::close);
             append.appendManifest(manifest.toManifestFile());
           }
-          IcebergTable.commit(append);
+          LoadedTable.commit(append);
           // The adopted files keep the spec without fields.
           if (later.isPartitioned())
             operations.commit(

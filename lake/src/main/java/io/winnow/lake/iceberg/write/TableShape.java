@@ -8,7 +8,7 @@ import io.winnow.format.schema.Field;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.schema.CurrentType;
 import io.winnow.lake.table.FieldIds;
 import io.winnow.lake.table.IcebergLink;
@@ -55,7 +55,7 @@ public record TableShape(
         terms.isEmpty() ? List.of() : terms.stream().map(term -> term.of(row)).toList());
   }
 
-  static TableShape of(IcebergTable table, TableSchema stored) {
+  static TableShape of(LoadedTable table, TableSchema stored) {
     TableMetadata metadata = table.metadata();
     Map<Integer, List<List<String>>> fields = new HashMap<>();
     IcebergLink link = stored.iceberg();
@@ -85,7 +85,7 @@ public record TableShape(
         terms.isEmpty() ? "" : metadata.uuid(),
         terms.isEmpty() ? -1 : metadata.defaultSpecId(),
         terms,
-        table.has(IcebergTable.CREATED) || table.has(IcebergTable.ADOPTED)
+        table.has(LoadedTable.CREATED) || table.has(LoadedTable.ADOPTED)
             ? TypeHints.NONE
             : new CurrentType(metadata, stored).hints());
   }

@@ -16,7 +16,7 @@ import org.apache.iceberg.relocated.com.google.common.util.concurrent.MoreExecut
  * A table as it stood when it was loaded. A change commits on top of exactly that, or not at all,
  * so whatever was read from it still holds at the commit. For one thread.
  */
-public final class IcebergTable {
+public final class LoadedTable {
   /** The URL of the folder where Winnow keeps the table's logical schema. */
   public static final String FOLDER = "winnow.folder";
 
@@ -43,7 +43,7 @@ public final class IcebergTable {
   private final StoreIO io;
   private TableMetadata metadata;
 
-  IcebergTable(String name, TableOperations operations, StoreIO io) {
+  LoadedTable(String name, TableOperations operations, StoreIO io) {
     this.name = name;
     this.operations = operations;
     this.io = io;
@@ -146,7 +146,7 @@ public final class IcebergTable {
 
     @Override
     public void commit(TableMetadata base, TableMetadata changed) {
-      IcebergTable.this.commit(changed, properties);
+      LoadedTable.this.commit(changed, properties);
     }
 
     @Override

@@ -13,22 +13,22 @@ import java.util.UUID;
  * @param published the number up to which all commits are known to be in their tables
  * @param offset the offset that those commits reach, or -1
  */
-public record Publishing(
+public record PublishProgress(
     @JsonProperty("log") String log,
     @JsonProperty("entry") long entry,
     @JsonProperty("nonce") String nonce,
     @JsonProperty("published") long published,
     @JsonProperty("offset") long offset) {
-  static Publishing from(long offset) {
-    return new Publishing(UUID.randomUUID().toString().substring(0, 13), 0, "", 0, offset);
+  static PublishProgress from(long offset) {
+    return new PublishProgress(UUID.randomUUID().toString().substring(0, 13), 0, "", 0, offset);
   }
 
-  Publishing filed(long number, String itsNonce) {
-    return new Publishing(log, number, itsNonce, published, offset);
+  PublishProgress filed(long number, String itsNonce) {
+    return new PublishProgress(log, number, itsNonce, published, offset);
   }
 
-  public Publishing reached(long number, long itsOffset) {
-    return new Publishing(log, entry, nonce, number, itsOffset);
+  public PublishProgress reached(long number, long itsOffset) {
+    return new PublishProgress(log, entry, nonce, number, itsOffset);
   }
 
   /** Whether commits may still wait. */

@@ -11,7 +11,7 @@ import java.util.List;
  * What retention has removed from a table, by which it is told from what was lost. It is written
  * before the files go. For one thread.
  */
-public final class ExpiryLog {
+public final class RemovalLog {
   /**
    * What has expired.
    *
@@ -26,7 +26,7 @@ public final class ExpiryLog {
 
   private final LatestDocument<Expired> stored;
 
-  public ExpiryLog(Table table) {
+  public RemovalLog(Table table) {
     stored =
         new LatestDocument<>(
             table.store(), table.folder() + "_winnow/expired/", Expired.class, Expired.NONE);

@@ -25,7 +25,7 @@ import org.apache.parquet.format.Type;
  * times were microseconds, and fail on decimals of over 38 digits or of no fixed length. Spark
  * opens no table with a time of day, so that is a plain number.
  */
-public final class IcebergColumns {
+public final class UniformColumns {
   /** The most milliseconds that a long can hold as microseconds. */
   public static final long MAX_MILLIS = Long.MAX_VALUE / 1000;
 
@@ -35,12 +35,12 @@ public final class IcebergColumns {
     NANOS
   }
 
-  private IcebergColumns() {}
+  private UniformColumns() {}
 
   public static Node of(Node node) {
     return node.isLeaf()
         ? new Node(node.id(), of(node.element()), List.of())
-        : node.with(node.children().stream().map(IcebergColumns::of).toList());
+        : node.with(node.children().stream().map(UniformColumns::of).toList());
   }
 
   private static SchemaElement of(SchemaElement column) {

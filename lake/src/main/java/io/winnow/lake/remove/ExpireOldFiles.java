@@ -10,7 +10,7 @@ import io.winnow.lake.commit.Partition;
 import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
-import io.winnow.lake.table.ExpiryLog;
+import io.winnow.lake.table.RemovalLog;
 import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.views.SchemaFiles;
@@ -28,24 +28,24 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Removes the files whose newest record is older than a time. Any number may run at once. */
-public final class Expiry {
+public final class ExpireOldFiles {
   private final Table table;
   private final long before;
   private final String connector;
   private final FileAges ages;
   private final boolean hasSchemaFiles;
   private final Edits edits;
-  private final Removal removal;
+  private final RemovalReport removal;
   private final Map<Partition, Boolean> ownPartitions = new HashMap<>();
 
   /** Only that connector's files expire. */
-  public Expiry(
+  public ExpireOldFiles(
       Table table,
       long before,
       FileAges.By age,
       String connector,
       CompactionSettings settings,
-      Removal removal) {
+      RemovalReport removal) {
     ages = new FileAges(table, age);
     hasSchemaFiles = settings.writer().emptyColumns.omits();
     this.table = table;
@@ -57,8 +57,8 @@ public final class Expiry {
 
   /** Returns how many files the table had. One that is being merged is left for the next time. */
   public int run() {
-    ExpiryLog log = new ExpiryLog(table);
-    ExpiryLog.Expired known = log.load();
+    RemovalLog log = new RemovalLog(table);
+    RemovalLog.Expired known = log.load();
     // This comes first: a marker that is seen before the files are is not of a folder that has
     // filled since.
     List<ObjectStore.Item> listed =
@@ -110,13 +110,13 @@ public final class Expiry {
                 .isPresent());
   }
 
-  private ExpiryLog.Expired with(ExpiryLog.Expired known, Collection<List<Origin>> more) {
+  private RemovalLog.Expired with(RemovalLog.Expired known, Collection<List<Origin>> more) {
     long horizon = Math.max(before, known.before());
     Map<Origin.Commit, Origin> later = new LinkedHashMap<>();
     Stream.concat(known.later().stream(), more.stream().flatMap(List::stream))
         .forEach(origin -> later.put(requireNonNull(origin.commit()), origin));
     later.keySet().removeIf(commit -> commit.time() < horizon);
-    return new ExpiryLog.Expired(horizon, List.copyOf(later.values()));
+    return new RemovalLog.Expired(horizon, List.copyOf(later.values()));
   }
 
   /**

@@ -10,9 +10,9 @@ import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.read.TableOpener;
-import io.winnow.lake.remove.Expiry;
+import io.winnow.lake.remove.ExpireOldFiles;
 import io.winnow.lake.remove.FileAges;
-import io.winnow.lake.remove.Removal;
+import io.winnow.lake.remove.RemovalReport;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
@@ -28,8 +28,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Expires old files in the tables of the scopes that a task owns. Runs on a thread of its own. */
-final class Retention {
-  private static final Logger LOG = LoggerFactory.getLogger(Retention.class);
+final class RetentionJob {
+  private static final Logger LOG = LoggerFactory.getLogger(RetentionJob.class);
 
   /** A pass reads every footer, so a large table waits longer for its next. */
   private static final long WAIT_MILLIS_PER_FILE = 5000;
@@ -45,7 +45,7 @@ final class Retention {
   private final TaskMetrics metrics;
   private final Map<String, Long> dueAt = new HashMap<>();
 
-  Retention(
+  RetentionJob(
       SinkSettings settings,
       FileAges.By age,
       ObjectStore store,
@@ -99,8 +99,8 @@ final class Retention {
 
   /** Returns how many files the table had. */
   private int expire(Table place) {
-    Removal removal =
-        new Removal(
+    RemovalReport removal =
+        new RemovalReport(
             false,
             line ->
                 metrics.activity.say(ActivityLog.Kind.EXPIRED_FILES, () -> "Retention " + line));
@@ -109,7 +109,7 @@ final class Retention {
       // An Iceberg table that is yet to be made has no files but those that it will adopt.
       if (settings.iceberg != null && table.contents() == null) return 0;
       int files =
-          new Expiry(
+          new ExpireOldFiles(
                   table,
                   clock.getAsLong() - settings.retentionDays * DAY_MILLIS,
                   age,

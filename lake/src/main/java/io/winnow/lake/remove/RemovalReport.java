@@ -5,7 +5,7 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 
 /** What a command has taken out of a table, or in a dry run would. It tells of each step. */
-public final class Removal {
+public final class RemovalReport {
   private static final int FILES_BETWEEN_WORDS = 500;
 
   private final Consumer<String> progress;
@@ -15,7 +15,7 @@ public final class Removal {
   private long files;
   private long looked;
 
-  public Removal(boolean dryRun, Consumer<String> progress) {
+  public RemovalReport(boolean dryRun, Consumer<String> progress) {
     this.dryRun = dryRun;
     this.progress = progress;
   }

@@ -21,8 +21,8 @@ import org.slf4j.LoggerFactory;
  * Compacts the Iceberg tables that a task publishes to, and expires their snapshots. Any thread may
  * call it, and one runs the rounds.
  */
-final class IcebergUpkeep {
-  private static final Logger LOG = LoggerFactory.getLogger(IcebergUpkeep.class);
+final class UpkeepJob {
+  private static final Logger LOG = LoggerFactory.getLogger(UpkeepJob.class);
 
   /** Whether snapshots are due to expire is looked at after this many new ones. */
   private static final int SNAPSHOTS_BETWEEN_LOOKS = 10;
@@ -34,7 +34,7 @@ final class IcebergUpkeep {
   private final IcebergSettings iceberg;
   private final IcebergCatalog catalog;
   private final Tables names;
-  private final Compaction compaction;
+  private final CompactionJob compaction;
   private final LongSupplier clock;
   private final Map<TableName, Kept> tables =
       new ConcurrentSkipListMap<>(Comparator.comparing(TableName::toString));
@@ -43,11 +43,11 @@ final class IcebergUpkeep {
   /** The rounds' thread only. */
   private long compactAt;
 
-  IcebergUpkeep(
+  UpkeepJob(
       SinkSettings settings,
       IcebergCatalog catalog,
       Tables names,
-      Compaction compaction,
+      CompactionJob compaction,
       LongSupplier clock) {
     this.settings = settings;
     this.catalog = catalog;

@@ -13,9 +13,9 @@ import io.winnow.format.shred.RequiredKeys;
 import io.winnow.format.stitch.Covering;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.Compactor;
+import io.winnow.lake.compact.MergeSmallFiles;
 import io.winnow.lake.fence.TableWriters;
-import io.winnow.lake.iceberg.catalog.IcebergTable;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.publish.CatalogViews;
 import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.iceberg.schema.NameMappings;
@@ -50,7 +50,7 @@ import org.jspecify.annotations.Nullable;
  *   <li>A sidecar that every file covers is marked as complete.
  * </ol>
  */
-public final class Cover {
+public final class CoverSidecars {
   /** Other compactors may get in the way of a round. */
   private static final int ROUNDS = 3;
 
@@ -68,7 +68,7 @@ public final class Cover {
   private final SchemaLog schemas;
   private final @Nullable IcebergContents iceberg;
 
-  public Cover(
+  public CoverSidecars(
       Table table, CompactionSettings settings, Consumer<CompactionReport.Merged> progress) {
     this.table = table;
     this.settings = settings;
@@ -94,7 +94,7 @@ public final class Cover {
     if (schemas.load().number() == 0)
       throw new FormatException(
           table.url() + " has no metadata of a connector, which would say what its sidecars are");
-    TableSchema required = schemas.update(Cover::requiring).schema();
+    TableSchema required = schemas.update(CoverSidecars::requiring).schema();
     Map<List<String>, Boolean> wanted = new HashMap<>();
     forEachSidecar(
         required.type(), (map, sidecar) -> wanted.put(nameOf(map, sidecar), sidecar.isComplete()));
@@ -158,11 +158,11 @@ public final class Cover {
 
   private void rewrite(TableSchema schema, boolean dryRun) {
     if (iceberg == null) {
-      new Compactor(stored, settings, progress)
+      new MergeSmallFiles(stored, settings, progress)
           .cover(new Covering(schema.type(), columns -> columns), dryRun);
       return;
     }
-    IcebergTable current = iceberg.catalog().load(iceberg.name()).orElseThrow();
+    LoadedTable current = iceberg.catalog().load(iceberg.name()).orElseThrow();
     FieldIds mapping = NameMappings.of(current.metadata());
     FieldIds written = requireNonNull(schemas.load().schema().iceberg()).ids();
     // The columns of a file that was adopted have their ids from the name mapping.

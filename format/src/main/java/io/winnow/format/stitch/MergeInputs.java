@@ -7,10 +7,10 @@ import io.winnow.format.Documents;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.layout.FileSchema;
-import io.winnow.format.layout.IcebergColumns;
 import io.winnow.format.layout.Layout;
 import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.layout.Pruning;
+import io.winnow.format.layout.UniformColumns;
 import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Node;
 import io.winnow.format.schema.MapLayout;
@@ -36,7 +36,7 @@ import org.apache.parquet.format.Type;
 import org.jspecify.annotations.Nullable;
 
 /** Files that can become one, and the schema of that one. */
-public final class Merge {
+public final class MergeInputs {
   private final List<ParquetFile> inputs = new ArrayList<>();
   private final List<Node> inputColumns = new ArrayList<>();
   private final Map<List<Object>, Node> distinct = new HashMap<>();
@@ -49,12 +49,12 @@ public final class Merge {
   final Covering covering;
   private BitSet dropped = new BitSet();
 
-  public Merge() {
+  public MergeInputs() {
     this(false, Covering.NONE);
   }
 
   /** For an Iceberg table, the merged file gets the columns that its readers need. */
-  public Merge(boolean iceberg, Covering covering) {
+  public MergeInputs(boolean iceberg, Covering covering) {
     this.covering = covering;
     this.iceberg = iceberg;
   }
@@ -167,7 +167,7 @@ public final class Merge {
   private static boolean namesClash(Node node) {
     return node.children().stream().map(c -> c.name().toLowerCase(Locale.ROOT)).distinct().count()
             < node.children().size()
-        || node.children().stream().anyMatch(Merge::namesClash);
+        || node.children().stream().anyMatch(MergeInputs::namesClash);
   }
 
   /** Whether the merged file would have other columns than the first input. */
@@ -184,7 +184,7 @@ public final class Merge {
             .distinct()
             .toList();
     Node columns = merged == null ? requireNonNull(foreign) : pruned(Layout.of(merged), stored);
-    return iceberg ? covering.identify(ids.applyTo(IcebergColumns.of(columns))) : columns;
+    return iceberg ? covering.identify(ids.applyTo(UniformColumns.of(columns))) : columns;
   }
 
   private Node pruned(Node all, List<List<String>> stored) {

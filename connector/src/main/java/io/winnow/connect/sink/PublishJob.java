@@ -34,8 +34,8 @@ import org.slf4j.LoggerFactory;
  * <p>The {@link Ownership owner} of a scope publishes its logs. A task whose commits have waited
  * too long does it itself.
  */
-final class Publication {
-  private static final Logger LOG = LoggerFactory.getLogger(Publication.class);
+final class PublishJob {
+  private static final Logger LOG = LoggerFactory.getLogger(PublishJob.class);
 
   private static final int OVERDUE_INTERVALS = 3;
   private static final long LEAST_OVERDUE_MILLIS = 20_000;
@@ -55,9 +55,9 @@ final class Publication {
   private final ObjectStore store;
   private final LongSupplier clock;
   private final TaskMetrics metrics;
-  private final IcebergUpkeep upkeep;
+  private final UpkeepJob upkeep;
   private final Ownership ownership;
-  private final Watermarks watermarks;
+  private final WatermarkJob watermarks;
   private final Map<Partition, Unpublished> partitions = new ConcurrentSkipListMap<>();
   private final Map<String, Receipt> receipts = new ConcurrentHashMap<>();
   private volatile @Nullable RuntimeException failure;
@@ -68,12 +68,12 @@ final class Publication {
   private final List<TableName> published = new ArrayList<>();
   private long askAt;
 
-  Publication(
+  PublishJob(
       SinkSettings settings,
       IcebergCatalog catalog,
-      IcebergUpkeep upkeep,
+      UpkeepJob upkeep,
       Ownership ownership,
-      Watermarks watermarks,
+      WatermarkJob watermarks,
       LongSupplier clock,
       TaskMetrics metrics) {
     this.settings = settings;

@@ -1,6 +1,6 @@
 package io.winnow.lake.compact;
 
-import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Origin;
@@ -25,7 +25,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Replaces and removes files of a table of folders, each time by a plan. For one thread. */
-public final class Merger {
+public final class FolderChanges {
   private final Table table;
   private final ObjectStore store;
   private final PlanWriter plans;
@@ -37,12 +37,12 @@ public final class Merger {
   private @Nullable List<ObjectStore.OpenUpload> olderUploads;
 
   /** The throttle is told of bytes as they are written, and may sleep. */
-  public Merger(
+  public FolderChanges(
       Table table, CompactionSettings settings, CompactionReport report, LongConsumer throttle) {
     this(table, PlanWriter.Mark.NONE, settings, report, throttle);
   }
 
-  Merger(
+  FolderChanges(
       Table table,
       PlanWriter.Mark mark,
       CompactionSettings settings,
@@ -106,12 +106,12 @@ public final class Merger {
    *
    * @throws FormatException naming the file, for a damaged input; nothing has changed then
    */
-  boolean merge(Merge merge) {
+  boolean merge(MergeInputs merge) {
     return replace(merge, MergedUpload.originsOf(merge), settings.mode());
   }
 
   /** As {@link #merge}, for a file that will have these origins. */
-  public boolean replace(Merge merge, List<Origin> origins, Stitcher.Mode mode) {
+  public boolean replace(MergeInputs merge, List<Origin> origins, Stitcher.Mode mode) {
     List<String> inputs = MergedUpload.keys(merge);
     endFormerScopes(inputs);
     if (olderUploads == null) olderUploads = new ArrayList<>(store.uploads(table.folder()));

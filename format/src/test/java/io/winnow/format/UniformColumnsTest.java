@@ -14,14 +14,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.page.Order;
 import io.winnow.format.stitch.Covering;
-import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
 import java.util.List;
 import java.util.Map;
 import org.apache.avro.Schema;
 import org.junit.jupiter.api.Test;
 
-class IcebergColumnsTest {
+class UniformColumnsTest {
   private static final Schema TIMES =
       schema(
           """
@@ -51,7 +51,7 @@ class IcebergColumnsTest {
 
   @Test
   void aMergeConvertsTheTimesOfAFileOfFolders() {
-    Merge merge = new Merge(true, Covering.NONE);
+    MergeInputs merge = new MergeInputs(true, Covering.NONE);
     assertThat(merge.add(open(write(settings(), TIMES, RECORDS)))).isEmpty();
     Bytes out = new Bytes(0);
     new Stitcher(merge, settings("table.format=iceberg"), out::write)

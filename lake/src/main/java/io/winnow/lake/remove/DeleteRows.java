@@ -30,17 +30,18 @@ import org.apache.commons.lang3.BooleanUtils;
  * Erases the rows that pass a filter, of all that were committed before it began. It can run beside
  * tasks and compaction, and if it is cut short it can be run again.
  */
-public final class Deletion {
+public final class DeleteRows {
   /** Each further pass follows a merge that got in the way. */
   private static final int MAX_PASSES = 20;
 
   private final Table table;
   private final Filter filter;
   private final Edits edits;
-  private final Removal removal;
+  private final RemovalReport removal;
   private final Set<String> clean = new HashSet<>();
 
-  public Deletion(Table table, Filter filter, CompactionSettings settings, Removal removal) {
+  public DeleteRows(
+      Table table, Filter filter, CompactionSettings settings, RemovalReport removal) {
     this.table = table;
     this.filter = filter.in(TableSchema.of(table).type());
     this.removal = removal;

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param since the time from which commits are taken back, in epoch milliseconds
  * @param cuts for each generation, the offset after which its commits go; null until that is known
  */
-public record Rewinding(
+public record RewindState(
     @JsonProperty("since") long since,
     @JsonProperty("cuts") @JsonSetter(nulls = Nulls.SET, contentNulls = Nulls.FAIL)
         @Nullable Map<String, Long> cuts) {

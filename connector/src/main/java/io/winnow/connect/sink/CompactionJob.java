@@ -10,9 +10,9 @@ import io.winnow.format.Documents;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.compact.CompactionReport;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.Compactor;
-import io.winnow.lake.compact.PartitionCompactor;
-import io.winnow.lake.compact.Planner;
+import io.winnow.lake.compact.MergePlanner;
+import io.winnow.lake.compact.MergeSmallFiles;
+import io.winnow.lake.compact.PartitionMerges;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import java.util.List;
@@ -28,8 +28,8 @@ import org.slf4j.LoggerFactory;
  * Compacts the files of a task's own partitions now and then, on one thread, at a limited pace. Any
  * thread may call it.
  */
-final class Compaction {
-  private static final Logger LOG = LoggerFactory.getLogger(Compaction.class);
+final class CompactionJob {
+  private static final Logger LOG = LoggerFactory.getLogger(CompactionJob.class);
 
   private final SinkSettings settings;
   private final ObjectStore store;
@@ -38,9 +38,9 @@ final class Compaction {
   private final TaskMetrics metrics;
   private final CompactionSettings merging;
   private final boolean byPartition;
-  private final Map<Partition, PartitionCompactor> compactors = new ConcurrentSkipListMap<>();
+  private final Map<Partition, PartitionMerges> compactors = new ConcurrentSkipListMap<>();
 
-  Compaction(
+  CompactionJob(
       SinkSettings settings,
       ObjectStore store,
       TaskThreads threads,
@@ -63,7 +63,7 @@ final class Compaction {
     if (byPartition)
       compactors.put(
           partition,
-          new PartitionCompactor(store, settings.topicsDir, partition, merging, this::throttle));
+          new PartitionMerges(store, settings.topicsDir, partition, merging, this::throttle));
   }
 
   void revoke(Partition partition) {
@@ -72,14 +72,14 @@ final class Compaction {
 
   /** The number of the oldest entry of a partition's log that a round has yet to read. */
   long firstEntryNeeded(Partition partition) {
-    PartitionCompactor compactor = compactors.get(partition);
+    PartitionMerges compactor = compactors.get(partition);
     return compactor != null ? compactor.firstEntryNeeded() : byPartition ? 0 : Long.MAX_VALUE;
   }
 
   private void round() {
     // A table's partitions come one after another, and their sweeps are usually at the same page.
     Map<List<String>, ObjectStore.Page> lastPage = new LruCache<>(1);
-    PartitionCompactor.Pages pages =
+    PartitionMerges.Pages pages =
         (folder, after) ->
             lastPage.computeIfAbsent(
                 List.of(folder, after), key -> store.page(folder, after, null));
@@ -94,11 +94,11 @@ final class Compaction {
         store.url(folder),
         report ->
             done.set(
-                Planner.guarded(
+                MergePlanner.guarded(
                     store.url(folder),
                     report,
                     () ->
-                        new Compactor(table, merging, report, this::throttle)
+                        new MergeSmallFiles(table, merging, report, this::throttle)
                             .mergeFolder(folder))));
     return done.get();
   }

@@ -31,8 +31,8 @@ import org.slf4j.LoggerFactory;
  * Moves the watermarks of the scopes that a task owns, and reads those of the others. Only tables
  * with time folders and Iceberg tables have one. Any thread may call it, and one runs the rounds.
  */
-final class Watermarks {
-  private static final Logger LOG = LoggerFactory.getLogger(Watermarks.class);
+final class WatermarkJob {
+  private static final Logger LOG = LoggerFactory.getLogger(WatermarkJob.class);
 
   private record Scope(WatermarkLog log, WatermarkKeeper keeper) {}
 
@@ -51,7 +51,7 @@ final class Watermarks {
   private @Nullable CompletableFuture<Map<Partition, TopicEnds.Offsets>> asked;
   private long dueAt;
 
-  Watermarks(
+  WatermarkJob(
       SinkSettings settings,
       Ownership ownership,
       Broker broker,

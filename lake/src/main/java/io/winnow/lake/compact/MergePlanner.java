@@ -3,7 +3,7 @@ package io.winnow.lake.compact;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.stitch.Covering;
-import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.MergeInputs;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.compact.CompactionReport.Cause;
 import io.winnow.lake.store.ObjectStore;
@@ -24,7 +24,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Packs small files, folder by folder and in order, into merges. */
-public final class Planner {
+public final class MergePlanner {
   /** The files that may be merged. */
   public enum Takes {
     WINNOWS,
@@ -40,18 +40,18 @@ public final class Planner {
   private final CompactionSettings settings;
   private final Takes takes;
   private final CompactionReport report;
-  private final Predicate<Merge> merger;
+  private final Predicate<MergeInputs> merger;
 
   /** The files that need not be looked at again: merged, gone, or never to be merged. */
   private final Set<String> settled = new HashSet<>();
 
   /** The merger is given each merge as soon as it is full, for as long as it returns true. */
-  public Planner(
+  public MergePlanner(
       Table table,
       CompactionSettings settings,
       Takes takes,
       CompactionReport report,
-      Predicate<Merge> merger) {
+      Predicate<MergeInputs> merger) {
     this.table = table;
     this.settings = settings;
     this.takes = takes;
@@ -78,7 +78,7 @@ public final class Planner {
                     file -> Table.folderOf(file.key()), TreeMap::new, Collectors.toList()));
     for (List<ObjectStore.Item> folder : folders.values()) {
       for (List<ObjectStore.Item> left = folder; left.size() >= settings.minFiles(); ) {
-        Merge merge = new Merge(takes == Takes.ICEBERG_FILES, covering);
+        MergeInputs merge = new MergeInputs(takes == Takes.ICEBERG_FILES, covering);
         List<ObjectStore.Item> rest = fill(merge, left);
         if (merge.inputs().size() >= settings.minFiles()) {
           if (!hand(merge)) return false;
@@ -99,7 +99,7 @@ public final class Planner {
   public boolean rewrite(
       Collection<ObjectStore.Item> files, Covering covering, Predicate<ParquetFile> needsIt) {
     for (ObjectStore.Item item : files) {
-      Merge merge = new Merge(takes == Takes.ICEBERG_FILES, covering);
+      MergeInputs merge = new MergeInputs(takes == Takes.ICEBERG_FILES, covering);
       if (!settled.contains(item.key())
           && fill(merge, List.of(item)).isEmpty()
           && !merge.inputs().isEmpty()
@@ -109,7 +109,7 @@ public final class Planner {
     return true;
   }
 
-  private boolean hand(Merge merge) {
+  private boolean hand(MergeInputs merge) {
     List<String> keys = MergedUpload.keys(merge);
     try {
       if (!merger.test(merge)) return false;
@@ -134,7 +134,7 @@ public final class Planner {
   }
 
   /** Returns the files that are left for other merges. */
-  private List<ObjectStore.Item> fill(Merge merge, List<ObjectStore.Item> files) {
+  private List<ObjectStore.Item> fill(MergeInputs merge, List<ObjectStore.Item> files) {
     List<ObjectStore.Item> rest = new ArrayList<>();
     long bytes = 0;
     long chunks = 0;

@@ -1,7 +1,7 @@
 package io.winnow.lake.compact;
 
 import io.winnow.format.stitch.Covering;
-import io.winnow.format.stitch.Merge;
+import io.winnow.format.stitch.MergeInputs;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Partition;
@@ -24,27 +24,27 @@ import java.util.stream.Collectors;
  * Merges small files from a listing, folder by folder and across topic partitions. Any number may
  * run beside running tasks.
  */
-public final class Compactor {
+public final class MergeSmallFiles {
   private final Table table;
   private final CompactionSettings settings;
   private final CompactionReport report;
-  private final Merger merger;
+  private final FolderChanges merger;
 
   /** Each partition's files that recovery still looks for, as of after the listing. */
   private final Map<Partition, Set<String>> newestFiles = new HashMap<>();
 
-  public Compactor(
+  public MergeSmallFiles(
       Table table, CompactionSettings settings, Consumer<CompactionReport.Merged> progress) {
     this(table, settings, new CompactionReport(progress), bytes -> {});
   }
 
   /** The throttle is told of bytes as they are written, and may sleep. */
-  public Compactor(
+  public MergeSmallFiles(
       Table table, CompactionSettings settings, CompactionReport report, LongConsumer throttle) {
     this.table = table;
     this.settings = settings;
     this.report = report;
-    merger = new Merger(table, settings, report, throttle);
+    merger = new FolderChanges(table, settings, report, throttle);
   }
 
   public CompactionReport run(boolean dryRun) {
@@ -67,21 +67,21 @@ public final class Compactor {
 
   /** Work on one folder's files, which returns whether it came to its end. */
   private interface Work {
-    boolean on(List<ObjectStore.Item> files, Set<String> withSiblings, Planner planner);
+    boolean on(List<ObjectStore.Item> files, Set<String> withSiblings, MergePlanner planner);
   }
 
   private CompactionReport run(boolean dryRun, Work work) {
-    if (!dryRun && !Planner.guarded(table.url(), report, this::finishPlans)) return report;
+    if (!dryRun && !MergePlanner.guarded(table.url(), report, this::finishPlans)) return report;
     List<ObjectStore.Item> all = list(table.folder());
     Set<String> withSiblings = stemsWithSiblings(all);
-    Planner planner =
-        new Planner(
+    MergePlanner planner =
+        new MergePlanner(
             table,
             settings,
             all.stream()
                     .anyMatch(item -> item.key().startsWith(table.folder() + "_winnow/metadata/"))
-                ? Planner.Takes.WINNOWS
-                : Planner.Takes.ANY_WRITERS,
+                ? MergePlanner.Takes.WINNOWS
+                : MergePlanner.Takes.ANY_WRITERS,
             report,
             dryRun ? this::pretend : merger::merge);
     (dryRun ? table.files() : all)
@@ -92,7 +92,7 @@ public final class Compactor {
                     item -> Table.folderOf(item.key()), TreeMap::new, Collectors.toList()))
             .forEach(
                 (folder, files) ->
-                    Planner.guarded(
+                    MergePlanner.guarded(
                         table.store().url(folder),
                         report,
                         () -> work.on(files, withSiblings, planner)));
@@ -101,7 +101,8 @@ public final class Compactor {
 
   /** Makes the fewest files of one folder's. Returns false if that should be tried again. */
   public boolean mergeFolder(String folder) {
-    Planner planner = new Planner(table, settings, Planner.Takes.WINNOWS, report, merger::merge);
+    MergePlanner planner =
+        new MergePlanner(table, settings, MergePlanner.Takes.WINNOWS, report, merger::merge);
     merger.catchUp();
     // Small row groups shrink as they are joined, so outputs may fit together again.
     for (int merges = -1; merges < report.merges().size(); ) {
@@ -128,12 +129,13 @@ public final class Compactor {
     return table.store().list(folder);
   }
 
-  private boolean pretend(Merge merge) {
+  private boolean pretend(MergeInputs merge) {
     report.add(MergedUpload.describe(merge, null));
     return true;
   }
 
-  private boolean compact(List<ObjectStore.Item> files, Set<String> withSiblings, Planner planner) {
+  private boolean compact(
+      List<ObjectStore.Item> files, Set<String> withSiblings, MergePlanner planner) {
     List<ObjectStore.Item> superseded = superseded(files);
     if (!planner.mergeSmall(mergeable(superseded, withSiblings))) return false;
     // A file that is rewritten alone keeps its stem and the order of its rows, and so its siblings.

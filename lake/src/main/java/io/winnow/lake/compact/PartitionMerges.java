@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>One thread runs the rounds. Any may call {@link #firstEntryNeeded}.
  */
-public final class PartitionCompactor {
+public final class PartitionMerges {
   /** Lone files are forgotten past this many, the oldest first. */
   private static final int MAX_WAITING_FILES = 1000;
 
@@ -56,7 +56,7 @@ public final class PartitionCompactor {
   private @Nullable String sweepAfter;
 
   /** The throttle is told of bytes as they are written, and may sleep. */
-  public PartitionCompactor(
+  public PartitionMerges(
       ObjectStore store,
       String topicsDir,
       Partition partition,
@@ -98,7 +98,7 @@ public final class PartitionCompactor {
     files.keySet().forEach(key -> tables.add(StringUtils.substringBefore(key, "/")));
     boolean done = true;
     for (String table : tables)
-      done &= Planner.guarded(partition.toString(), report, () -> compact(table, report));
+      done &= MergePlanner.guarded(partition.toString(), report, () -> compact(table, report));
     // After a round that was cut short, the next starts from the same backlog.
     if (!done) return;
 
@@ -142,7 +142,7 @@ public final class PartitionCompactor {
         page.next() == null || items.isEmpty()
             ? null
             : Types.last(items).key().substring(topicsDir.length());
-    Set<String> withSiblings = Compactor.stemsWithSiblings(items);
+    Set<String> withSiblings = MergeSmallFiles.stemsWithSiblings(items);
     // The log is read after the listing, so a file that it does not name has been superseded.
     Set<String> newest =
         log.readAfter(readThrough).stream()
@@ -168,8 +168,8 @@ public final class PartitionCompactor {
   }
 
   private boolean compact(String name, CompactionReport report) {
-    Merger merger =
-        new Merger(
+    FolderChanges merger =
+        new FolderChanges(
             table(name),
             plans.getOrDefault(name, PlanWriter.Mark.NONE),
             settings,
@@ -181,8 +181,8 @@ public final class PartitionCompactor {
         .filter(output -> isOwn(output.key()))
         .ifPresent(output -> add(output.key(), output.size(), true));
     int earlierMerges = report.merges().size();
-    Planner planner =
-        new Planner(table(name), settings, Planner.Takes.WINNOWS, report, merger::merge);
+    MergePlanner planner =
+        new MergePlanner(table(name), settings, MergePlanner.Takes.WINNOWS, report, merger::merge);
     boolean done =
         planner.mergeSmall(
             files.entrySet().stream()
