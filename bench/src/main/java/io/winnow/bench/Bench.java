@@ -39,7 +39,7 @@ public final class Bench implements Callable<Integer> {
           Map.entry(
               "scale",
               options ->
-                  options.settings().iceberg
+                  options.isIceberg()
                       ? new IcebergScaleBench(options).run()
                       : new ScaleBench(options).run()),
           Map.entry("ingest", IngestBench::run));

@@ -142,7 +142,7 @@ final class FaultsBench {
     try (LocalStack stack = new LocalStack();
         Relay store = new Relay(stack.s3.port())) {
       Map<String, String> direct = new HashMap<>(S3Server.settings(stack.s3.port()));
-      if (!options.settings().iceberg)
+      if (!options.isIceberg())
         return new FaultsBench(options, stack, store, null, direct).strike(options);
       try (RestCatalogServer server = new RestCatalogServer(stack.folder(), stack.s3.port());
           Relay catalog = new Relay(server.port())) {

@@ -90,10 +90,10 @@ final class IngestBench {
       ObjectNode result = Meter.object().put("input", data.name()).put("records", records);
       IngestBench bench = new IngestBench(options, stack, store, catalog.port(), records);
       for (Contender sink :
-          options.settings().iceberg
+          options.isIceberg()
               ? EnumSet.of(Contender.WINNOW, Contender.ICEBERG)
               : EnumSet.allOf(Contender.class)) result.set(EnumNames.of(sink), bench.measure(sink));
-      if (!options.settings().iceberg)
+      if (!options.isIceberg())
         result.put("ratio_behind_converter", ratio(result, "winnow_behind_converter", "one_task"));
       return result
           .put("ratio_two_tasks", ratio(result, "winnow", "two_tasks"))
@@ -185,7 +185,7 @@ final class IngestBench {
           sink == Contender.ICEBERG
               ? "org.apache.iceberg.connect.IcebergSinkConnector"
               : PeerSink.class.getName());
-    if (sink == Contender.WINNOW && options.settings().iceberg) {
+    if (sink == Contender.WINNOW && options.isIceberg()) {
       config.putAll(RestCatalogServer.settings(catalogPort));
       config.put("iceberg.tables", "lake." + name);
     }

@@ -3,6 +3,7 @@ package io.winnow.bench;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.integration.demo.Sample;
 import io.winnow.integration.stack.Runtimes;
+import io.winnow.lake.table.TableFormat;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -56,6 +57,10 @@ record Options(
   }
 
   WriterSettings settings(String... pairs) {
-    return new WriterSettings(config(pairs));
+    return TableFormat.writerSettings(config(pairs));
+  }
+
+  boolean isIceberg() {
+    return TableFormat.of(overrides) == TableFormat.ICEBERG;
   }
 }

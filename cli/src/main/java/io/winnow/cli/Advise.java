@@ -10,6 +10,7 @@ import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.Types;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.write.FileWriter;
+import io.winnow.lake.table.TableFormat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -37,7 +38,7 @@ final class Advise extends Base {
             "%-44s %10s%n%-44s %10s%n",
             "as it is now",
             Sizes.of(Files.size(file)),
-            "ordinary Parquet, " + EnumNames.of(new WriterSettings(config).pages.codec()),
+            "ordinary Parquet, " + EnumNames.of(TableFormat.writerSettings(config).pages.codec()),
             Sizes.of(ordinary));
     Map<MapLayout, FileWriter.Summary> results = new EnumMap<>(MapLayout.class);
     for (MapLayout layout : MapLayout.values()) {

@@ -9,6 +9,7 @@ import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.store.StoreSettings;
 import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableFormat;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.LinkedHashMap;
@@ -27,7 +28,7 @@ abstract class Base implements Callable<Integer> {
               WriterSettings.ALL,
               StoreSettings.ALL,
               CompactionSettings.ALL,
-              List.<Setting<?>>of(FileTags.TAGGING, FileTags.TAGS, WriterSettings.TABLE_FORMAT))
+              List.<Setting<?>>of(FileTags.TAGGING, FileTags.TAGS, TableFormat.SETTING))
           .flatMap(List::stream)
           .map(Setting::name)
           .toList();
@@ -44,12 +45,10 @@ abstract class Base implements Callable<Integer> {
     return spec.commandLine().getErr();
   }
 
-  /**
-   * Opens a whole table. Files that are written for it then get the columns that its kind needs.
-   */
+  /** Opens a whole table. */
   Table openTable(String location) {
     Table table = TableOpener.open(location, config);
-    if (table.contents() != null) config.put(WriterSettings.TABLE_FORMAT.name(), "iceberg");
+
     if (table.file() == null) return table;
     table.close();
     throw new IllegalArgumentException(location + " is a file; give its table's folder");

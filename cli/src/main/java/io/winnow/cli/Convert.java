@@ -7,6 +7,7 @@ import io.winnow.format.schema.Types;
 import io.winnow.format.settings.UnmatchedPaths;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.write.FileWriter;
+import io.winnow.lake.table.TableFormat;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -32,7 +33,7 @@ final class Convert extends Base {
 
   @Override
   int run() throws IOException {
-    WriterSettings settings = new WriterSettings(config);
+    WriterSettings settings = TableFormat.writerSettings(config);
     Path target = output.toAbsolutePath();
     if (Files.isDirectory(target) || (Files.exists(target) && Files.isSameFile(input, target)))
       throw new IOException(output + " is a folder or the input; name a new file");

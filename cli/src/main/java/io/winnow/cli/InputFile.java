@@ -22,6 +22,7 @@ import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
 import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableFormat;
 import java.io.BufferedInputStream;
 import java.io.EOFException;
 import java.io.IOException;
@@ -67,7 +68,7 @@ public record InputFile(Path path) {
    */
   public void read(Map<String, String> config, Consumer<Value> each, LongConsumer unknownFields)
       throws IOException {
-    WriterSettings settings = new WriterSettings(config);
+    WriterSettings settings = TableFormat.writerSettings(config);
     InputSettings input = new InputSettings(config);
     try {
       if (input.message != null) {
@@ -135,7 +136,7 @@ public record InputFile(Path path) {
   /** Writes all records as one Parquet file. */
   public FileWriter.Summary convert(
       Map<String, String> config, OutputStream out, LongConsumer unknownFields) throws IOException {
-    WriterSettings settings = new WriterSettings(config);
+    WriterSettings settings = TableFormat.writerSettings(config);
     FileWriter writer = new FileWriter(settings, SharedSchema.local(), out);
     read(
         config,

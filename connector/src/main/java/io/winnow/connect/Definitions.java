@@ -10,8 +10,8 @@ import io.winnow.format.decode.InputSettings;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.store.StoreSettings;
+import io.winnow.lake.table.TableFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,7 +37,7 @@ final class Definitions {
             .toList());
     groups.put("Parquet and hot keys", WriterSettings.ALL);
     groups.put("Folders", Folders.SETTINGS);
-    groups.put("Iceberg", IcebergSettings.ALL);
+    groups.put("Iceberg", TableFormat.ALL);
     groups.put("Files and commits", SinkSettings.FILES);
     groups.put(
         "Compaction",

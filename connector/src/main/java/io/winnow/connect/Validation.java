@@ -16,6 +16,7 @@ import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.write.PartitionTerm;
 import io.winnow.lake.store.StoreSettings;
+import io.winnow.lake.table.TableFormat;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -209,7 +210,7 @@ final class Validation {
                 ApacheSinkSettings.note(name)
                     .ifPresent(
                         note -> notes.add(Documents.quote(name) + " has no effect. " + note)));
-    if (WriterSettings.isIceberg(config) && Folders.CLASS.isSet(config))
+    if ((TableFormat.of(config) == TableFormat.ICEBERG) && Folders.CLASS.isSet(config))
       notes.add(
           "partitioner.class only chooses the folders of an Iceberg table's files, and their names are no columns. For partitions, set iceberg.tables.default-partition-by.");
     if (WriterSettings.EMPTY.get(config) == WriterSettings.EmptyColumns.DECLARE)

@@ -13,6 +13,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.winnow.format.page.Bytes;
 import io.winnow.format.page.Order;
+import io.winnow.format.schema.MapLayout;
+import io.winnow.format.settings.FileRules;
+import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
@@ -22,6 +25,8 @@ import org.apache.avro.Schema;
 import org.junit.jupiter.api.Test;
 
 class UniformColumnsTest {
+  private static final FileRules RULES = new FileRules(true, true, true, MapLayout.COPY);
+  private static final WriterSettings UNIFORM = new WriterSettings(Map.of(), RULES);
   private static final Schema TIMES =
       schema(
           """
@@ -44,25 +49,24 @@ class UniformColumnsTest {
 
   @Test
   void timesAreStoredAsMicrosecondsAndReadInTheirOwnUnit() {
-    byte[] file = write(settings("table.format=iceberg"), TIMES, RECORDS);
+    byte[] file = write(UNIFORM, TIMES, RECORDS);
     assertThat(leastValues(file)).containsExactly(-5000L, 7L, 9000L);
     assertThat(read(file)).isEqualTo(plain(TIMES, RECORDS));
   }
 
   @Test
   void aMergeConvertsTheTimesOfAFileOfFolders() {
-    MergeInputs merge = new MergeInputs(true, Covering.NONE);
+    MergeInputs merge = new MergeInputs(RULES, Covering.NONE);
     assertThat(merge.add(open(write(settings(), TIMES, RECORDS)))).isEmpty();
     Bytes out = new Bytes(0);
-    new Stitcher(merge, settings("table.format=iceberg"), out::write)
-        .stitch(Stitcher.Mode.COPY, 0, Map.of());
+    new Stitcher(merge, UNIFORM, out::write).stitch(Stitcher.Mode.COPY, 0, Map.of());
     assertThat(leastValues(out.copy())).containsExactly(-5000L, 7L, 9000L);
     assertThat(read(out.copy())).isEqualTo(plain(TIMES, RECORDS));
   }
 
   @Test
   void nothingIsOmittedBeneathAList() {
-    assertThat(columns(write(settings("table.format=iceberg"), TIMES, RECORDS)))
+    assertThat(columns(write(UNIFORM, TIMES, RECORDS)))
         .contains("spans.list.element.a", "spans.list.element.b", "spans.list.element.c");
   }
 
@@ -70,7 +74,7 @@ class UniformColumnsTest {
   void aTimeThatMicrosecondsCannotHoldIsABadRecord() {
     List<Object> far =
         List.of(datum(TIMES, "{'ms':9223372036854775807,'ns':0,'t':0,'spans':[],'items':[]}"));
-    assertThatThrownBy(() -> write(settings("table.format=iceberg"), TIMES, far))
+    assertThatThrownBy(() -> write(UNIFORM, TIMES, far))
         .isInstanceOf(BadRecordException.class)
         .hasMessageContaining("field ms");
   }

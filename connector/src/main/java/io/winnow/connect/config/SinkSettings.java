@@ -6,6 +6,7 @@ import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.commit.FileTags;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.store.StoreSettings;
+import io.winnow.lake.table.TableFormat;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -278,7 +279,7 @@ public final class SinkSettings {
     name = config.getOrDefault("name", "");
     task = config.getOrDefault(TASK_NUMBER, "0");
     input = new InputSettings(config);
-    writer = new WriterSettings(config);
+    writer = TableFormat.writerSettings(config);
     topicsDir = TOPICS_DIR.get(config);
     fileDelimiter = FILE_DELIM.get(config);
     offsetDigits = PAD.get(config);
@@ -316,7 +317,7 @@ public final class SinkSettings {
     idleMillis = IDLE.get(config);
     marks = MARKER.get(config);
     retentionDays = RETENTION.get(config);
-    iceberg = writer.iceberg ? new IcebergSettings(config) : null;
+    iceberg = (TableFormat.of(config) == TableFormat.ICEBERG) ? new IcebergSettings(config) : null;
     publishMillis =
         LongStream.concat(
                 LongStream.of(IcebergSettings.INTERVAL.get(config)),
@@ -330,7 +331,7 @@ public final class SinkSettings {
 
   /** The config with the defaults that follow from its settings for Iceberg. */
   public static Map<String, String> withDefaults(Map<String, String> given) {
-    if (!WriterSettings.isIceberg(given)) return given;
+    if (!(TableFormat.of(given) == TableFormat.ICEBERG)) return given;
     Map<String, String> config = IcebergSettings.withStoreSettings(given);
     if (Stream.of(INTERVAL, SCHEDULE, MAX_AGE).noneMatch(rotation -> rotation.isSet(given)))
       config.put(

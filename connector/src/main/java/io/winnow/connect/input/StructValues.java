@@ -40,7 +40,7 @@ final class StructValues {
       StructEncoder encoder =
           new ConnectSchemas(
                   optionalKeys,
-                  settings.iceberg && !settings.confluent
+                  settings.rules.uniformColumns() && !settings.confluent
                       ? AvroScalars.MAX_PRECISION
                       : ConnectScalars.CONFLUENT_PRECISION)
               .root(schema);

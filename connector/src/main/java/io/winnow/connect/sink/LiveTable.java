@@ -22,6 +22,7 @@ import io.winnow.lake.iceberg.write.IcebergTarget;
 import io.winnow.lake.table.PartitionerChange;
 import io.winnow.lake.table.SchemaLog;
 import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableFormat;
 import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.views.EngineFiles;
 import io.winnow.lake.views.LatestRows;
@@ -201,7 +202,7 @@ final class LiveTable {
                 known -> {
                   if (iceberg == null && known.iceberg() != null)
                     throw new SettingException(
-                        WriterSettings.TABLE_FORMAT.name(),
+                        TableFormat.SETTING.name(),
                         table.url()
                             + " is an Iceberg table, which cannot become a table of folders again");
                   before.set(known.type());

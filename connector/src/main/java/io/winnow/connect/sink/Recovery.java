@@ -41,7 +41,7 @@ final class Recovery {
         log.recover(
             settings.name,
             topicIds.of(partition.topic()),
-            settings.writer.iceberg,
+            settings.iceberg != null,
             listings::openUploads);
     tables.recovered();
     return progress;

@@ -18,9 +18,9 @@ final class NumberDecoder extends ValueDecoder {
 
   private final boolean becomesMicros;
 
-  NumberDecoder(Schema.Type wire, Scalar.Kind kind, boolean iceberg) {
+  NumberDecoder(Schema.Type wire, Scalar.Kind kind, boolean uniformColumns) {
     becomesMicros =
-        iceberg
+        uniformColumns
             && (kind == Scalar.Kind.TIMESTAMP_MILLIS || kind == Scalar.Kind.LOCAL_TIMESTAMP_MILLIS);
     this.wire = wire;
     this.kind = kind;

@@ -98,7 +98,7 @@ final class PlanCompiler {
         type,
         Columns.isBinary(type)
             ? new BytesDecoder(size, schema.getType() == Schema.Type.STRING)
-            : new NumberDecoder(schema.getType(), type.kind(), settings.iceberg));
+            : new NumberDecoder(schema.getType(), type.kind(), settings.rules.uniformColumns()));
   }
 
   private Position record(Schema schema, String path, int depth) {

@@ -33,21 +33,21 @@ public final class Pruning {
    * The group with its present children at any depth, and with one leaf at least, as the witness of
    * its levels.
    *
-   * @param forIceberg Iceberg's readers refuse a group that lacks a required field, even if the
+   * @param fullLists Iceberg's readers refuse a group that lacks a required field, even if the
    *     group is never present. And asked for a field that a list's items lack, they give an empty
    *     list.
    */
-  public static Node atAnyDepth(Node group, @Nullable Presence presence, boolean forIceberg) {
+  public static Node atAnyDepth(Node group, @Nullable Presence presence, boolean fullLists) {
     // A variant's parts only mean something together.
-    if (group.isLeaf() || group.isVariant() || (forIceberg && group.repeated())) return group;
+    if (group.isLeaf() || group.isVariant() || (fullLists && group.repeated())) return group;
     List<Node> kept = new ArrayList<>();
     for (Node child : group.children()) {
       Presence inner = presence == null ? null : presence.child(child.id());
-      if (inner != null || group.repeated() || (forIceberg && child.required()))
-        kept.add(atAnyDepth(child, inner, forIceberg));
+      if (inner != null || group.repeated() || (fullLists && child.required()))
+        kept.add(atAnyDepth(child, inner, fullLists));
     }
     return group.with(
-        kept.isEmpty() ? List.of(atAnyDepth(group.children().get(0), null, forIceberg)) : kept);
+        kept.isEmpty() ? List.of(atAnyDepth(group.children().get(0), null, fullLists)) : kept);
   }
 
   /** The presence of exactly the nodes on these paths of ids. */

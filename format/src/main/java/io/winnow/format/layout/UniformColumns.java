@@ -21,9 +21,9 @@ import org.apache.parquet.format.TimestampType;
 import org.apache.parquet.format.Type;
 
 /**
- * Columns as Iceberg's readers need them. Those compare a filter with a chunk's bounds as if all
- * times were microseconds, and fail on decimals of over 38 digits or of no fixed length. Spark
- * opens no table with a time of day, so that is a plain number.
+ * Times and decimals in one form each, as Iceberg's readers need them. Those compare a filter with
+ * a chunk's bounds as if all times were microseconds, and fail on decimals of over 38 digits or of
+ * no fixed length. Spark opens no table with a time of day, so that is a plain number.
  */
 public final class UniformColumns {
   /** The most milliseconds that a long can hold as microseconds. */

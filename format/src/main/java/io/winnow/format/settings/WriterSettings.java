@@ -14,9 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import org.apache.commons.lang3.StringUtils;
 
 /** The settings that decide what a file looks like. */
 public final class WriterSettings {
@@ -36,17 +34,6 @@ public final class WriterSettings {
     ONCE,
     FROZEN
   }
-
-  public enum TableFormat {
-    FOLDERS,
-    ICEBERG
-  }
-
-  public static final Setting<TableFormat> TABLE_FORMAT =
-      Setting.choice(
-          "table.format",
-          TableFormat.FOLDERS,
-          "folders, or iceberg. Any iceberg.catalog or iceberg.tables setting makes iceberg the default.");
 
   public static final String CONFLUENT_PARQUET =
       "io.confluent.connect.s3.format.parquet.ParquetFormat";
@@ -71,7 +58,7 @@ public final class WriterSettings {
           "zstd, snappy, gzip, lz4_raw or none. With Confluent's format.class the default is snappy.");
   static final Setting<Integer> LEVEL =
       Setting.integer("parquet.zstd.level", 3, -7, 22, "The zstd compression level.");
-  static final Setting<Encodings> ENCODINGS =
+  public static final Setting<Encodings> ENCODINGS =
       Setting.choice(
           "parquet.encodings",
           Encodings.AUTO,
@@ -175,7 +162,7 @@ public final class WriterSettings {
           LEARN);
 
   public final boolean confluent;
-  public final boolean iceberg;
+  public final FileRules rules;
   public final PageOptions pages;
   public final int rowGroupBytes;
   public final List<String> bloomColumns;
@@ -191,6 +178,11 @@ public final class WriterSettings {
   private final Map<String, List<String>> pinned;
 
   public WriterSettings(Map<String, String> given) {
+    this(given, FileRules.NONE);
+  }
+
+  public WriterSettings(Map<String, String> given, FileRules rules) {
+    this.rules = rules;
     confluent = FORMAT_CLASS.get(given);
     Map<String, String> config = new HashMap<>(given);
     if (confluent) {
@@ -198,8 +190,7 @@ public final class WriterSettings {
       config.putIfAbsent(EMPTY.name(), "keep");
       config.putIfAbsent(ENCODINGS.name(), "conservative");
     }
-    iceberg = isIceberg(config);
-    if (iceberg) config.putIfAbsent(LAYOUT.name(), "copy");
+    config.putIfAbsent(LAYOUT.name(), rules.layout().name());
     pages =
         new PageOptions(
             CODEC.get(config), LEVEL.get(config), PAGE.get(config), ENCODINGS.get(config));
@@ -215,7 +206,7 @@ public final class WriterSettings {
     sampleRecords = SAMPLE.get(config);
     layout = LAYOUT.get(config);
     learning = LEARN.get(config);
-    if (iceberg) checkForIceberg();
+
     for (String path : pinned.keySet()) {
       if (path.equals("*") ? shredColumns.isEmpty() : !shreds(path))
         throw new SettingException(
@@ -226,33 +217,6 @@ public final class WriterSettings {
                 + SHRED.name()
                 + "; write a key that has a colon as path:key");
     }
-  }
-
-  public static boolean isIceberg(Map<String, String> config) {
-    Optional<String> implying =
-        config.keySet().stream()
-            .filter(
-                name ->
-                    name.matches("iceberg\\.(catalog|tables)(\\..*)?")
-                        && StringUtils.isNotBlank(config.get(name)))
-            .findFirst();
-    if (!TABLE_FORMAT.isSet(config)) return implying.isPresent();
-    if (TABLE_FORMAT.get(config) == TableFormat.FOLDERS && implying.isPresent())
-      throw new SettingException(
-          implying.orElseThrow(), "needs " + TABLE_FORMAT.name() + "=iceberg");
-    return TABLE_FORMAT.get(config) == TableFormat.ICEBERG;
-  }
-
-  private void checkForIceberg() {
-    if (emptyColumns == EmptyColumns.DECLARE)
-      throw new SettingException(
-          EMPTY.name(), "no engine reads an Iceberg table with declare; use omit");
-    if (layout == MapLayout.VARIANT)
-      throw new SettingException(
-          LAYOUT.name(), "version 2 of Iceberg's format has no VARIANT; use copy or sidecar");
-    if (pages.encodings() == Encodings.ALL)
-      throw new SettingException(
-          ENCODINGS.name(), "Iceberg's readers refuse some of the encodings of all; use auto");
   }
 
   public boolean shreds(String path) {

@@ -19,6 +19,7 @@ import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import io.winnow.format.schema.Widen;
+import io.winnow.format.settings.FileRules;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -45,18 +46,17 @@ public final class MergeInputs {
   private @Nullable Node foreign;
 
   private final SharedIds ids = new SharedIds();
-  private final boolean iceberg;
+  final FileRules rules;
   final Covering covering;
   private BitSet dropped = new BitSet();
 
   public MergeInputs() {
-    this(false, Covering.NONE);
+    this(FileRules.NONE, Covering.NONE);
   }
 
-  /** For an Iceberg table, the merged file gets the columns that its readers need. */
-  public MergeInputs(boolean iceberg, Covering covering) {
+  public MergeInputs(FileRules rules, Covering covering) {
     this.covering = covering;
-    this.iceberg = iceberg;
+    this.rules = rules;
   }
 
   public List<ParquetFile> inputs() {
@@ -184,14 +184,15 @@ public final class MergeInputs {
             .distinct()
             .toList();
     Node columns = merged == null ? requireNonNull(foreign) : pruned(Layout.of(merged), stored);
-    return iceberg ? covering.identify(ids.applyTo(UniformColumns.of(columns))) : columns;
+    if (rules.uniformColumns()) columns = UniformColumns.of(columns);
+    return rules.fieldIds() ? covering.identify(ids.applyTo(columns)) : columns;
   }
 
   private Node pruned(Node all, List<List<String>> stored) {
     Pruning.Presence presence =
         Pruning.of(Stream.concat(stored.stream(), covering.columnsFor(stored).stream()).toList());
     return inputs.stream().allMatch(file -> file.entries().containsKey(FileSchema.OMITS_NESTED))
-        ? Pruning.atAnyDepth(all, presence, iceberg)
+        ? Pruning.atAnyDepth(all, presence, rules.fullLists())
         : Pruning.topLevel(all, presence);
   }
 

@@ -103,7 +103,7 @@ public final class Stitcher {
     merge.inputs().forEach(file -> footer.entrySet().retainAll(file.entries().entrySet()));
     footer.remove(RecordKeys.ENTRY);
     // Avro's and Arrow's readers would take the columns' units from these.
-    if (settings.iceberg)
+    if (merge.rules.uniformColumns())
       footer.keySet().removeAll(Set.of("parquet.avro.schema", "avro.schema", "ARROW:schema"));
     footer.putAll(keys.finish(out));
     footer.putAll(entries);

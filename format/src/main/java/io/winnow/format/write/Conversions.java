@@ -23,12 +23,12 @@ import org.jspecify.annotations.Nullable;
  * of the new type. Values without a schema are converted as they are written.
  */
 final class Conversions {
-  private final boolean iceberg;
+  private final boolean uniformColumns;
   private final boolean isFirstRowGroup;
 
   /** Only in a file's first row group can a field still become optional. */
-  Conversions(boolean iceberg, boolean isFirstRowGroup) {
-    this.iceberg = iceberg;
+  Conversions(boolean uniformColumns, boolean isFirstRowGroup) {
+    this.uniformColumns = uniformColumns;
     this.isFirstRowGroup = isFirstRowGroup;
   }
 
@@ -79,7 +79,7 @@ final class Conversions {
         && first.type() instanceof Scalar to
         && (isText || Exact.concerns(from))
         && Exact.concerns(to)
-        && !(iceberg && UniformColumns.shareAColumn(from, to));
+        && !(uniformColumns && UniformColumns.shareAColumn(from, to));
   }
 
   private static void move(Field field, Field target, LeafBuffer values, GroupBuffer group) {

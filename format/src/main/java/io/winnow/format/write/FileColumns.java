@@ -178,9 +178,9 @@ final class FileColumns {
   /** Finishes the row group's buffers, which may add to the schema. */
   private GroupBuffer sealed() {
     Struct converted =
-        new Conversions(settings.iceberg, rowGroups.isEmpty())
+        new Conversions(settings.rules.uniformColumns(), rowGroups.isEmpty())
             .apply(type, Renames.seenBy(type, table), buffers);
-    Struct withExtras = new ExtraColumns(settings.iceberg).addTo(converted, buffers);
+    Struct withExtras = new ExtraColumns(settings.rules.uniformColumns()).addTo(converted, buffers);
     tableHoldsType &= withExtras.equals(type);
     type = withExtras;
     for (List<Field> path : shredded) {

@@ -88,12 +88,12 @@ final class RowGroups {
         out.addRowGroup(rows.get(g), chunks);
       }
     }
-    return settings.iceberg ? UniformColumns.of(columns) : columns;
+    return settings.rules.uniformColumns() ? UniformColumns.of(columns) : columns;
   }
 
   /** The column at the end of a path, as the file stores it. */
   private Leaf leaf(List<Node> path) {
-    if (!settings.iceberg) return Leaf.of(path);
+    if (!settings.rules.uniformColumns()) return Leaf.of(path);
     List<Node> stored = new ArrayList<>(path);
     stored.set(path.size() - 1, UniformColumns.of(Types.last(path)));
     return Leaf.of(stored);
@@ -102,7 +102,7 @@ final class RowGroups {
   private Node prune(Node all, Set<List<String>> wanted) {
     return settings.emptyColumns == EmptyColumns.OMIT
         ? Pruning.topLevel(all, Pruning.of(wanted))
-        : Pruning.atAnyDepth(all, Pruning.of(wanted), settings.iceberg);
+        : Pruning.atAnyDepth(all, Pruning.of(wanted), settings.rules.fullLists());
   }
 
   private Node omitEmpty(Node all) {
@@ -174,7 +174,8 @@ final class RowGroups {
       if (child.isLeaf()) {
         Leaf leaf = leaf(path);
         Values values = buffer == null ? Values.of(leaf) : ((LeafBuffer) buffer).values();
-        if (settings.iceberg) values = UniformColumns.converted(child.element(), values);
+        if (settings.rules.uniformColumns())
+          values = UniformColumns.converted(child.element(), values);
         written.chunk =
             out.append(
                 encoder.encode(leaf, written.levels, values, settings.wantsBloom(leaf.path())),

@@ -2,12 +2,12 @@ package io.winnow.integration.demo;
 
 import static java.util.stream.Collectors.joining;
 
-import io.winnow.format.settings.WriterSettings;
 import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.StoreSettings;
+import io.winnow.lake.table.TableFormat;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -25,8 +25,8 @@ record Playground(LocalStack stack, LocalStack.Worker worker, PrintWriter out) {
     Map<String, String> config = stack.connector(TOPIC);
     config.putAll(
         Map.of("value.format", "json", "rotate.max.age.ms", "2000", "map.shredding.columns", "*"));
-    if (WriterSettings.isIceberg(settings))
-      config.put(WriterSettings.TABLE_FORMAT.name(), "iceberg");
+    if ((TableFormat.of(settings) == TableFormat.ICEBERG))
+      config.put(TableFormat.SETTING.name(), "iceberg");
     worker.rest().put(TOPIC, config);
     Path classpath =
         Files.writeString(

@@ -2,10 +2,12 @@ package io.winnow.lake.compact;
 
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
+import io.winnow.format.settings.FileRules;
 import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.MergeInputs;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.compact.CompactionReport.Cause;
+import io.winnow.lake.iceberg.catalog.IcebergFiles;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
 import io.winnow.lake.table.Table;
@@ -78,7 +80,9 @@ public final class MergePlanner {
                     file -> Table.folderOf(file.key()), TreeMap::new, Collectors.toList()));
     for (List<ObjectStore.Item> folder : folders.values()) {
       for (List<ObjectStore.Item> left = folder; left.size() >= settings.minFiles(); ) {
-        MergeInputs merge = new MergeInputs(takes == Takes.ICEBERG_FILES, covering);
+        MergeInputs merge =
+            new MergeInputs(
+                takes == Takes.ICEBERG_FILES ? IcebergFiles.RULES : FileRules.NONE, covering);
         List<ObjectStore.Item> rest = fill(merge, left);
         if (merge.inputs().size() >= settings.minFiles()) {
           if (!hand(merge)) return false;
@@ -99,7 +103,9 @@ public final class MergePlanner {
   public boolean rewrite(
       Collection<ObjectStore.Item> files, Covering covering, Predicate<ParquetFile> needsIt) {
     for (ObjectStore.Item item : files) {
-      MergeInputs merge = new MergeInputs(takes == Takes.ICEBERG_FILES, covering);
+      MergeInputs merge =
+          new MergeInputs(
+              takes == Takes.ICEBERG_FILES ? IcebergFiles.RULES : FileRules.NONE, covering);
       if (!settled.contains(item.key())
           && fill(merge, List.of(item)).isEmpty()
           && !merge.inputs().isEmpty()

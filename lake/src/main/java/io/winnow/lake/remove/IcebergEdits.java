@@ -6,6 +6,7 @@ import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.iceberg.catalog.IcebergFiles;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.iceberg.read.LiveFiles;
@@ -66,7 +67,7 @@ final class IcebergEdits implements Edits {
 
   @Override
   public void rewrite(ObjectStore.Item file, BitSet dropped, List<Origin> origins, Runnable done) {
-    MergeInputs merge = new MergeInputs(true, fieldIds);
+    MergeInputs merge = new MergeInputs(IcebergFiles.RULES, fieldIds);
     merge.add(new ParquetFile(table.store().source(file.key(), file.size())));
     merge.drop(dropped);
     LiveFiles.Live old = iceberg.live(file);

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.SettingException;
-import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.store.StoreSettings;
 import java.net.URLEncoder;
 import java.util.HashMap;
@@ -114,7 +113,6 @@ public final class IcebergSettings {
           "Upkeep expires the snapshots past this many, and those over five days old. A table's own history.expire.max-snapshot-age-ms replaces both.");
   public static final List<Setting<?>> ALL =
       List.of(
-          WriterSettings.TABLE_FORMAT,
           CATALOG,
           TYPE,
           WAREHOUSE,

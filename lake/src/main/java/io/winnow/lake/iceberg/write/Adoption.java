@@ -20,6 +20,7 @@ import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.compact.FolderChanges;
 import io.winnow.lake.compact.MergedUpload;
 import io.winnow.lake.iceberg.catalog.IcebergException;
+import io.winnow.lake.iceberg.catalog.IcebergFiles;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.FileMetrics;
 import io.winnow.lake.store.ObjectStore;
@@ -172,7 +173,7 @@ final class Adoption {
     Node standard = LegacyLists.standardized(file.physical());
     boolean hasLegacyLists = !standard.equals(file.physical());
     if (hasLegacyLists) file.relabel(standard);
-    MergeInputs merge = new MergeInputs(true, Covering.NONE);
+    MergeInputs merge = new MergeInputs(IcebergFiles.RULES, Covering.NONE);
     merge.add(file);
     if (unportable || hasLegacyLists || merge.changesColumns()) {
       // Racing tasks make the same copy, and whichever is completed first serves them all.

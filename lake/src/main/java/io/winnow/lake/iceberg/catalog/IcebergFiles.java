@@ -1,0 +1,33 @@
+package io.winnow.lake.iceberg.catalog;
+
+import io.winnow.format.page.Encodings;
+import io.winnow.format.schema.MapLayout;
+import io.winnow.format.settings.FileRules;
+import io.winnow.format.settings.SettingException;
+import io.winnow.format.settings.WriterSettings;
+import java.util.Map;
+
+/** What Iceberg's readers need of a data file. */
+public final class IcebergFiles {
+  /** The layout is copy, since engines query such a table without views. */
+  public static final FileRules RULES = new FileRules(true, true, true, MapLayout.COPY);
+
+  private IcebergFiles() {}
+
+  /** Throws SettingException for a setting whose files they would refuse. */
+  public static WriterSettings settings(Map<String, String> config) {
+    WriterSettings settings = new WriterSettings(config, RULES);
+    if (settings.emptyColumns == WriterSettings.EmptyColumns.DECLARE)
+      throw new SettingException(
+          WriterSettings.EMPTY.name(), "no engine reads an Iceberg table with declare; use omit");
+    if (settings.layout == MapLayout.VARIANT)
+      throw new SettingException(
+          WriterSettings.LAYOUT.name(),
+          "version 2 of Iceberg's format has no VARIANT; use copy or sidecar");
+    if (settings.pages.encodings() == Encodings.ALL)
+      throw new SettingException(
+          WriterSettings.ENCODINGS.name(),
+          "Iceberg's readers refuse some of the encodings of all; use auto");
+    return settings;
+  }
+}

@@ -1,0 +1,47 @@
+package io.winnow.lake.table;
+
+import io.winnow.format.settings.Setting;
+import io.winnow.format.settings.SettingException;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.lake.iceberg.catalog.IcebergFiles;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
+
+/** The kind of table that a config asks for. */
+public enum TableFormat {
+  FOLDERS,
+  ICEBERG;
+
+  public static final Setting<TableFormat> SETTING =
+      Setting.choice(
+          "table.format",
+          FOLDERS,
+          "folders, or iceberg. Any iceberg.catalog or iceberg.tables setting makes iceberg the default.");
+
+  /** The settings that choose a kind of table, and those that only one kind has. */
+  public static final List<Setting<?>> ALL =
+      Stream.<Setting<?>>concat(Stream.of(SETTING), IcebergSettings.ALL.stream()).toList();
+
+  public static TableFormat of(Map<String, String> config) {
+    Optional<String> implying =
+        config.keySet().stream()
+            .filter(
+                name ->
+                    name.matches("iceberg\\.(catalog|tables)(\\..*)?")
+                        && StringUtils.isNotBlank(config.get(name)))
+            .findFirst();
+    if (!SETTING.isSet(config)) return implying.isPresent() ? ICEBERG : FOLDERS;
+    if (SETTING.get(config) == FOLDERS && implying.isPresent())
+      throw new SettingException(implying.orElseThrow(), "needs " + SETTING.name() + "=iceberg");
+    return SETTING.get(config);
+  }
+
+  /** The settings of the files of the table that a config asks for. */
+  public static WriterSettings writerSettings(Map<String, String> config) {
+    return of(config) == ICEBERG ? IcebergFiles.settings(config) : new WriterSettings(config);
+  }
+}
