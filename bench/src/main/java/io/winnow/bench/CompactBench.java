@@ -6,9 +6,9 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.bench.peer.Baseline;
 import io.winnow.cli.Sizes;
 import io.winnow.format.settings.WriterSettings;
-import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.MergeSmallFiles;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.upkeep.compact.MergeSmallFiles;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -124,7 +124,7 @@ final class CompactBench {
     Path folder = Files.createDirectory(options.scratch().resolve("table"));
     for (int i = 0; i < files.size(); i++)
       Files.createLink(folder.resolve("part-" + (100_000 + i) + ".parquet"), files.get(i));
-    try (Table table = Table.open(folder.toString(), Map.of())) {
+    try (TablePath table = TablePath.open(folder.toString(), Map.of())) {
       MergeSmallFiles compactor =
           new MergeSmallFiles(
               table,

@@ -12,12 +12,12 @@ import io.winnow.integration.stack.Relay;
 import io.winnow.integration.stack.RestCatalogServer;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.lake.commit.FileName;
-import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.MergeSmallFiles;
-import io.winnow.lake.iceberg.read.TableOpener;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.Backoff;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.verify.Verifier;
+import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.upkeep.compact.MergeSmallFiles;
+import io.winnow.lake.upkeep.verify.Verifier;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.HashMap;
@@ -239,12 +239,12 @@ final class FaultsBench {
     return next.get();
   }
 
-  private Table table() {
+  private TablePath table() {
     return TableOpener.open("s3://" + S3Server.BUCKET + "/topics/" + NAME, direct);
   }
 
   private ObjectNode count(Options options, long records, ObjectNode result) throws SQLException {
-    try (Table table = table()) {
+    try (TablePath table = table()) {
       long compacted =
           table.files().stream()
               .filter(file -> FileName.of(file.key()).orElseThrow().compacted())
@@ -265,7 +265,7 @@ final class FaultsBench {
     }
   }
 
-  private static IcebergQueries.Count countInDuckDb(Table table, Options options, long records)
+  private static IcebergQueries.Count countInDuckDb(TablePath table, Options options, long records)
       throws SQLException {
     // The workers were killed, perhaps within a compaction, which the next run carries through.
     new MergeSmallFiles(

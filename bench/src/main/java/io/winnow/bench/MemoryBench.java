@@ -5,8 +5,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.avro.AvroFiles;
 import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Registry;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.Table;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -80,10 +80,10 @@ final class MemoryBench {
               worker.rest(), "memory", records, 3600, committed -> worker.process().requireAlive());
           peaks.add(heap.peakBytes());
         }
-        try (Table table = stack.table("topics/events")) {
+        try (TablePath table = stack.table("topics/events")) {
           List<ObjectStore.Item> files = table.files();
           completed &=
-              files.stream().map(file -> Table.folderOf(file.key())).distinct().count()
+              files.stream().map(file -> TablePath.folderOf(file.key())).distinct().count()
                       == Math.min(records, FOLDERS)
                   && files.stream().mapToLong(file -> table.read(file).footer().num_rows).sum()
                       == records;

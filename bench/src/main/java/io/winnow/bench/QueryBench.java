@@ -11,10 +11,10 @@ import io.winnow.format.shred.KeyHistory;
 import io.winnow.format.write.SharedSchema;
 import io.winnow.integration.stack.SparkScripts;
 import io.winnow.integration.stack.TrinoServer;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.LocalStore;
-import io.winnow.lake.table.SchemaLog;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.views.Engine;
 import io.winnow.lake.views.EngineFiles;
 import io.winnow.lake.views.Views;
@@ -100,7 +100,7 @@ final class QueryBench {
   /** Winnow's files share a table's schema, as those of a connector do. */
   private void write(DataSet real, int records) throws IOException {
     Resampler resampler = new Resampler(real);
-    Table table = new Table(new LocalStore(options.scratch()), "hot/");
+    TablePath table = new TablePath(new LocalStore(options.scratch()), "hot/");
     SchemaLog schemas = new SchemaLog(table);
     SharedSchema shared =
         new SharedSchema() {
@@ -152,8 +152,8 @@ final class QueryBench {
 
   /** The views t of Winnow's table, which check that they are current, and p of the plain files. */
   private String views(Engine engine) {
-    try (Table ours = Table.open(hot.toString(), Map.of());
-        Table theirs = Table.open(plain.toString(), Map.of())) {
+    try (TablePath ours = TablePath.open(hot.toString(), Map.of());
+        TablePath theirs = TablePath.open(plain.toString(), Map.of())) {
       return new Views(engine, ours, TableSchema.of(ours), true).sql("t")
           + new Views(engine, theirs, TableSchema.of(theirs), false).sql("p");
     }

@@ -5,9 +5,9 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.commit.FileName;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.Table;
 import java.lang.management.ManagementFactory;
 import java.lang.management.MemoryType;
 import java.util.List;
@@ -85,7 +85,7 @@ final class ScaleBench {
     try (InProcessTask earlier = new InProcessTask(store, config(), ONE)) {
       earlier.readTo(end);
     }
-    byte[] file = store.get(new Table(store, "topics/events/").files().get(0).key());
+    byte[] file = store.get(new TablePath(store, "topics/events/").files().get(0).key());
     for (int i = 0; i < files; i++)
       store.put(
           "topics/events/hour="

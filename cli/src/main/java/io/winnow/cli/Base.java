@@ -5,11 +5,11 @@ import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.commit.FileTags;
-import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.iceberg.read.TableOpener;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.StoreSettings;
-import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableFormat;
+import io.winnow.lake.table.TableOpener;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.LinkedHashMap;
@@ -46,8 +46,8 @@ abstract class Base implements Callable<Integer> {
   }
 
   /** Opens a whole table. */
-  Table openTable(String location) {
-    Table table = TableOpener.open(location, config);
+  TablePath openTable(String location) {
+    TablePath table = TableOpener.open(location, config);
 
     if (table.file() == null) return table;
     table.close();

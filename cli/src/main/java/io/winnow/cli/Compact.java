@@ -1,13 +1,13 @@
 package io.winnow.cli;
 
 import io.winnow.format.stitch.Stitcher;
-import io.winnow.lake.compact.CompactionReport;
-import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.MergeSmallFiles;
-import io.winnow.lake.cover.CoverSidecars;
 import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.iceberg.upkeep.IcebergCompactor;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.merge.CompactionReport;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.upkeep.compact.CoverSidecars;
+import io.winnow.lake.upkeep.compact.MergeSmallFiles;
 import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.ToLongFunction;
@@ -42,7 +42,7 @@ final class Compact extends Base {
   @Override
   int run() {
     if (mode != null) config.put(CompactionSettings.MODE.name(), mode.name());
-    try (Table table = openTable(location)) {
+    try (TablePath table = openTable(location)) {
       Consumer<CompactionReport.Merged> progress =
           merged ->
               (dryRun ? out() : err())
@@ -103,7 +103,7 @@ final class Compact extends Base {
     }
   }
 
-  private CompactionReport compact(Table table, Consumer<CompactionReport.Merged> progress) {
+  private CompactionReport compact(TablePath table, Consumer<CompactionReport.Merged> progress) {
     if (!(table.contents() instanceof IcebergContents iceberg))
       return new MergeSmallFiles(table, CompactionSettings.of(config), progress).run(dryRun);
     CompactionReport report = new CompactionReport(progress);
@@ -115,7 +115,7 @@ final class Compact extends Base {
     return report;
   }
 
-  private int cover(Table table) {
+  private int cover(TablePath table) {
     config.putIfAbsent(CompactionSettings.MODE.name(), "copy");
     CoverSidecars work =
         new CoverSidecars(

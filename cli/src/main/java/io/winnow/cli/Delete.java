@@ -2,13 +2,13 @@ package io.winnow.cli;
 
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.QueryParser;
-import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
-import io.winnow.lake.remove.DeleteRows;
-import io.winnow.lake.remove.OlderRows;
-import io.winnow.lake.remove.RemovalReport;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.upkeep.remove.DeleteRows;
+import io.winnow.lake.upkeep.remove.OlderRows;
 import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -43,7 +43,7 @@ final class Delete extends Base {
     Filter filter = QueryParser.filter(where);
     if (filter.tests().findAny().isEmpty())
       throw new IllegalArgumentException("--where needs a condition");
-    try (Table table = openTable(location)) {
+    try (TablePath table = openTable(location)) {
       Optional<String> keys = keepOlder ? Optional.empty() : OlderRows.conditionFor(table, filter);
       if (keys.isPresent()) {
         err()

@@ -20,9 +20,9 @@ import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
-import io.winnow.lake.iceberg.read.TableOpener;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.table.TableFormat;
+import io.winnow.lake.table.TableOpener;
 import java.io.BufferedInputStream;
 import java.io.EOFException;
 import java.io.IOException;
@@ -80,7 +80,7 @@ public record InputFile(Path path) {
       } else if (isAvro()) {
         AvroFiles.read(path, schema -> avro(schema, input, settings, each));
       } else if (startsWith("PAR1")) {
-        try (Table table = TableOpener.open(path.toString(), Map.of())) {
+        try (TablePath table = TableOpener.open(path.toString(), Map.of())) {
           RecordReader records = new RecordReader(table.read(table.files().get(0)));
           Consumer<byte[]> avro = avro(records.schema(), input, settings, each);
           records.forEachRemaining(

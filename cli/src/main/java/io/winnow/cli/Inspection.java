@@ -18,9 +18,9 @@ import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import io.winnow.format.shred.RequiredKeys;
 import io.winnow.lake.commit.Origin;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableSchema;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -63,7 +63,7 @@ public record Inspection(
 
   public record Column(String path, long bytes, long values, Set<String> encodings) {}
 
-  public static Inspection of(Table table) {
+  public static Inspection of(TablePath table) {
     Map<String, Column> columns = new LinkedHashMap<>();
     Map<String, HotKey> keys = new LinkedHashMap<>();
     Set<String> declared = new LinkedHashSet<>();

@@ -1,12 +1,12 @@
 package io.winnow.cli;
 
 import io.winnow.format.Documents;
+import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.commit.Partition;
-import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.remove.RemovalReport;
-import io.winnow.lake.remove.Rewind;
-import io.winnow.lake.remove.RewoundCopies;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.upkeep.remove.Rewind;
+import io.winnow.lake.upkeep.remove.RewoundCopies;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeParseException;
 import java.util.Map;
@@ -41,7 +41,7 @@ final class RewindCommand extends Base {
   @Override
   int run() {
     long since = time();
-    try (Table table = openTable(location)) {
+    try (TablePath table = openTable(location)) {
       RemovalReport removal = new RemovalReport(dryRun, err()::println);
       Map<Partition, Long> offsets =
           new Rewind(table, since, landsDeleted, CompactionSettings.of(config), removal).run();

@@ -9,14 +9,14 @@ import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.commit.RewindState;
-import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.fence.TableWriters;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.PartitionerChange;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.PartitionerChange;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableSchema;
-import io.winnow.lake.watermark.Watermark;
-import io.winnow.lake.watermark.WatermarkLog;
+import io.winnow.lake.table.TableWriters;
+import io.winnow.lake.upkeep.watermark.Watermark;
+import io.winnow.lake.upkeep.watermark.WatermarkLog;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -64,7 +64,7 @@ final class Status extends Base {
   @Override
   int run() {
     TableStatus status;
-    try (Table table = openTable(location)) {
+    try (TablePath table = openTable(location)) {
       status = of(table);
     }
     if (json) {
@@ -95,7 +95,7 @@ final class Status extends Base {
     return 0;
   }
 
-  private TableStatus of(Table table) {
+  private TableStatus of(TablePath table) {
     List<ObjectStore.Item> files = table.files();
     Map<Partition, CommitLog> logs = new TableWriters(table).logs();
     // A transform may have brought other topics here, and their files name them.
@@ -116,7 +116,7 @@ final class Status extends Base {
         !followsFolders
             ? null
             : files.stream()
-                .map(file -> Table.folderOf(table.relative(file.key())))
+                .map(file -> TablePath.folderOf(table.relative(file.key())))
                 .distinct()
                 .filter(folder -> !open.contains(folder))
                 .count(),
@@ -140,7 +140,7 @@ final class Status extends Base {
   }
 
   /** A change of settings may have left an older one in the topic's other scope. */
-  private static Watermark watermark(Table table, Map<Partition, CommitLog> logs) {
+  private static Watermark watermark(TablePath table, Map<Partition, CommitLog> logs) {
     return logs.entrySet().stream()
         .flatMap(
             log ->
@@ -154,7 +154,7 @@ final class Status extends Base {
   }
 
   private static List<String> openFolders(
-      Table table, Watermark stored, Map<Partition, CommitLog> logs) {
+      TablePath table, Watermark stored, Map<Partition, CommitLog> logs) {
     return stored.followingAll(logs).folders().entrySet().stream()
         .filter(
             folder -> !folder.getValue().late() && folder.getKey().startsWith(table.name() + "/"))

@@ -1,8 +1,8 @@
 package io.winnow.cli;
 
 import io.winnow.format.FormatException;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.verify.Verifier;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.upkeep.verify.Verifier;
 import java.time.Duration;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -25,7 +25,7 @@ final class Verify extends Base {
 
   @Override
   int run() {
-    try (Table table = openTable(location)) {
+    try (TablePath table = openTable(location)) {
       Verifier.Report report =
           new Verifier(
                   table,

@@ -3,9 +3,9 @@ package io.winnow.cli;
 import io.winnow.format.FormatException;
 import io.winnow.format.schema.Types;
 import io.winnow.lake.iceberg.read.IcebergContents;
-import io.winnow.lake.iceberg.read.TableOpener;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableSchema;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.views.Engine;
 import io.winnow.lake.views.IcebergViews;
 import io.winnow.lake.views.Stamp;
@@ -35,7 +35,7 @@ final class ViewsCommand extends Base {
 
   @Override
   int run() {
-    try (Table table = TableOpener.open(location, config)) {
+    try (TablePath table = TableOpener.open(location, config)) {
       if (table.contents() instanceof IcebergContents iceberg) {
         List<String> parts =
             iceberg.name().identifier().isEmpty()

@@ -9,7 +9,7 @@ import io.winnow.connect.registry.RegistrySettings;
 import io.winnow.format.decode.InputSettings;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.WriterSettings;
-import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.store.StoreSettings;
 import io.winnow.lake.table.TableFormat;
 import java.util.LinkedHashMap;

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.winnow.format.Fixtures;
 import io.winnow.lake.Lander;
-import io.winnow.lake.verify.Verifier;
+import io.winnow.lake.upkeep.verify.Verifier;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;

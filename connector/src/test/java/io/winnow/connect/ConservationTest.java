@@ -8,7 +8,7 @@ import io.winnow.format.avro.AvroFiles;
 import io.winnow.format.read.PlainJson;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.store.Backoff;
-import io.winnow.lake.verify.Verifier;
+import io.winnow.lake.upkeep.verify.Verifier;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;

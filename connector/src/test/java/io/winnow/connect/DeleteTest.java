@@ -14,23 +14,23 @@ import io.winnow.format.read.QueryParser;
 import io.winnow.format.read.Selection;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
-import io.winnow.lake.compact.CompactionReport;
-import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
 import io.winnow.lake.iceberg.read.IcebergContents;
-import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.iceberg.upkeep.IcebergCompactor;
 import io.winnow.lake.iceberg.upkeep.Orphans;
 import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
-import io.winnow.lake.remove.DeleteRows;
-import io.winnow.lake.remove.OlderRows;
-import io.winnow.lake.remove.RemovalReport;
+import io.winnow.lake.merge.CompactionReport;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.table.TableScan;
+import io.winnow.lake.upkeep.remove.DeleteRows;
+import io.winnow.lake.upkeep.remove.OlderRows;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -63,7 +63,7 @@ class DeleteTest extends IcebergCase {
 
   private RemovalReport delete(String where, boolean dryRun) {
     RemovalReport removal = new RemovalReport(dryRun, line -> {});
-    Table opened = opened();
+    TablePath opened = opened();
     new DeleteRows(
             opened,
             QueryParser.filter(where),
@@ -282,7 +282,7 @@ class DeleteTest extends IcebergCase {
                 throw new CancellationException("killed");
               return real.get();
             });
-    Table doomed =
+    TablePath doomed =
         TableOpener.linked(
             Lander.table(dying), new IcebergCatalog(new IcebergSettings(Map.of()), dying));
     assertThatThrownBy(

@@ -8,21 +8,21 @@ import io.winnow.format.Fixtures;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.Selection;
 import io.winnow.lake.Lander;
-import io.winnow.lake.compact.CompactionReport;
-import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
 import io.winnow.lake.iceberg.catalog.StoreIO;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.read.IcebergContents;
-import io.winnow.lake.iceberg.read.TableOpener;
 import io.winnow.lake.iceberg.upkeep.IcebergCompactor;
+import io.winnow.lake.merge.CompactionReport;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.LocalStore;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.table.TableScan;
-import io.winnow.lake.table.TableSchema;
-import io.winnow.lake.verify.Verifier;
+import io.winnow.lake.upkeep.verify.Verifier;
 import io.winnow.lake.views.Engine;
 import io.winnow.lake.views.Views;
 import java.nio.file.Path;
@@ -63,7 +63,7 @@ abstract class IcebergCase extends SinkCase {
     worker.close();
   }
 
-  Table opened() {
+  TablePath opened() {
     return TableOpener.linked(table, new IcebergCatalog(new IcebergSettings(Map.of()), store));
   }
 
@@ -135,7 +135,7 @@ abstract class IcebergCase extends SinkCase {
   }
 
   /** A copy of the table of folders on local disk. */
-  Table onDisk(Path folder) {
+  TablePath onDisk(Path folder) {
     LocalStore disk = new LocalStore(folder);
     store.list("", item -> disk.put(item.key(), store.get(item.key())));
     return Lander.table(disk);
@@ -143,7 +143,7 @@ abstract class IcebergCase extends SinkCase {
 
   /** The first column of a query in DuckDB, on the views of a copy. They are called t. */
   List<String> throughViews(Path folder, String query) {
-    Table copy = onDisk(folder);
+    TablePath copy = onDisk(folder);
     return Fixtures.duck(
         new Views(Engine.DUCKDB, copy, TableSchema.of(copy), true).sql("t"), query);
   }

@@ -9,10 +9,10 @@ import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
 import io.winnow.lake.iceberg.read.IcebergContents;
-import io.winnow.lake.iceberg.read.TableOpener;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.Backoff;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.verify.Verifier;
+import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.upkeep.verify.Verifier;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.iceberg.PartitionSpec;
@@ -146,9 +146,9 @@ class IcebergPublishingTest extends IcebergCase {
         .first()
         .asString()
         .contains("offset 2: field type: \"other\" matches no table");
-    Table both =
+    TablePath both =
         TableOpener.linked(
-            new Table(store, "topics/db.both/"),
+            new TablePath(store, "topics/db.both/"),
             new IcebergCatalog(new IcebergSettings(Map.of()), store));
     assertThat(new Verifier(both, 0L).run().problems()).isEmpty();
   }
@@ -176,6 +176,6 @@ class IcebergPublishingTest extends IcebergCase {
     land(BYTES, "flush.size=1");
     assertThatThrownBy(() -> worker.start(BYTES).pollUntil(() -> false))
         .hasMessageContaining("cannot become a table of folders again");
-    assertThat(Lander.compact(new Table(store, "topics/events/data/")).merges()).isEmpty();
+    assertThat(Lander.compact(new TablePath(store, "topics/events/data/")).merges()).isEmpty();
   }
 }

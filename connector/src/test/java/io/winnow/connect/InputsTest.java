@@ -21,9 +21,9 @@ import io.winnow.format.read.Selection;
 import io.winnow.lake.Lander;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.Counts;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.table.TableScan;
-import io.winnow.lake.verify.Verifier;
+import io.winnow.lake.upkeep.verify.Verifier;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -99,7 +99,9 @@ class InputsTest extends SinkCase {
                 .equals(
                     Fixtures.plain(
                         new TableScan(
-                            new Table(store, "topics/converted/"), Selection.ALL, Filter.none()))))
+                            new TablePath(store, "topics/converted/"),
+                            Selection.ALL,
+                            Filter.none()))))
         .isTrue();
   }
 

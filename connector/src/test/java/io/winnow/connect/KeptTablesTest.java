@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.Fixtures;
 import io.winnow.format.avro.AvroFiles;
-import io.winnow.lake.watermark.WatermarkLog;
+import io.winnow.lake.upkeep.watermark.WatermarkLog;
 import java.time.Instant;
 import java.util.List;
 import java.util.stream.IntStream;

@@ -4,15 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.Fixtures;
 import io.winnow.format.file.RecordKeys;
-import io.winnow.lake.compact.CompactionReport;
-import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.MergeSmallFiles;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.iceberg.upkeep.Upkeep;
+import io.winnow.lake.merge.CompactionReport;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.upkeep.compact.MergeSmallFiles;
 import java.util.List;
 import org.apache.iceberg.expressions.Expressions;
 import org.junit.jupiter.api.Test;
@@ -25,7 +25,7 @@ class OmittedColumnsTest extends IcebergCase {
   private List<String> schemaFiles() {
     return store.list("topics/events/").stream()
         .map(ObjectStore.Item::key)
-        .filter(Table::isSchemaFile)
+        .filter(TablePath::isSchemaFile)
         .toList();
   }
 

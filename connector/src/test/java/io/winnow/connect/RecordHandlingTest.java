@@ -8,9 +8,9 @@ import io.winnow.format.Fixtures;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.Lander;
 import io.winnow.lake.commit.CommitLog;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableSchema;
-import io.winnow.lake.verify.Verifier;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
+import io.winnow.lake.upkeep.verify.Verifier;
 import java.util.Map;
 import org.apache.kafka.connect.errors.DataException;
 import org.apache.kafka.connect.sink.SinkRecord;
@@ -102,7 +102,7 @@ class RecordHandlingTest extends SinkCase {
             "..%2Fday2/partition=0/events+0+0000000001.zstd.parquet",
             "day1/partition=0/events+0+0000000000.zstd.parquet");
     assertThat(CommitLog.partitions(store, "topics/")).containsExactly(Lander.PARTITION);
-    assertThat(new Verifier(new Table(store, "topics/day1/"), 0L).run().problems()).isEmpty();
+    assertThat(new Verifier(new TablePath(store, "topics/day1/"), 0L).run().problems()).isEmpty();
   }
 
   @Test

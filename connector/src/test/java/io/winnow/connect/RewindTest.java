@@ -7,18 +7,18 @@ import io.winnow.format.Fixtures;
 import io.winnow.format.read.QueryParser;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
+import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.Partition;
-import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
-import io.winnow.lake.iceberg.read.TableOpener;
-import io.winnow.lake.remove.DeleteRows;
-import io.winnow.lake.remove.RemovalReport;
-import io.winnow.lake.remove.Rewind;
-import io.winnow.lake.remove.RewoundCopies;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.upkeep.remove.DeleteRows;
+import io.winnow.lake.upkeep.remove.Rewind;
+import io.winnow.lake.upkeep.remove.RewoundCopies;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -33,7 +33,7 @@ class RewindTest extends IcebergCase {
 
   private Map<Partition, Long> rewind(
       ObjectStore through, long time, boolean dryRun, boolean landsDeleted) {
-    Table opened =
+    TablePath opened =
         TableOpener.linked(
             Lander.table(through), new IcebergCatalog(new IcebergSettings(Map.of()), through));
     removal = new RemovalReport(dryRun, line -> {});

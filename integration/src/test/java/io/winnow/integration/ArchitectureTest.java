@@ -10,7 +10,7 @@ import com.tngtech.archunit.library.dependencies.SlicesRuleDefinition;
 import io.winnow.cli.Winnow;
 import io.winnow.connect.sink.Sink;
 import io.winnow.format.write.FileWriter;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.metadata.TablePath;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -23,7 +23,7 @@ class ArchitectureTest {
 
   @Test
   void packagesDependOneWay() {
-    assertThat(List.of(FileWriter.class, Table.class, Sink.class, Winnow.class))
+    assertThat(List.of(FileWriter.class, TablePath.class, Sink.class, Winnow.class))
         .as("each module is looked at")
         .allMatch(SOURCE::contain);
     SlicesRuleDefinition.slices()

@@ -19,8 +19,8 @@ import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.lake.Lander;
 import io.winnow.lake.iceberg.read.IcebergContents;
-import io.winnow.lake.iceberg.read.TableOpener;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.TableOpener;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -113,7 +113,7 @@ class IcebergCatalogsIT {
   private static List<Object> ids(Map<String, String> settings, String identifier) {
     Map<String, String> all = new HashMap<>(S3Server.settings(stack.s3.port()));
     all.putAll(settings);
-    try (Table table = TableOpener.open(identifier, all)) {
+    try (TablePath table = TableOpener.open(identifier, all)) {
       return IcebergReader.column(((IcebergContents) table.contents()).table().api(Map.of()), "id");
     }
   }

@@ -14,7 +14,7 @@ import io.winnow.integration.stack.Registry;
 import io.winnow.integration.stack.Rest;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.integration.stack.Topics;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.metadata.TablePath;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Arrays;
@@ -100,12 +100,12 @@ abstract class Scenarios {
         });
   }
 
-  Table table(String topic) {
-    return Table.open("s3://lake/topics/" + topic, S3Server.settings(s3Port));
+  TablePath table(String topic) {
+    return TablePath.open("s3://lake/topics/" + topic, S3Server.settings(s3Port));
   }
 
   List<String> files(String topic) {
-    try (Table table = table(topic)) {
+    try (TablePath table = table(topic)) {
       return table.files().stream()
           .map(file -> file.key().substring(table.folder().length()))
           .toList();
@@ -114,7 +114,7 @@ abstract class Scenarios {
 
   /** A query's first column, from DuckDB with no view and no option; FILES stands for the table. */
   List<String> query(String topic, String sql) {
-    try (Table table = table(topic)) {
+    try (TablePath table = table(topic)) {
       return duck(
           sql.replace(
               "FILES",

@@ -17,7 +17,7 @@ import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.RetryingStore;
 import io.winnow.lake.store.S3Store;
 import io.winnow.lake.store.Upload;
-import io.winnow.lake.verify.Verifier;
+import io.winnow.lake.upkeep.verify.Verifier;
 import java.io.File;
 import java.io.IOException;
 import java.nio.ByteBuffer;

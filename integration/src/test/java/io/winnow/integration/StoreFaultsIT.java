@@ -8,9 +8,9 @@ import io.winnow.connect.sink.ThreadPools;
 import io.winnow.format.Slow;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.lake.Lander;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.S3Store;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.verify.Verifier;
+import io.winnow.lake.upkeep.verify.Verifier;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -48,8 +48,8 @@ class StoreFaultsIT {
   private static long land(Function<String, FaultyRelay.Fault> chooser) throws IOException {
     String topicsDir = "t" + UUID.randomUUID();
     try (FaultyRelay relay = new FaultyRelay(server.port(), chooser);
-        Table table =
-            Table.open(
+        TablePath table =
+            TablePath.open(
                 "s3://" + S3Server.BUCKET + "/" + topicsDir + "/events",
                 S3Server.settings(server.port()))) {
       long retries = 0;

@@ -7,10 +7,10 @@ import io.winnow.format.read.QueryParser;
 import io.winnow.format.read.Selection;
 import io.winnow.format.schema.Renames;
 import io.winnow.format.schema.Struct;
-import io.winnow.lake.iceberg.read.TableOpener;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.table.TableScan;
-import io.winnow.lake.table.TableSchema;
 import java.util.List;
 import java.util.Map;
 import java.util.Spliterator;
@@ -32,11 +32,11 @@ import org.apache.avro.generic.GenericRecord;
  * <p>Failures are unchecked exceptions whose message names the cause.
  */
 public final class TableReader implements AutoCloseable {
-  private final Table table;
+  private final TablePath table;
   private final Selection selection;
   private final Filter filter;
 
-  private TableReader(Table table, Selection selection, Filter filter) {
+  private TableReader(TablePath table, Selection selection, Filter filter) {
     this.table = table;
     this.selection = selection;
     this.filter = filter;

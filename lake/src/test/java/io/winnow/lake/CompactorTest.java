@@ -11,12 +11,12 @@ import io.winnow.format.file.ParquetFile;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.Selection;
 import io.winnow.lake.commit.Origin;
-import io.winnow.lake.compact.CompactionReport;
-import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.MergeSmallFiles;
+import io.winnow.lake.merge.CompactionReport;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
+import io.winnow.lake.upkeep.compact.MergeSmallFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -31,7 +31,7 @@ import org.junit.jupiter.api.io.TempDir;
 class CompactorTest {
   @TempDir Path dir;
   private final MemoryStore store = new MemoryStore(false);
-  private final Table table = Lander.table(store);
+  private final TablePath table = Lander.table(store);
 
   private void land(int commits) {
     Lander lander = new Lander(store, 8, settings());
@@ -123,7 +123,7 @@ class CompactorTest {
         "version=v2");
     writeWithParquetAvro(dir.resolve("3.parquet"), other, List.of(datum(other, "{'id':'text'}")));
     Files.writeString(dir.resolve("4.parquet"), "not Parquet");
-    try (Table folder = Table.open(dir.toString(), Map.of())) {
+    try (TablePath folder = TablePath.open(dir.toString(), Map.of())) {
       CompactionReport report = Lander.compact(folder, "compaction.mode=copy");
       assertThat(report.leftAlone().values())
           .map(CompactionReport.LeftAlone::reason)
@@ -159,7 +159,7 @@ class CompactorTest {
     List<ObjectStore.Item> files = Lander.table(busy).files();
     assertThat(listings).hasValue(1);
     assertThat(files)
-        .extracting(file -> Table.folderOf(file.key()))
+        .extracting(file -> TablePath.folderOf(file.key()))
         .contains("topics/events/a/", "topics/events/b/");
   }
 }

@@ -3,9 +3,9 @@ package io.winnow.lake;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.Fixtures;
-import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.cover.CoverSidecars;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.upkeep.compact.CoverSidecars;
 import io.winnow.lake.views.Engine;
 import java.nio.file.Path;
 import java.util.Map;
@@ -19,7 +19,7 @@ class CoverTest {
   @ValueSource(strings = {"copy", "auto", "merged"})
   void coveredSidecarsAloneHaveEveryValue(String how, @TempDir Path dir) {
     Examples.Example example = Examples.drifting(dir, "plain", "sidecar", "copy", "sidecar");
-    try (Table table = Table.open(example.table().toString(), Map.of())) {
+    try (TablePath table = TablePath.open(example.table().toString(), Map.of())) {
       if (how.equals("merged")) Lander.compact(table);
       assertThat(
               new CoverSidecars(

@@ -9,10 +9,10 @@ import static io.winnow.format.Fixtures.write;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.avro.AvroFiles;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.LocalStore;
-import io.winnow.lake.table.SchemaLog;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.views.Engine;
 import io.winnow.lake.views.EngineFiles;
 import io.winnow.lake.views.Views;
@@ -68,7 +68,7 @@ public final class Examples {
 
   public record Example(Path table, List<Object> records) {
     public String sql(Engine engine, String name) {
-      try (Table open = Table.open(table.toString(), Map.of())) {
+      try (TablePath open = TablePath.open(table.toString(), Map.of())) {
         return new Views(engine, open, TableSchema.of(open), true).sql(name);
       }
     }
@@ -104,7 +104,7 @@ public final class Examples {
 
   /** Puts files of keys and of headers beside the first data file. */
   public static Example withSiblings(Example example) {
-    try (Table table = Table.open(example.table.toString(), Map.of())) {
+    try (TablePath table = TablePath.open(example.table.toString(), Map.of())) {
       SchemaLog metadata = new SchemaLog(table);
       new EngineFiles(table, metadata).follow(metadata.update(known -> known.withSiblings(true)));
       for (String kind : List.of(".keys.parquet", ".headers.zstd.parquet", ".keys.avro"))

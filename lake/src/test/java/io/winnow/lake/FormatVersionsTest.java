@@ -10,15 +10,15 @@ import io.winnow.format.json.JsonLines;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.Selection;
 import io.winnow.format.schema.Sidecar;
+import io.winnow.lake.folders.PlanLog;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.LocalStore;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.store.Upload;
-import io.winnow.lake.table.PlanLog;
-import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
-import io.winnow.lake.table.TableSchema;
-import io.winnow.lake.verify.Verifier;
+import io.winnow.lake.upkeep.verify.Verifier;
 import io.winnow.reader.TableReader;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -45,7 +45,7 @@ class FormatVersionsTest {
         dir.toFile());
     List<Object> records =
         Files.readAllLines(dir.resolve("records.jsonl")).stream().map(JsonLines::parse).toList();
-    Table table = Lander.table(new LocalStore(dir));
+    TablePath table = Lander.table(new LocalStore(dir));
     try (TableReader reader = TableReader.open(table.url(), Map.of())) {
       Examples.assertSame(Fixtures.plain(reader.records().iterator()), records);
     }

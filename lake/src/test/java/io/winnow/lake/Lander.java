@@ -18,14 +18,14 @@ import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
-import io.winnow.lake.compact.CompactionReport;
-import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.MergeSmallFiles;
+import io.winnow.lake.merge.CompactionReport;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.Upload;
-import io.winnow.lake.table.SchemaLog;
-import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
+import io.winnow.lake.upkeep.compact.MergeSmallFiles;
 import io.winnow.lake.views.EngineFiles;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -46,7 +46,7 @@ public final class Lander {
   public static final Schema EVENT =
       SchemaBuilder.record("Event").fields().requiredLong("id").endRecord();
   public final CommitLog log;
-  private final Table table;
+  private final TablePath table;
   private final WriterSettings settings;
   private final SchemaLog metadata;
   private final int keptEntries;
@@ -61,8 +61,8 @@ public final class Lander {
     log.recover("sink", "", false, () -> store.uploads("topics/"));
   }
 
-  public static Table table(ObjectStore store) {
-    return new Table(store, "topics/events/");
+  public static TablePath table(ObjectStore store) {
+    return new TablePath(store, "topics/events/");
   }
 
   /** From now on, files claim their names and keys in the table's metadata. */
@@ -161,7 +161,7 @@ public final class Lander {
   }
 
   /** The ids that Winnow's reader gives, sorted. */
-  public static List<Long> ids(Table table) {
+  public static List<Long> ids(TablePath table) {
     List<Long> ids = new ArrayList<>();
     new TableScan(table, Selection.ALL, Filter.none())
         .forEachRemaining(record -> ids.add((Long) record.get("id")));
@@ -172,7 +172,7 @@ public final class Lander {
     return LongStream.range(0, end).boxed().toList();
   }
 
-  public static CompactionReport compact(Table table, String... settings) {
+  public static CompactionReport compact(TablePath table, String... settings) {
     return new MergeSmallFiles(
             table, CompactionSettings.of(Fixtures.config(settings)), merged -> {})
         .run(false);

@@ -6,11 +6,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpServer;
 import io.winnow.format.Fixtures;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.RetryingStore;
 import io.winnow.lake.store.S3Store;
 import io.winnow.lake.store.StoreException;
-import io.winnow.lake.table.Table;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -280,8 +280,8 @@ class S3RequestsTest {
   @Test
   void aPersonsRegionComesFromTheEnvironment() {
     System.setProperty("aws.region", "ap-south-1");
-    try (Table table =
-        Table.open(
+    try (TablePath table =
+        TablePath.open(
             "s3://lake/t",
             Fixtures.config(
                 "store.url=http://127.0.0.1:" + server.getAddress().getPort(),

@@ -13,12 +13,12 @@ import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.Counts;
 import io.winnow.lake.commit.Origin;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ConditionalWriteCheck;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.Upload;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.verify.Repair;
-import io.winnow.lake.verify.Verifier;
+import io.winnow.lake.upkeep.verify.Repair;
+import io.winnow.lake.upkeep.verify.Verifier;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import org.junit.jupiter.api.Test;
@@ -27,7 +27,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class VerifyAndRepairTest {
   private final MemoryStore store = new MemoryStore(false);
-  private final Table table = Lander.table(store);
+  private final TablePath table = Lander.table(store);
 
   private Lander lander(ObjectStore through) {
     return new Lander(through, 2, Fixtures.settings());

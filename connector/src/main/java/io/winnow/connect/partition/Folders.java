@@ -10,7 +10,7 @@ import io.winnow.format.input.Input;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.SettingException;
 import io.winnow.lake.commit.CommittedFile;
-import io.winnow.lake.remove.FileAges;
+import io.winnow.lake.upkeep.remove.FileAges;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;

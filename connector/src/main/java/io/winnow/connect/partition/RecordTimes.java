@@ -5,7 +5,7 @@ import io.winnow.format.Documents;
 import io.winnow.format.EnumNames;
 import io.winnow.format.schema.Times;
 import io.winnow.format.settings.Setting;
-import io.winnow.lake.remove.FileAges;
+import io.winnow.lake.upkeep.remove.FileAges;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.time.Instant;

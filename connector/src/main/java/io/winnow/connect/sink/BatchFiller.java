@@ -12,7 +12,7 @@ import io.winnow.lake.commit.Counts;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
-import io.winnow.lake.watermark.TopicEnds;
+import io.winnow.lake.upkeep.watermark.TopicEnds;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;

@@ -1,7 +1,7 @@
 package io.winnow.connect.sink;
 
 import io.winnow.lake.commit.Partition;
-import io.winnow.lake.watermark.TopicEnds;
+import io.winnow.lake.upkeep.watermark.TopicEnds;
 import java.lang.reflect.Field;
 import java.time.Duration;
 import java.util.Collection;

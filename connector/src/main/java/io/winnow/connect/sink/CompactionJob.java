@@ -8,13 +8,13 @@ import io.winnow.connect.metrics.ActivityLog;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.format.Documents;
 import io.winnow.lake.commit.Partition;
-import io.winnow.lake.compact.CompactionReport;
-import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.MergePlanner;
-import io.winnow.lake.compact.MergeSmallFiles;
-import io.winnow.lake.compact.PartitionMerges;
+import io.winnow.lake.folders.PartitionMerges;
+import io.winnow.lake.merge.CompactionReport;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.merge.MergePlanner;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.upkeep.compact.MergeSmallFiles;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
@@ -88,7 +88,7 @@ final class CompactionJob {
   }
 
   /** Makes the fewest files of a closed folder's. Returns false if that should be tried again. */
-  boolean mergeFolder(Table table, String folder) {
+  boolean mergeFolder(TablePath table, String folder) {
     AtomicBoolean done = new AtomicBoolean();
     attempt(
         store.url(folder),

@@ -1,7 +1,7 @@
 package io.winnow.connect.sink;
 
 import io.winnow.connect.partition.Folders;
-import io.winnow.lake.watermark.Watermark;
+import io.winnow.lake.upkeep.watermark.Watermark;
 import java.util.Objects;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Supplier;

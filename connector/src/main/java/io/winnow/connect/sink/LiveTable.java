@@ -19,11 +19,11 @@ import io.winnow.format.shred.KeyHistory;
 import io.winnow.format.shred.RecentKeys;
 import io.winnow.format.write.SharedSchema;
 import io.winnow.lake.iceberg.write.IcebergTarget;
-import io.winnow.lake.table.PartitionerChange;
-import io.winnow.lake.table.SchemaLog;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.metadata.PartitionerChange;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.table.TableFormat;
-import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.views.EngineFiles;
 import io.winnow.lake.views.LatestRows;
 import io.winnow.lake.views.SchemaFiles;
@@ -51,7 +51,7 @@ final class LiveTable {
   private static final Logger LOG = LoggerFactory.getLogger(LiveTable.class);
   private static final long CHECK_ENGINE_FILES_MILLIS = 60_000;
 
-  private final Table table;
+  private final TablePath table;
   private final WriterSettings settings;
   private final InputSettings input;
   private final List<String> partitionFields;
@@ -78,7 +78,7 @@ final class LiveTable {
   private long checkedAt;
 
   LiveTable(
-      Table table,
+      TablePath table,
       SchemaLog metadata,
       @Nullable IcebergTarget iceberg,
       SinkSettings sink,
@@ -117,7 +117,7 @@ final class LiveTable {
     return requireNonNull(iceberg);
   }
 
-  Table table() {
+  TablePath table() {
     return table;
   }
 
@@ -223,7 +223,7 @@ final class LiveTable {
   /** Brings what engines read up to the table's schema, before a file that needs it is visible. */
   void beforeCommit(String key, FileMetaData file, long now) {
     SchemaLog.Version version = followSchema(now);
-    if (schemaFiles != null) schemaFiles.precede(Table.folderOf(key), file, version);
+    if (schemaFiles != null) schemaFiles.precede(TablePath.folderOf(key), file, version);
   }
 
   private synchronized SchemaLog.Version followSchema(long now) {

@@ -8,7 +8,7 @@ import io.winnow.lake.commit.FencedException;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.store.Backoff;
-import io.winnow.lake.watermark.TopicEnds;
+import io.winnow.lake.upkeep.watermark.TopicEnds;
 import java.util.Objects;
 import java.util.function.BiFunction;
 import java.util.function.BooleanSupplier;

@@ -5,18 +5,18 @@ import io.winnow.connect.metrics.ActivityLog;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.connect.partition.Folders;
 import io.winnow.format.FormatException;
-import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
-import io.winnow.lake.iceberg.read.TableOpener;
-import io.winnow.lake.remove.ExpireOldFiles;
-import io.winnow.lake.remove.FileAges;
-import io.winnow.lake.remove.RemovalReport;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.SchemaLog;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableSchema;
+import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.upkeep.remove.ExpireOldFiles;
+import io.winnow.lake.upkeep.remove.FileAges;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -73,7 +73,7 @@ final class RetentionJob {
       if (!ownership.owns(scope) || clock.getAsLong() < dueAt.getOrDefault(scope, 0L)) continue;
       long files = 0;
       try {
-        for (Table table : tablesOf(scope)) files += expire(table);
+        for (TablePath table : tablesOf(scope)) files += expire(table);
       } catch (CancellationException e) {
         return;
       } catch (RuntimeException e) {
@@ -87,10 +87,10 @@ final class RetentionJob {
     }
   }
 
-  private List<Table> tablesOf(String scope) {
+  private List<TablePath> tablesOf(String scope) {
     if (!scope.equals(Ownership.ALL_TOPICS))
-      return List.of(new Table(store, settings.topicsDir + Folders.table(scope) + "/"));
-    return Table.allIn(store, settings.topicsDir).stream()
+      return List.of(new TablePath(store, settings.topicsDir + Folders.table(scope) + "/"));
+    return TablePath.allIn(store, settings.topicsDir).stream()
         .filter(
             table ->
                 new SchemaLog(table).load().schema().traits().contains(TableSchema.Trait.ROUTED))
@@ -98,14 +98,14 @@ final class RetentionJob {
   }
 
   /** Returns how many files the table had. */
-  private int expire(Table place) {
+  private int expire(TablePath place) {
     RemovalReport removal =
         new RemovalReport(
             false,
             line ->
                 metrics.activity.say(ActivityLog.Kind.EXPIRED_FILES, () -> "Retention " + line));
     try {
-      Table table = TableOpener.linked(place, catalog);
+      TablePath table = TableOpener.linked(place, catalog);
       // An Iceberg table that is yet to be made has no files but those that it will adopt.
       if (settings.iceberg != null && table.contents() == null) return 0;
       int files =

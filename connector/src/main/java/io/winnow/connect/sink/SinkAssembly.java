@@ -15,7 +15,7 @@ import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.RetryingStore;
-import io.winnow.lake.watermark.FolderCloser;
+import io.winnow.lake.upkeep.watermark.FolderCloser;
 import java.util.Collection;
 import java.util.Iterator;
 import java.util.LinkedHashMap;

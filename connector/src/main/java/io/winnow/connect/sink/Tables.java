@@ -14,10 +14,10 @@ import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.write.IcebergTarget;
 import io.winnow.lake.iceberg.write.PartitionTerm;
 import io.winnow.lake.iceberg.write.TableCreation;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.SchemaLog;
-import io.winnow.lake.table.Table;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -64,7 +64,7 @@ final class Tables {
         };
     opener =
         name -> {
-          Table table = new Table(store, folderOf(name));
+          TablePath table = new TablePath(store, folderOf(name));
           SchemaLog schemas = new SchemaLog(table);
           return new LiveTable(
               table,

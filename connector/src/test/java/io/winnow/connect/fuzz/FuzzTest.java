@@ -52,12 +52,12 @@ import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.Origin;
-import io.winnow.lake.compact.CompactionReport;
-import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.PartitionMerges;
+import io.winnow.lake.folders.PartitionMerges;
+import io.winnow.lake.merge.CompactionReport;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.LocalStore;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableSchema;
 import io.winnow.lake.views.Engine;
 import io.winnow.lake.views.Views;
 import java.io.IOException;
@@ -463,7 +463,7 @@ class FuzzTest {
           store.put(
               key.replaceFirst("\\d{20}", "0".repeat(17) + "999"),
               Mutations.ofJson(new String(objects.get(key), UTF_8), random).getBytes(UTF_8));
-          Table table = Lander.table(store);
+          TablePath table = Lander.table(store);
           new CommitLog(store, "topics/", Lander.PARTITION).read();
           new Views(Engine.DUCKDB, table, TableSchema.of(table), true).sql("t");
           table.files();

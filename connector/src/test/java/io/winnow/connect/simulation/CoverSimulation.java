@@ -12,14 +12,14 @@ import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
-import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.cover.CoverSidecars;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
-import io.winnow.lake.iceberg.read.TableOpener;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.SchemaLog;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.upkeep.compact.CoverSidecars;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -114,7 +114,7 @@ public final class CoverSimulation {
     return learnedLater;
   }
 
-  private static Table opened(ObjectStore store) {
+  private static TablePath opened(ObjectStore store) {
     return TableOpener.linked(
         Lander.table(store), new IcebergCatalog(new IcebergSettings(Map.of()), store));
   }

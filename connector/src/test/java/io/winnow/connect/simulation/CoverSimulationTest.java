@@ -26,7 +26,7 @@ class CoverSimulationTest {
     return Stream.of(
         new Mutant(
             "writers are fenced before files are looked at",
-            "lake/fence/TableWriters",
+            "lake/table/TableWriters",
             "log.interrupt();",
             "log.read();"),
         new Mutant(
@@ -36,7 +36,7 @@ class CoverSimulationTest {
             ""),
         new Mutant(
             "only the keys of a new map are complete at once",
-            "lake/table/TableSchema",
+            "lake/metadata/TableSchema",
             "Types.find(type, map) == null",
             "true"));
   }

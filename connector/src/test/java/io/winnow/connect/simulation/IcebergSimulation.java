@@ -11,10 +11,10 @@ import io.winnow.lake.MemoryStore;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
-import io.winnow.lake.iceberg.read.TableOpener;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.verify.Verifier;
+import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.upkeep.verify.Verifier;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -99,13 +99,13 @@ public final class IcebergSimulation {
     return scheduler.calls;
   }
 
-  private Table opened() {
+  private TablePath opened() {
     return TableOpener.linked(
         Lander.table(store), new IcebergCatalog(new IcebergSettings(Map.of()), store));
   }
 
   private void read() {
-    Table table = opened();
+    TablePath table = opened();
     if (table.contents() == null) return;
     List<Long> seen = Lander.ids(table);
     assertThat(seen).as("what a reader sees").doesNotHaveDuplicates().noneMatch(deleted::contains);

@@ -78,7 +78,7 @@ class IcebergSimulationTest {
             "Set<String> inTable = Set.of(); try { inTable = catalog.change(name, found -> replace(found.get(), all)); } catch (RuntimeException e) { }"),
         new Mutant(
             "adoption ends the folder's merges",
-            "lake/compact/FolderChanges",
+            "lake/folders/FolderChanges",
             "new PlanWriter(table, PlanLog.TABLE, PlanWriter.Mark.NONE).end();",
             ""),
         new Mutant(

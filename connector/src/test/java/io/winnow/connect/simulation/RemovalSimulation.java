@@ -10,25 +10,25 @@ import io.winnow.format.FormatException;
 import io.winnow.format.read.QueryParser;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
+import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FencedException;
 import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
-import io.winnow.lake.compact.CompactionSettings;
+import io.winnow.lake.folders.PlanLog;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
-import io.winnow.lake.iceberg.read.TableOpener;
-import io.winnow.lake.remove.DeleteRows;
-import io.winnow.lake.remove.ExpireOldFiles;
-import io.winnow.lake.remove.FileAges;
-import io.winnow.lake.remove.RemovalReport;
-import io.winnow.lake.remove.Rewind;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.PlanLog;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.verify.Verifier;
+import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.upkeep.remove.DeleteRows;
+import io.winnow.lake.upkeep.remove.ExpireOldFiles;
+import io.winnow.lake.upkeep.remove.FileAges;
+import io.winnow.lake.upkeep.remove.Rewind;
+import io.winnow.lake.upkeep.verify.Verifier;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -127,14 +127,14 @@ public final class RemovalSimulation {
     return result;
   }
 
-  private static Table opened(ObjectStore own) {
+  private static TablePath opened(ObjectStore own) {
     return TableOpener.linked(
         Lander.table(own), new IcebergCatalog(new IcebergSettings(Map.of()), own));
   }
 
   /** An Iceberg table that is yet to be made has no records. */
   private List<Long> ids(ObjectStore own) {
-    Table table = opened(own);
+    TablePath table = opened(own);
     return iceberg && table.contents() == null ? List.of() : Lander.ids(table);
   }
 
@@ -192,7 +192,7 @@ public final class RemovalSimulation {
     return happened;
   }
 
-  private void command(boolean runs, Consumer<Table> body) {
+  private void command(boolean runs, Consumer<TablePath> body) {
     if (!runs) return;
     scheduler.command(
         200 + random.nextInt(700),
@@ -227,7 +227,7 @@ public final class RemovalSimulation {
         .toList();
   }
 
-  private void delete(Table table) {
+  private void delete(TablePath table) {
     List<Long> seen = ids(memory);
     List<Progress> before = progress();
     counting(
@@ -249,7 +249,7 @@ public final class RemovalSimulation {
       seen.stream().filter(ERASED::contains).forEach(mustStayDeleted::add);
   }
 
-  private void rewind(Table table) {
+  private void rewind(TablePath table) {
     counting("rewind", removal -> new Rewind(table, rewindTo, false, settings(), removal).run());
   }
 
@@ -319,7 +319,7 @@ public final class RemovalSimulation {
     Scheduler.Program program = calm.new Program();
     program.spawn(0, () -> task(calm, program, store, 9, 8));
     calm.run();
-    Table table = opened(memory);
+    TablePath table = opened(memory);
     List<Long> ids = Lander.ids(table);
     assertThat(violations).isEmpty();
     assertThat(ids)
@@ -332,7 +332,7 @@ public final class RemovalSimulation {
     assertThat(
             memory.list(table.folder()).stream()
                 .map(ObjectStore.Item::key)
-                .filter(key -> key.endsWith(".parquet") && !Table.isSchemaFile(key)))
+                .filter(key -> key.endsWith(".parquet") && !TablePath.isSchemaFile(key)))
         .as("what an engine sees")
         .containsExactlyInAnyOrderElementsOf(
             table.files().stream().map(ObjectStore.Item::key).toList());

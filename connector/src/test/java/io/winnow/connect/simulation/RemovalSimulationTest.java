@@ -30,17 +30,17 @@ class RemovalSimulationTest {
     return Stream.of(
         new Mutant(
             "a partition that is behind holds the watermark",
-            "lake/watermark/TopicEnds",
+            "lake/upkeep/watermark/TopicEnds",
             "&& Math.max(progress.next(), range.begin) >= range.end",
             ""),
         new Mutant(
             "a plan's inputs are seen to exist",
-            "lake/compact/PlanWriter",
+            "lake/folders/PlanWriter",
             "anyMatch(key -> store.head(key) == null)) break;",
             "anyMatch(key -> false)) break;"),
         new Mutant(
                 "a delete looks again after a merge",
-                "lake/remove/FolderEdits",
+                "lake/upkeep/remove/FolderEdits",
                 "done.run(); else allHappened = false;",
                 "done.run();")
             .from(520),
@@ -51,29 +51,29 @@ class RemovalSimulationTest {
             "if (progress().rewinding() != null && publishes && !publishes)"),
         new Mutant(
                 "a rewind refuses to land deleted rows",
-                "lake/remove/Rewind",
+                "lake/upkeep/remove/Rewind",
                 "piece.origin().deleted() > 0 ||",
                 "")
             .from(80),
         new Mutant(
             "a rewind looks again after a merge",
-            "lake/remove/Rewind",
+            "lake/upkeep/remove/Rewind",
             "edits.finish() && sawAll",
             "edits.finish() || pass > 0"),
         new Mutant(
                 "a rewind publishes what waits",
-                "lake/remove/Rewind",
+                "lake/upkeep/remove/Rewind",
                 "new TableWriters(table).publish(logs.values());",
                 "")
             .from(780),
         new Mutant(
             "expiry says what it removes",
-            "lake/remove/ExpireOldFiles",
+            "lake/upkeep/remove/ExpireOldFiles",
             "&& log.save(with(known, expired.values()))",
             ""),
         new Mutant(
                 "a file expires only with all its records",
-                "lake/remove/FileAges",
+                "lake/upkeep/remove/FileAges",
                 "origin.times().max()",
                 "origin.times().min()")
             .from(60));

@@ -10,9 +10,9 @@ import io.winnow.format.Fixtures;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.commit.FileName;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.verify.Verifier;
+import io.winnow.lake.upkeep.verify.Verifier;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -223,7 +223,7 @@ public final class Simulation {
           }
         });
     calm.run();
-    Table table = Lander.table(store);
+    TablePath table = Lander.table(store);
     Lander.compact(table, "compaction.min.files=1000");
     assertThat(violations).isEmpty();
     List<Object> listed =

@@ -10,7 +10,7 @@ import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.shred.HotKeys;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
-import io.winnow.lake.table.SchemaLog;
+import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.views.EngineFiles;
 import java.nio.file.Path;
 import java.util.Collections;
@@ -115,37 +115,37 @@ class SimulationTest {
             "+ known); completeUploads(); orphans.forEach(store::abort);"),
         new Mutant(
             "compaction takes only superseded files",
-            "lake/compact/MergeSmallFiles",
+            "lake/upkeep/compact/MergeSmallFiles",
             "if (newest.contains(",
             "if (newest.isEmpty() && newest.contains("),
         new Mutant(
             "compaction records its plan",
-            "lake/compact/PlanWriter",
+            "lake/folders/PlanWriter",
             "!plans.append(new PlanLog.Numbered(mark.number + 1, plan))",
             "mark.number < 0"),
         new Mutant(
             "a recorded plan is carried through",
-            "lake/compact/PlanWriter",
+            "lake/folders/PlanWriter",
             "carryThrough(newest.plan());",
             "false;"),
         new Mutant(
             "a plan's inputs are seen to exist",
-            "lake/compact/PlanWriter",
+            "lake/folders/PlanWriter",
             "anyMatch(key -> store.head(key) == null)) break;",
             "anyMatch(key -> false)) break;"),
         new Mutant(
             "a task's compaction leaves the newest entry's files",
-            "lake/compact/PartitionMerges",
+            "lake/folders/PartitionMerges",
             "readThrough = log.number() - 1;",
             "readThrough = log.number() - 1; log.read().ifPresent(this::takeIn);"),
         new Mutant(
             "a sweep leaves the newest entry's files",
-            "lake/compact/PartitionMerges",
+            "lake/folders/PartitionMerges",
             "&& !newest.contains(key)",
             ""),
         new Mutant(
                 "a listing is corrected by the plans",
-                "lake/table/TableFiles",
+                "lake/folders/TableFiles",
                 "if (unseen.contains(plan.output().key())) continue;",
                 "if (!items.containsKey(plan.output().key())) continue;")
             .from(540),
@@ -161,7 +161,7 @@ class SimulationTest {
             "if (offset < 0)"),
         new Mutant(
             "inputs go only after the output is seen",
-            "lake/compact/PlanWriter",
+            "lake/folders/PlanWriter",
             "PendingFile output = plan.output();",
             "PendingFile output = plan.output(); plan.inputs().forEach(store::delete);"));
   }

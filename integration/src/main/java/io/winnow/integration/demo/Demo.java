@@ -23,9 +23,9 @@ import io.winnow.format.read.Selection;
 import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Registry;
 import io.winnow.integration.stack.Runtimes;
-import io.winnow.lake.iceberg.read.TableOpener;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.table.TableScan;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -131,7 +131,7 @@ public final class Demo implements Callable<Integer> {
             if (committed != shown) say("Committed " + committed + " of " + records.size());
             shown = committed;
           });
-      try (Table table = landed(stack, config)) {
+      try (TablePath table = landed(stack, config)) {
         new TableScan(table, Selection.ALL, Filter.none())
             .forEachRemaining(
                 record -> comparison.found(PlainJson.of(record.getSchema(), record, false)));
@@ -238,9 +238,9 @@ public final class Demo implements Callable<Integer> {
   }
 
   /** The table that the connector has written to, which a transform or a setting may have named. */
-  private static Table landed(LocalStack stack, Map<String, String> config) {
+  private static TablePath landed(LocalStack stack, Map<String, String> config) {
     String topicsDir = new SinkSettings(config).topicsDir;
-    try (Table bucket = stack.table(topicsDir)) {
+    try (TablePath bucket = stack.table(topicsDir)) {
       String key =
           bucket.store().list(topicsDir).stream()
               .map(ObjectStore.Item::key)

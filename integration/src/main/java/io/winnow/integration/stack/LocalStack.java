@@ -3,8 +3,8 @@ package io.winnow.integration.stack;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.LocalStore;
-import io.winnow.lake.table.Table;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -190,12 +190,12 @@ public final class LocalStack implements AutoCloseable {
     return config;
   }
 
-  public Table table(String prefix) {
-    return Table.open("s3://" + S3Server.BUCKET + "/" + prefix, S3Server.settings(s3.port()));
+  public TablePath table(String prefix) {
+    return TablePath.open("s3://" + S3Server.BUCKET + "/" + prefix, S3Server.settings(s3.port()));
   }
 
   /** Copies all that is beneath a table to a local folder. */
-  public static Path download(Table table, Path target) {
+  public static Path download(TablePath table, Path target) {
     LocalStore local = new LocalStore(target);
     table
         .store()

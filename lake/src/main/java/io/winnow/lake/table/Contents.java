@@ -2,6 +2,7 @@ package io.winnow.lake.table;
 
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.schema.Struct;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import java.util.BitSet;
 import java.util.List;
@@ -32,7 +33,7 @@ public interface Contents extends AutoCloseable {
   boolean changedByOthers();
 
   /** The table in another folder of the same store and catalog; null if there is none. */
-  @Nullable Table neighbour(String folder);
+  @Nullable TablePath neighbour(String folder);
 
   @Override
   void close();

@@ -8,6 +8,7 @@ import io.winnow.format.read.Filter;
 import io.winnow.format.read.RecordReader;
 import io.winnow.format.read.Selection;
 import io.winnow.lake.commit.Origin;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
 import java.util.ArrayDeque;
@@ -28,7 +29,7 @@ public final class TableScan implements Iterator<GenericRecord> {
   /** So many rows of an original file, which then had so many. */
   private record Passed(long rows, long of) {}
 
-  private final Table table;
+  private final TablePath table;
   private final Selection selection;
   private final Filter filter;
   private final Deque<ObjectStore.Item> files;
@@ -39,7 +40,7 @@ public final class TableScan implements Iterator<GenericRecord> {
   private List<Origin> origins = List.of();
   private @Nullable RecordReader reader;
 
-  public TableScan(Table table, Selection selection, Filter filter) {
+  public TableScan(TablePath table, Selection selection, Filter filter) {
     this.table = table;
     this.selection = selection;
     this.filter = filter;
@@ -62,7 +63,7 @@ public final class TableScan implements Iterator<GenericRecord> {
         if (now.stream().anyMatch(item -> item.key().equals(key))) throw e;
         files.clear();
         now.stream()
-            .filter(item -> Table.folderOf(item.key()).compareTo(folder) >= 0)
+            .filter(item -> TablePath.folderOf(item.key()).compareTo(folder) >= 0)
             .forEach(files::add);
       }
     }
@@ -93,8 +94,8 @@ public final class TableScan implements Iterator<GenericRecord> {
 
   private void open(ObjectStore.Item item) {
     key = item.key();
-    if (!Table.folderOf(key).equals(folder)) {
-      folder = Table.folderOf(key);
+    if (!TablePath.folderOf(key).equals(folder)) {
+      folder = TablePath.folderOf(key);
       passed.clear();
     }
     ParquetFile file = table.read(item);

@@ -3,9 +3,9 @@ package io.winnow.lake.views;
 import static java.util.stream.Collectors.joining;
 
 import io.winnow.format.schema.Scalar;
-import io.winnow.lake.table.FolderValues;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableSchema;
+import io.winnow.lake.metadata.FolderValues;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,12 +37,12 @@ final class Athena extends Trino {
   }
 
   @Override
-  @Nullable String stamp(String name, Table table) {
+  @Nullable String stamp(String name, TablePath table) {
     return null;
   }
 
   @Override
-  String files(String name, Table table, TableSchema schema) {
+  String files(String name, TablePath table, TableSchema schema) {
     List<String> partitions = partitionColumns(schema);
     Map<String, String> projection = projection(partitions, schema.values());
     return (digits(schema.type()) > 3

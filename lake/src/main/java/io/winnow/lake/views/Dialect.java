@@ -11,8 +11,8 @@ import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableSchema;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -98,7 +98,7 @@ abstract class Dialect {
   abstract String variantKey(String variant, String key, String valueType);
 
   /** Statements that make the files, with every stored column, a relation of this name. */
-  abstract String files(String name, Table table, TableSchema schema);
+  abstract String files(String name, TablePath table, TableSchema schema);
 
   String createView() {
     return "CREATE OR REPLACE VIEW ";
@@ -108,10 +108,10 @@ abstract class Dialect {
    * A subquery of one row, whose column stamp is the text of the table's stamp; null if there is no
    * way.
    */
-  abstract @Nullable String stamp(String name, Table table);
+  abstract @Nullable String stamp(String name, TablePath table);
 
   /** Statements that {@link #stamp} needs, which make a relation of that name. */
-  String stampTable(String name, Table table) {
+  String stampTable(String name, TablePath table) {
     return "";
   }
 
@@ -121,7 +121,7 @@ abstract class Dialect {
   }
 
   /** Why this engine would miss rows of the table, if it would. */
-  Optional<String> refusal(Table table, TableSchema schema) {
+  Optional<String> refusal(TablePath table, TableSchema schema) {
     return Optional.empty();
   }
 

@@ -7,8 +7,8 @@ import io.winnow.format.schema.AvroScalars;
 import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableSchema;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -131,7 +131,7 @@ final class DuckDb extends Dialect {
   }
 
   @Override
-  String files(String name, Table table, TableSchema schema) {
+  String files(String name, TablePath table, TableSchema schema) {
     // Only under this name does DuckDB skip files for a condition on partition columns.
     boolean taken =
         Stream.concat(
@@ -172,7 +172,7 @@ final class DuckDb extends Dialect {
   }
 
   @Override
-  String stamp(String name, Table table) {
+  String stamp(String name, TablePath table) {
     return "(SELECT max(content) AS stamp FROM read_text("
         + text(table.store().url(table.folder() + Stamp.KEY).replaceAll("[*?\\[]", "[$0]"))
         + "))";

@@ -3,9 +3,9 @@ package io.winnow.lake.views;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.winnow.format.EnumNames;
-import io.winnow.lake.table.SchemaLog;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableSchema;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -16,11 +16,11 @@ import java.util.Map;
  */
 public final class EngineFiles {
 
-  private final Table table;
+  private final TablePath table;
   private final SchemaLog metadata;
   private long written;
 
-  public EngineFiles(Table table, SchemaLog metadata) {
+  public EngineFiles(TablePath table, SchemaLog metadata) {
     this.table = table;
     this.metadata = metadata;
   }

@@ -8,10 +8,10 @@ import io.winnow.format.page.Bytes;
 import io.winnow.format.page.Node;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
-import io.winnow.lake.table.SchemaLog;
-import io.winnow.lake.table.Table;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -46,11 +46,11 @@ public final class SchemaFiles {
    */
   private record Known(long number, Set<Column> columns, Map<String, Boolean> folders) {}
 
-  private final Table table;
+  private final TablePath table;
   private final SchemaLog metadata;
   private volatile Known known = new Known(-1, Set.of(), Map.of());
 
-  public SchemaFiles(Table table, SchemaLog metadata) {
+  public SchemaFiles(TablePath table, SchemaLog metadata) {
     this.table = table;
     this.metadata = metadata;
   }
@@ -115,7 +115,7 @@ public final class SchemaFiles {
       List<ObjectStore.Item> items = table.store().page(table.folder(), after, null).items();
       Optional<ObjectStore.Item> first = items.stream().filter(this::isScanned).findFirst();
       if (first.isEmpty()) continue;
-      bringUpToDate(Table.folderOf(first.orElseThrow().key()), items, false, version);
+      bringUpToDate(TablePath.folderOf(first.orElseThrow().key()), items, false, version);
       return;
     }
   }
@@ -128,17 +128,17 @@ public final class SchemaFiles {
     if (version.number() == 0) return;
     listing.stream()
         .filter(this::isScanned)
-        .collect(Collectors.groupingBy(item -> Table.folderOf(item.key())))
+        .collect(Collectors.groupingBy(item -> TablePath.folderOf(item.key())))
         .forEach(
             (folder, items) -> {
-              if (items.stream().noneMatch(item -> Table.isSchemaFile(item.key())))
+              if (items.stream().noneMatch(item -> TablePath.isSchemaFile(item.key())))
                 bringUpToDate(folder, items, false, version);
             });
     leadTable(version);
   }
 
   private boolean isScanned(ObjectStore.Item item) {
-    return table.isData(item.key()) || Table.isSchemaFile(item.key());
+    return table.isData(item.key()) || TablePath.isSchemaFile(item.key());
   }
 
   /** The listing is in the order of its keys. Returns whether the folder has a schema file now. */
@@ -146,14 +146,14 @@ public final class SchemaFiles {
       String folder, List<ObjectStore.Item> listing, boolean isNeeded, SchemaLog.Version version) {
     List<ObjectStore.Item> files =
         listing.stream()
-            .filter(item -> isScanned(item) && Table.folderOf(item.key()).equals(folder))
+            .filter(item -> isScanned(item) && TablePath.folderOf(item.key()).equals(folder))
             .toList();
     List<String> older =
-        files.stream().map(ObjectStore.Item::key).filter(Table::isSchemaFile).toList();
+        files.stream().map(ObjectStore.Item::key).filter(TablePath::isSchemaFile).toList();
     if (older.isEmpty() && !isNeeded && (files.isEmpty() || !lacksColumns(files.get(0), version)))
       return false;
     String key =
-        folder + Table.SCHEMA_FILE + "%09d.parquet".formatted(LAST_NUMBER - version.number());
+        folder + TablePath.SCHEMA_FILE + "%09d.parquet".formatted(LAST_NUMBER - version.number());
     if (!older.isEmpty() && older.get(0).compareTo(key) <= 0) return true;
     byte[] content = content(version.schema().type());
     if (!older.isEmpty() && Arrays.equals(content, table.store().get(older.get(0)))) return true;

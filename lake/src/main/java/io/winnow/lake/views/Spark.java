@@ -5,8 +5,8 @@ import io.winnow.format.page.Leaf;
 import io.winnow.format.schema.AvroScalars;
 import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Types;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableSchema;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -116,7 +116,7 @@ class Spark extends Dialect {
   }
 
   @Override
-  String files(String name, Table table, TableSchema schema) {
+  String files(String name, TablePath table, TableSchema schema) {
     List<String> partitions = partitionColumns(schema);
     return (Layout.of(schema.type()).leaves().stream()
                 .map(Leaf::element)
@@ -139,14 +139,14 @@ class Spark extends Dialect {
   }
 
   @Override
-  @Nullable String stamp(String name, Table table) {
+  @Nullable String stamp(String name, TablePath table) {
     return "(SELECT max(value) AS stamp FROM text."
         + name(path(table.store().url(table.folder() + Stamp.KEY)))
         + ")";
   }
 
   @Override
-  Optional<String> refusal(Table table, TableSchema schema) {
+  Optional<String> refusal(TablePath table, TableSchema schema) {
     return table.file() == null && table.name().matches("[_.].*")
         ? Optional.of("Spark skips the table's files, as their names start with _ or a dot")
         : Optional.empty();

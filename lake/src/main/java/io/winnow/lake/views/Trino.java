@@ -13,8 +13,8 @@ import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
 import io.winnow.format.schema.Types;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableSchema;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -113,7 +113,7 @@ class Trino extends Dialect {
     throw new IllegalStateException("Views refuses VARIANT for this engine");
   }
 
-  static String location(Table table) {
+  static String location(TablePath table) {
     return table.url().startsWith("s3://")
         ? table.store().url(table.folder())
         : "file://" + table.store().url(table.folder());
@@ -154,7 +154,7 @@ class Trino extends Dialect {
   }
 
   @Override
-  Optional<String> refusal(Table table, TableSchema schema) {
+  Optional<String> refusal(TablePath table, TableSchema schema) {
     if (table.file() != null)
       return Optional.of("Trino and Athena read folders, and not single files");
     return table.name().matches("[_.].*")
@@ -230,7 +230,7 @@ class Trino extends Dialect {
   }
 
   @Override
-  String files(String name, Table table, TableSchema schema) {
+  String files(String name, TablePath table, TableSchema schema) {
     List<String> partitions = partitionColumns(schema);
     String create =
         "DROP TABLE IF EXISTS "
@@ -254,7 +254,7 @@ class Trino extends Dialect {
   }
 
   /** Unless it is told to, Trino looks into no folder beneath a table's own, and finds no rows. */
-  private String treeCheck(String name, Table table) {
+  private String treeCheck(String name, TablePath table) {
     return "SELECT "
         + onlyIf(
             "count(*) > 0",
@@ -268,18 +268,18 @@ class Trino extends Dialect {
   }
 
   @Override
-  String stampTable(String name, Table table) {
+  String stampTable(String name, TablePath table) {
     return "DROP TABLE IF EXISTS "
         + name(name)
         + ";\nCREATE TABLE "
         + name(name)
         + " (line VARCHAR) WITH (format = 'TEXTFILE', external_location = "
-        + text(StringUtils.stripEnd(location(table), "/") + "/" + Table.folderOf(Stamp.KEY))
+        + text(StringUtils.stripEnd(location(table), "/") + "/" + TablePath.folderOf(Stamp.KEY))
         + ");\n";
   }
 
   @Override
-  @Nullable String stamp(String name, Table table) {
+  @Nullable String stamp(String name, TablePath table) {
     return "(SELECT max(line) AS stamp FROM "
         + name(name)
         + " WHERE \"$path\" LIKE '%/stamp.json')";

@@ -8,9 +8,9 @@ import io.winnow.format.schema.AvroNames;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.SplitColumn;
 import io.winnow.format.schema.Types;
-import io.winnow.lake.table.PartitionerChange;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableSchema;
+import io.winnow.lake.metadata.PartitionerChange;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -30,12 +30,12 @@ import org.apache.commons.lang3.StringUtils;
 public final class Views {
   private final Engine engine;
   private final Dialect sql;
-  private final Table table;
+  private final TablePath table;
   private final TableSchema schema;
   private final boolean live;
 
   /** A live table has metadata, which its views compare themselves with at each query. */
-  public Views(Engine engine, Table table, TableSchema schema, boolean live) {
+  public Views(Engine engine, TablePath table, TableSchema schema, boolean live) {
     this.engine = engine;
     this.table = table;
     this.schema = schema;
@@ -43,7 +43,7 @@ public final class Views {
     sql = engine.dialect();
   }
 
-  public static String defaultName(Table table) {
+  public static String defaultName(TablePath table) {
     String name =
         table.file() == null
             ? table.name()

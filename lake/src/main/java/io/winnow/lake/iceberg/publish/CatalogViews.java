@@ -7,8 +7,8 @@ import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.CurrentType;
 import io.winnow.lake.iceberg.schema.Evolution;
-import io.winnow.lake.table.SchemaLog;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.views.Engine;
 import io.winnow.lake.views.IcebergViews;
 import java.util.HashMap;
@@ -56,7 +56,8 @@ public final class CatalogViews {
                 table.metadata(),
                 schemas
                     .computeIfAbsent(
-                        name, same -> new SchemaLog(new Table(catalog.io().store(), name.folder())))
+                        name,
+                        same -> new SchemaLog(new TablePath(catalog.io().store(), name.folder())))
                     .load()
                     .schema())
             .type();

@@ -5,9 +5,9 @@ import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.Evolution;
 import io.winnow.lake.iceberg.write.IcebergTarget;
-import io.winnow.lake.table.SchemaLog;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableSchema;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.iceberg.Schema;
@@ -32,7 +32,7 @@ final class InsertedRows {
   static Optional<LoadedTable> endCompleteness(
       IcebergCatalog catalog, TableName name, LoadedTable table) {
     if (!table.changedByOthers() || !existIn(table.metadata())) return Optional.empty();
-    SchemaLog schemas = new SchemaLog(new Table(catalog.io().store(), name.folder()));
+    SchemaLog schemas = new SchemaLog(new TablePath(catalog.io().store(), name.folder()));
     schemas.update(TableSchema::withOtherWritersFiles);
     Schema before = table.metadata().schema();
     if (!Evolution.hasSidecars(before)) return Optional.empty();

@@ -16,10 +16,11 @@ import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.CurrentType;
 import io.winnow.lake.iceberg.schema.FileMetrics;
 import io.winnow.lake.iceberg.schema.NameMappings;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Contents;
-import io.winnow.lake.table.SchemaLog;
-import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
@@ -39,11 +40,11 @@ public final class IcebergContents implements Contents {
   private @Nullable CurrentType current;
   private Map<String, LiveFiles.Live> files = Map.of();
 
-  IcebergContents(IcebergCatalog catalog, TableName name, LoadedTable table) {
+  public IcebergContents(IcebergCatalog catalog, TableName name, LoadedTable table) {
     this.catalog = catalog;
     this.name = name;
     this.table = table;
-    schemas = new SchemaLog(new Table(table.io().store(), name.folder()));
+    schemas = new SchemaLog(new TablePath(table.io().store(), name.folder()));
   }
 
   public IcebergCatalog catalog() {
@@ -143,8 +144,8 @@ public final class IcebergContents implements Contents {
   }
 
   @Override
-  public @Nullable Table neighbour(String folder) {
-    Table other = TableOpener.linked(new Table(table.io().store(), folder), catalog);
+  public @Nullable TablePath neighbour(String folder) {
+    TablePath other = TableOpener.linked(new TablePath(table.io().store(), folder), catalog);
     return other.contents() == null ? null : other;
   }
 

@@ -12,7 +12,7 @@ import io.winnow.format.schema.Type;
 import io.winnow.format.schema.Types;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
-import io.winnow.lake.table.FieldIds;
+import io.winnow.lake.metadata.FieldIds;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;

@@ -6,7 +6,7 @@ import io.winnow.format.file.ColumnSummary;
 import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Node;
 import io.winnow.format.page.Order;
-import io.winnow.lake.table.FieldIds;
+import io.winnow.lake.metadata.FieldIds;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;

@@ -1,6 +1,6 @@
 package io.winnow.lake.iceberg.schema;
 
-import io.winnow.lake.table.FieldIds;
+import io.winnow.lake.metadata.FieldIds;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

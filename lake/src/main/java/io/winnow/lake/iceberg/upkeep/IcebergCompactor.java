@@ -7,16 +7,16 @@ import io.winnow.format.file.ParquetFile;
 import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
-import io.winnow.lake.compact.CompactionReport;
-import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.MergePlanner;
-import io.winnow.lake.compact.MergedUpload;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.read.LiveFiles;
+import io.winnow.lake.merge.CompactionReport;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.merge.MergePlanner;
+import io.winnow.lake.merge.MergedUpload;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.Table;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -74,7 +74,7 @@ public final class IcebergCompactor {
             groups
                 .computeIfAbsent(
                     List.of(
-                        Table.folderOf(key),
+                        TablePath.folderOf(key),
                         live.file().specId(),
                         StructLikeWrapper.forType(
                                 table.metadata().spec(live.file().specId()).partitionType())
@@ -109,7 +109,7 @@ public final class IcebergCompactor {
     for (LiveFiles.Live live : LiveFiles.of(table).values())
       if (!live.deletes().isEmpty()
           && live.file().format() == FileFormat.PARQUET
-          && new Table(table.io().store(), name.folder()).read(live.item()).lacksMembers())
+          && new TablePath(table.io().store(), name.folder()).read(live.item()).lacksMembers())
         report.leave(
             live.item().key(),
             CompactionReport.Cause.NOT_NOW,
@@ -152,7 +152,7 @@ public final class IcebergCompactor {
   private MergePlanner planner(
       LoadedTable table, Map<String, LiveFiles.Live> files, boolean dryRun) {
     return new MergePlanner(
-        new Table(table.io().store(), name.folder()),
+        new TablePath(table.io().store(), name.folder()),
         settings,
         MergePlanner.Takes.ICEBERG_FILES,
         report,

@@ -5,18 +5,18 @@ import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.commit.Origin;
-import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.MergedUpload;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.FileMetrics;
 import io.winnow.lake.iceberg.schema.NameMappings;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.merge.MergedUpload;
+import io.winnow.lake.metadata.FieldIds;
+import io.winnow.lake.metadata.IcebergLink;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
-import io.winnow.lake.table.FieldIds;
-import io.winnow.lake.table.IcebergLink;
-import io.winnow.lake.table.SchemaLog;
-import io.winnow.lake.table.Table;
 import java.util.List;
 import java.util.Map;
 import java.util.function.LongConsumer;
@@ -39,7 +39,7 @@ public record Successor(MergedUpload upload, DataFile file, long sweeps) {
    * Gives field ids to the null columns that a merge adds. Files that have no ids go on without.
    */
   public static Covering fieldIdsOf(ObjectStore store, TableName name) {
-    IcebergLink link = new SchemaLog(new Table(store, name.folder())).load().schema().iceberg();
+    IcebergLink link = new SchemaLog(new TablePath(store, name.folder())).load().schema().iceberg();
     FieldIds written = link == null ? FieldIds.NONE : link.ids();
     return new Covering(
         Struct.EMPTY,

@@ -1,12 +1,12 @@
 package io.winnow.lake.iceberg.upkeep;
 
-import io.winnow.lake.compact.CompactionReport;
-import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.Tiers;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.merge.CompactionReport;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.merge.Tiers;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;

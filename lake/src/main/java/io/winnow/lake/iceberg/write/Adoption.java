@@ -15,22 +15,22 @@ import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
-import io.winnow.lake.compact.CompactionReport;
-import io.winnow.lake.compact.CompactionSettings;
-import io.winnow.lake.compact.FolderChanges;
-import io.winnow.lake.compact.MergedUpload;
+import io.winnow.lake.folders.FolderChanges;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergFiles;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.FileMetrics;
+import io.winnow.lake.merge.CompactionReport;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.merge.MergedUpload;
+import io.winnow.lake.metadata.FieldIds;
+import io.winnow.lake.metadata.IcebergLink;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.store.StoreException;
-import io.winnow.lake.table.FieldIds;
-import io.winnow.lake.table.IcebergLink;
-import io.winnow.lake.table.SchemaLog;
-import io.winnow.lake.table.Table;
-import io.winnow.lake.table.TableSchema;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -50,7 +50,7 @@ final class Adoption {
   private static final String REWRITTEN = "data/_adopted/";
 
   private final TableName name;
-  private final Table table;
+  private final TablePath table;
   private final SchemaLog schemas;
   private final CompactionSettings settings;
 
@@ -58,7 +58,7 @@ final class Adoption {
   private final Map<String, Boolean> isAdoptable = new HashMap<>();
   private final Map<Struct, String> foreignTypes = new LinkedHashMap<>();
 
-  Adoption(TableName name, Table table, SchemaLog schemas, CompactionSettings settings) {
+  Adoption(TableName name, TablePath table, SchemaLog schemas, CompactionSettings settings) {
     this.name = name;
     this.table = table;
     this.schemas = schemas;

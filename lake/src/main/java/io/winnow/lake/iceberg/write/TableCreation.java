@@ -4,7 +4,6 @@ import io.winnow.format.Documents;
 import io.winnow.format.infer.TypeHints;
 import io.winnow.format.schema.Struct;
 import io.winnow.lake.commit.Partition;
-import io.winnow.lake.compact.CompactionSettings;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
@@ -13,12 +12,13 @@ import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.Evolution;
 import io.winnow.lake.iceberg.schema.FileMetrics;
 import io.winnow.lake.iceberg.schema.NameMappings;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.FieldIds;
+import io.winnow.lake.metadata.IcebergLink;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
-import io.winnow.lake.table.FieldIds;
-import io.winnow.lake.table.IcebergLink;
-import io.winnow.lake.table.SchemaLog;
-import io.winnow.lake.table.Table;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -58,7 +58,7 @@ public final class TableCreation {
   private static final int FILES_PER_MANIFEST = 5000;
 
   private final TableName name;
-  private final Table table;
+  private final TablePath table;
   private final IcebergCatalog catalog;
   private final IcebergSettings settings;
   private final SchemaLog schemas;
@@ -80,7 +80,7 @@ public final class TableCreation {
     this.settings = settings;
     this.schemas = schemas;
     this.logs = logs;
-    table = new Table(catalog.io().store(), name.folder());
+    table = new TablePath(catalog.io().store(), name.folder());
   }
 
   TableName name() {

@@ -1,0 +1,55 @@
+package io.winnow.lake.change;
+
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+
+/** What a command has taken out of a table, or in a dry run would. It tells of each step. */
+public final class RemovalReport {
+  private static final int FILES_BETWEEN_WORDS = 500;
+
+  private final Consumer<String> progress;
+  private final boolean dryRun;
+  private final Map<String, String> left = new TreeMap<>();
+  private long rows;
+  private long files;
+  private long looked;
+
+  public RemovalReport(boolean dryRun, Consumer<String> progress) {
+    this.dryRun = dryRun;
+    this.progress = progress;
+  }
+
+  public boolean isDryRun() {
+    return dryRun;
+  }
+
+  public long rows() {
+    return rows;
+  }
+
+  /** Those that have lost rows, or have gone. */
+  public long files() {
+    return files;
+  }
+
+  /** The files that may still hold such rows, each with the reason. */
+  public Map<String, String> left() {
+    return left;
+  }
+
+  public void looksAtAFile(int of) {
+    if (++looked % FILES_BETWEEN_WORDS == 0)
+      say("looked at " + looked + " files; the table has " + of);
+  }
+
+  public void took(long count, String file) {
+    rows += count;
+    files++;
+    say((dryRun ? "would take " : "took ") + count + " rows out of " + file);
+  }
+
+  public void say(String line) {
+    progress.accept(line);
+  }
+}

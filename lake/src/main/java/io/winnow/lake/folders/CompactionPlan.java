@@ -1,0 +1,65 @@
+package io.winnow.lake.folders;
+
+import com.fasterxml.jackson.annotation.JsonIgnore;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.winnow.format.Documents;
+import io.winnow.lake.store.PendingFile;
+import java.util.List;
+import java.util.UUID;
+import java.util.function.UnaryOperator;
+
+/**
+ * A merge, rewrite or removal of files that has been decided: once recorded, it is only ever
+ * carried through. Its keys are stored relative to the table, which may be copied.
+ *
+ * @param previous the nonce of the output of the plan before it; empty in the first, and in version
+ *     1
+ */
+public record CompactionPlan(
+    @JsonProperty("output") PendingFile output,
+    @JsonProperty("inputs") @JsonSetter(contentNulls = Nulls.FAIL) List<String> inputs,
+    @JsonProperty("rows") long rows,
+    @JsonProperty("time") long time,
+    @JsonProperty("previous") String previous) {
+  private static final int VERSION = 2;
+
+  /** The plan after which a scope has no other. */
+  public static CompactionPlan last(String tableFolder, String previous) {
+    return new CompactionPlan(
+        noOutput(tableFolder), List.of(), 0, System.currentTimeMillis(), previous);
+  }
+
+  /** Stands for the output of a plan that has none. It only gives the plan a nonce. */
+  public static PendingFile noOutput(String tableFolder) {
+    return new PendingFile(
+        tableFolder + "_winnow/none", "", List.of(), UUID.randomUUID().toString(), 0);
+  }
+
+  /** Whether the inputs go, and nothing takes their place. */
+  public boolean onlyRemoves() {
+    return output.key().endsWith("_winnow/none");
+  }
+
+  @JsonIgnore
+  public boolean isLast() {
+    return inputs.isEmpty();
+  }
+
+  static CompactionPlan parse(String name, String text, String tableFolder) {
+    ObjectNode json = Documents.read(name, text, VERSION);
+    if (json.path("version").asInt() == 1) json.put("previous", "");
+    return Documents.bind(name, json, CompactionPlan.class).rekeyed(key -> tableFolder + key);
+  }
+
+  String text(String tableFolder) {
+    return Documents.write(rekeyed(key -> key.substring(tableFolder.length())), VERSION);
+  }
+
+  private CompactionPlan rekeyed(UnaryOperator<String> change) {
+    return new CompactionPlan(
+        output.rekeyed(change), inputs.stream().map(change).toList(), rows, time, previous);
+  }
+}

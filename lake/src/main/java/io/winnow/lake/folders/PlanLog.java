@@ -1,0 +1,103 @@
+package io.winnow.lake.folders;
+
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.store.NumberedLog;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The plans of one scope of a table. A plan is recorded only when the one before it is through. All
+ * new plans are in the scope {@link #TABLE}. Format version 1 had one for each topic partition.
+ */
+public final class PlanLog {
+  public static final String TABLE = "table";
+
+  /** A reader can follow this many merges of one scope while it lists the table. */
+  private static final int KEPT = 200;
+
+  public record Numbered(long number, CompactionPlan plan) {}
+
+  private final TablePath table;
+  private final NumberedLog log;
+
+  public PlanLog(TablePath table, String scope) {
+    this.table = table;
+    log = new NumberedLog(table.store(), root(table) + scope + "/");
+  }
+
+  private static String root(TablePath table) {
+    return table.folder() + "_winnow/compaction/";
+  }
+
+  /** The scope in which version 1 would merge a file. */
+  public static String formerScopeOf(String key) {
+    return FileName.of(key).map(name -> formerScopeOf(name.partition())).orElse("other");
+  }
+
+  public static String formerScopeOf(Partition partition) {
+    return partition.topic() + "+" + partition.number();
+  }
+
+  /** The number of each scope's newest plan. */
+  public static Map<String, Long> numbers(TablePath table) {
+    Map<String, Long> numbers = new TreeMap<>();
+    table
+        .store()
+        .list(
+            root(table),
+            item -> {
+              String path = item.key().substring(root(table).length());
+              numbers.merge(
+                  StringUtils.substringBefore(path, "/"),
+                  NumberedLog.numberOf(StringUtils.substringAfter(path, "/")),
+                  Math::max);
+            });
+    return numbers;
+  }
+
+  /** The newest plan, if its number is above the given one. */
+  public @Nullable Numbered newestAfter(long known) {
+    NumberedLog.Entry entry = log.newestAfter(known);
+    return entry == null ? null : parse(entry);
+  }
+
+  private Numbered parse(NumberedLog.Entry entry) {
+    return new Numbered(
+        entry.number(),
+        CompactionPlan.parse(log.url(entry.number()), entry.text(), table.folder()));
+  }
+
+  /** All plans above a number, oldest first; empty if some have been pruned. */
+  Optional<List<Numbered>> after(long known) {
+    Deque<Numbered> plans = new ArrayDeque<>();
+    for (Numbered plan = newestAfter(known); plan != null; ) {
+      plans.addFirst(plan);
+      if (plan.number == known + 1) break;
+      NumberedLog.Entry stored = log.get(plan.number - 1);
+      Numbered earlier = stored == null ? null : parse(stored);
+      // A stalled compactor can put a plan at a pruned number. No later plan names that one.
+      if (earlier == null || !earlier.plan.output().nonce().equals(plan.plan.previous()))
+        return Optional.empty();
+      plan = earlier;
+    }
+    return Optional.of(List.copyOf(plans));
+  }
+
+  /** Returns whether the plan won its number. */
+  public boolean append(Numbered plan) {
+    return log.append(plan.number, plan.plan.text(table.folder()));
+  }
+
+  public void prune(long newest) {
+    log.prune(newest - KEPT - 1);
+    log.pruneBefore(newest - KEPT);
+  }
+}

@@ -1,0 +1,59 @@
+package io.winnow.lake.merge;
+
+import io.winnow.format.stitch.Stitcher;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** What a round of compaction did, or in a dry run would do. */
+public final class CompactionReport {
+  /** A merge. In a dry run it has no output. */
+  public record Merged(
+      List<String> inputs,
+      long inputBytes,
+      long rows,
+      @Nullable String output,
+      Stitcher.@Nullable Result result) {}
+
+  /** Why a file, or a partition's files, stayed as they were. */
+  public record LeftAlone(Cause cause, String reason) {}
+
+  public enum Cause {
+    /** A later round may merge it. */
+    NOT_NOW,
+    /** It is whole, but archived, or another writer's. */
+    NOT_OURS,
+    /** It is damaged, or may not be read. */
+    UNREADABLE
+  }
+
+  private final List<Merged> merges = new ArrayList<>();
+  private final Map<String, LeftAlone> leftAlone = new TreeMap<>();
+  private final Consumer<Merged> progress;
+
+  public CompactionReport(Consumer<Merged> progress) {
+    this.progress = progress;
+  }
+
+  public List<Merged> merges() {
+    return merges;
+  }
+
+  /** By key, or by the place where work had to stop. */
+  public Map<String, LeftAlone> leftAlone() {
+    return leftAlone;
+  }
+
+  public void add(Merged merged) {
+    merged.inputs.forEach(leftAlone::remove);
+    merges.add(merged);
+    progress.accept(merged);
+  }
+
+  public void leave(String key, Cause cause, @Nullable String reason) {
+    leftAlone.put(key, new LeftAlone(cause, String.valueOf(reason)));
+  }
+}

@@ -1,0 +1,70 @@
+package io.winnow.lake.merge;
+
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.file.RecordKeys;
+import io.winnow.format.page.Encodings;
+import io.winnow.format.settings.Setting;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.stitch.Stitcher;
+import io.winnow.lake.commit.FileTags;
+import java.util.List;
+import java.util.Map;
+
+/** How small files are merged. */
+public record CompactionSettings(
+    Stitcher.Mode mode,
+    long targetBytes,
+    long smallRowGroupBytes,
+    int minFiles,
+    WriterSettings writer,
+    FileTags tags) {
+  public static final Setting<Stitcher.Mode> MODE =
+      Setting.choice(
+          "compaction.mode",
+          Stitcher.Mode.AUTO,
+          "copy keeps every row group as it is; rewrite re-encodes them into full ones; auto re-encodes only the small ones.");
+  static final Setting<Long> TARGET =
+      Setting.number(
+          "compaction.target.bytes",
+          256L << 20,
+          1024,
+          100L << 30,
+          "The size that merged files are packed to. Files of half this size or more stay as they are.");
+  static final Setting<Long> SMALL =
+      Setting.number(
+          "compaction.small.row.group.bytes",
+          1L << 20,
+          0,
+          1L << 30,
+          "In auto mode, row groups under this compressed size are re-encoded.");
+  static final Setting<Integer> MIN_FILES =
+      Setting.integer(
+          "compaction.min.files", 2, 2, 1000, "The fewest files that are worth a merge.");
+  public static final List<Setting<?>> ALL = List.of(MODE, TARGET, SMALL, MIN_FILES);
+
+  public static CompactionSettings of(Map<String, String> config) {
+    return new CompactionSettings(
+        MODE.get(config),
+        TARGET.get(config),
+        SMALL.get(config),
+        MIN_FILES.get(config),
+        new WriterSettings(config),
+        FileTags.of(config));
+  }
+
+  public boolean isSmall(long fileBytes) {
+    return fileBytes < targetBytes / 2;
+  }
+
+  /**
+   * Whether a file is rewritten whatever its size, because some engines misread it or its footer
+   * gives keys away.
+   */
+  public boolean mends(ParquetFile file) {
+    if (file.lacksMembers()) return true;
+    return mode == Stitcher.Mode.REWRITE
+        && (RecordKeys.leakFrom(file)
+            || (writer.pages.encodings() != Encodings.ALL
+                && !Encodings.unportableIn(file.footer()).isEmpty()));
+  }
+}

@@ -1,0 +1,215 @@
+package io.winnow.lake.merge;
+
+import io.winnow.format.FormatException;
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.settings.FileRules;
+import io.winnow.format.stitch.Covering;
+import io.winnow.format.stitch.MergeInputs;
+import io.winnow.lake.commit.Origin;
+import io.winnow.lake.iceberg.catalog.IcebergFiles;
+import io.winnow.lake.merge.CompactionReport.Cause;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Packs small files, folder by folder and in order, into merges. */
+public final class MergePlanner {
+  /** The files that may be merged. */
+  public enum Takes {
+    WINNOWS,
+    ANY_WRITERS,
+    ICEBERG_FILES
+  }
+
+  // The footers of a merge are all in memory, at well under 1 KiB a chunk.
+  private static final int MAX_CHUNKS = 50_000;
+  private static final int MAX_FILES = 5000;
+
+  private final TablePath table;
+  private final CompactionSettings settings;
+  private final Takes takes;
+  private final CompactionReport report;
+  private final Predicate<MergeInputs> merger;
+
+  /** The files that need not be looked at again: merged, gone, or never to be merged. */
+  private final Set<String> settled = new HashSet<>();
+
+  /** The merger is given each merge as soon as it is full, for as long as it returns true. */
+  public MergePlanner(
+      TablePath table,
+      CompactionSettings settings,
+      Takes takes,
+      CompactionReport report,
+      Predicate<MergeInputs> merger) {
+    this.table = table;
+    this.settings = settings;
+    this.takes = takes;
+    this.report = report;
+    this.merger = merger;
+  }
+
+  public Set<String> settled() {
+    return settled;
+  }
+
+  /** Returns false if it had to stop before the end. */
+  public boolean mergeSmall(Collection<ObjectStore.Item> files) {
+    return mergeSmall(files, Covering.NONE);
+  }
+
+  public boolean mergeSmall(Collection<ObjectStore.Item> files, Covering covering) {
+    Map<String, List<ObjectStore.Item>> folders =
+        files.stream()
+            .filter(file -> settings.isSmall(file.size()))
+            .sorted(Comparator.comparing(ObjectStore.Item::key))
+            .collect(
+                Collectors.groupingBy(
+                    file -> TablePath.folderOf(file.key()), TreeMap::new, Collectors.toList()));
+    for (List<ObjectStore.Item> folder : folders.values()) {
+      for (List<ObjectStore.Item> left = folder; left.size() >= settings.minFiles(); ) {
+        MergeInputs merge =
+            new MergeInputs(
+                takes == Takes.ICEBERG_FILES ? IcebergFiles.RULES : FileRules.NONE, covering);
+        List<ObjectStore.Item> rest = fill(merge, left);
+        if (merge.inputs().size() >= settings.minFiles()) {
+          if (!hand(merge)) return false;
+          // After a damaged input has been set aside, the others get another turn.
+          if (!settled.containsAll(MergedUpload.keys(merge)))
+            rest = left.stream().filter(file -> !settled.contains(file.key())).toList();
+        }
+        left = rest;
+      }
+    }
+    return true;
+  }
+
+  /**
+   * Rewrites, each on its own, the files that need it. Returns false if it had to stop before the
+   * end.
+   */
+  public boolean rewrite(
+      Collection<ObjectStore.Item> files, Covering covering, Predicate<ParquetFile> needsIt) {
+    for (ObjectStore.Item item : files) {
+      MergeInputs merge =
+          new MergeInputs(
+              takes == Takes.ICEBERG_FILES ? IcebergFiles.RULES : FileRules.NONE, covering);
+      if (!settled.contains(item.key())
+          && fill(merge, List.of(item)).isEmpty()
+          && !merge.inputs().isEmpty()
+          && needsIt.test(merge.inputs().get(0))
+          && !hand(merge)) return false;
+    }
+    return true;
+  }
+
+  private boolean hand(MergeInputs merge) {
+    List<String> keys = MergedUpload.keys(merge);
+    try {
+      if (!merger.test(merge)) return false;
+      settled.addAll(keys);
+      return true;
+    } catch (FormatException e) {
+      // Without an input to blame it is the output that failed its check, and its plan still
+      // stands.
+      String culprit =
+          keys.stream()
+              .filter(key -> table.store().url(key).equals(e.file()))
+              .findFirst()
+              .orElseThrow(() -> e);
+      setAside(culprit, Cause.UNREADABLE, e.getMessage());
+      return true;
+    }
+  }
+
+  private void setAside(String key, Cause cause, @Nullable String reason) {
+    settled.add(key);
+    report.leave(key, cause, reason);
+  }
+
+  /** Returns the files that are left for other merges. */
+  private List<ObjectStore.Item> fill(MergeInputs merge, List<ObjectStore.Item> files) {
+    List<ObjectStore.Item> rest = new ArrayList<>();
+    long bytes = 0;
+    long chunks = 0;
+    boolean full = false;
+    for (ObjectStore.Item item : files) {
+      full |=
+          !merge.inputs().isEmpty()
+              && (bytes + item.size() > settings.targetBytes()
+                  || chunks > MAX_CHUNKS
+                  || merge.inputs().size() == MAX_FILES);
+      if (full) {
+        rest.add(item);
+        continue;
+      }
+      try {
+        ParquetFile file = table.read(item);
+        if (takes != Takes.ICEBERG_FILES
+            && file.hasFieldIds()
+            && (file.fromWinnow() || file.entries().containsKey("iceberg.schema"))) {
+          setAside(item.key(), Cause.NOT_OURS, "it belongs to an Iceberg table");
+          continue;
+        }
+        if (!file.fromWinnow() && takes == Takes.WINNOWS) {
+          setAside(item.key(), Cause.NOT_OURS, "another writer's file in a Winnow table");
+          continue;
+        }
+        Origin.checked(file);
+        Optional<String> refusal = merge.add(file);
+        if (refusal.isPresent()) {
+          report.leave(
+              item.key(),
+              Cause.NOT_NOW,
+              "cannot join "
+                  + merge.inputs().get(0).source().name()
+                  + ": "
+                  + refusal.orElseThrow());
+          rest.add(item);
+          continue;
+        }
+        bytes += item.size();
+        chunks += file.footer().row_groups.stream().mapToLong(group -> group.columns.size()).sum();
+      } catch (FormatException e) {
+        setAside(item.key(), Cause.UNREADABLE, e.getMessage());
+      } catch (StoreException e) {
+        switch (e.reason()) {
+          case NOT_FOUND -> settled.add(item.key());
+          case ARCHIVED -> setAside(item.key(), Cause.NOT_OURS, "it is archived");
+          case PERMANENT -> setAside(item.key(), Cause.UNREADABLE, e.getMessage());
+          case TRANSIENT, UPLOAD_GONE -> throw e;
+        }
+      }
+    }
+    return rest;
+  }
+
+  /**
+   * Runs the work on some files, and returns whether it came to its end. Its failure stops no
+   * other.
+   */
+  public static boolean guarded(String place, CompactionReport report, BooleanSupplier work) {
+    try {
+      return work.getAsBoolean();
+    } catch (FormatException e) {
+      report.leave(place, Cause.UNREADABLE, e.getMessage());
+    } catch (StoreException e) {
+      if (e.reason() == StoreException.Reason.TRANSIENT
+          || e.reason() == StoreException.Reason.PERMANENT) throw e;
+      report.leave(place, Cause.NOT_NOW, "a file went away meanwhile: " + e.getMessage());
+    }
+    return false;
+  }
+}

@@ -1,0 +1,74 @@
+package io.winnow.lake.metadata;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
+import io.winnow.format.Documents;
+import io.winnow.format.FormatException;
+import io.winnow.format.layout.Layout;
+import io.winnow.format.page.Node;
+import io.winnow.format.schema.ListOf;
+import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Type;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The Iceberg field ids of a column and of those beneath it, by the names that files give them. A
+ * list's child is {@code element}, and a map's are {@code key} and {@code value}.
+ */
+public record FieldIds(
+    @JsonProperty("id") int id,
+    @JsonProperty("in")
+        @JsonInclude(JsonInclude.Include.NON_EMPTY)
+        @JsonSetter(nulls = Nulls.AS_EMPTY, contentNulls = Nulls.FAIL)
+        Map<String, FieldIds> children) {
+  public static final FieldIds NONE = new FieldIds(0, Map.of());
+
+  /** {@link #NONE} if there is no such child. */
+  public FieldIds child(String name) {
+    return children.getOrDefault(name, NONE);
+  }
+
+  public FieldIds at(List<String> path) {
+    return path.isEmpty() ? this : child(path.get(0)).at(path.subList(1, path.size()));
+  }
+
+  /** The ids of the struct that a column of this type is, or holds through lists and maps. */
+  public FieldIds inner(Type type) {
+    if (type instanceof ListOf list) return child(Layout.ELEMENT).inner(list.element());
+    return type instanceof MapOf map ? child(Layout.VALUE).inner(map.value()) : this;
+  }
+
+  /**
+   * A file's columns, in which those without an id get the one that they have here or else in other
+   * ids.
+   */
+  public Node giveTo(Node group, FieldIds otherwise) {
+    return group.with(
+        group.children().stream()
+            .map(
+                child -> {
+                  if (child.repeated()) return giveTo(child, otherwise);
+                  FieldIds own = children.getOrDefault(child.name(), otherwise.child(child.name()));
+                  if (own.id == 0 && !child.element().isSetField_id())
+                    throw new FormatException(
+                        "the table has no field id for the column "
+                            + Documents.quote(child.name()));
+                  return own.giveTo(
+                      child.element().isSetField_id()
+                          ? child
+                          : new Node(
+                              child.id(),
+                              child.element().deepCopy().setField_id(own.id),
+                              child.children()),
+                      otherwise.child(child.name()));
+                })
+            .toList());
+  }
+
+  public int highest() {
+    return Math.max(id, children.values().stream().mapToInt(FieldIds::highest).max().orElse(0));
+  }
+}

@@ -1,0 +1,58 @@
+package io.winnow.lake.metadata;
+
+import io.winnow.lake.store.NumberedLog;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A table's shared schema, which only grows. Safe for several threads, which wait for each other.
+ */
+public final class SchemaLog {
+  /** A schema and the number that it is stored under, which is 0 while the table has none. */
+  public record Version(long number, TableSchema schema) {}
+
+  private final NumberedLog log;
+  private @Nullable Version known;
+
+  public SchemaLog(TablePath table) {
+    log = new NumberedLog(table.store(), table.folder() + "_winnow/metadata/");
+  }
+
+  /** Saves the first read, for a table that was seen to be empty. A wrong guess costs one write. */
+  public synchronized void assumeNone() {
+    if (known == null) known = new Version(0, TableSchema.EMPTY);
+  }
+
+  /** Whether no version is known, so that the next change reads or writes one. */
+  public synchronized boolean isUnwritten() {
+    return known == null || known.number == 0;
+  }
+
+  /** Asks the store for the newest version. */
+  public synchronized Version load() {
+    Version before = known == null ? new Version(0, TableSchema.EMPTY) : known;
+    if (before.number > 0 && log.lastAfter(before.number - 1) == before.number) return before;
+    NumberedLog.Entry newest = log.newestAfter(before.number);
+    if (newest == null && before.number > 0) newest = log.newest();
+    // If the metadata was removed, what this task knows is written again.
+    known =
+        newest == null
+            ? new Version(0, before.schema)
+            : new Version(
+                newest.number(), TableSchema.parse(log.url(newest.number()), newest.text()));
+    return known;
+  }
+
+  /** Applies a change that only adds. On return it is stored. */
+  public synchronized Version update(UnaryOperator<TableSchema> change) {
+    for (Version version = known == null ? load() : known; ; version = load()) {
+      TableSchema next = change.apply(version.schema);
+      if (next.equals(version.schema) && (version.number > 0 || next.equals(TableSchema.EMPTY)))
+        return version;
+      if (log.append(version.number + 1, next.text())) {
+        known = new Version(version.number + 1, next);
+        return known;
+      }
+    }
+  }
+}

@@ -1,0 +1,258 @@
+package io.winnow.lake.metadata;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.winnow.format.Documents;
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.layout.LayoutJson;
+import io.winnow.format.schema.MapLayout;
+import io.winnow.format.schema.Sidecar;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.TypeJson;
+import io.winnow.format.schema.Types;
+import io.winnow.format.schema.Widen;
+import io.winnow.format.shred.RequiredKeys;
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that a table has ever held: its merged schema with every sidecar, and its partition columns.
+ *
+ * @param partitions each list of names that its folders have had; empty for other than name=value
+ * @param partitioners each way in which a connector has chosen its folders, in words
+ * @param values by a partition's name, for the names that were first seen since these are kept
+ * @param revocations how often complete sidecars have become partial again
+ * @param iceberg null for a table of folders
+ */
+public record TableSchema(
+    Struct type,
+    List<List<String>> partitions,
+    List<String> partitioners,
+    Map<String, FolderValues> values,
+    Set<TableSchema.Trait> traits,
+    int revocations,
+    @Nullable IcebergLink iceberg) {
+  public static final TableSchema EMPTY =
+      new TableSchema(Struct.EMPTY, List.of(), List.of(), Map.of(), Set.of(), 0, null);
+
+  private static final int VERSION = 3;
+
+  public enum Trait {
+    /** Files of keys or headers lie among its data files. */
+    SIBLINGS,
+    /** Every file's maps are in this schema, so the first keys of a new map are complete. */
+    ONLY_WINNOWS_FILES,
+    /** Topics with other names than its own may write to it. */
+    ROUTED
+  }
+
+  public boolean siblings() {
+    return traits.contains(Trait.SIBLINGS);
+  }
+
+  public TableSchema withType(Struct other) {
+    return new TableSchema(other, partitions, partitioners, values, traits, revocations, iceberg);
+  }
+
+  /**
+   * With a type that a file has widened. No other file has a map that is new, so its first keys are
+   * complete.
+   */
+  public TableSchema widenedTo(Struct other) {
+    if (!traits.contains(Trait.ONLY_WINNOWS_FILES) || other.equals(type)) return withType(other);
+    return withType(
+        RequiredKeys.restated(
+            other,
+            (map, sidecar) ->
+                Types.find(type, map) == null ? Sidecar.State.COMPLETE : sidecar.state()));
+  }
+
+  public TableSchema with(Trait trait) {
+    return traits.contains(trait)
+        ? this
+        : new TableSchema(
+            type,
+            partitions,
+            partitioners,
+            values,
+            Stream.concat(traits.stream(), Stream.of(trait)).collect(Collectors.toSet()),
+            revocations,
+            iceberg);
+  }
+
+  public TableSchema withSiblings(boolean more) {
+    return more ? with(Trait.SIBLINGS) : this;
+  }
+
+  /** Such files have no sidecars, so none is complete any more. */
+  public TableSchema withOtherWritersFiles() {
+    Struct partial = RequiredKeys.restated(type, (map, sidecar) -> Sidecar.State.PARTIAL);
+    return new TableSchema(
+        partial,
+        partitions,
+        partitioners,
+        values,
+        traits.stream()
+            .filter(trait -> trait != Trait.ONLY_WINNOWS_FILES)
+            .collect(Collectors.toSet()),
+        revocations + (partial.equals(type) ? 0 : 1),
+        iceberg);
+  }
+
+  public TableSchema withIceberg(IcebergLink link) {
+    return new TableSchema(type, partitions, partitioners, values, traits, revocations, link);
+  }
+
+  /** Adds the partition names of a folder beneath the table. */
+  public TableSchema withFolder(String folder) {
+    List<String> segments = List.of(StringUtils.split(folder, '/'));
+    List<String> names =
+        segments.stream().allMatch(s -> s.indexOf('=') > 0)
+            ? segments.stream().map(s -> StringUtils.substringBefore(s, "=")).toList()
+            : List.of();
+    Map<String, FolderValues> seen = new TreeMap<>(values);
+    for (int i = 0; i < names.size(); i++) {
+      String name = names.get(i);
+      FolderValues value = FolderValues.of(name, StringUtils.substringAfter(segments.get(i), "="));
+      if (values.containsKey(name)
+          || (!value.equals(FolderValues.OTHER)
+              && partitions.stream().noneMatch(known -> known.contains(name))))
+        seen.merge(name, value, FolderValues::and);
+    }
+    return new TableSchema(
+        type,
+        partitions.contains(names) ? partitions : Types.plus(partitions, names),
+        partitioners,
+        seen,
+        traits,
+        revocations,
+        iceberg);
+  }
+
+  public TableSchema withPartitioner(String description) {
+    return partitioners.contains(description)
+        ? this
+        : new TableSchema(
+            type,
+            partitions,
+            Types.plus(partitioners, description),
+            values,
+            traits,
+            revocations,
+            iceberg);
+  }
+
+  /** The partition names that no column has. */
+  public List<String> partitionColumns() {
+    return partitions.stream()
+        .flatMap(List::stream)
+        .distinct()
+        .filter(name -> type.fields().stream().noneMatch(f -> f.column().equalsIgnoreCase(name)))
+        .toList();
+  }
+
+  /**
+   * Counts the changes that would make an older view wrong: each key moved out of its map, and
+   * siblings.
+   */
+  public int viewVersion() {
+    return (siblings() ? 1 : 0)
+        + LayoutJson.shredded(type).stream()
+            .map(Types::last)
+            .filter(f -> f.layout() != MapLayout.COPY)
+            .mapToInt(f -> f.layout() == MapLayout.VARIANT ? 1 : f.sidecars().size())
+            .sum();
+  }
+
+  String text() {
+    ObjectNode json =
+        Documents.create().put("version", VERSION).put("nonce", UUID.randomUUID().toString());
+    json.set("partitions", Documents.JSON.valueToTree(partitions));
+    if (siblings()) json.put("siblings", true);
+    if (!partitioners.isEmpty()) json.set("partitioners", Documents.JSON.valueToTree(partitioners));
+    if (!values.isEmpty()) json.set("values", Documents.JSON.valueToTree(values));
+    if (traits.contains(Trait.ONLY_WINNOWS_FILES)) json.put("onlyWinnowsFiles", true);
+    if (traits.contains(Trait.ROUTED)) json.put("routed", true);
+    if (revocations > 0) json.put("revocations", revocations);
+    if (iceberg != null) json.set("iceberg", Documents.JSON.valueToTree(iceberg));
+    json.set("layout", LayoutJson.write(type));
+    return json.set("type", TypeJson.write(type)).toString();
+  }
+
+  static TableSchema parse(String name, String text) {
+    JsonNode json = Documents.read(name, text, VERSION);
+    return Documents.interpret(
+        name,
+        () ->
+            new TableSchema(
+                LayoutJson.apply((Struct) TypeJson.read(json.path("type")), json.path("layout")),
+                json.path("partitions")
+                    .valueStream()
+                    .map(names -> names.valueStream().map(JsonNode::asText).toList())
+                    .toList(),
+                json.path("partitioners").valueStream().map(JsonNode::asText).toList(),
+                json.path("values")
+                    .propertyStream()
+                    .collect(
+                        Collectors.toMap(
+                            Map.Entry::getKey,
+                            entry -> Documents.bind(name, entry.getValue(), FolderValues.class))),
+                Map.of(
+                        "siblings",
+                        Trait.SIBLINGS,
+                        "onlyWinnowsFiles",
+                        Trait.ONLY_WINNOWS_FILES,
+                        "routed",
+                        Trait.ROUTED)
+                    .entrySet()
+                    .stream()
+                    .filter(trait -> json.path(trait.getKey()).asBoolean())
+                    .map(Map.Entry::getValue)
+                    .collect(Collectors.toSet()),
+                json.path("revocations").asInt(),
+                json.has("iceberg")
+                    ? Documents.bind(name, json.path("iceberg"), IcebergLink.class)
+                    : null));
+  }
+
+  /** From the table's metadata; for a folder that has none, or a single file, from the footers. */
+  public static TableSchema of(TablePath table) {
+    if (table.contents() != null) return EMPTY.withType(table.contents().type());
+    TableSchema stored = table.file() == null ? new SchemaLog(table).load().schema() : EMPTY;
+    if (!stored.equals(EMPTY)) return stored;
+    TableSchema schema = EMPTY;
+    for (ObjectStore.Item item : table.files()) {
+      schema =
+          schema
+              .withType(Widen.widen(schema.type, table.read(item).type()))
+              .withFolder(TablePath.folderOf(item.key()).substring(table.folder().length()));
+    }
+    if (schema.equals(EMPTY))
+      throw new StoreException(
+          StoreException.Reason.NOT_FOUND, table.url() + " holds no Parquet files", null);
+    // A folder may get other files, but a single file stays as it is.
+    if (table.file() != null) {
+      ParquetFile file = table.read(table.files().get(0));
+      return schema.withType(
+          RequiredKeys.restated(
+              schema.type,
+              (map, sidecar) ->
+                  RequiredKeys.isCovered(file, map, sidecar.key())
+                      ? Sidecar.State.COMPLETE
+                      : sidecar.state()));
+    }
+    return schema.withSiblings(
+        table.store().list(table.folder()).stream()
+            .anyMatch(item -> FileName.of(item.key()).filter(FileName::sibling).isPresent()));
+  }
+}

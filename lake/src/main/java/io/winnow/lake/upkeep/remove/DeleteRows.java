@@ -1,0 +1,170 @@
+package io.winnow.lake.upkeep.remove;
+
+import io.winnow.format.FormatException;
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.read.Filter;
+import io.winnow.format.read.Matching;
+import io.winnow.format.read.RecordReader;
+import io.winnow.lake.change.RemovalReport;
+import io.winnow.lake.commit.CommitException;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.commit.Origin;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.Progress;
+import io.winnow.lake.iceberg.read.IcebergContents;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
+import io.winnow.lake.table.TableWriters;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.commons.lang3.BooleanUtils;
+
+/**
+ * Erases the rows that pass a filter, of all that were committed before it began. It can run beside
+ * tasks and compaction, and if it is cut short it can be run again.
+ */
+public final class DeleteRows {
+  /** Each further pass follows a merge that got in the way. */
+  private static final int MAX_PASSES = 20;
+
+  private final TablePath table;
+  private final Filter filter;
+  private final Edits edits;
+  private final RemovalReport removal;
+  private final Set<String> clean = new HashSet<>();
+
+  public DeleteRows(
+      TablePath table, Filter filter, CompactionSettings settings, RemovalReport removal) {
+    this.table = table;
+    this.filter = filter.in(TableSchema.of(table).type());
+    this.removal = removal;
+    edits = Edits.of(table, settings);
+  }
+
+  public void run() {
+    Matching.check(filter, TableSchema.of(table).type());
+    if (removal.isDryRun()) {
+      for (int pass = 1; !look(table.files()); pass++) checkPasses(pass);
+      new RewoundCopies(table).erase(filter, removal);
+      if (table.contents() instanceof IcebergContents iceberg)
+        new IcebergTraces(table, iceberg, filter).nameReferences(removal);
+      return;
+    }
+    TableWriters writers = new TableWriters(table);
+    Map<Partition, CommitLog> before = writers.logs();
+    checkNoRewind(before, before);
+    writers.settle();
+    // Both halves must run, as a pass that has missed a file still has its other edits to make.
+    for (int pass = 1;
+        !BooleanUtils.and(new boolean[] {look(edits.files()), edits.finish()});
+        pass++) checkPasses(pass);
+    Map<Partition, CommitLog> after = writers.logs();
+    writers.publish(after.values());
+    after.values().forEach(log -> log.forgetBoundsBefore(log.number()));
+    if (table.contents() instanceof IcebergContents iceberg) {
+      IcebergEdits.dropDeletedEntries(iceberg);
+      IcebergTraces traces = new IcebergTraces(table, iceberg, filter);
+      traces.removeOrphans(removal);
+      traces.nameReferences(removal);
+    }
+    new RewoundCopies(table).erase(filter, removal);
+    checkNoRewind(before, writers.logs());
+  }
+
+  private void checkPasses(int pass) {
+    if (pass == MAX_PASSES)
+      throw new StoreException(
+          StoreException.Reason.TRANSIENT,
+          table.url()
+              + " is being compacted faster than rows can be deleted. Run this again, or raise compaction.interval.ms",
+          null);
+  }
+
+  /** A rewind that has not seen these rows go would land them again. */
+  private static void checkNoRewind(
+      Map<Partition, CommitLog> before, Map<Partition, CommitLog> now) {
+    now.forEach(
+        (partition, log) -> {
+          Progress earlier = before.getOrDefault(partition, log).progress();
+          if (log.progress().rewinding() != null
+              || (earlier.filed() >= 0 && !earlier.suffix().equals(log.progress().suffix())))
+            throw new CommitException(
+                partition,
+                "it is being rewound, or its offsets have been set. Delete again once its records have landed");
+        });
+  }
+
+  /** Returns false if a file had gone. */
+  private boolean look(List<ObjectStore.Item> files) {
+    removal.left().clear();
+    boolean sawAll = true;
+    for (ObjectStore.Item item : files) {
+      if (clean.contains(item.key())) continue;
+      removal.looksAtAFile(files.size());
+      try {
+        sawAll &= Edits.unlessGone(() -> erase(item));
+      } catch (FormatException e) {
+        removal.left().put(url(item), String.valueOf(e.getMessage()));
+      } catch (StoreException e) {
+        if (e.reason() != StoreException.Reason.ARCHIVED) throw e;
+        removal.left().put(url(item), "it is archived");
+      }
+    }
+    return sawAll;
+  }
+
+  private String url(ObjectStore.Item item) {
+    return table.store().url(item.key());
+  }
+
+  private void erase(ObjectStore.Item item) {
+    ParquetFile file = table.read(item);
+    BitSet rows = RecordReader.rowsMatching(file, filter);
+    int count = rows.cardinality();
+    if (count == 0 || removal.isDryRun()) {
+      clean.add(item.key());
+      if (count > 0) removal.took(count, url(item));
+    } else if (!edits.siblingsOf(item).isEmpty()) {
+      removal.left().put(url(item), "a file of keys or headers lines up with its rows");
+    } else if (!file.fromWinnow() && isAheadOfItsLog(item)) {
+      removal
+          .left()
+          .put(url(item), "it is another sink's, and the connector has yet to pass its records");
+    } else {
+      // An engine's deletes name the old file, so they are applied now.
+      if (table.contents() != null) rows.or(table.contents().deletedRows(item));
+      edits.rewrite(
+          item, rows, without(Origin.checked(file), rows), () -> removal.took(count, url(item)));
+    }
+  }
+
+  /** The connector skips as many records as such a file has rows. */
+  private boolean isAheadOfItsLog(ObjectStore.Item item) {
+    return FileName.of(item.key())
+        .flatMap(
+            name ->
+                new CommitLog(table.store(), table.topicsDir(), name.partition())
+                    .read()
+                    .filter(entry -> entry.progress().next() <= name.start()))
+        .isPresent();
+  }
+
+  private static List<Origin> without(List<Origin> origins, BitSet rows) {
+    List<Origin> left = new ArrayList<>();
+    int start = 0;
+    for (Origin origin : origins) {
+      int end = start + Math.toIntExact(origin.rows());
+      left.add(origin.without(rows.get(start, end).cardinality()));
+      start = end;
+    }
+    return left;
+  }
+}

@@ -1,0 +1,78 @@
+package io.winnow.lake.upkeep.remove;
+
+import io.winnow.format.read.Filter;
+import io.winnow.format.read.RecordReader;
+import io.winnow.lake.change.RemovalReport;
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
+import io.winnow.lake.store.Upload;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.apache.commons.lang3.Strings;
+
+/**
+ * Copies of the files that a rewind has changed, under names that no engine reads. They are all
+ * that is left of a record that Kafka turns out to have lost.
+ */
+public final class RewoundCopies {
+  private static final String ENDING = ".kept";
+  private static final long PART_BYTES = 1L << 30;
+
+  private final TablePath table;
+  private final ObjectStore store;
+
+  RewoundCopies(TablePath table) {
+    this.table = table;
+    store = table.store();
+  }
+
+  public static String folderOf(TablePath table) {
+    return table.folder() + "_winnow/rewound/";
+  }
+
+  void keep(ObjectStore.Item file) {
+    String key = folderOf(table) + Strings.CS.removeStart(file.key(), table.folder()) + ENDING;
+    if (store.head(key) != null) return;
+    Upload upload = new Upload(store, key);
+    for (long at = 0; at < file.size(); at += PART_BYTES)
+      upload.copy(file.key(), at, Math.min(PART_BYTES, file.size() - at));
+    if (!upload.finish().complete(store) && store.head(key) == null)
+      throw new StoreException(
+          StoreException.Reason.UPLOAD_GONE,
+          "the upload of " + store.url(key) + " was aborted",
+          null);
+  }
+
+  /** Removes each copy that has a row which passes the filter, with those of its siblings. */
+  void erase(Filter filter, RemovalReport removal) {
+    Map<String, List<ObjectStore.Item>> byStem =
+        store.list(folderOf(table)).stream()
+            .collect(Collectors.groupingBy(copy -> FileName.stemOf(originalOf(copy))));
+    for (List<ObjectStore.Item> copies : byStem.values()) {
+      if (copies.stream()
+          .filter(copy -> FileName.of(originalOf(copy)).filter(FileName::sibling).isEmpty())
+          .allMatch(copy -> RecordReader.rowsMatching(table.read(copy), filter).isEmpty()))
+        continue;
+      for (ObjectStore.Item copy : copies) {
+        if (!removal.isDryRun()) store.delete(copy.key());
+        removal.say(
+            (removal.isDryRun() ? "would remove " : "removed ")
+                + store.url(copy.key())
+                + ", which a rewind had kept");
+      }
+    }
+  }
+
+  private static String originalOf(ObjectStore.Item copy) {
+    return Strings.CS.removeEnd(copy.key(), ENDING);
+  }
+
+  void removeOlderThan(long time) {
+    store.list(folderOf(table)).stream()
+        .filter(copy -> copy.modified() < time)
+        .forEach(copy -> store.delete(copy.key()));
+  }
+}

@@ -1,0 +1,276 @@
+package io.winnow.lake.upkeep.verify;
+
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.commit.Counts;
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.commit.LogEntry;
+import io.winnow.lake.commit.Origin;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.Progress;
+import io.winnow.lake.commit.RewindState;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.store.PendingFile;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Follows one partition's commits from the first to its log's newest, and reports what is amiss.
+ */
+final class PartitionCheck {
+  private final TablePath table;
+  private final Partition partition;
+  private final List<Inventory.Piece> pieces;
+  private final @Nullable LogEntry newest;
+  private final @Nullable Long expiredBefore;
+  private final Verifier.Report report;
+  private final Replays replays;
+  private final boolean changedByOthers;
+  private final long retainedSince;
+
+  /** The first offsets of the archived files, whose footers cannot be read. */
+  private final List<Long> archived;
+
+  /** The offset up to which the generation being checked has a commit that is not whole. */
+  private long incompleteUntil;
+
+  PartitionCheck(
+      TablePath table,
+      Partition partition,
+      Inventory inventory,
+      @Nullable Long expiredBefore,
+      Verifier.Report report) {
+    this.table = table;
+    this.partition = partition;
+    this.expiredBefore = expiredBefore;
+    this.report = report;
+    pieces = inventory.pieces.getOrDefault(partition, List.of());
+    newest = inventory.logs.get(partition);
+    replays = new Replays(pieces);
+    changedByOthers = inventory.changedByOthers;
+    retainedSince = inventory.expiredBefore;
+    archived =
+        inventory.archived.stream()
+            .flatMap(key -> FileName.of(key).stream())
+            .filter(name -> name.compacted() || name.partition().equals(partition))
+            .map(name -> name.partition().equals(partition) ? name.start() : 0)
+            .toList();
+  }
+
+  private void note(String text) {
+    report.notes().add(partition + ": " + text);
+  }
+
+  private void problem(String text) {
+    report.problems().add(partition + ": " + text);
+  }
+
+  private String url(Inventory.Piece piece) {
+    return table.store().url(piece.key());
+  }
+
+  void run() {
+    RewindState rewinding = newest == null ? null : newest.progress().rewinding();
+    if (rewinding != null) {
+      problem(rewinding.describe());
+      return;
+    }
+    long deleted = pieces.stream().mapToLong(piece -> piece.origin().deleted()).sum();
+    if (deleted > 0) note(deleted + " rows were deleted on purpose");
+    Map<String, List<Inventory.Piece>> generations =
+        pieces.stream()
+            .collect(
+                Collectors.groupingBy(
+                    piece -> piece.commit().generation(), TreeMap::new, Collectors.toList()));
+    if (generations.size() > 1)
+      note(
+          "offsets were reset "
+              + (generations.size() - 1)
+              + " times, and "
+              + replays.doubledOffsets()
+              + " offsets that were read again are in the table again");
+    if (newest == null) {
+      note(
+          "no commit log is beside the table, so files missing from its end would not show. If a connector writes here, run: winnow repair");
+    } else {
+      generations.putIfAbsent(newest.progress().generation(), List.of());
+      note(
+          "next offset "
+              + (newest.progress().next() < 0
+                  ? "is the consumer group's"
+                  : newest.progress().next()));
+    }
+    generations.forEach(
+        (generation, own) -> {
+          NavigableMap<Long, List<Inventory.Piece>> commits =
+              own.stream()
+                  .collect(
+                      Collectors.groupingBy(
+                          piece -> piece.commit().next(), TreeMap::new, Collectors.toList()));
+          incompleteUntil = -1;
+          if (newest != null && newest.progress().generation().equals(generation))
+            checkAgainst(newest, commits);
+          else checkChain(commits.values());
+        });
+  }
+
+  /** Returns the offset that the commits reach. */
+  private long checkChain(Collection<List<Inventory.Piece>> commits) {
+    long reached = -1;
+    for (List<Inventory.Piece> files : commits) {
+      Origin.Commit commit = files.get(0).commit();
+      String offsets = "offsets " + commit.start() + " to " + (commit.next() - 1);
+      if (commit.previous() > reached)
+        missing(
+            commit.generation(),
+            between(reached, commit.previous()),
+            reached,
+            commit.previous(),
+            reached < 0,
+            commit.previousTime());
+      else if (commit.previous() < reached)
+        problem(
+            "overlap: "
+                + offsets
+                + " in "
+                + url(files.get(0))
+                + " do not follow offset "
+                + (reached - 1));
+      Map<Integer, List<String>> byIndex =
+          files.stream()
+              .collect(
+                  Collectors.groupingBy(
+                      piece -> piece.commit().index(),
+                      Collectors.mapping(this::url, Collectors.toList())));
+      for (List<String> keys : byIndex.values()) {
+        if (keys.size() == 1) continue;
+        problem(
+            "overlap: the same records of " + offsets + " are in " + String.join(" and ", keys));
+        incompleteUntil = commit.next();
+      }
+      if (byIndex.size() < commit.files())
+        missing(
+            commit.generation(),
+            (commit.files() - byIndex.size())
+                + " of the "
+                + commit.files()
+                + " files for "
+                + offsets,
+            commit.start(),
+            commit.next(),
+            false,
+            commit.time());
+      reached = commit.next();
+    }
+    return reached;
+  }
+
+  private static String between(long from, long to) {
+    return from < 0
+        ? "the files before offset " + to
+        : "the files for offsets " + from + " to " + (to - 1);
+  }
+
+  private void checkAgainst(LogEntry log, NavigableMap<Long, List<Inventory.Piece>> commits) {
+    // The newest commit may still be on its way to being visible, so it is checked file by file.
+    checkNewestCommit(log, commits.getOrDefault(log.progress().filed(), List.of()));
+    Progress settled = log.settled();
+    long reached = checkChain(commits.headMap(settled.filed(), true).values());
+    if (settled.filed() > reached)
+      missing(
+          settled.generation(),
+          between(reached, settled.filed()),
+          reached,
+          settled.filed(),
+          false,
+          log.progress().filedAt());
+    checkTotals(settled, commits);
+
+    LogEntry now =
+        commits.tailMap(log.progress().filed(), false).isEmpty() ? null : readLog().orElse(null);
+    if (now != null && now.progress().generation().equals(log.progress().generation()))
+      commits
+          .tailMap(now.progress().filed(), false)
+          .values()
+          .forEach(
+              files ->
+                  problem("not committed: " + url(files.get(0)) + " is beyond the commit log"));
+  }
+
+  private Optional<LogEntry> readLog() {
+    return new CommitLog(table.store(), table.topicsDir(), partition).read();
+  }
+
+  private void checkNewestCommit(LogEntry log, List<Inventory.Piece> found) {
+    for (PendingFile file : log.uploads()) {
+      boolean open = file.isOpenIn(table.store());
+      if (file.existsIn(table.store())) continue;
+      if (open)
+        note(table.store().url(file.key()) + " is committed, and its task will make it visible");
+      else if (readLog().filter(entry -> entry.nonce().equals(log.nonce())).isPresent())
+        problem(
+            "lost: " + table.store().url(file.key()) + " of the newest commit. Run: winnow repair");
+    }
+    for (CommittedFile file : log.files())
+      for (Inventory.Piece piece : found)
+        if (piece.key().equals(file.data().key())
+            && file.content() != null
+            && piece.rows() != file.content().rows())
+          problem(
+              "mismatch: "
+                  + url(piece)
+                  + " has "
+                  + piece.rows()
+                  + " rows, but the commit log counted "
+                  + file.content().rows());
+  }
+
+  /** Holds the files to the rows that the log has counted, unless some are known to be missing. */
+  private void checkTotals(Progress settled, NavigableMap<Long, List<Inventory.Piece>> commits) {
+    long since = settled.totals().since();
+    Counts counts = settled.totals().counts();
+    if (counts.rejected() + counts.skipped() > 0)
+      note(
+          counts.rejected()
+              + " records were rejected and "
+              + counts.skipped()
+              + " skipped on purpose");
+    if (incompleteUntil > since || since > settled.filed()) return;
+    long rows =
+        commits.subMap(since, false, settled.filed(), true).values().stream()
+            .flatMap(List::stream)
+            .mapToLong(Inventory.Piece::rows)
+            .sum();
+    if (rows != counts.rows())
+      problem(
+          "mismatch: "
+              + between(since, settled.filed())
+              + " have "
+              + rows
+              + " rows, but the commit log counted "
+              + counts.rows());
+  }
+
+  /** Reports files for some offsets, of which the last was committed at a time. */
+  private void missing(
+      String generation, String what, long from, long to, boolean oldest, long time) {
+    incompleteUntil = Math.max(incompleteUntil, to);
+    boolean current = newest != null && newest.progress().generation().equals(generation);
+    if (!current && replays.landedAgain(generation, from, to, time))
+      note("replaced: " + what + " are gone, and a replay has landed those offsets again");
+    // A merged file is named after its first offset, so an archived one can reach into this gap.
+    else if (archived.stream().anyMatch(start -> start < to))
+      note("not checked: " + what + ", which may be among the archived ones");
+    else if (changedByOthers)
+      note("not checked: " + what + ", which another program may have rewritten or deleted");
+    else if (time < retainedSince || (expiredBefore == null ? oldest : time < expiredBefore))
+      note("expired: " + what);
+    else problem("lost: " + what);
+  }
+}

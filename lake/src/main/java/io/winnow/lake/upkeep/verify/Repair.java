@@ -1,0 +1,167 @@
+package io.winnow.lake.upkeep.verify;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.Documents;
+import io.winnow.lake.commit.CommitException;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.FencedException;
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.commit.LogEntry;
+import io.winnow.lake.commit.Origin;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.Progress;
+import io.winnow.lake.commit.PublishProgress;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.store.ObjectStore;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** Puts commit logs right again after a lifecycle rule, or a person, removed what they need. */
+public final class Repair {
+  private final TablePath table;
+  private final ObjectStore store;
+  private final boolean dryRun;
+  private final List<String> actions = new ArrayList<>();
+
+  public Repair(TablePath table, boolean dryRun) {
+    this.table = table;
+    this.dryRun = dryRun;
+    store = table.store();
+  }
+
+  /** Returns what was done. With {@code release}, any connector may take the partitions over. */
+  public List<String> run(boolean release) {
+    Inventory inventory = new Inventory(table);
+    Set<Partition> unseen =
+        inventory.archived.stream()
+            .flatMap(key -> FileName.of(key).stream())
+            .map(FileName::partition)
+            .collect(Collectors.toSet());
+    inventory.pieces.forEach(
+        (partition, pieces) -> {
+          LogEntry entry = inventory.logs.get(partition);
+          // A task that found no log has started one, with nothing in it.
+          if (entry != null && !entry.progress().isNew()) return;
+          if (inventory.changedByOthers)
+            throw new CommitException(
+                partition,
+                "another program has changed the table, so its files no longer show how far the log had come. Set the offset through Connect's REST API instead");
+          if (unseen.contains(partition))
+            actions.add(partition + ": pass over its archived files, whose offsets cannot be read");
+          rebuild(partition, pieces);
+        });
+    for (Partition partition : inventory.logs.keySet()) {
+      CommitLog log = new CommitLog(store, table.topicsDir(), partition);
+      LogEntry entry = log.read().orElseThrow();
+
+      boolean whole =
+          entry.uploads().stream()
+              .allMatch(
+                  file ->
+                      dryRun ? file.isOpenIn(store) || file.existsIn(store) : file.complete(store));
+      if (!whole && entry.before() != null) rollBack(partition, log, entry, entry.before());
+      if (release)
+        act(
+            partition
+                + ": release it from the connector "
+                + Documents.quote(entry.progress().connector()),
+            () -> log.repair(log.progress().ownedBy("", log.progress().topicId())));
+    }
+    return actions;
+  }
+
+  /**
+   * The files go first: after a crash in between, the commit is still broken, and repaired again.
+   */
+  private void rollBack(Partition partition, CommitLog log, LogEntry entry, Progress before) {
+    long start =
+        before.next() >= 0
+            ? before.next()
+            : entry.uploads().stream()
+                .mapToLong(file -> requireNonNull(FileName.parse(file.key())).start())
+                .min()
+                .orElseThrow();
+    act(
+        partition
+            + ": take back the newest commit, which has lost a file, and read again from offset "
+            + start,
+        () -> {
+          if (!log.read().equals(Optional.of(entry))) throw new FencedException(partition);
+          entry.uploads().forEach(file -> store.abort(file.open()));
+          entry.uploads().stream()
+              .filter(file -> file.existsIn(store))
+              .forEach(file -> store.delete(file.key()));
+          Progress back = before.advanced(start, before.last(), before.taken()).withNewSuffix();
+          PublishProgress then = before.publishing();
+          PublishProgress now = entry.progress().publishing();
+          // Entries may have been pruned on the strength of what the newest one knows to be
+          // published.
+          log.repair(
+              then == null || now == null
+                  ? back
+                  : back.withPublishing(then.reached(now.published(), now.offset())));
+        });
+  }
+
+  private void rebuild(Partition partition, List<Inventory.Piece> pieces) {
+    Origin.Commit last =
+        pieces.stream()
+            .map(Inventory.Piece::commit)
+            .max(
+                Comparator.comparingLong(Origin.Commit::time)
+                    .thenComparingLong(Origin.Commit::next))
+            .orElseThrow();
+    String generation = last.generation();
+    Origin.Commit newest =
+        pieces.stream()
+            .map(Inventory.Piece::commit)
+            .filter(c -> c.generation().equals(generation))
+            .max(Comparator.comparingLong(Origin.Commit::next))
+            .orElseThrow();
+    List<Inventory.Piece> files =
+        pieces.stream()
+            .filter(
+                p ->
+                    p.commit().generation().equals(generation)
+                        && p.commit().next() == newest.next())
+            .toList();
+    boolean whole = files.size() >= newest.files();
+    boolean routed = !partition.topic().equals(table.name());
+    if (!whole
+        && (routed
+            || table.contents() != null
+            || files.stream().anyMatch(p -> requireNonNull(FileName.parse(p.key())).compacted())))
+      throw new CommitException(
+          partition,
+          "its last commit is not whole in this table. Set its offset through Connect's REST API instead: that commit holds offsets "
+              + newest.start()
+              + " to "
+              + (newest.next() - 1));
+    long next = whole ? newest.next() : newest.start();
+    act(
+        partition
+            + ": write a new commit log that goes on from offset "
+            + next
+            + (whole
+                ? ""
+                : ", and delete the " + files.size() + " files of the unfinished last commit"),
+        () -> {
+          if (!whole) files.forEach(piece -> store.delete(piece.key()));
+          CommitLog log = new CommitLog(store, table.topicsDir(), partition);
+          log.read();
+          log.repair(
+              Progress.rebuilt(
+                  generation, next, whole ? next : newest.previous(), newest.time(), routed));
+        });
+  }
+
+  private void act(String description, Runnable action) {
+    if (!dryRun) action.run();
+    actions.add(description);
+  }
+}

@@ -1,0 +1,79 @@
+package io.winnow.lake.upkeep.watermark;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.Progress;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What Kafka has said of every partition of some topics, and since when each has had no new record.
+ * It works out their common watermark. For one thread.
+ */
+public final class TopicEnds {
+  /** A partition's first offset, and the one after its last. */
+  public record Offsets(long begin, long end) {}
+
+  private record Quiet(long end, long since) {}
+
+  private final long idleMillis;
+  private final long latenessMillis;
+  private final Map<Partition, Quiet> quiet = new HashMap<>();
+
+  public TopicEnds(long idleMillis, long latenessMillis) {
+    this.idleMillis = idleMillis;
+    this.latenessMillis = latenessMillis;
+  }
+
+  /**
+   * The least watermark of the partitions that are not idle; null if one of those has none.
+   *
+   * @param logs what was visible of each partition
+   * @param offsets asked for after the logs were read. So a record that an idle partition gets
+   *     later is younger than all that the others had committed.
+   */
+  @Nullable Long watermark(
+      Map<Partition, Progress> logs, Map<Partition, Offsets> offsets, long now) {
+    quiet.keySet().retainAll(offsets.keySet());
+    List<Progress> active = new ArrayList<>();
+    offsets.forEach(
+        (partition, range) -> {
+          Progress progress = logs.getOrDefault(partition, Progress.NONE);
+          if (!isIdle(partition, progress, range, now)) active.add(progress);
+        });
+    if (active.stream().anyMatch(progress -> progress.watermark() == null)) return null;
+    if (!active.isEmpty())
+      return active.stream()
+          .map(progress -> requireNonNull(progress.watermark()))
+          .min(Long::compare)
+          .orElseThrow();
+    // Event time then goes on at the pace of the clock. It does not jump to the clock, as a
+    // backfill may only have paused.
+    List<Progress> all =
+        offsets.keySet().stream()
+            .map(logs::get)
+            .filter(progress -> progress != null && progress.watermark() != null)
+            .toList();
+    long lastCommit = all.stream().mapToLong(Progress::filedAt).max().orElse(now);
+    return all.stream()
+        .map(
+            progress ->
+                Math.min(
+                    now - latenessMillis, requireNonNull(progress.watermark()) + now - lastCommit))
+        .max(Long::compare)
+        .orElse(null);
+  }
+
+  private boolean isIdle(Partition partition, Progress progress, Offsets range, long now) {
+    Quiet known = quiet.get(partition);
+    if (known == null || known.end != range.end) known = new Quiet(range.end, now);
+    quiet.put(partition, known);
+    return progress.rewinding() == null
+        && Math.max(progress.next(), range.begin) >= range.end
+        && now - known.since >= idleMillis;
+  }
+}

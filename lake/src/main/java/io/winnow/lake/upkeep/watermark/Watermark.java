@@ -1,0 +1,103 @@
+package io.winnow.lake.upkeep.watermark;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.commit.Partition;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.apache.commons.lang3.ObjectUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How far in event time some topics are complete, and which of their time folders wait for that.
+ *
+ * @param time in epoch milliseconds; null until there is one
+ * @param readThrough by topic/partition, the last log entry whose folders have been taken in
+ * @param folders those that have yet to be closed, by their keys beneath the topics folder
+ */
+public record Watermark(
+    @JsonProperty("time") @JsonSetter(nulls = Nulls.SET) @Nullable Long time,
+    @JsonProperty("readThrough") @JsonSetter(contentNulls = Nulls.FAIL)
+        Map<String, Long> readThrough,
+    @JsonProperty("folders") @JsonSetter(contentNulls = Nulls.FAIL)
+        Map<String, Watermark.Folder> folders) {
+  public static final Watermark NONE = new Watermark(null, Map.of(), Map.of());
+
+  /**
+   * A time folder that has new files.
+   *
+   * @param late whether it had closed before they came
+   */
+  public record Folder(@JsonProperty("end") long end, @JsonProperty("late") boolean late) {}
+
+  private static String nameOf(Partition partition) {
+    return partition.topic() + "/" + partition.number();
+  }
+
+  public long readThrough(Partition partition) {
+    return readThrough.getOrDefault(nameOf(partition), 0L);
+  }
+
+  public boolean hasPassed(long end) {
+    return time != null && time >= end;
+  }
+
+  /** The folders that it has passed, and that have yet to be closed. */
+  public List<String> due() {
+    return folders.entrySet().stream()
+        .filter(folder -> hasPassed(folder.getValue().end))
+        .map(Map.Entry::getKey)
+        .toList();
+  }
+
+  Watermark at(@Nullable Long later) {
+    return new Watermark(ObjectUtils.max(time, later), readThrough, folders);
+  }
+
+  Watermark without(Collection<String> closed) {
+    Map<String, Folder> left = new TreeMap<>(folders);
+    closed.forEach(left::remove);
+    return new Watermark(time, readThrough, left);
+  }
+
+  /**
+   * With the folders of the commits in some logs, which have been read. A log's newest entry is
+   * left for later, as its files may not be visible yet.
+   */
+  Watermark following(Map<Partition, CommitLog> logs) {
+    Map<String, Long> through = new TreeMap<>(readThrough);
+    Map<String, Folder> open = new TreeMap<>(folders);
+    logs.forEach(
+        (partition, log) -> {
+          // A log that was rebuilt starts its numbers again.
+          long after = log.number() > readThrough(partition) ? readThrough(partition) : 0;
+          log.walkBack(after, entry -> entry.files().forEach(file -> takeIn(file, open)));
+          through.put(nameOf(partition), log.number() - 1);
+        });
+    return new Watermark(time, through, open);
+  }
+
+  /** As {@link #following}, with the newest entries too. This is only to be shown. */
+  public Watermark followingAll(Map<Partition, CommitLog> logs) {
+    Map<String, Folder> open = new TreeMap<>(following(logs).folders);
+    logs.values()
+        .forEach(
+            log ->
+                log.read().ifPresent(entry -> entry.files().forEach(file -> takeIn(file, open))));
+    return new Watermark(time, readThrough, open);
+  }
+
+  private void takeIn(CommittedFile file, Map<String, Folder> open) {
+    Long end = file.content() == null ? null : file.content().folderEnd();
+    if (end != null)
+      open.merge(
+          file.table() + "/" + file.folder() + "/",
+          new Folder(end, hasPassed(end)),
+          (known, fresh) -> new Folder(end, known.late && fresh.late));
+  }
+}

@@ -1,0 +1,94 @@
+package io.winnow.lake.upkeep.watermark;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.LogEntry;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.Progress;
+import io.winnow.lake.store.ObjectStore;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/**
+ * Moves one scope's watermark, and closes the folders that it passes. A round is {@link #readLogs},
+ * a question to Kafka, and {@link #advance}. Any number may run at once. For one thread.
+ */
+public final class WatermarkKeeper {
+  /**
+   * A watermark that moves only with the clock is stored in such steps, or when a folder closes.
+   */
+  private static final long IDLE_STEP_MILLIS = 600_000;
+
+  private static final int FOLDERS_BETWEEN_SAVES = 50;
+
+  private final ObjectStore store;
+  private final String topicsDir;
+  private final String topic;
+  private final String connector;
+  private final WatermarkLog stored;
+  private final TopicEnds ends;
+  private final FolderCloser closer;
+  private final Map<Partition, CommitLog> logs = new TreeMap<>();
+  private final Map<Partition, Progress> visible = new HashMap<>();
+  private Watermark before = Watermark.NONE;
+  private Watermark followed = Watermark.NONE;
+  private boolean hasNews;
+
+  /** The topic is empty for all of the connector's. */
+  public WatermarkKeeper(
+      String topic, String connector, WatermarkLog stored, TopicEnds ends, FolderCloser closer) {
+    this.topic = topic;
+    this.connector = connector;
+    this.stored = stored;
+    this.ends = ends;
+    this.closer = closer;
+    store = closer.store();
+    topicsDir = closer.topicsDir();
+  }
+
+  public void readLogs() {
+    // This comes first: a rewind changes the logs and then this, so the save after it fails.
+    before = stored.load();
+    Map<Partition, Long> numbers = CommitLog.newestNumbers(store, topicsDir, topic);
+    logs.keySet().retainAll(numbers.keySet());
+    visible.keySet().retainAll(numbers.keySet());
+    numbers.forEach(
+        (partition, number) -> {
+          CommitLog log =
+              logs.computeIfAbsent(partition, same -> new CommitLog(store, topicsDir, partition));
+          if (log.number() == number) return;
+          hasNews = true;
+          visible.put(partition, log.read().map(LogEntry::settled).orElse(Progress.NONE));
+        });
+    visible.values().removeIf(progress -> !progress.connector().equals(connector));
+    Map<Partition, CommitLog> own = new TreeMap<>(logs);
+    own.keySet().retainAll(visible.keySet());
+    followed =
+        closer.hasWork() ? before.following(own) : new Watermark(before.time(), Map.of(), Map.of());
+  }
+
+  /** Takes what Kafka has said since {@link #readLogs}, which is nothing if it did not answer. */
+  public void advance(Map<Partition, TopicEnds.Offsets> offsets, long now) {
+    Watermark next = followed.at(offsets.isEmpty() ? null : ends.watermark(visible, offsets, now));
+    List<String> due = next.due();
+    boolean isWorthSaving =
+        hasNews
+            || !due.isEmpty()
+            || !followed.equals(before)
+            || before.time() == null
+            || next.hasPassed(before.time() + IDLE_STEP_MILLIS);
+    if (!isWorthSaving || (!next.equals(before) && !stored.save(next))) return;
+    hasNews = false;
+    List<String> closed = new ArrayList<>();
+    for (String name : due) {
+      if (!closer.close(name, requireNonNull(next.folders().get(name)).late())) continue;
+      closed.add(name);
+      if (closed.size() % FOLDERS_BETWEEN_SAVES == 0 && !stored.save(next.without(closed))) return;
+    }
+    if (closed.size() % FOLDERS_BETWEEN_SAVES != 0) stored.save(next.without(closed));
+  }
+}
