@@ -7,7 +7,8 @@ import io.winnow.bench.peer.Baseline;
 import io.winnow.cli.Sizes;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.merge.CompactionSettings;
-import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.upkeep.compact.MergeSmallFiles;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
@@ -124,15 +125,16 @@ final class CompactBench {
     Path folder = Files.createDirectory(options.scratch().resolve("table"));
     for (int i = 0; i < files.size(); i++)
       Files.createLink(folder.resolve("part-" + (100_000 + i) + ".parquet"), files.get(i));
-    try (TablePath table = TablePath.open(folder.toString(), Map.of())) {
+    try (Table table = TableOpener.openAnyPart(folder.toString(), Map.of())) {
       MergeSmallFiles compactor =
           new MergeSmallFiles(
               table,
               CompactionSettings.of(
                   options.config(
                       "compaction.mode", mode, "compaction.target.bytes", "10000000000")),
+              false,
               merged -> {});
-      Meter.Cost cost = Meter.repeat(0, () -> compactor.run(false));
+      Meter.Cost cost = Meter.repeat(0, compactor::run);
       if (table.files().size() != 1)
         throw new IllegalStateException("the files were not all merged");
       return cost;

@@ -3,10 +3,9 @@ package io.winnow.bench;
 import io.winnow.format.EnumNames;
 import io.winnow.format.page.Codec;
 import io.winnow.format.page.PageOptions;
-import io.winnow.lake.metadata.TablePath;
-import io.winnow.lake.metadata.TableSchema;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.views.Engine;
-import io.winnow.lake.views.Views;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -43,9 +42,9 @@ final class Duck implements AutoCloseable {
 
   /** Defines the views that {@code winnow views} prints. */
   void define(String name, Path location) throws SQLException {
-    try (TablePath table = TablePath.open(location.toString(), Map.of());
+    try (Table table = TableOpener.openAnyPart(location.toString(), Map.of());
         Statement sql = db.createStatement()) {
-      sql.execute(new Views(Engine.DUCKDB, table, TableSchema.of(table), false).sql(name));
+      sql.execute(table.views(Engine.DUCKDB, name));
     }
   }
 

@@ -13,8 +13,8 @@ import io.winnow.integration.stack.RestCatalogServer;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.merge.CompactionSettings;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.Backoff;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.upkeep.compact.MergeSmallFiles;
 import io.winnow.lake.upkeep.verify.Verifier;
@@ -239,12 +239,12 @@ final class FaultsBench {
     return next.get();
   }
 
-  private TablePath table() {
+  private Table table() {
     return TableOpener.open("s3://" + S3Server.BUCKET + "/topics/" + NAME, direct);
   }
 
   private ObjectNode count(Options options, long records, ObjectNode result) throws SQLException {
-    try (TablePath table = table()) {
+    try (Table table = table()) {
       long compacted =
           table.files().stream()
               .filter(file -> FileName.of(file.key()).orElseThrow().compacted())
@@ -265,12 +265,15 @@ final class FaultsBench {
     }
   }
 
-  private static IcebergQueries.Count countInDuckDb(TablePath table, Options options, long records)
+  private static IcebergQueries.Count countInDuckDb(Table table, Options options, long records)
       throws SQLException {
     // The workers were killed, perhaps within a compaction, which the next run carries through.
     new MergeSmallFiles(
-            table, CompactionSettings.of(Map.of("compaction.min.files", "1000")), merged -> {})
-        .run(false);
+            table,
+            CompactionSettings.of(Map.of("compaction.min.files", "1000")),
+            false,
+            merged -> {})
+        .run();
     try (Duck duck = new Duck()) {
       duck.define("t", LocalStack.download(table, options.scratch().resolve(NAME)));
       List<String> counts =

@@ -1,11 +1,9 @@
 package io.winnow.bench;
 
-import static java.util.Objects.requireNonNull;
-
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.winnow.lake.iceberg.read.IcebergContents;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.Backoff;
+import io.winnow.lake.table.IcebergTable;
+import io.winnow.lake.table.Table;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
@@ -22,7 +20,7 @@ import org.apache.iceberg.io.CloseableIterable;
  * Queries a table of events again and again with Iceberg's own reader, while the sink is at work.
  */
 final class IcebergQueries implements AutoCloseable {
-  private final Supplier<TablePath> table;
+  private final Supplier<Table> table;
   private final PrintWriter log;
   private final Thread thread = new Thread(this::run);
   private final AtomicLong queries = new AtomicLong();
@@ -33,7 +31,7 @@ final class IcebergQueries implements AutoCloseable {
   record Count(long rows, long events) {}
 
   /** The table must be there. */
-  IcebergQueries(Supplier<TablePath> table, PrintWriter log) {
+  IcebergQueries(Supplier<Table> table, PrintWriter log) {
     this.table = table;
     this.log = log;
     thread.start();
@@ -55,15 +53,12 @@ final class IcebergQueries implements AutoCloseable {
   }
 
   /** An event counts only with the tags that it was given. */
-  static Count count(Supplier<TablePath> table) {
+  static Count count(Supplier<Table> table) {
     BitSet ids = new BitSet();
     long rows = 0;
-    try (TablePath open = table.get();
+    try (Table open = table.get();
         CloseableIterable<Record> records =
-            IcebergGenerics.read(
-                    ((IcebergContents) requireNonNull(open.contents())).table().api(Map.of()))
-                .select("id", "tags")
-                .build()) {
+            IcebergGenerics.read(((IcebergTable) open).load().api()).select("id", "tags").build()) {
       for (Record record : records) {
         Map<?, ?> tags = (Map<?, ?>) record.getField("tags");
         if (tags.size() == 2 && record.getField("id").toString().equals(tags.get("id")))

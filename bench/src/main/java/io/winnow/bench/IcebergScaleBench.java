@@ -9,7 +9,7 @@ import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
-import io.winnow.lake.iceberg.read.LiveFiles;
+import io.winnow.lake.iceberg.snapshot.LiveFiles;
 import io.winnow.lake.store.ObjectStore;
 import java.util.List;
 import java.util.Map;

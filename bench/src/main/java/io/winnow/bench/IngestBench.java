@@ -12,9 +12,9 @@ import io.winnow.integration.stack.RestCatalogServer;
 import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.integration.stack.StructConverter;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.Table;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.EnumSet;
@@ -147,11 +147,11 @@ final class IngestBench {
                     "records_per_cpu_second",
                     Meter.round(Math.max(rate, row.path("records_per_cpu_second").asDouble())))
                 .put("s3_requests", store.requests() - requests);
-            try (TablePath table =
+            try (Table table =
                 stack.table((sink == Contender.ICEBERG ? "warehouse/lake/" : "") + name)) {
               row.put(
                   "bytes_stored",
-                  table.store().list(table.folder()).stream()
+                  table.store().list(table.path().folder()).stream()
                       .mapToLong(ObjectStore.Item::size)
                       .sum());
             }

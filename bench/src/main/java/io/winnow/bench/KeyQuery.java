@@ -2,8 +2,8 @@ package io.winnow.bench;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.schema.Sidecar;
-import io.winnow.lake.metadata.TablePath;
-import io.winnow.lake.metadata.TableSchema;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.HashSet;
@@ -60,8 +60,8 @@ record KeyQuery(String map, String key) {
   }
 
   Optional<String> sidecar(Path file) {
-    try (TablePath table = TablePath.open(file.toString(), Map.of())) {
-      return TableSchema.of(table).type().fields().stream()
+    try (Table table = TableOpener.openAnyPart(file.toString(), Map.of())) {
+      return table.schema().type().fields().stream()
           .filter(field -> field.column().equals(map))
           .flatMap(field -> field.sidecars().stream())
           .filter(sidecar -> sidecar.key().equals(key))

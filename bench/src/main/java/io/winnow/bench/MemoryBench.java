@@ -7,6 +7,7 @@ import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Registry;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.Table;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -80,12 +81,14 @@ final class MemoryBench {
               worker.rest(), "memory", records, 3600, committed -> worker.process().requireAlive());
           peaks.add(heap.peakBytes());
         }
-        try (TablePath table = stack.table("topics/events")) {
+        try (Table table = stack.table("topics/events")) {
           List<ObjectStore.Item> files = table.files();
           completed &=
               files.stream().map(file -> TablePath.folderOf(file.key())).distinct().count()
                       == Math.min(records, FOLDERS)
-                  && files.stream().mapToLong(file -> table.read(file).footer().num_rows).sum()
+                  && files.stream()
+                          .mapToLong(file -> table.path().read(file).footer().num_rows)
+                          .sum()
                       == records;
           result.withArray("records").add(records);
           result.withArray("files").add(files.size());

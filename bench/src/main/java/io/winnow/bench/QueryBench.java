@@ -15,9 +15,10 @@ import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.LocalStore;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.views.Engine;
 import io.winnow.lake.views.EngineFiles;
-import io.winnow.lake.views.Views;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -100,8 +101,8 @@ final class QueryBench {
   /** Winnow's files share a table's schema, as those of a connector do. */
   private void write(DataSet real, int records) throws IOException {
     Resampler resampler = new Resampler(real);
-    TablePath table = new TablePath(new LocalStore(options.scratch()), "hot/");
-    SchemaLog schemas = new SchemaLog(table);
+    Table table = TableOpener.folders(new TablePath(new LocalStore(options.scratch()), "hot/"));
+    SchemaLog schemas = new SchemaLog(table.path());
     SharedSchema shared =
         new SharedSchema() {
           @Override
@@ -147,15 +148,14 @@ final class QueryBench {
             new AvroPlan(data.schema(), options.settings()), options.settings(), shared, out);
       }
     }
-    new EngineFiles(table, schemas).follow(schemas.load());
+    new EngineFiles(table.path(), schemas).follow(schemas.load());
   }
 
   /** The views t of Winnow's table, which check that they are current, and p of the plain files. */
   private String views(Engine engine) {
-    try (TablePath ours = TablePath.open(hot.toString(), Map.of());
-        TablePath theirs = TablePath.open(plain.toString(), Map.of())) {
-      return new Views(engine, ours, TableSchema.of(ours), true).sql("t")
-          + new Views(engine, theirs, TableSchema.of(theirs), false).sql("p");
+    try (Table ours = TableOpener.openAnyPart(hot.toString(), Map.of());
+        Table theirs = TableOpener.openAnyPart(plain.toString(), Map.of())) {
+      return ours.views(engine, "t") + theirs.views(engine, "p");
     }
   }
 

@@ -8,6 +8,7 @@ import io.winnow.lake.commit.FileName;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.TableOpener;
 import java.lang.management.ManagementFactory;
 import java.lang.management.MemoryType;
 import java.util.List;
@@ -85,7 +86,8 @@ final class ScaleBench {
     try (InProcessTask earlier = new InProcessTask(store, config(), ONE)) {
       earlier.readTo(end);
     }
-    byte[] file = store.get(new TablePath(store, "topics/events/").files().get(0).key());
+    byte[] file =
+        store.get(TableOpener.folders(new TablePath(store, "topics/events/")).files().get(0).key());
     for (int i = 0; i < files; i++)
       store.put(
           "topics/events/hour="

@@ -6,10 +6,8 @@ import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.commit.FileTags;
 import io.winnow.lake.merge.CompactionSettings;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.StoreSettings;
 import io.winnow.lake.table.TableFormat;
-import io.winnow.lake.table.TableOpener;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.LinkedHashMap;
@@ -43,15 +41,6 @@ abstract class Base implements Callable<Integer> {
 
   PrintWriter err() {
     return spec.commandLine().getErr();
-  }
-
-  /** Opens a whole table. */
-  TablePath openTable(String location) {
-    TablePath table = TableOpener.open(location, config);
-
-    if (table.file() == null) return table;
-    table.close();
-    throw new IllegalArgumentException(location + " is a file; give its table's folder");
   }
 
   abstract int run() throws IOException;

@@ -1,11 +1,10 @@
 package io.winnow.cli;
 
 import io.winnow.format.stitch.Stitcher;
-import io.winnow.lake.iceberg.read.IcebergContents;
-import io.winnow.lake.iceberg.upkeep.IcebergCompactor;
 import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
-import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.upkeep.compact.CoverSidecars;
 import io.winnow.lake.upkeep.compact.MergeSmallFiles;
 import java.util.Objects;
@@ -42,7 +41,8 @@ final class Compact extends Base {
   @Override
   int run() {
     if (mode != null) config.put(CompactionSettings.MODE.name(), mode.name());
-    try (TablePath table = openTable(location)) {
+    try (Table table =
+        cover ? TableOpener.open(location, config) : TableOpener.openAnyPart(location, config)) {
       Consumer<CompactionReport.Merged> progress =
           merged ->
               (dryRun ? out() : err())
@@ -55,8 +55,11 @@ final class Compact extends Base {
                           ? "from " + merged.inputs().get(0) + " on"
                           : "into " + merged.output());
 
+      if (table.path().isFile())
+        throw new IllegalArgumentException(location + " is a file; give its table's folder");
       if (cover) return cover(table);
-      CompactionReport report = compact(table, progress);
+      CompactionReport report =
+          new MergeSmallFiles(table, CompactionSettings.of(config), dryRun, progress).run();
       report
           .leftAlone()
           .forEach(
@@ -103,19 +106,7 @@ final class Compact extends Base {
     }
   }
 
-  private CompactionReport compact(TablePath table, Consumer<CompactionReport.Merged> progress) {
-    if (!(table.contents() instanceof IcebergContents iceberg))
-      return new MergeSmallFiles(table, CompactionSettings.of(config), progress).run(dryRun);
-    CompactionReport report = new CompactionReport(progress);
-    IcebergCompactor compactor =
-        new IcebergCompactor(
-            iceberg.catalog(), iceberg.name(), CompactionSettings.of(config), report, bytes -> {});
-    compactor.run(iceberg.table(), files -> files, dryRun);
-    compactor.mend(dryRun);
-    return report;
-  }
-
-  private int cover(TablePath table) {
+  private int cover(Table table) {
     config.putIfAbsent(CompactionSettings.MODE.name(), "copy");
     CoverSidecars work =
         new CoverSidecars(

@@ -3,10 +3,9 @@ package io.winnow.cli;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.QueryParser;
 import io.winnow.lake.change.RemovalReport;
-import io.winnow.lake.iceberg.read.IcebergContents;
-import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
 import io.winnow.lake.merge.CompactionSettings;
-import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.upkeep.remove.DeleteRows;
 import io.winnow.lake.upkeep.remove.OlderRows;
 import java.util.Optional;
@@ -43,7 +42,7 @@ final class Delete extends Base {
     Filter filter = QueryParser.filter(where);
     if (filter.tests().findAny().isEmpty())
       throw new IllegalArgumentException("--where needs a condition");
-    try (TablePath table = openTable(location)) {
+    try (Table table = TableOpener.open(location, config)) {
       Optional<String> keys = keepOlder ? Optional.empty() : OlderRows.conditionFor(table, filter);
       if (keys.isPresent()) {
         err()
@@ -62,8 +61,7 @@ final class Delete extends Base {
           .printf(
               "%s %d rows from %d files%n",
               dryRun ? "would delete" : "deleted", removal.rows(), removal.files());
-      if (table.contents() instanceof IcebergContents iceberg && removal.rows() > 0)
-        out().println(SnapshotExpiry.describe(iceberg.table()));
+      if (removal.rows() > 0) table.lingeringRows().ifPresent(out()::println);
       return removal.left().isEmpty() ? 0 : 1;
     }
   }

@@ -20,7 +20,7 @@ import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
-import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableFormat;
 import io.winnow.lake.table.TableOpener;
 import java.io.BufferedInputStream;
@@ -80,8 +80,8 @@ public record InputFile(Path path) {
       } else if (isAvro()) {
         AvroFiles.read(path, schema -> avro(schema, input, settings, each));
       } else if (startsWith("PAR1")) {
-        try (TablePath table = TableOpener.open(path.toString(), Map.of())) {
-          RecordReader records = new RecordReader(table.read(table.files().get(0)));
+        try (Table table = TableOpener.openAnyPart(path.toString(), Map.of())) {
+          RecordReader records = new RecordReader(table.path().read(table.files().get(0)));
           Consumer<byte[]> avro = avro(records.schema(), input, settings, each);
           records.forEachRemaining(
               record -> avro.accept(AvroFiles.encode(records.schema(), record)));

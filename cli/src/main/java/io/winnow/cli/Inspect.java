@@ -2,7 +2,7 @@ package io.winnow.cli;
 
 import io.winnow.format.Documents;
 import io.winnow.format.schema.Types;
-import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,7 +31,7 @@ final class Inspect extends Base {
   @Override
   int run() {
     Inspection found;
-    try (TablePath table = TableOpener.open(location, config)) {
+    try (Table table = TableOpener.openAnyPart(location, config)) {
       found = Inspection.of(table);
     }
     if (json) {

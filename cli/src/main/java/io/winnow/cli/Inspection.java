@@ -17,10 +17,10 @@ import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import io.winnow.format.shred.RequiredKeys;
+import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.Origin;
-import io.winnow.lake.metadata.TablePath;
-import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.Table;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -63,25 +63,26 @@ public record Inspection(
 
   public record Column(String path, long bytes, long values, Set<String> encodings) {}
 
-  public static Inspection of(TablePath table) {
+  public static Inspection of(Table table) {
     Map<String, Column> columns = new LinkedHashMap<>();
     Map<String, HotKey> keys = new LinkedHashMap<>();
     Set<String> declared = new LinkedHashSet<>();
     Set<Struct> types = new HashSet<>();
     List<JsonNode> offsets = new ArrayList<>();
     List<AtRisk> atRisk = new ArrayList<>();
-    List<ObjectStore.Item> items = table.files();
+    TableSnapshot snapshot = table.snapshot();
+    List<ObjectStore.Item> items = snapshot.files();
     if (items.isEmpty()) throw new FormatException(table.url() + " holds no Parquet files");
     long rows = 0;
     long groups = 0;
     for (ObjectStore.Item item : items) {
-      ParquetFile file = table.read(item);
+      ParquetFile file = snapshot.read(item);
       rows += file.footer().num_rows;
       groups += file.footer().row_groups.size();
       List<String> risky =
           Encodings.unportableIn(file.footer()).stream().map(EnumNames::of).toList();
       if (!risky.isEmpty() || file.lacksMembers())
-        atRisk.add(new AtRisk(table.relative(item.key()), risky, file.lacksMembers()));
+        atRisk.add(new AtRisk(table.path().relative(item.key()), risky, file.lacksMembers()));
       file.footer()
           .row_groups
           .forEach(
@@ -103,10 +104,11 @@ public record Inspection(
         JsonNode others =
             Objects.requireNonNullElse(range.remove("others"), Documents.JSON.createArrayNode());
         others.forEach(
-            other -> offsets.add(((ObjectNode) other).put("file", table.relative(item.key()))));
+            other ->
+                offsets.add(((ObjectNode) other).put("file", table.path().relative(item.key()))));
         if (file.entries().containsKey(RecordKeys.ENTRY))
           range.set("keys", file.document(RecordKeys.ENTRY));
-        offsets.add(range.put("file", table.relative(item.key())));
+        offsets.add(range.put("file", table.path().relative(item.key())));
       }
       if (!file.fromWinnow() || !types.add(file.type())) continue;
       Layout.of(file.type()).leaves().forEach(leaf -> declared.add(String.join(".", leaf.path())));
@@ -117,7 +119,7 @@ public record Inspection(
     Set<List<String>> complete =
         (keys.isEmpty()
                 ? Stream.<List<Field>>of()
-                : RequiredKeys.mapsOf(TableSchema.of(table).type()).stream())
+                : RequiredKeys.mapsOf(snapshot.schema().type()).stream())
             .flatMap(Inspection::hotKeys)
             .filter(HotKey::complete)
             .map(key -> List.of(key.map, key.key))

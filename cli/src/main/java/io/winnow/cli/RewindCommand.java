@@ -4,7 +4,8 @@ import io.winnow.format.Documents;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.merge.CompactionSettings;
-import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.upkeep.remove.Rewind;
 import io.winnow.lake.upkeep.remove.RewoundCopies;
 import java.time.OffsetDateTime;
@@ -41,7 +42,7 @@ final class RewindCommand extends Base {
   @Override
   int run() {
     long since = time();
-    try (TablePath table = openTable(location)) {
+    try (Table table = TableOpener.open(location, config)) {
       RemovalReport removal = new RemovalReport(dryRun, err()::println);
       Map<Partition, Long> offsets =
           new Rewind(table, since, landsDeleted, CompactionSettings.of(config), removal).run();
@@ -58,7 +59,7 @@ final class RewindCommand extends Base {
         out()
             .println(
                 "Copies of those files are in "
-                    + table.store().url(RewoundCopies.folderOf(table))
+                    + table.store().url(RewoundCopies.folderOf(table.path()))
                     + ". Remove them once the records have landed again.");
     }
     return 0;

@@ -14,6 +14,8 @@ import io.winnow.lake.metadata.PartitionerChange;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.table.TableWriters;
 import io.winnow.lake.upkeep.watermark.Watermark;
 import io.winnow.lake.upkeep.watermark.WatermarkLog;
@@ -64,7 +66,7 @@ final class Status extends Base {
   @Override
   int run() {
     TableStatus status;
-    try (TablePath table = openTable(location)) {
+    try (Table table = TableOpener.open(location, config)) {
       status = of(table);
     }
     if (json) {
@@ -95,16 +97,15 @@ final class Status extends Base {
     return 0;
   }
 
-  private TableStatus of(TablePath table) {
+  private TableStatus of(Table table) {
     List<ObjectStore.Item> files = table.files();
     Map<Partition, CommitLog> logs = new TableWriters(table).logs();
     // A transform may have brought other topics here, and their files name them.
-    Set<String> topics = new HashSet<>(Set.of(table.name()));
+    Set<String> topics = new HashSet<>(Set.of(table.path().name()));
     files.forEach(
         file -> FileName.of(file.key()).ifPresent(name -> topics.add(name.partition().topic())));
     logs.keySet().removeIf(partition -> !topics.contains(partition.topic()));
-    TableSchema schema =
-        files.isEmpty() && !logs.isEmpty() ? TableSchema.EMPTY : TableSchema.of(table);
+    TableSchema schema = files.isEmpty() && !logs.isEmpty() ? TableSchema.EMPTY : table.schema();
     CompactionSettings compaction = CompactionSettings.of(config);
     Watermark watermark = watermark(table, logs);
     boolean followsFolders = !watermark.readThrough().isEmpty();
@@ -116,7 +117,7 @@ final class Status extends Base {
         !followsFolders
             ? null
             : files.stream()
-                .map(file -> TablePath.folderOf(table.relative(file.key())))
+                .map(file -> TablePath.folderOf(table.path().relative(file.key())))
                 .distinct()
                 .filter(folder -> !open.contains(folder))
                 .count(),
@@ -140,25 +141,26 @@ final class Status extends Base {
   }
 
   /** A change of settings may have left an older one in the topic's other scope. */
-  private static Watermark watermark(TablePath table, Map<Partition, CommitLog> logs) {
+  private static Watermark watermark(Table table, Map<Partition, CommitLog> logs) {
     return logs.entrySet().stream()
         .flatMap(
             log ->
                 WatermarkLog.scopesOf(log.getKey().topic(), log.getValue().progress().connector())
                     .stream())
         .distinct()
-        .map(scope -> new WatermarkLog(table.store(), table.topicsDir(), scope).load())
+        .map(scope -> new WatermarkLog(table.store(), table.path().topicsDir(), scope).load())
         .filter(found -> !found.equals(Watermark.NONE))
         .max(Comparator.comparing(Watermark::time, Comparator.nullsFirst(Long::compare)))
         .orElse(Watermark.NONE);
   }
 
   private static List<String> openFolders(
-      TablePath table, Watermark stored, Map<Partition, CommitLog> logs) {
+      Table table, Watermark stored, Map<Partition, CommitLog> logs) {
     return stored.followingAll(logs).folders().entrySet().stream()
         .filter(
-            folder -> !folder.getValue().late() && folder.getKey().startsWith(table.name() + "/"))
-        .map(folder -> folder.getKey().substring(table.name().length() + 1))
+            folder ->
+                !folder.getValue().late() && folder.getKey().startsWith(table.path().name() + "/"))
+        .map(folder -> folder.getKey().substring(table.path().name().length() + 1))
         .toList();
   }
 

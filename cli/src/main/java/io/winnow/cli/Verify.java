@@ -1,7 +1,8 @@
 package io.winnow.cli;
 
 import io.winnow.format.FormatException;
-import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.upkeep.verify.Verifier;
 import java.time.Duration;
 import java.util.stream.Stream;
@@ -25,7 +26,7 @@ final class Verify extends Base {
 
   @Override
   int run() {
-    try (TablePath table = openTable(location)) {
+    try (Table table = TableOpener.open(location, config)) {
       Verifier.Report report =
           new Verifier(
                   table,

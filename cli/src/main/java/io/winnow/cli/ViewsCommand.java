@@ -1,16 +1,8 @@
 package io.winnow.cli;
 
-import io.winnow.format.FormatException;
-import io.winnow.format.schema.Types;
-import io.winnow.lake.iceberg.read.IcebergContents;
-import io.winnow.lake.metadata.TablePath;
-import io.winnow.lake.metadata.TableSchema;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.views.Engine;
-import io.winnow.lake.views.IcebergViews;
-import io.winnow.lake.views.Stamp;
-import io.winnow.lake.views.Views;
-import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -35,29 +27,11 @@ final class ViewsCommand extends Base {
 
   @Override
   int run() {
-    try (TablePath table = TableOpener.open(location, config)) {
-      if (table.contents() instanceof IcebergContents iceberg) {
-        List<String> parts =
-            iceberg.name().identifier().isEmpty()
-                ? List.of(Views.defaultName(table))
-                : List.of(iceberg.name().identifier().split("\\."));
-        if (!name.isEmpty()) parts = List.of(name.split("\\."));
-        out().print(new IcebergViews(engine, parts, iceberg.type()).statements(Types.last(parts)));
-        return 0;
-      }
-      Views views =
-          new Views(
-              engine,
-              table,
-              TableSchema.of(table),
-              table.file() == null && table.store().head(table.folder() + Stamp.KEY) != null);
-      views
-          .refusal()
-          .ifPresent(
-              reason -> {
-                throw new FormatException(reason);
-              });
-      out().print(views.sql(name.isEmpty() ? Views.defaultName(table) : name));
+    try (Table table = TableOpener.openAnyPart(location, config)) {
+      if (!table.path().isWhole() && !table.path().isFile())
+        throw new IllegalArgumentException(
+            location + " is only a part of a table; give " + table.url());
+      out().print(table.views(engine, name));
     }
     return 0;
   }

@@ -45,7 +45,7 @@ class CompleteSidecarsTest extends IcebergCase {
   }
 
   private List<String> states() {
-    return LayoutJson.shredded(new SchemaLog(table).load().schema().type()).stream()
+    return LayoutJson.shredded(new SchemaLog(table.path()).load().schema().type()).stream()
         .flatMap(map -> Types.last(map).sidecars().stream())
         .map(sidecar -> sidecar.column() + " " + sidecar.state())
         .toList();

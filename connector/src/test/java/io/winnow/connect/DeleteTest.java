@@ -17,17 +17,15 @@ import io.winnow.lake.MemoryStore;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
-import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
-import io.winnow.lake.iceberg.read.IcebergContents;
-import io.winnow.lake.iceberg.upkeep.IcebergCompactor;
+import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.upkeep.Orphans;
 import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
 import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.table.IcebergTable;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
 import io.winnow.lake.upkeep.remove.DeleteRows;
 import io.winnow.lake.upkeep.remove.OlderRows;
@@ -48,6 +46,7 @@ import org.apache.commons.lang3.Strings;
 import org.apache.commons.lang3.function.Failable;
 import org.apache.iceberg.SnapshotRef;
 import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.FileMetaData;
@@ -63,13 +62,8 @@ class DeleteTest extends IcebergCase {
 
   private RemovalReport delete(String where, boolean dryRun) {
     RemovalReport removal = new RemovalReport(dryRun, line -> {});
-    TablePath opened = opened();
-    new DeleteRows(
-            opened,
-            QueryParser.filter(where),
-            CompactionSettings.of(
-                Fixtures.config(opened.contents() == null ? "table.format=folders" : ICEBERG)),
-            removal)
+    Table opened = opened();
+    new DeleteRows(opened, QueryParser.filter(where), CompactionSettings.of(Map.of()), removal)
         .run();
     return removal;
   }
@@ -181,7 +175,7 @@ class DeleteTest extends IcebergCase {
     if (format.equals("iceberg")) {
       assertThat(IcebergReader.rows(iceberg())).hasSize(72);
       assertThat(objectsWith(SECRET)).as("older snapshots").isNotEmpty();
-      SnapshotExpiry.run(((IcebergContents) opened().contents()).table(), 1, false);
+      SnapshotExpiry.run(((IcebergTable) opened()).load(), 1, false);
     }
     assertThat(objectsWith(SECRET)).isEmpty();
     assertThat(cat()).containsExactlyInAnyOrderElementsOf(parsed(kept.toArray(String[]::new)));
@@ -199,7 +193,7 @@ class DeleteTest extends IcebergCase {
     worker.close();
     Lander.compact(table, "compaction.mode=copy");
     delete("id = 12 or id >= 20", false);
-    ParquetFile file = table.read(table.files().get(0));
+    ParquetFile file = table.path().read(table.files().get(0));
     assertThat(file.footer().row_groups)
         .map(group -> group.num_rows + " " + group.columns.get(0).meta_data.codec)
         .containsExactly("10 GZIP", "9 ZSTD");
@@ -208,7 +202,7 @@ class DeleteTest extends IcebergCase {
     worker.start(BYTES, "record.key.bloom.filter=true").drain();
     worker.close();
     Lander.compact(table);
-    assertThat(RecordKeys.mayContain(table.read(table.files().get(0)), "k1".getBytes(UTF_8)))
+    assertThat(RecordKeys.mayContain(table.path().read(table.files().get(0)), "k1".getBytes(UTF_8)))
         .as("a merge must not deny the keys that were forgotten")
         .isTrue();
     assertThat(verify().problems()).isEmpty();
@@ -282,9 +276,7 @@ class DeleteTest extends IcebergCase {
                 throw new CancellationException("killed");
               return real.get();
             });
-    TablePath doomed =
-        TableOpener.linked(
-            Lander.table(dying), new IcebergCatalog(new IcebergSettings(Map.of()), dying));
+    Table doomed = Lander.opened(dying);
     assertThatThrownBy(
             () ->
                 new DeleteRows(
@@ -309,7 +301,7 @@ class DeleteTest extends IcebergCase {
       land(JSON, "iceberg.upkeep=off");
     }
     AtomicBoolean merged = new AtomicBoolean();
-    IcebergContents contents = (IcebergContents) opened().contents();
+
     ObjectStore stalling =
         MemoryStore.intercept(
             store,
@@ -318,20 +310,14 @@ class DeleteTest extends IcebergCase {
                   && arguments[0].toString().endsWith(".metadata.json")
                   && !merged.getAndSet(true))
                 assertThat(
-                        new Orphans(contents.catalog(), contents.name())
+                        new Orphans(
+                                new IcebergCatalog(new IcebergSettings(Map.of()), store),
+                                new TableName("", "topics/events/"))
                             .sweep(Long.MAX_VALUE, file -> false))
                     .anyMatch(key -> key.contains("+c"));
               return real.get();
             });
-    IcebergCatalog catalog = new IcebergCatalog(new IcebergSettings(Map.of()), stalling);
-    CompactionReport report = new CompactionReport(done -> {});
-    new IcebergCompactor(
-            catalog,
-            contents.name(),
-            CompactionSettings.of(Fixtures.config(ICEBERG)),
-            report,
-            bytes -> {})
-        .run(catalog.load(contents.name()).orElseThrow(), files -> files, false);
+    CompactionReport report = Lander.compact(Lander.opened(stalling));
     assertThat(merged).isTrue();
     assertThat(report.merges()).isEmpty();
     assertThat(IcebergReader.column(iceberg(), "id")).containsExactlyInAnyOrder(0L, 1L);
@@ -342,13 +328,13 @@ class DeleteTest extends IcebergCase {
     produceUsers(0, 20);
     land(JSON);
     long snapshot = iceberg().currentSnapshot().snapshotId();
-    LoadedTable current = ((IcebergContents) opened().contents()).table();
-    current.commit(
-        TableMetadata.buildFrom(current.metadata())
+    TableOperations engine = iceberg().operations();
+    engine.commit(
+        engine.current(),
+        TableMetadata.buildFrom(engine.current())
             .setRef("audit", SnapshotRef.tagBuilder(snapshot).build())
             .setRef("trial", SnapshotRef.branchBuilder(snapshot).build())
-            .build(),
-        Map.of());
+            .build());
     assertThat(delete("name = '" + SECRET + "'", false).left())
         .containsOnlyKeys("the tag \"audit\"", "the branch \"trial\"")
         .allSatisfy((place, reason) -> assertThat(reason).startsWith("it has 2 of the rows"));

@@ -10,21 +10,18 @@ import io.winnow.format.read.Selection;
 import io.winnow.lake.Lander;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.catalog.NewTable;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
 import io.winnow.lake.iceberg.catalog.StoreIO;
 import io.winnow.lake.iceberg.catalog.TableName;
-import io.winnow.lake.iceberg.read.IcebergContents;
-import io.winnow.lake.iceberg.upkeep.IcebergCompactor;
 import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
-import io.winnow.lake.metadata.TablePath;
-import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.LocalStore;
-import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
+import io.winnow.lake.upkeep.compact.MergeSmallFiles;
 import io.winnow.lake.upkeep.verify.Verifier;
 import io.winnow.lake.views.Engine;
-import io.winnow.lake.views.Views;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -63,8 +60,8 @@ abstract class IcebergCase extends SinkCase {
     worker.close();
   }
 
-  TablePath opened() {
-    return TableOpener.linked(table, new IcebergCatalog(new IcebergSettings(Map.of()), store));
+  Table opened() {
+    return Lander.opened(store);
   }
 
   /** What Winnow's reader gives. */
@@ -91,9 +88,8 @@ abstract class IcebergCase extends SinkCase {
 
   /** Makes the table as an engine would. */
   void create(Schema schema, PartitionSpec spec) {
-    new IcebergCatalog(new IcebergSettings(Map.of()), store)
-        .begin(new TableName("", "topics/events/"), table.url(), schema, spec, Map.of(), false)
-        .commitTransaction();
+    new NewTable(new TableName("", "topics/events/"), table.url(), schema, Map.of())
+        .createIn(new IcebergCatalog(new IcebergSettings(Map.of()), store), spec);
   }
 
   byte[] bytesOf(DataFile file) {
@@ -108,15 +104,10 @@ abstract class IcebergCase extends SinkCase {
   }
 
   CompactionReport compact(Runnable meanwhile) {
-    IcebergContents contents = (IcebergContents) opened().contents();
     CompactionReport report = new CompactionReport(merged -> {});
-    new IcebergCompactor(
-            contents.catalog(),
-            contents.name(),
-            CompactionSettings.of(Fixtures.config(ICEBERG)),
-            report,
-            bytes -> meanwhile.run())
-        .run(contents.table(), files -> files, false);
+    new MergeSmallFiles(
+            opened(), CompactionSettings.of(Map.of()), false, report, bytes -> meanwhile.run())
+        .merge(files -> files);
     return report;
   }
 
@@ -135,7 +126,7 @@ abstract class IcebergCase extends SinkCase {
   }
 
   /** A copy of the table of folders on local disk. */
-  TablePath onDisk(Path folder) {
+  Table onDisk(Path folder) {
     LocalStore disk = new LocalStore(folder);
     store.list("", item -> disk.put(item.key(), store.get(item.key())));
     return Lander.table(disk);
@@ -143,8 +134,7 @@ abstract class IcebergCase extends SinkCase {
 
   /** The first column of a query in DuckDB, on the views of a copy. They are called t. */
   List<String> throughViews(Path folder, String query) {
-    TablePath copy = onDisk(folder);
-    return Fixtures.duck(
-        new Views(Engine.DUCKDB, copy, TableSchema.of(copy), true).sql("t"), query);
+    Table copy = onDisk(folder);
+    return Fixtures.duck(copy.views(Engine.DUCKDB, "t"), query);
   }
 }

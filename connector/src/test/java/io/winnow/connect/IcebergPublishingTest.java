@@ -5,12 +5,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
-import io.winnow.lake.iceberg.catalog.IcebergCatalog;
-import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
-import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.Backoff;
+import io.winnow.lake.table.IcebergTable;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.upkeep.verify.Verifier;
 import java.util.Map;
@@ -98,9 +97,9 @@ class IcebergPublishingTest extends IcebergCase {
     land(BYTES, "flush.size=2");
     assertThat(verify().problems()).isEmpty();
     // Through Winnow's own way of committing, so that it does not count as an engine's work.
-    ((IcebergContents) opened().contents())
-        .table()
-        .api(Map.of())
+    ((IcebergTable) opened())
+        .load()
+        .api()
         .newDelete()
         .deleteFile(
             dataFiles(iceberg()).stream()
@@ -146,10 +145,7 @@ class IcebergPublishingTest extends IcebergCase {
         .first()
         .asString()
         .contains("offset 2: field type: \"other\" matches no table");
-    TablePath both =
-        TableOpener.linked(
-            new TablePath(store, "topics/db.both/"),
-            new IcebergCatalog(new IcebergSettings(Map.of()), store));
+    Table both = TableOpener.in(store, "topics/db.both/", Map.of());
     assertThat(new Verifier(both, 0L).run().problems()).isEmpty();
   }
 
@@ -176,6 +172,9 @@ class IcebergPublishingTest extends IcebergCase {
     land(BYTES, "flush.size=1");
     assertThatThrownBy(() -> worker.start(BYTES).pollUntil(() -> false))
         .hasMessageContaining("cannot become a table of folders again");
-    assertThat(Lander.compact(new TablePath(store, "topics/events/data/")).merges()).isEmpty();
+    assertThat(
+            Lander.compact(TableOpener.folders(new TablePath(store, "topics/events/data/")))
+                .merges())
+        .isEmpty();
   }
 }

@@ -22,6 +22,7 @@ import io.winnow.lake.Lander;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.Counts;
 import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.table.TableScan;
 import io.winnow.lake.upkeep.verify.Verifier;
 import java.io.IOException;
@@ -99,7 +100,7 @@ class InputsTest extends SinkCase {
                 .equals(
                     Fixtures.plain(
                         new TableScan(
-                            new TablePath(store, "topics/converted/"),
+                            TableOpener.folders(new TablePath(store, "topics/converted/")),
                             Selection.ALL,
                             Filter.none()))))
         .isTrue();

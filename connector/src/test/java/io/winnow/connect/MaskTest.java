@@ -266,6 +266,7 @@ class MaskTest extends SinkCase {
         .map(
             file ->
                 table
+                    .path()
                     .read(file)
                     .document(RecordKeys.ENTRY)
                     .propertyStream()

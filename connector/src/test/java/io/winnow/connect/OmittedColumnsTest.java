@@ -4,15 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.Fixtures;
 import io.winnow.format.file.RecordKeys;
-import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.Lander;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
-import io.winnow.lake.iceberg.read.IcebergContents;
-import io.winnow.lake.iceberg.upkeep.Upkeep;
-import io.winnow.lake.merge.CompactionReport;
-import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.upkeep.compact.MergeSmallFiles;
 import java.util.List;
 import org.apache.iceberg.expressions.Expressions;
 import org.junit.jupiter.api.Test;
@@ -74,28 +69,28 @@ class OmittedColumnsTest extends IcebergCase {
   void compactionMendsFilesThatLackMembersWhateverTheirSize(String kind) {
     restore("format-2-omitted-" + kind);
     List<Object> before = cat();
-    assertThat(opened().files()).hasSize(2).allMatch(file -> table.read(file).lacksMembers());
+    assertThat(opened().files())
+        .hasSize(2)
+        .allMatch(file -> table.path().read(file).lacksMembers());
 
     String allAreLarge = "compaction.target.bytes=1024";
     if (kind.equals("folders")) {
-      new MergeSmallFiles(table, CompactionSettings.of(Fixtures.config(allAreLarge)), merged -> {})
-          .run(false);
+      Lander.compact(table, allAreLarge);
       assertThat(columnsOfFirstFile("partition=0/")).containsExactly("id", "coupon", "u.a", "u.b");
     } else {
-      IcebergContents contents = (IcebergContents) opened().contents();
-      Upkeep upkeep =
-          new Upkeep(
-              contents.catalog(),
-              contents.name(),
-              new IcebergSettings(Fixtures.config(allAreLarge)),
-              null);
-      for (int round = 0; round < 2; round++)
-        upkeep.compact(new CompactionReport(merged -> {}), bytes -> {});
-      assertThat(iceberg().properties()).containsKey(LoadedTable.WHOLE_STRUCTS);
+      worker.create(EVENTS);
+      worker
+          .start(ICEBERG, JSON, allAreLarge, "compaction.interval.ms=100")
+          .pollUntil(
+              () ->
+                  worker.clock.addAndGet(1000) > 0
+                      && iceberg().properties().containsKey(LoadedTable.WHOLE_STRUCTS));
       assertThat(IcebergReader.rows(iceberg(), Expressions.notNull("u.b")))
           .hasToString("[{id=1, coupon=c, u={a=null, b=7}}]");
     }
-    assertThat(opened().files()).hasSize(2).noneMatch(file -> table.read(file).lacksMembers());
+    assertThat(opened().files())
+        .hasSize(2)
+        .noneMatch(file -> table.path().read(file).lacksMembers());
     assertThat(cat()).isEqualTo(before);
     assertThat(verify().problems()).isEmpty();
   }
@@ -103,13 +98,10 @@ class OmittedColumnsTest extends IcebergCase {
   @Test
   void aRewriteTakesTheKeysOutOfOlderFooters() {
     restore("format-2-hours");
-    assertThat(table.files()).anyMatch(file -> RecordKeys.leakFrom(table.read(file)));
-    new MergeSmallFiles(
-            table,
-            CompactionSettings.of(
-                Fixtures.config("compaction.mode=rewrite", "compaction.target.bytes=1024")),
-            merged -> {})
-        .run(false);
-    assertThat(table.files()).hasSize(5).noneMatch(file -> RecordKeys.leakFrom(table.read(file)));
+    assertThat(table.files()).anyMatch(file -> RecordKeys.leakFrom(table.path().read(file)));
+    Lander.compact(table, "compaction.mode=rewrite", "compaction.target.bytes=1024");
+    assertThat(table.files())
+        .hasSize(5)
+        .noneMatch(file -> RecordKeys.leakFrom(table.path().read(file)));
   }
 }

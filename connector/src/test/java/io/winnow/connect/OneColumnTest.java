@@ -127,7 +127,7 @@ class OneColumnTest extends IcebergCase {
       assertThat(IcebergReader.column(iceberg(), "amount"))
           .containsExactlyInAnyOrder(new BigDecimal("1.50"), new BigDecimal("2.50"), null);
       assertThat(
-              new IcebergViews(Engine.SPARK, List.of("t"), opened().contents().type())
+              new IcebergViews(Engine.SPARK, List.of("t"), opened().schema().type())
                   .queries()
                   .get("_whole"))
           .contains("DECIMAL(14, 4)");

@@ -9,7 +9,7 @@ import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.Lander;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.metadata.TablePath;
-import io.winnow.lake.metadata.TableSchema;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.upkeep.verify.Verifier;
 import java.util.Map;
 import org.apache.kafka.connect.errors.DataException;
@@ -82,7 +82,7 @@ class RecordHandlingTest extends SinkCase {
     String stem = "topics/events/partition=0/events+0+0000000000";
     assertThat(Fixtures.read(store.get(stem + ".keys.zstd.parquet")))
         .containsExactly(Map.of("key", "k0"));
-    assertThat(TableSchema.of(table).siblings()).isTrue();
+    assertThat(table.schema().siblings()).isTrue();
     assertThat(new String(store.get(stem + ".headers.json"), UTF_8))
         .isEqualTo("[{\"key\":\"h\",\"value\":\"v\"}]\n");
     assertThat(Lander.ids(table)).containsExactly(0L);
@@ -102,7 +102,11 @@ class RecordHandlingTest extends SinkCase {
             "..%2Fday2/partition=0/events+0+0000000001.zstd.parquet",
             "day1/partition=0/events+0+0000000000.zstd.parquet");
     assertThat(CommitLog.partitions(store, "topics/")).containsExactly(Lander.PARTITION);
-    assertThat(new Verifier(new TablePath(store, "topics/day1/"), 0L).run().problems()).isEmpty();
+    assertThat(
+            new Verifier(TableOpener.folders(new TablePath(store, "topics/day1/")), 0L)
+                .run()
+                .problems())
+        .isEmpty();
   }
 
   @Test

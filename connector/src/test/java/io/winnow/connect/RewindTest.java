@@ -10,12 +10,9 @@ import io.winnow.lake.MemoryStore;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.Partition;
-import io.winnow.lake.iceberg.catalog.IcebergCatalog;
-import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.merge.CompactionSettings;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.upkeep.remove.DeleteRows;
 import io.winnow.lake.upkeep.remove.Rewind;
 import io.winnow.lake.upkeep.remove.RewoundCopies;
@@ -33,18 +30,9 @@ class RewindTest extends IcebergCase {
 
   private Map<Partition, Long> rewind(
       ObjectStore through, long time, boolean dryRun, boolean landsDeleted) {
-    TablePath opened =
-        TableOpener.linked(
-            Lander.table(through), new IcebergCatalog(new IcebergSettings(Map.of()), through));
+    Table opened = Lander.opened(through);
     removal = new RemovalReport(dryRun, line -> {});
-    return new Rewind(
-            opened,
-            time,
-            landsDeleted,
-            CompactionSettings.of(
-                Fixtures.config(opened.contents() == null ? "table.format=folders" : ICEBERG)),
-            removal)
-        .run();
+    return new Rewind(opened, time, landsDeleted, CompactionSettings.of(Map.of()), removal).run();
   }
 
   private Map<Partition, Long> rewind(long time) {
@@ -84,7 +72,8 @@ class RewindTest extends IcebergCase {
     assertThat(rewind(deploy)).isEqualTo(expected);
     assertThat(removal.rows()).isEqualTo(6);
     expectEachOnce(8);
-    assertThat(Fixtures.read(store.get(store.list(RewoundCopies.folderOf(table)).get(0).key())))
+    assertThat(
+            Fixtures.read(store.get(store.list(RewoundCopies.folderOf(table.path())).get(0).key())))
         .hasSize(14);
     land(14, 16, good);
     expectEachOnce(16);
@@ -165,7 +154,7 @@ class RewindTest extends IcebergCase {
             CompactionSettings.of(Map.of()),
             new RemovalReport(false, line -> {}))
         .run();
-    assertThat(store.list(RewoundCopies.folderOf(table)))
+    assertThat(store.list(RewoundCopies.folderOf(table.path())))
         .singleElement()
         .asString()
         .contains("partition=0");

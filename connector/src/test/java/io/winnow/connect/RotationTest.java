@@ -35,7 +35,7 @@ class RotationTest extends SinkCase {
             "events/partition=0/events+0+0000000000.snappy.parquet",
             "events/partition=0/events+0+0000000003.snappy.parquet");
     assertThat(worker.group).containsEntry(EVENTS, 6L);
-    assertThat(table.read(table.files().get(1)).entries())
+    assertThat(table.path().read(table.files().get(1)).entries())
         .containsEntry(
             "winnow.offsets",
             "{\"version\":1,\"topic\":\"events\",\"partition\":0,\"first\":3,\"last\":5}")

@@ -9,7 +9,7 @@ import io.winnow.format.read.Selection;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
-import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
@@ -32,7 +32,7 @@ public abstract class SinkCase {
   static final String CONFLUENT = "format.class=" + WriterSettings.CONFLUENT_PARQUET;
   static final TopicPartition EVENTS = new TopicPartition("events", 0);
   final MemoryStore store = new MemoryStore(false);
-  final TablePath table = Lander.table(store);
+  final Table table = Lander.table(store);
   FakeWorker worker = new FakeWorker(store);
 
   @AfterEach

@@ -37,7 +37,7 @@ class ArchitectureTest {
   void tableMetadataKnowsNoSql() {
     ArchRuleDefinition.noClasses()
         .that()
-        .resideInAPackage("io.winnow.lake.table")
+        .resideInAPackage("io.winnow.lake.metadata")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("io.winnow.lake.views")

@@ -12,7 +12,7 @@ import io.winnow.integration.stack.Registry;
 import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.StructConverter;
 import io.winnow.integration.stack.Topics;
-import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.upkeep.verify.Verifier;
 import java.io.File;
 import java.io.IOException;
@@ -159,7 +159,7 @@ class ConnectIT extends LocalScenarios {
     rest.call("PUT", "/connectors/moved/resume", null);
     drain("moved", 3);
     assertThat(ids("moved")).containsExactly("0", "0", "1", "1", "2", "2", "2");
-    try (TablePath table = table("moved")) {
+    try (Table table = table("moved")) {
       assertThat(new Verifier(table, 0L).run().problems()).isEmpty();
     }
   }
@@ -278,7 +278,7 @@ class ConnectIT extends LocalScenarios {
   @Test
   void theOldSinksFilesAndWinnowsFormOneTable() throws IOException {
     produce("old", 0, 8);
-    try (TablePath table = table("old")) {
+    try (Table table = table("old")) {
       for (int start : new int[] {0, 3})
         table
             .store()

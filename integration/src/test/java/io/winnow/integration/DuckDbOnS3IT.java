@@ -7,7 +7,8 @@ import io.winnow.connect.FakeWorker;
 import io.winnow.integration.stack.Child;
 import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.S3Server;
-import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -28,7 +29,7 @@ class DuckDbOnS3IT {
         new ProcessBuilder("sh", "-c", SHELL + " -c 'SELECT 1'").start().waitFor() == 0,
         "there is no duckdb with httpfs on the PATH");
     try (S3Server s3 = S3Server.s3proxy(dir).ready();
-        TablePath bucket = TablePath.open("s3://lake/topics", S3Server.settings(s3.port()));
+        Table bucket = TableOpener.openAnyPart("s3://lake/topics", S3Server.settings(s3.port()));
         FakeWorker worker = new FakeWorker(bucket.store())) {
       for (int id = 0; id < 40; id++)
         worker.produce(

@@ -14,8 +14,9 @@ import io.winnow.integration.stack.Child;
 import io.winnow.integration.stack.Runtimes;
 import io.winnow.lake.Examples;
 import io.winnow.lake.Lander;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.LocalStore;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.views.Engine;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -61,7 +62,7 @@ class EnginesIT {
       expectInput(Examples.drifting(dir.resolve("t" + spark.size()), layouts.split(" ")));
     Examples.Example merged =
         Examples.drifting(dir.resolve("merged"), "sidecar", "copy", "sidecar", "sidecar");
-    try (TablePath table = TablePath.open(merged.table().toString(), Map.of())) {
+    try (Table table = TableOpener.openAnyPart(merged.table().toString(), Map.of())) {
       assertThat(Lander.compact(table, "compaction.mode=copy").merges()).hasSize(2);
     }
     expectInput(merged);

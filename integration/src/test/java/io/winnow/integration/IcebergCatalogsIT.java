@@ -18,8 +18,8 @@ import io.winnow.integration.stack.RestCatalogServer;
 import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.lake.Lander;
-import io.winnow.lake.iceberg.read.IcebergContents;
-import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.IcebergTable;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -113,8 +113,8 @@ class IcebergCatalogsIT {
   private static List<Object> ids(Map<String, String> settings, String identifier) {
     Map<String, String> all = new HashMap<>(S3Server.settings(stack.s3.port()));
     all.putAll(settings);
-    try (TablePath table = TableOpener.open(identifier, all)) {
-      return IcebergReader.column(((IcebergContents) table.contents()).table().api(Map.of()), "id");
+    try (Table table = TableOpener.open(identifier, all)) {
+      return IcebergReader.column(((IcebergTable) table).load().api(), "id");
     }
   }
 

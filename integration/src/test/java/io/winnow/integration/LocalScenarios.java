@@ -8,8 +8,8 @@ import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.integration.stack.Topics;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.Backoff;
+import io.winnow.lake.table.Table;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -118,8 +118,8 @@ abstract class LocalScenarios extends Scenarios {
   }
 
   private boolean isMarked(String topic) {
-    try (TablePath table = table(topic)) {
-      return table.store().list(table.folder()).stream()
+    try (Table table = table(topic)) {
+      return table.store().list(table.path().folder()).stream()
           .anyMatch(item -> item.key().endsWith("_SUCCESS"));
     }
   }

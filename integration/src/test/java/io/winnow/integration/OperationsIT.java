@@ -14,9 +14,9 @@ import io.winnow.integration.stack.Registry;
 import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.lake.Lander;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.Table;
 import java.io.File;
 import java.io.IOException;
 import java.net.URI;
@@ -146,21 +146,21 @@ class OperationsIT {
     return "topics/events/year=2024/month=03/day=01/hour=0" + hour + "/";
   }
 
-  private static List<Long> idsIn(TablePath table, ObjectStore.Item file) {
+  private static List<Long> idsIn(Table table, ObjectStore.Item file) {
     return Fixtures.read(table.store().get(file.key())).stream()
         .map(row -> (Long) ((Map<?, ?>) row).get("id"))
         .toList();
   }
 
   /** At the first sight of each marker, its hour must have every record that was not late. */
-  private static void checkNewMarkers(TablePath table, Set<Long> marked, long total) {
+  private static void checkNewMarkers(Table table, Set<Long> marked, long total) {
     for (long hour = 0; hour < 4; hour++) {
       if (marked.contains(hour) || table.store().head(folderOf(hour) + "_SUCCESS") == null)
         continue;
       long closed = hour;
       assertThat(
               table.store().list(folderOf(hour)).stream()
-                  .filter(file -> table.isData(file.key()))
+                  .filter(file -> table.path().isData(file.key()))
                   .flatMap(file -> idsIn(table, file).stream()))
           .doesNotHaveDuplicates()
           .containsAll(
@@ -189,7 +189,7 @@ class OperationsIT {
             "map.shredding.columns=tags"));
     worker.rest().put("hours", config);
     Set<Long> marked = new TreeSet<>();
-    try (TablePath table = stack.table("topics/events")) {
+    try (Table table = stack.table("topics/events")) {
       for (long from = 0; from < total; from += 10 * PER_MINUTE) {
         // The twelfth partition gets nothing.
         stack.topics.send(
@@ -218,7 +218,7 @@ class OperationsIT {
         assertThat(table.store().list(folderOf(hour)))
             .filteredOn(
                 file ->
-                    table.isData(file.key())
+                    table.path().isData(file.key())
                         && !idsIn(table, file).stream().allMatch(OperationsIT::isLate))
             .hasSize(1);
       assertThat(table.store().head(folderOf(4) + "_SUCCESS")).isNull();
@@ -309,7 +309,7 @@ class OperationsIT {
                           Registry.wire(keyId, change.key()),
                           change.op() == null ? null : Registry.wire(valueId, change.value()))));
       stack.drain(worker.rest(), "cdc", stack.topics.end(topic), 120, committed -> {});
-      try (TablePath table = stack.table("topics/" + topic)) {
+      try (Table table = stack.table("topics/" + topic)) {
         LocalStack.download(table, dir.resolve("cdc"));
       }
       if (views == null)

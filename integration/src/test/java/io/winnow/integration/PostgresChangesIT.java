@@ -15,7 +15,7 @@ import io.winnow.integration.stack.Rest;
 import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.Topics;
 import io.winnow.integration.stack.TrinoServer;
-import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.Table;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -158,7 +158,7 @@ class PostgresChangesIT {
             rest, kind, topics.stream().mapToLong(stack.topics::end).sum(), 120, committed -> {});
         for (Case one : CASES) {
           String name = kind + "_" + one.table;
-          try (TablePath table = stack.table("topics/" + kind + ".public." + one.table)) {
+          try (Table table = stack.table("topics/" + kind + ".public." + one.table)) {
             TABLES.add(
                 new Landed(
                     name,

@@ -14,7 +14,8 @@ import io.winnow.integration.stack.Registry;
 import io.winnow.integration.stack.Rest;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.integration.stack.Topics;
-import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Arrays;
@@ -100,21 +101,21 @@ abstract class Scenarios {
         });
   }
 
-  TablePath table(String topic) {
-    return TablePath.open("s3://lake/topics/" + topic, S3Server.settings(s3Port));
+  Table table(String topic) {
+    return TableOpener.openAnyPart("s3://lake/topics/" + topic, S3Server.settings(s3Port));
   }
 
   List<String> files(String topic) {
-    try (TablePath table = table(topic)) {
+    try (Table table = table(topic)) {
       return table.files().stream()
-          .map(file -> file.key().substring(table.folder().length()))
+          .map(file -> file.key().substring(table.path().folder().length()))
           .toList();
     }
   }
 
   /** A query's first column, from DuckDB with no view and no option; FILES stands for the table. */
   List<String> query(String topic, String sql) {
-    try (TablePath table = table(topic)) {
+    try (Table table = table(topic)) {
       return duck(
           sql.replace(
               "FILES",

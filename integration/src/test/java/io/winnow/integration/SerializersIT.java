@@ -17,7 +17,8 @@ import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Rest;
 import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.S3Server;
-import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -101,8 +102,8 @@ class SerializersIT {
           return stack.topics.committed(topic) == end;
         });
     rest.delete(topic);
-    try (TablePath table =
-        TablePath.open("s3://lake/topics/" + topic, S3Server.settings(stack.s3.port()))) {
+    try (Table table =
+        TableOpener.openAnyPart("s3://lake/topics/" + topic, S3Server.settings(stack.s3.port()))) {
       return Fixtures.duck(
           "select (%s)::varchar from read_parquet('%s/**/*.parquet', union_by_name=true) order by 1"
               .formatted(select, LocalStack.download(table, dir.resolve(topic))));

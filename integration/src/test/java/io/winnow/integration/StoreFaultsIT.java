@@ -8,8 +8,9 @@ import io.winnow.connect.sink.ThreadPools;
 import io.winnow.format.Slow;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.lake.Lander;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.S3Store;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.upkeep.verify.Verifier;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -48,8 +49,8 @@ class StoreFaultsIT {
   private static long land(Function<String, FaultyRelay.Fault> chooser) throws IOException {
     String topicsDir = "t" + UUID.randomUUID();
     try (FaultyRelay relay = new FaultyRelay(server.port(), chooser);
-        TablePath table =
-            TablePath.open(
+        Table table =
+            TableOpener.openAnyPart(
                 "s3://" + S3Server.BUCKET + "/" + topicsDir + "/events",
                 S3Server.settings(server.port()))) {
       long retries = 0;

@@ -7,8 +7,7 @@ import io.winnow.format.read.QueryParser;
 import io.winnow.format.read.Selection;
 import io.winnow.format.schema.Renames;
 import io.winnow.format.schema.Struct;
-import io.winnow.lake.metadata.TablePath;
-import io.winnow.lake.metadata.TableSchema;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.table.TableScan;
 import java.util.List;
@@ -32,11 +31,11 @@ import org.apache.avro.generic.GenericRecord;
  * <p>Failures are unchecked exceptions whose message names the cause.
  */
 public final class TableReader implements AutoCloseable {
-  private final TablePath table;
+  private final Table table;
   private final Selection selection;
   private final Filter filter;
 
-  private TableReader(TablePath table, Selection selection, Filter filter) {
+  private TableReader(Table table, Selection selection, Filter filter) {
     this.table = table;
     this.selection = selection;
     this.filter = filter;
@@ -47,12 +46,13 @@ public final class TableReader implements AutoCloseable {
    * those of an Iceberg catalog, a table's name there will do too.
    */
   public static TableReader open(String location, Map<String, String> settings) {
-    return new TableReader(TableOpener.open(location, settings), Selection.ALL, Filter.none());
+    return new TableReader(
+        TableOpener.openAnyPart(location, settings), Selection.ALL, Filter.none());
   }
 
   /** A reader of only these fields and map keys, such as {@code user.id, headers['user-agent']}. */
   public TableReader select(String columns) {
-    Struct type = TableSchema.of(table).type();
+    Struct type = table.schema().type();
     List<List<String>> paths =
         QueryParser.paths(columns).stream().map(path -> Renames.storedPath(type, path)).toList();
     for (List<String> path : paths)
@@ -66,7 +66,7 @@ public final class TableReader implements AutoCloseable {
    * A reader of only the records that also meet a condition, such as {@code a > 1 and b is null}.
    */
   public TableReader where(String condition) {
-    Struct type = TableSchema.of(table).type();
+    Struct type = table.schema().type();
     Filter added = QueryParser.filter(condition).in(type);
     Matching.check(added, type);
     return new TableReader(table, selection, new Filter.All(List.of(filter, added)));

@@ -15,6 +15,8 @@ import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.table.TableScan;
 import io.winnow.lake.upkeep.compact.MergeSmallFiles;
 import java.io.IOException;
@@ -31,7 +33,7 @@ import org.junit.jupiter.api.io.TempDir;
 class CompactorTest {
   @TempDir Path dir;
   private final MemoryStore store = new MemoryStore(false);
-  private final TablePath table = Lander.table(store);
+  private final Table table = Lander.table(store);
 
   private void land(int commits) {
     Lander lander = new Lander(store, 8, settings());
@@ -43,8 +45,8 @@ class CompactorTest {
     land(4);
     List<ObjectStore.Item> before = table.files();
     assertThat(
-            new MergeSmallFiles(table, CompactionSettings.of(Map.of()), merged -> {})
-                .run(true)
+            new MergeSmallFiles(table, CompactionSettings.of(Map.of()), true, merged -> {})
+                .run()
                 .merges())
         .hasSize(2);
     assertThat(table.files())
@@ -62,7 +64,7 @@ class CompactorTest {
             file ->
                 file.key()
                     .matches("topics/events/a/events\\+0\\+0000000000\\+c[0-9a-f]{8}\\.parquet"));
-    ParquetFile merged = table.read(table.files().get(0));
+    ParquetFile merged = table.path().read(table.files().get(0));
     assertThat(merged.footer().row_groups).as("tiny row groups are joined").hasSize(1);
     assertThat(merged.entries().get(Origin.OFFSETS)).contains("\"first\":0,\"last\":5");
     assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(8));
@@ -123,7 +125,7 @@ class CompactorTest {
         "version=v2");
     writeWithParquetAvro(dir.resolve("3.parquet"), other, List.of(datum(other, "{'id':'text'}")));
     Files.writeString(dir.resolve("4.parquet"), "not Parquet");
-    try (TablePath folder = TablePath.open(dir.toString(), Map.of())) {
+    try (Table folder = TableOpener.openAnyPart(dir.toString(), Map.of())) {
       CompactionReport report = Lander.compact(folder, "compaction.mode=copy");
       assertThat(report.leftAlone().values())
           .map(CompactionReport.LeftAlone::reason)
@@ -133,7 +135,7 @@ class CompactorTest {
       assertThat(duck("select t::varchar from '" + dir + "/compacted-*.parquet' t"))
           .containsExactly(
               "{'id': 1, 'l': [a, b], 'x': NULL}", "{'id': 5000000000, 'l': [], 'x': y}");
-      assertThat(folder.read(folder.files().get(2)).entries())
+      assertThat(folder.path().read(folder.files().get(2)).entries())
           .containsEntry("writer.model.name", "avro")
           .doesNotContainKey("parquet.avro.schema");
     }
@@ -149,7 +151,7 @@ class CompactorTest {
             store,
             (method, arguments, real) -> {
               Object answer = real.get();
-              if (method.equals("page") && arguments[0].equals(table.folder())) {
+              if (method.equals("page") && arguments[0].equals(table.path().folder())) {
                 if (arguments[2] == null) listings.incrementAndGet();
                 land(1);
                 Lander.compact(table);

@@ -4,7 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.Fixtures;
 import io.winnow.lake.merge.CompactionSettings;
-import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.upkeep.compact.CoverSidecars;
 import io.winnow.lake.views.Engine;
 import java.nio.file.Path;
@@ -19,7 +20,7 @@ class CoverTest {
   @ValueSource(strings = {"copy", "auto", "merged"})
   void coveredSidecarsAloneHaveEveryValue(String how, @TempDir Path dir) {
     Examples.Example example = Examples.drifting(dir, "plain", "sidecar", "copy", "sidecar");
-    try (TablePath table = TablePath.open(example.table().toString(), Map.of())) {
+    try (Table table = TableOpener.openAnyPart(example.table().toString(), Map.of())) {
       if (how.equals("merged")) Lander.compact(table);
       assertThat(
               new CoverSidecars(

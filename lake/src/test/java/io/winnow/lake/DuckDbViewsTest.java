@@ -9,8 +9,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.LocalStore;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.views.Engine;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -38,7 +39,7 @@ class DuckDbViewsTest {
   void theViewGivesTheInputWhileKeysAndColumnsDrift(String layouts) {
     Examples.Example example = Examples.drifting(dir, layouts.split(" "));
     Examples.assertSame(duckRows("t", example.sql(Engine.DUCKDB, "t")), example.records());
-    try (TablePath table = TablePath.open(example.table().toString(), Map.of())) {
+    try (Table table = TableOpener.openAnyPart(example.table().toString(), Map.of())) {
       Lander.compact(table);
     }
     Examples.assertSame(duckRows("t"), example.records());

@@ -10,12 +10,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.avro.AvroFiles;
 import io.winnow.lake.metadata.SchemaLog;
-import io.winnow.lake.metadata.TablePath;
-import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.LocalStore;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.views.Engine;
 import io.winnow.lake.views.EngineFiles;
-import io.winnow.lake.views.Views;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -68,8 +67,8 @@ public final class Examples {
 
   public record Example(Path table, List<Object> records) {
     public String sql(Engine engine, String name) {
-      try (TablePath open = TablePath.open(table.toString(), Map.of())) {
-        return new Views(engine, open, TableSchema.of(open), true).sql(name);
+      try (Table open = TableOpener.openAnyPart(table.toString(), Map.of())) {
+        return open.views(engine, name);
       }
     }
   }
@@ -104,9 +103,10 @@ public final class Examples {
 
   /** Puts files of keys and of headers beside the first data file. */
   public static Example withSiblings(Example example) {
-    try (TablePath table = TablePath.open(example.table.toString(), Map.of())) {
-      SchemaLog metadata = new SchemaLog(table);
-      new EngineFiles(table, metadata).follow(metadata.update(known -> known.withSiblings(true)));
+    try (Table table = TableOpener.openAnyPart(example.table.toString(), Map.of())) {
+      SchemaLog metadata = new SchemaLog(table.path());
+      new EngineFiles(table.path(), metadata)
+          .follow(metadata.update(known -> known.withSiblings(true)));
       for (String kind : List.of(".keys.parquet", ".headers.zstd.parquet", ".keys.avro"))
         table
             .store()

@@ -24,6 +24,8 @@ import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.Upload;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.table.TableScan;
 import io.winnow.lake.upkeep.compact.MergeSmallFiles;
 import io.winnow.lake.views.EngineFiles;
@@ -46,7 +48,7 @@ public final class Lander {
   public static final Schema EVENT =
       SchemaBuilder.record("Event").fields().requiredLong("id").endRecord();
   public final CommitLog log;
-  private final TablePath table;
+  private final Table table;
   private final WriterSettings settings;
   private final SchemaLog metadata;
   private final int keptEntries;
@@ -56,13 +58,13 @@ public final class Lander {
     this.keptEntries = keptEntries;
     this.settings = settings;
     table = table(store);
-    metadata = new SchemaLog(table);
+    metadata = new SchemaLog(table.path());
     log = new CommitLog(store, "topics/", PARTITION);
     log.recover("sink", "", false, () -> store.uploads("topics/"));
   }
 
-  public static TablePath table(ObjectStore store) {
-    return new TablePath(store, "topics/events/");
+  public static Table table(ObjectStore store) {
+    return TableOpener.folders(new TablePath(store, "topics/events/"));
   }
 
   /** From now on, files claim their names and keys in the table's metadata. */
@@ -138,9 +140,9 @@ public final class Lander {
                               first,
                               end - 1)))));
           if (shared != null)
-            new EngineFiles(table, metadata)
+            new EngineFiles(table.path(), metadata)
                 .follow(metadata.update(known -> known.withFolder(folder)));
-          Upload upload = new Upload(table.store(), table.folder() + folder + "/" + name);
+          Upload upload = new Upload(table.store(), table.path().folder() + folder + "/" + name);
           upload.part(out.array(), out.size());
           CommittedFile.Range range = new CommittedFile.Range(first, end - 1);
           files.add(
@@ -161,7 +163,7 @@ public final class Lander {
   }
 
   /** The ids that Winnow's reader gives, sorted. */
-  public static List<Long> ids(TablePath table) {
+  public static List<Long> ids(Table table) {
     List<Long> ids = new ArrayList<>();
     new TableScan(table, Selection.ALL, Filter.none())
         .forEachRemaining(record -> ids.add((Long) record.get("id")));
@@ -172,9 +174,14 @@ public final class Lander {
     return LongStream.range(0, end).boxed().toList();
   }
 
-  public static CompactionReport compact(TablePath table, String... settings) {
+  public static CompactionReport compact(Table table, String... settings) {
     return new MergeSmallFiles(
-            table, CompactionSettings.of(Fixtures.config(settings)), merged -> {})
-        .run(false);
+            table, CompactionSettings.of(Fixtures.config(settings)), false, merged -> {})
+        .run();
+  }
+
+  /** The table, of whichever kind it is. */
+  public static Table opened(ObjectStore store) {
+    return TableOpener.in(store, "topics/events/", Map.of());
   }
 }

@@ -1,12 +1,12 @@
 package io.winnow.lake;
 
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpServer;
 import io.winnow.format.Fixtures;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.RetryingStore;
 import io.winnow.lake.store.S3Store;
@@ -280,14 +280,14 @@ class S3RequestsTest {
   @Test
   void aPersonsRegionComesFromTheEnvironment() {
     System.setProperty("aws.region", "ap-south-1");
-    try (TablePath table =
-        TablePath.open(
-            "s3://lake/t",
+    try (ObjectStore store =
+        S3Store.inEnvironment(
             Fixtures.config(
+                "s3.bucket.name=lake",
                 "store.url=http://127.0.0.1:" + server.getAddress().getPort(),
                 "aws.access.key.id=a",
                 "aws.secret.access.key=b"))) {
-      table.store().put("k", new byte[1]);
+      store.put("k", new byte[1]);
     } finally {
       System.clearProperty("aws.region");
     }

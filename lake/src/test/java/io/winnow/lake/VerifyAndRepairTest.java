@@ -13,10 +13,10 @@ import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.Counts;
 import io.winnow.lake.commit.Origin;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ConditionalWriteCheck;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.Upload;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.upkeep.verify.Repair;
 import io.winnow.lake.upkeep.verify.Verifier;
 import java.util.List;
@@ -27,7 +27,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class VerifyAndRepairTest {
   private final MemoryStore store = new MemoryStore(false);
-  private final TablePath table = Lander.table(store);
+  private final Table table = Lander.table(store);
 
   private Lander lander(ObjectStore through) {
     return new Lander(through, 2, Fixtures.settings());
@@ -211,7 +211,7 @@ class VerifyAndRepairTest {
     lander.commitIds("a", "a", "a");
     lander.log.supersede();
     ObjectStore.Item item = table.files().get(0);
-    Origin origin = Origin.of(table.read(item)).get(0);
+    Origin origin = Origin.of(table.path().read(item)).get(0);
     Bytes fewer = new Bytes(0);
     FileWriter writer = new FileWriter(Fixtures.settings(), SharedSchema.local(), fewer);
     writer.write(

@@ -8,13 +8,13 @@ import io.winnow.connect.metrics.ActivityLog;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.format.Documents;
 import io.winnow.lake.commit.Partition;
+import io.winnow.lake.folders.ClosedFolderMerge;
 import io.winnow.lake.folders.PartitionMerges;
 import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.merge.MergePlanner;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.upkeep.compact.MergeSmallFiles;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
@@ -88,18 +88,16 @@ final class CompactionJob {
   }
 
   /** Makes the fewest files of a closed folder's. Returns false if that should be tried again. */
-  boolean mergeFolder(TablePath table, String folder) {
+  boolean mergeFolder(TablePath folder) {
     AtomicBoolean done = new AtomicBoolean();
     attempt(
-        store.url(folder),
+        store.url(folder.part()),
         report ->
             done.set(
                 MergePlanner.guarded(
-                    store.url(folder),
+                    store.url(folder.part()),
                     report,
-                    () ->
-                        new MergeSmallFiles(table, merging, report, this::throttle)
-                            .mergeFolder(folder))));
+                    () -> ClosedFolderMerge.run(folder, merging, report, this::throttle))));
     return done.get();
   }
 

@@ -7,13 +7,15 @@ import io.winnow.connect.partition.Folders;
 import io.winnow.format.FormatException;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
-import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TableException;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.FolderTable;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.upkeep.remove.ExpireOldFiles;
 import io.winnow.lake.upkeep.remove.FileAges;
@@ -105,9 +107,9 @@ final class RetentionJob {
             line ->
                 metrics.activity.say(ActivityLog.Kind.EXPIRED_FILES, () -> "Retention " + line));
     try {
-      TablePath table = TableOpener.linked(place, catalog);
+      Table table = TableOpener.at(place, catalog);
       // An Iceberg table that is yet to be made has no files but those that it will adopt.
-      if (settings.iceberg != null && table.contents() == null) return 0;
+      if (settings.iceberg != null && table instanceof FolderTable) return 0;
       int files =
           new ExpireOldFiles(
                   table,
@@ -124,7 +126,7 @@ final class RetentionJob {
             place.url(),
             removal.left().entrySet().iterator().next());
       return files;
-    } catch (IcebergException | FormatException e) {
+    } catch (TableException | FormatException e) {
       LOG.warn(
           "No files of {} have expired, which will be tried again: {}",
           place.url(),

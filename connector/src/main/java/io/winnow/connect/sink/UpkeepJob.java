@@ -6,7 +6,6 @@ import io.winnow.connect.config.SinkSettings;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.TableName;
-import io.winnow.lake.iceberg.upkeep.Upkeep;
 import java.util.Comparator;
 import java.util.Map;
 import java.util.Set;
@@ -28,7 +27,7 @@ final class UpkeepJob {
   private static final int SNAPSHOTS_BETWEEN_LOOKS = 10;
 
   /** A table, and the topic or topics whose owner looks after it. */
-  private record Kept(String scope, Upkeep upkeep, AtomicInteger snapshots) {}
+  private record Kept(String scope, TableUpkeep upkeep, AtomicInteger snapshots) {}
 
   private final SinkSettings settings;
   private final IcebergSettings iceberg;
@@ -81,7 +80,7 @@ final class UpkeepJob {
         name ->
             new Kept(
                 scope,
-                new Upkeep(catalog, name, iceberg, settings.compactionIfSet()),
+                new TableUpkeep(catalog, name, iceberg, settings.compactionIfSet()),
                 new AtomicInteger()));
   }
 

@@ -55,11 +55,9 @@ import io.winnow.lake.commit.Origin;
 import io.winnow.lake.folders.PartitionMerges;
 import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
-import io.winnow.lake.metadata.TablePath;
-import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.LocalStore;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.views.Engine;
-import io.winnow.lake.views.Views;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.net.InetAddress;
@@ -463,9 +461,9 @@ class FuzzTest {
           store.put(
               key.replaceFirst("\\d{20}", "0".repeat(17) + "999"),
               Mutations.ofJson(new String(objects.get(key), UTF_8), random).getBytes(UTF_8));
-          TablePath table = Lander.table(store);
+          Table table = Lander.table(store);
           new CommitLog(store, "topics/", Lander.PARTITION).read();
-          new Views(Engine.DUCKDB, table, TableSchema.of(table), true).sql("t");
+          table.views(Engine.DUCKDB, "t");
           table.files();
           if (key.contains("/backlog/"))
             new PartitionMerges(

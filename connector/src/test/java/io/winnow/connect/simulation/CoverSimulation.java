@@ -12,13 +12,10 @@ import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
-import io.winnow.lake.iceberg.catalog.IcebergCatalog;
-import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.metadata.SchemaLog;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.upkeep.compact.CoverSidecars;
 import java.util.HashMap;
 import java.util.List;
@@ -86,8 +83,11 @@ public final class CoverSimulation {
           60 + random.nextInt(400),
           own -> {
             try {
-              if (new SchemaLog(Lander.table(own)).load().schema().type().equals(Struct.EMPTY))
-                return;
+              if (new SchemaLog(Lander.table(own).path())
+                  .load()
+                  .schema()
+                  .type()
+                  .equals(Struct.EMPTY)) return;
               new CoverSidecars(
                       opened(own),
                       CompactionSettings.of(
@@ -114,14 +114,13 @@ public final class CoverSimulation {
     return learnedLater;
   }
 
-  private static TablePath opened(ObjectStore store) {
-    return TableOpener.linked(
-        Lander.table(store), new IcebergCatalog(new IcebergSettings(Map.of()), store));
+  private static Table opened(ObjectStore store) {
+    return Lander.opened(store);
   }
 
   private void check() {
     List<Sidecar> complete =
-        new SchemaLog(Lander.table(store))
+        new SchemaLog(Lander.table(store).path())
             .load().schema().type().fields().stream()
                 .flatMap(field -> field.sidecars().stream())
                 .filter(Sidecar::isComplete)
@@ -129,7 +128,7 @@ public final class CoverSimulation {
     learnedLater += Math.max(0, complete.size() - 2);
     for (ObjectStore.Item item : opened(store).files()) {
       // Read as plain columns, as an engine does.
-      ParquetFile file = Lander.table(store).read(item);
+      ParquetFile file = Lander.table(store).path().read(item);
       new RecordReader(file.readAs(ForeignTypes.of(file.physical())))
           .forEachRemaining(
               row ->

@@ -8,12 +8,10 @@ import io.winnow.connect.sink.TaskThreads;
 import io.winnow.format.Fixtures;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
-import io.winnow.lake.iceberg.catalog.IcebergCatalog;
-import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.table.FolderTable;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.upkeep.verify.Verifier;
 import java.io.IOException;
 import java.util.HashMap;
@@ -99,14 +97,13 @@ public final class IcebergSimulation {
     return scheduler.calls;
   }
 
-  private TablePath opened() {
-    return TableOpener.linked(
-        Lander.table(store), new IcebergCatalog(new IcebergSettings(Map.of()), store));
+  private Table opened() {
+    return Lander.opened(store);
   }
 
   private void read() {
-    TablePath table = opened();
-    if (table.contents() == null) return;
+    Table table = opened();
+    if (table instanceof FolderTable) return;
     List<Long> seen = Lander.ids(table);
     assertThat(seen).as("what a reader sees").doesNotHaveDuplicates().noneMatch(deleted::contains);
     reported.forEach(
@@ -118,7 +115,7 @@ public final class IcebergSimulation {
   }
 
   private void changeAsAnEngine() {
-    List<ObjectStore.Item> files = opened().contents() == null ? List.of() : opened().files();
+    List<ObjectStore.Item> files = opened() instanceof FolderTable ? List.of() : opened().files();
     if (files.isEmpty()) return;
     BaseTable engine = OtherEngine.table(store, FOLDER);
     String key = files.get(random.nextInt(files.size())).key();

@@ -35,7 +35,7 @@ class IcebergSimulationTest {
             "the marks are set by the commit that appends",
             "lake/iceberg/publish/Publisher",
             "table.api(properties)",
-            "table.api(Map.of())"),
+            "table.api()"),
         new Mutant(
             "a log's newest entry is not published",
             "lake/iceberg/publish/Publisher",

@@ -14,16 +14,15 @@ import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FencedException;
+import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
-import io.winnow.lake.folders.PlanLog;
-import io.winnow.lake.iceberg.catalog.IcebergCatalog;
-import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.table.FolderTable;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.upkeep.remove.DeleteRows;
 import io.winnow.lake.upkeep.remove.ExpireOldFiles;
 import io.winnow.lake.upkeep.remove.FileAges;
@@ -127,15 +126,14 @@ public final class RemovalSimulation {
     return result;
   }
 
-  private static TablePath opened(ObjectStore own) {
-    return TableOpener.linked(
-        Lander.table(own), new IcebergCatalog(new IcebergSettings(Map.of()), own));
+  private static Table opened(ObjectStore own) {
+    return Lander.opened(own);
   }
 
   /** An Iceberg table that is yet to be made has no records. */
   private List<Long> ids(ObjectStore own) {
-    TablePath table = opened(own);
-    return iceberg && table.contents() == null ? List.of() : Lander.ids(table);
+    Table table = opened(own);
+    return iceberg && table instanceof FolderTable ? List.of() : Lander.ids(table);
   }
 
   private CompactionSettings settings() {
@@ -157,8 +155,11 @@ public final class RemovalSimulation {
           if (Lander.compact(table, "parquet.codec=none").merges().stream()
               .anyMatch(
                   merged ->
-                      merged.inputs().stream().map(PlanLog::formerScopeOf).distinct().count() > 1))
-            happened.add("merge across partitions");
+                      merged.inputs().stream()
+                              .map(key -> FileName.parse(key).partition())
+                              .distinct()
+                              .count()
+                          > 1)) happened.add("merge across partitions");
         });
     command(deletes, this::delete);
     command(deletes && random.nextBoolean(), this::delete);
@@ -192,7 +193,7 @@ public final class RemovalSimulation {
     return happened;
   }
 
-  private void command(boolean runs, Consumer<TablePath> body) {
+  private void command(boolean runs, Consumer<Table> body) {
     if (!runs) return;
     scheduler.command(
         200 + random.nextInt(700),
@@ -227,7 +228,7 @@ public final class RemovalSimulation {
         .toList();
   }
 
-  private void delete(TablePath table) {
+  private void delete(Table table) {
     List<Long> seen = ids(memory);
     List<Progress> before = progress();
     counting(
@@ -249,7 +250,7 @@ public final class RemovalSimulation {
       seen.stream().filter(ERASED::contains).forEach(mustStayDeleted::add);
   }
 
-  private void rewind(TablePath table) {
+  private void rewind(Table table) {
     counting("rewind", removal -> new Rewind(table, rewindTo, false, settings(), removal).run());
   }
 
@@ -319,7 +320,7 @@ public final class RemovalSimulation {
     Scheduler.Program program = calm.new Program();
     program.spawn(0, () -> task(calm, program, store, 9, 8));
     calm.run();
-    TablePath table = opened(memory);
+    Table table = opened(memory);
     List<Long> ids = Lander.ids(table);
     assertThat(violations).isEmpty();
     assertThat(ids)
@@ -330,7 +331,7 @@ public final class RemovalSimulation {
     if (iceberg) return;
     Lander.compact(table, "compaction.min.files=1000");
     assertThat(
-            memory.list(table.folder()).stream()
+            memory.list(table.path().folder()).stream()
                 .map(ObjectStore.Item::key)
                 .filter(key -> key.endsWith(".parquet") && !TablePath.isSchemaFile(key)))
         .as("what an engine sees")

@@ -10,8 +10,8 @@ import io.winnow.format.Fixtures;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.commit.FileName;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.upkeep.verify.Verifier;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -223,11 +223,11 @@ public final class Simulation {
           }
         });
     calm.run();
-    TablePath table = Lander.table(store);
+    Table table = Lander.table(store);
     Lander.compact(table, "compaction.min.files=1000");
     assertThat(violations).isEmpty();
     List<Object> listed =
-        memory.list(table.folder()).stream()
+        memory.list(table.path().folder()).stream()
             .filter(item -> item.key().endsWith(".parquet"))
             .flatMap(item -> Fixtures.read(memory.get(item.key())).stream())
             .<Object>map(record -> ((Map<?, ?>) record).get("id"))

@@ -188,8 +188,8 @@ class SimulationTest {
         scheduler.command(
             0,
             own -> {
-              SchemaLog metadata = new SchemaLog(Lander.table(own));
-              EngineFiles engineFiles = new EngineFiles(Lander.table(own), metadata);
+              SchemaLog metadata = new SchemaLog(Lander.table(own).path());
+              EngineFiles engineFiles = new EngineFiles(Lander.table(own).path(), metadata);
               for (String hot : List.of(key, key + "!")) {
                 Struct file =
                     Fixtures.open(
@@ -211,8 +211,8 @@ class SimulationTest {
             });
       }
       scheduler.run();
-      SchemaLog metadata = new SchemaLog(Lander.table(store));
-      new EngineFiles(Lander.table(store), metadata).check();
+      SchemaLog metadata = new SchemaLog(Lander.table(store).path());
+      new EngineFiles(Lander.table(store).path(), metadata).check();
       if (granted.isEmpty()) continue;
       List<Sidecar> all = metadata.load().schema().type().fields().get(0).sidecars();
       assertThat(all)

@@ -23,8 +23,8 @@ import io.winnow.format.read.Selection;
 import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Registry;
 import io.winnow.integration.stack.Runtimes;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.table.TableScan;
 import java.io.IOException;
@@ -131,7 +131,7 @@ public final class Demo implements Callable<Integer> {
             if (committed != shown) say("Committed " + committed + " of " + records.size());
             shown = committed;
           });
-      try (TablePath table = landed(stack, config)) {
+      try (Table table = landed(stack, config)) {
         new TableScan(table, Selection.ALL, Filter.none())
             .forEachRemaining(
                 record -> comparison.found(PlainJson.of(record.getSchema(), record, false)));
@@ -238,9 +238,9 @@ public final class Demo implements Callable<Integer> {
   }
 
   /** The table that the connector has written to, which a transform or a setting may have named. */
-  private static TablePath landed(LocalStack stack, Map<String, String> config) {
+  private static Table landed(LocalStack stack, Map<String, String> config) {
     String topicsDir = new SinkSettings(config).topicsDir;
-    try (TablePath bucket = stack.table(topicsDir)) {
+    try (Table bucket = stack.table(topicsDir)) {
       String key =
           bucket.store().list(topicsDir).stream()
               .map(ObjectStore.Item::key)

@@ -3,8 +3,9 @@ package io.winnow.integration.stack;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.LocalStore;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -190,20 +191,21 @@ public final class LocalStack implements AutoCloseable {
     return config;
   }
 
-  public TablePath table(String prefix) {
-    return TablePath.open("s3://" + S3Server.BUCKET + "/" + prefix, S3Server.settings(s3.port()));
+  public Table table(String prefix) {
+    return TableOpener.openAnyPart(
+        "s3://" + S3Server.BUCKET + "/" + prefix, S3Server.settings(s3.port()));
   }
 
   /** Copies all that is beneath a table to a local folder. */
-  public static Path download(TablePath table, Path target) {
+  public static Path download(Table table, Path target) {
     LocalStore local = new LocalStore(target);
     table
         .store()
-        .list(table.folder())
+        .list(table.path().folder())
         .forEach(
             item ->
                 local.put(
-                    item.key().substring(table.folder().length()),
+                    item.key().substring(table.path().folder().length()),
                     requireNonNull(table.store().get(item.key()))));
     return target;
   }

@@ -351,4 +351,17 @@ public final class CommitLog {
   public void checkNotFenced() {
     if (log.lastAfter(number) > 0) throw new FencedException(partition);
   }
+
+  public String topicsDir() {
+    return topicsDir;
+  }
+
+  public Partition partition() {
+    return partition;
+  }
+
+  /** The entry that was read or written last. */
+  public LogEntry entry() {
+    return entry;
+  }
 }

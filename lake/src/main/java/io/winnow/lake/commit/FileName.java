@@ -70,4 +70,11 @@ public record FileName(
   public boolean sibling() {
     return extension.startsWith(".keys.") || extension.startsWith(".headers.");
   }
+
+  /** Whether Winnow has made the file of others. */
+  public static boolean isCompacted(String key) {
+    return of(key)
+        .map(FileName::compacted)
+        .orElse(key.matches("(.*/)?compacted-c\\p{XDigit}{8}\\.parquet"));
+  }
 }

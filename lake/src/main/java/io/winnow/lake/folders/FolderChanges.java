@@ -1,61 +1,38 @@
 package io.winnow.lake.folders;
 
-import io.winnow.format.stitch.MergeInputs;
-import io.winnow.format.stitch.Stitcher;
+import io.winnow.lake.change.Change;
+import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
-import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
-import io.winnow.lake.merge.CompactionReport;
-import io.winnow.lake.merge.CompactionReport.Cause;
-import io.winnow.lake.merge.CompactionSettings;
-import io.winnow.lake.merge.MergedUpload;
-import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.metadata.TablePath;
-import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
 import java.util.ArrayList;
-import java.util.Collection;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.LongConsumer;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Replaces and removes files of a table of folders, each time by a plan. For one thread. */
+/** Commits changes to a table of folders, each by a plan. For one thread. */
 public final class FolderChanges {
+  /** A plan that only removes has up to this many replacements. */
+  static final int REMOVALS_PER_PLAN = 500;
+
   private final TablePath table;
   private final ObjectStore store;
   private final PlanWriter plans;
-  private final CompactionSettings settings;
-  private final CompactionReport report;
-  private final LongConsumer throttle;
-  private final Set<String> endedScopes = new HashSet<>(Set.of(PlanLog.TABLE));
-  private @Nullable Boolean isOfVersion2;
-  private @Nullable List<ObjectStore.OpenUpload> olderUploads;
+  private final Set<String> finishedScopes = new HashSet<>(Set.of(PlanLog.TABLE));
+  private @Nullable List<ObjectStore.OpenUpload> otherUploads;
 
-  /** The throttle is told of bytes as they are written, and may sleep. */
-  public FolderChanges(
-      TablePath table,
-      CompactionSettings settings,
-      CompactionReport report,
-      LongConsumer throttle) {
-    this(table, PlanWriter.Mark.NONE, settings, report, throttle);
+  public FolderChanges(TablePath table) {
+    this(table, PlanWriter.Mark.NONE);
   }
 
-  FolderChanges(
-      TablePath table,
-      PlanWriter.Mark mark,
-      CompactionSettings settings,
-      CompactionReport report,
-      LongConsumer throttle) {
+  FolderChanges(TablePath table, PlanWriter.Mark mark) {
     this.table = table;
-    this.settings = settings;
-    this.report = report;
-    this.throttle = throttle;
     store = table.store();
     plans = new PlanWriter(table, PlanLog.TABLE, mark);
   }
@@ -65,94 +42,82 @@ public final class FolderChanges {
   }
 
   /** Finishes a plan that is newer than the mark, and returns its output if that has come. */
-  public Optional<PendingFile> catchUp() {
+  Optional<PendingFile> catchUp() {
     return plans.catchUp();
   }
 
   /** Finishes every plan that has been recorded, by this release or an older one. */
   public void finishPlans() {
-    PlanLog.numbers(table).keySet().forEach(this::end);
+    PlanLog.numbers(table).keySet().forEach(this::finishFormerPlan);
     plans.catchUp();
   }
 
-  /** Finishes what version 1 has left half done of one partition's files. */
-  void finishFormerPlan(Partition partition) {
-    if (new PlanLog(table, PlanLog.formerScopeOf(partition)).newestAfter(0) != null)
-      end(PlanLog.formerScopeOf(partition));
+  /** Finishes what format version 1 has left half done in one of its scopes. */
+  void finishFormerPlan(String scope) {
+    if (finishedScopes.add(scope))
+      new PlanWriter(table, scope, PlanWriter.Mark.NONE).finishNewest();
   }
 
-  /** Ends all merges of these files for good, so that they stay as they are. */
-  public void endAll(Collection<String> keys) {
-    PlanLog.numbers(table).keySet().forEach(this::end);
-    endFormerScopes(keys);
-    new PlanWriter(table, PlanLog.TABLE, PlanWriter.Mark.NONE).end();
+  /** Ends all merges for good, so that the files stay as they are. */
+  public void endAll() {
+    PlanLog.numbers(table).keySet().forEach(this::finishFormerPlan);
+    plans.end();
   }
 
-  private void end(String scope) {
-    if (!endedScopes.contains(scope)) new PlanWriter(table, scope, PlanWriter.Mark.NONE).end();
-    endedScopes.add(scope);
-  }
-
-  /** A compactor of version 1, which may have stalled, knows nothing of the table's plans. */
-  private void endFormerScopes(Collection<String> keys) {
-    if (isOfVersion2 == null)
-      isOfVersion2 =
-          new SchemaLog(table)
-              .load()
-              .schema()
-              .traits()
-              .contains(TableSchema.Trait.ONLY_WINNOWS_FILES);
-    if (!isOfVersion2) keys.stream().map(PlanLog::formerScopeOf).forEach(this::end);
-  }
-
-  /**
-   * Returns false if another program has taken one of the files meanwhile.
-   *
-   * @throws FormatException naming the file, for a damaged input; nothing has changed then
-   */
-  public boolean merge(MergeInputs merge) {
-    return replace(merge, MergedUpload.originsOf(merge), settings.mode());
-  }
-
-  /** As {@link #merge}, for a file that will have these origins. */
-  public boolean replace(MergeInputs merge, List<Origin> origins, Stitcher.Mode mode) {
-    List<String> inputs = MergedUpload.keys(merge);
-    endFormerScopes(inputs);
-    if (olderUploads == null) olderUploads = new ArrayList<>(store.uploads(table.folder()));
-    MergedUpload upload =
-        MergedUpload.write(
-            store, merge, origins, Map.of(), MergedUpload.keyFor(merge), mode, settings, throttle);
-    if (!plans.replace(inputs, upload.file(), upload.result().rows())) {
-      report.leave(inputs.get(0), Cause.NOT_NOW, "another compactor is at work here");
-      return false;
+  /** Returns the replacements that were made. */
+  Set<Change.Replacement> commit(Change change) {
+    if (!change.keepsRows())
+      supersede(change.replacements().stream().flatMap(one -> one.inputs().stream()).toList());
+    Set<Change.Replacement> made = new HashSet<>();
+    List<Change.Replacement> removals = new ArrayList<>();
+    for (Change.Replacement one : change.replacements()) {
+      if (one.output() == null) {
+        removals.add(one);
+      } else if (plans.replace(one.inputs(), one.output(), one.rows())) {
+        made.add(one);
+        abortOrphans(one.inputs());
+      }
     }
-    abortOrphans(olderUploads, inputs);
-    report.add(MergedUpload.describe(merge, upload));
-    return true;
+    if (!removals.isEmpty()
+        && plans.replace(
+            removals.stream().flatMap(one -> one.inputs().stream()).toList(),
+            CompactionPlan.noOutput(table.folder()),
+            0)) made.addAll(removals);
+    return made;
+  }
+
+  /** Recovery looks for the files of a log's newest entry, so another entry must follow that. */
+  private void supersede(List<String> keys) {
+    keys.stream()
+        .flatMap(key -> FileName.of(key).stream())
+        .filter(name -> !name.compacted())
+        .map(FileName::partition)
+        .distinct()
+        .map(partition -> new CommitLog(store, table.topicsDir(), partition))
+        .filter(log -> !Collections.disjoint(log.newestKeys(), keys))
+        .forEach(CommitLog::interrupt);
   }
 
   /**
    * Aborts the merges that are named after a partition of these files. One that is still under way
    * is only put off, since its plan then touches nothing.
    */
-  private void abortOrphans(List<ObjectStore.OpenUpload> uploads, List<String> inputs) {
-    Set<String> scopes = inputs.stream().map(PlanLog::formerScopeOf).collect(Collectors.toSet());
+  private void abortOrphans(List<String> inputs) {
+    if (otherUploads == null) otherUploads = new ArrayList<>(store.uploads(table.folder()));
+    Set<Optional<Partition>> partitions =
+        inputs.stream().map(FolderChanges::partitionOf).collect(Collectors.toSet());
     List<ObjectStore.OpenUpload> orphans =
-        uploads.stream()
+        otherUploads.stream()
             .filter(
                 upload ->
-                    scopes.contains(PlanLog.formerScopeOf(upload.key()))
-                        && FileName.of(upload.key())
-                            .map(FileName::compacted)
-                            .orElse(upload.key().contains("compacted-c")))
+                    FileName.isCompacted(upload.key())
+                        && partitions.contains(partitionOf(upload.key())))
             .toList();
     orphans.forEach(store::abort);
-    uploads.removeAll(orphans);
+    otherUploads.removeAll(orphans);
   }
 
-  /** Returns false, having removed none, if another program has taken one of them meanwhile. */
-  public boolean remove(List<String> keys) {
-    endFormerScopes(keys);
-    return plans.replace(keys, CompactionPlan.noOutput(table.folder()), 0);
+  private static Optional<Partition> partitionOf(String key) {
+    return FileName.of(key).map(FileName::partition);
   }
 }

@@ -10,12 +10,12 @@ import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.merge.FileEdits;
 import io.winnow.lake.merge.MergePlanner;
 import io.winnow.lake.merge.Tiers;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
-import io.winnow.lake.upkeep.compact.MergeSmallFiles;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -147,7 +147,12 @@ public final class PartitionMerges {
         page.next() == null || items.isEmpty()
             ? null
             : Types.last(items).key().substring(topicsDir.length());
-    Set<String> withSiblings = MergeSmallFiles.stemsWithSiblings(items);
+    Set<String> withSiblings =
+        items.stream()
+            .map(ObjectStore.Item::key)
+            .filter(key -> FileName.of(key).filter(FileName::sibling).isPresent())
+            .map(FileName::stemOf)
+            .collect(Collectors.toSet());
     // The log is read after the listing, so a file that it does not name has been superseded.
     Set<String> newest =
         log.readAfter(readThrough).stream()
@@ -173,21 +178,18 @@ public final class PartitionMerges {
   }
 
   private boolean compact(String name, CompactionReport report) {
-    FolderChanges merger =
-        new FolderChanges(
-            table(name),
-            plans.getOrDefault(name, PlanWriter.Mark.NONE),
-            settings,
-            report,
-            throttle);
-    if (!plans.containsKey(name)) merger.finishFormerPlan(partition);
-    merger
+    FolderChanges changes =
+        new FolderChanges(table(name), plans.getOrDefault(name, PlanWriter.Mark.NONE));
+    if (!plans.containsKey(name)) changes.finishFormerPlan(PlanLog.formerScopeOf(partition));
+    changes
         .catchUp()
         .filter(output -> isOwn(output.key()))
         .ifPresent(output -> add(output.key(), output.size(), true));
     int earlierMerges = report.merges().size();
+    FolderSnapshot snapshot = new FolderSnapshot(table(name), changes);
+    FileEdits edits = new FileEdits(snapshot, settings, throttle);
     MergePlanner planner =
-        new MergePlanner(table(name), settings, MergePlanner.Takes.WINNOWS, report, merger::merge);
+        new MergePlanner(snapshot, settings, report, merge -> edits.merge(merge, report));
     boolean done =
         planner.mergeSmall(
             files.entrySet().stream()
@@ -208,7 +210,7 @@ public final class PartitionMerges {
     // Where a transform makes a table for each day, those that are done with are forgotten.
     if (name.equals(partition.topic())
         || files.keySet().stream().anyMatch(key -> key.startsWith(name + "/")))
-      plans.put(name, merger.mark());
+      plans.put(name, changes.mark());
     else plans.remove(name);
     return done;
   }

@@ -1,6 +1,5 @@
 package io.winnow.lake.folders;
 
-import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.NumberedLog;
@@ -37,12 +36,8 @@ public final class PlanLog {
     return table.folder() + "_winnow/compaction/";
   }
 
-  /** The scope in which version 1 would merge a file. */
-  public static String formerScopeOf(String key) {
-    return FileName.of(key).map(name -> formerScopeOf(name.partition())).orElse("other");
-  }
-
-  public static String formerScopeOf(Partition partition) {
+  /** The scope in which version 1 merged a partition's files. */
+  static String formerScopeOf(Partition partition) {
     return partition.topic() + "+" + partition.number();
   }
 

@@ -9,6 +9,7 @@ import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.store.StoreException;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Records the plans of one scope, and carries them through. Any number may work on a scope: a
@@ -111,12 +112,18 @@ final class PlanWriter {
     }
   }
 
+  /** Finishes the newest plan, and returns it. */
+  PlanLog.@Nullable Numbered finishNewest() {
+    PlanLog.Numbered newest = plans.newestAfter(0);
+    if (newest != null && !newest.plan().isLast()) carryThrough(newest.plan());
+    return newest;
+  }
+
   /** Finishes the newest plan, and records one after which there can be none. */
   void end() {
     while (true) {
-      PlanLog.Numbered newest = plans.newestAfter(0);
+      PlanLog.Numbered newest = finishNewest();
       if (newest != null && newest.plan().isLast()) return;
-      if (newest != null) carryThrough(newest.plan());
       plans.append(
           new PlanLog.Numbered(
               newest == null ? 1 : newest.number() + 1,

@@ -1,40 +1,51 @@
 package io.winnow.lake.folders;
 
 import io.winnow.format.schema.Types;
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.metadata.TableException;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Lists the data files that hold each record once, while compaction goes on. A listing takes many
- * requests, and can pass a merged file before it comes and its inputs after they have gone. So it
- * is corrected by the plans that were in force meanwhile, rather than repeated until there were
- * none.
+ * A listing of a table of folders, with the data files that hold each record once while compaction
+ * goes on. A listing takes many requests, and can pass a merged file before it comes and its inputs
+ * after they have gone. So it is corrected by the plans that were in force meanwhile, rather than
+ * repeated until there were none.
  */
-public final class TableFiles {
+final class TableFiles {
   private static final int MAX_TRIES = 5;
   private static final Comparator<ObjectStore.Item> BY_OFFSET =
       Comparator.comparing((ObjectStore.Item item) -> TablePath.folderOf(item.key()))
           .thenComparing(ObjectStore.Item::key);
 
+  /** A key by which a folder is known as a table's root, and that folder. */
+  private static final Pattern OF_A_ROOT =
+      Pattern.compile("(.+?)/(_winnow/metadata/.*|metadata/[^/]*\\.metadata\\.json)");
+
   private final TablePath table;
   private final Map<String, ObjectStore.Item> items = new HashMap<>();
+  private final Map<String, List<ObjectStore.Item>> siblingsByStem = new HashMap<>();
+  private boolean hasMetadata;
 
   private TableFiles(TablePath table) {
     this.table = table;
   }
 
-  public static List<ObjectStore.Item> of(TablePath table) {
+  static TableFiles of(TablePath table) {
     for (int tries = 0; tries < MAX_TRIES; tries++) {
       TableFiles files = new TableFiles(table);
-      if (files.list()) return files.items.values().stream().sorted(BY_OFFSET).toList();
+      if (files.list()) return files;
     }
     throw new StoreException(
         StoreException.Reason.TRANSIENT,
@@ -45,16 +56,53 @@ public final class TableFiles {
         null);
   }
 
+  /**
+   * For a job that only merges. The files may include some that a plan has replaced, which no new
+   * plan can take.
+   */
+  static TableFiles uncorrected(TablePath table) {
+    TableFiles files = new TableFiles(table);
+    table.store().list(table.part(), files::add);
+    return files;
+  }
+
+  List<ObjectStore.Item> dataFiles() {
+    return items.values().stream()
+        .filter(item -> item.key().startsWith(table.part()))
+        .sorted(BY_OFFSET)
+        .toList();
+  }
+
+  Map<String, List<ObjectStore.Item>> siblingsByStem() {
+    return siblingsByStem;
+  }
+
+  /** Whether a connector is known to write here. */
+  boolean isWinnows() {
+    return hasMetadata || !table.isWhole();
+  }
+
+  private void add(ObjectStore.Item item) {
+    String path = table.relative(item.key());
+    Matcher nested = OF_A_ROOT.matcher(path);
+    if (path.startsWith("_winnow/")) hasMetadata |= path.startsWith("_winnow/metadata/");
+    else if (nested.matches())
+      throw new TableException(
+          table.url()
+              + " is not one table: it holds the table "
+              + table.store().url(table.folder() + nested.group(1))
+              + ". Give a table's own folder");
+    else if (table.isData(item.key())) items.put(item.key(), item);
+    else if (FileName.of(item.key()).filter(FileName::sibling).isPresent())
+      siblingsByStem
+          .computeIfAbsent(FileName.stemOf(item.key()), stem -> new ArrayList<>())
+          .add(item);
+  }
+
   /** Returns false if plans that were needed have been pruned. */
   private boolean list() {
     Map<String, Long> before = PlanLog.numbers(table);
-    table
-        .store()
-        .list(
-            table.folder(),
-            item -> {
-              if (table.isData(item.key())) items.put(item.key(), item);
-            });
+    table.store().list(table.part(), this::add);
     // The table's plans come last, as they may take the outputs of former scopes.
     for (String scope :
         PlanLog.numbers(table).keySet().stream()

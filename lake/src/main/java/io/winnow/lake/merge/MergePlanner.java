@@ -2,11 +2,10 @@ package io.winnow.lake.merge;
 
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
-import io.winnow.format.settings.FileRules;
-import io.winnow.format.stitch.Covering;
+import io.winnow.format.schema.Struct;
 import io.winnow.format.stitch.MergeInputs;
+import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.Origin;
-import io.winnow.lake.iceberg.catalog.IcebergFiles;
 import io.winnow.lake.merge.CompactionReport.Cause;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
@@ -27,20 +26,14 @@ import org.jspecify.annotations.Nullable;
 
 /** Packs small files, folder by folder and in order, into merges. */
 public final class MergePlanner {
-  /** The files that may be merged. */
-  public enum Takes {
-    WINNOWS,
-    ANY_WRITERS,
-    ICEBERG_FILES
-  }
 
   // The footers of a merge are all in memory, at well under 1 KiB a chunk.
   private static final int MAX_CHUNKS = 50_000;
   private static final int MAX_FILES = 5000;
 
-  private final TablePath table;
+  private final TableSnapshot table;
   private final CompactionSettings settings;
-  private final Takes takes;
+
   private final CompactionReport report;
   private final Predicate<MergeInputs> merger;
 
@@ -49,14 +42,13 @@ public final class MergePlanner {
 
   /** The merger is given each merge as soon as it is full, for as long as it returns true. */
   public MergePlanner(
-      TablePath table,
+      TableSnapshot table,
       CompactionSettings settings,
-      Takes takes,
       CompactionReport report,
       Predicate<MergeInputs> merger) {
     this.table = table;
     this.settings = settings;
-    this.takes = takes;
+
     this.report = report;
     this.merger = merger;
   }
@@ -67,10 +59,7 @@ public final class MergePlanner {
 
   /** Returns false if it had to stop before the end. */
   public boolean mergeSmall(Collection<ObjectStore.Item> files) {
-    return mergeSmall(files, Covering.NONE);
-  }
 
-  public boolean mergeSmall(Collection<ObjectStore.Item> files, Covering covering) {
     Map<String, List<ObjectStore.Item>> folders =
         files.stream()
             .filter(file -> settings.isSmall(file.size()))
@@ -80,9 +69,7 @@ public final class MergePlanner {
                     file -> TablePath.folderOf(file.key()), TreeMap::new, Collectors.toList()));
     for (List<ObjectStore.Item> folder : folders.values()) {
       for (List<ObjectStore.Item> left = folder; left.size() >= settings.minFiles(); ) {
-        MergeInputs merge =
-            new MergeInputs(
-                takes == Takes.ICEBERG_FILES ? IcebergFiles.RULES : FileRules.NONE, covering);
+        MergeInputs merge = table.newMerge(Struct.EMPTY);
         List<ObjectStore.Item> rest = fill(merge, left);
         if (merge.inputs().size() >= settings.minFiles()) {
           if (!hand(merge)) return false;
@@ -97,19 +84,18 @@ public final class MergePlanner {
   }
 
   /**
-   * Rewrites, each on its own, the files that need it. Returns false if it had to stop before the
-   * end.
+   * Rewrites, each on its own, the files that need it, with the sidecars that a type requires.
+   * Returns false if it had to stop before the end.
    */
   public boolean rewrite(
-      Collection<ObjectStore.Item> files, Covering covering, Predicate<ParquetFile> needsIt) {
+      Collection<ObjectStore.Item> files, Struct required, Predicate<ParquetFile> needsIt) {
     for (ObjectStore.Item item : files) {
-      MergeInputs merge =
-          new MergeInputs(
-              takes == Takes.ICEBERG_FILES ? IcebergFiles.RULES : FileRules.NONE, covering);
+      MergeInputs merge = table.newMerge(required);
       if (!settled.contains(item.key())
           && fill(merge, List.of(item)).isEmpty()
           && !merge.inputs().isEmpty()
           && needsIt.test(merge.inputs().get(0))
+          && mayGoNow(item)
           && !hand(merge)) return false;
     }
     return true;
@@ -126,7 +112,7 @@ public final class MergePlanner {
       // stands.
       String culprit =
           keys.stream()
-              .filter(key -> table.store().url(key).equals(e.file()))
+              .filter(key -> table.path().store().url(key).equals(e.file()))
               .findFirst()
               .orElseThrow(() -> e);
       setAside(culprit, Cause.UNREADABLE, e.getMessage());
@@ -156,14 +142,13 @@ public final class MergePlanner {
         continue;
       }
       try {
-        ParquetFile file = table.read(item);
-        if (takes != Takes.ICEBERG_FILES
-            && file.hasFieldIds()
-            && (file.fromWinnow() || file.entries().containsKey("iceberg.schema"))) {
-          setAside(item.key(), Cause.NOT_OURS, "it belongs to an Iceberg table");
+        ParquetFile file = table.path().read(item);
+        Optional<String> foreign = table.whyNever(file);
+        if (foreign.isPresent()) {
+          setAside(item.key(), Cause.NOT_OURS, foreign.orElseThrow());
           continue;
         }
-        if (!file.fromWinnow() && takes == Takes.WINNOWS) {
+        if (!file.fromWinnow() && !table.mergesOthersFiles()) {
           setAside(item.key(), Cause.NOT_OURS, "another writer's file in a Winnow table");
           continue;
         }
@@ -211,5 +196,23 @@ public final class MergePlanner {
       report.leave(place, Cause.NOT_NOW, "a file went away meanwhile: " + e.getMessage());
     }
     return false;
+  }
+
+  /** Those of some files that may be merged now. The report says why the other small ones stay. */
+  public List<ObjectStore.Item> mergeable(Collection<ObjectStore.Item> files) {
+    List<ObjectStore.Item> mergeable = new ArrayList<>();
+    for (ObjectStore.Item file : files) {
+      if (!settings.isSmall(file.size()) || !mayGoNow(file)) continue;
+      if (table.siblingsOf(file).isEmpty()) mergeable.add(file);
+      else
+        report.leave(file.key(), Cause.NOT_NOW, "a file of keys or headers lines up with its rows");
+    }
+    return mergeable;
+  }
+
+  private boolean mayGoNow(ObjectStore.Item file) {
+    Optional<String> obstacle = table.whyNotNow(file);
+    obstacle.ifPresent(reason -> report.leave(file.key(), Cause.NOT_NOW, reason));
+    return obstacle.isEmpty();
   }
 }

@@ -1,68 +1,35 @@
 package io.winnow.lake.metadata;
 
-import static java.util.Objects.requireNonNull;
 
-import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.lake.commit.FileName;
-import io.winnow.lake.folders.TableFiles;
-import io.winnow.lake.store.LocalStore;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.store.RetryingStore;
-import io.winnow.lake.store.S3Store;
-import io.winnow.lake.store.StoreException;
-import io.winnow.lake.store.StoreSettings;
-import io.winnow.lake.table.Contents;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
-import org.jspecify.annotations.Nullable;
 
 /**
- * A table's place in a store, or a single file's.
+ * A table's place in a store.
  *
- * @param folder empty or ending in a slash
- * @param file the key of the one file that is meant, if it is not the whole folder
- * @param contents null for a table of folders
+ * @param folder the table's root; empty or ending in a slash
+ * @param part what is meant of it: the same folder, one beneath it, or a file's key
  */
-public record TablePath(
-    ObjectStore store, String folder, @Nullable String file, @Nullable Contents contents)
-    implements AutoCloseable {
-  public TablePath(ObjectStore store, String folder, @Nullable String file) {
-    this(store, folder, file, null);
-  }
+public record TablePath(ObjectStore store, String folder, String part) {
+  /** The name of the empty file that says that a time folder is complete. */
+  public static final String MARKER = "_SUCCESS";
 
   public TablePath(ObjectStore store, String folder) {
-    this(store, folder, null);
+    this(store, folder, folder);
   }
 
-  /** Opens a local path or {@code s3://bucket/prefix}, with the connector's store settings. */
-  public static TablePath open(String location, Map<String, String> config) {
-    Matcher s3 = Pattern.compile("s3a?://([^/]+)/*(.*?)/*").matcher(location);
-    if (s3.matches()) {
-      Map<String, String> settings = new HashMap<>(config);
-      settings.put(StoreSettings.BUCKET.name(), s3.group(1));
-      ObjectStore store = RetryingStore.briefly(S3Store.inEnvironment(settings));
-      String key = s3.group(2);
-      return key.endsWith(".parquet") && store.head(key) != null
-          ? new TablePath(store, folderOf(key), key)
-          : new TablePath(store, key.isEmpty() ? "" : key + "/");
-    }
-    Path path = Path.of(location).toAbsolutePath().normalize();
-    if (!Files.exists(path))
-      throw new StoreException(StoreException.Reason.NOT_FOUND, location + " does not exist", null);
-    if (path.getParent() == null) return new TablePath(new LocalStore(path), "");
-    ObjectStore store = new LocalStore(path.getParent());
-    return Files.isDirectory(path)
-        ? new TablePath(store, path.getFileName() + "/")
-        : new TablePath(store, "", path.getFileName().toString());
+  public boolean isWhole() {
+    return part.equals(folder);
+  }
+
+  public boolean isFile() {
+    return !isWhole() && !part.endsWith("/");
   }
 
   /** The tables in a topics folder, at a request for each at most. */
@@ -95,14 +62,12 @@ public record TablePath(
   }
 
   public String url() {
-    return StringUtils.stripEnd(store.url(file == null ? folder : file), "/");
+    return StringUtils.stripEnd(store.url(isFile() ? part : folder), "/");
   }
 
+  /** The file as it is stored. */
   public ParquetFile read(ObjectStore.Item item) {
-    ParquetFile stored = new ParquetFile(store.source(item.key(), item.size()));
-    return contents == null
-        ? stored
-        : FormatException.guard(stored.source().name(), () -> contents.project(stored));
+    return new ParquetFile(store.source(item.key(), item.size()));
   }
 
   /** A file's key beneath this table's folder, or its URL if it lies elsewhere. */
@@ -134,17 +99,4 @@ public record TablePath(
   }
 
   private static final Pattern HIDDEN = Pattern.compile("/[_.][^/=]*(/|$)");
-
-  /** The data files that hold each record once, even while a compaction is half done. */
-  public List<ObjectStore.Item> files() {
-    if (file != null)
-      return List.of(new ObjectStore.Item(file, requireNonNull(store.head(file)).size(), 0));
-    return contents == null ? TableFiles.of(this) : contents.files();
-  }
-
-  @Override
-  public void close() {
-    if (contents != null) contents.close();
-    store.close();
-  }
 }

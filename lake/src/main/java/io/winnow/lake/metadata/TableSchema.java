@@ -3,18 +3,12 @@ package io.winnow.lake.metadata;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.Documents;
-import io.winnow.format.file.ParquetFile;
 import io.winnow.format.layout.LayoutJson;
-import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.TypeJson;
 import io.winnow.format.schema.Types;
-import io.winnow.format.schema.Widen;
 import io.winnow.format.shred.RequiredKeys;
-import io.winnow.lake.commit.FileName;
-import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.store.StoreException;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -161,19 +155,6 @@ public record TableSchema(
         .toList();
   }
 
-  /**
-   * Counts the changes that would make an older view wrong: each key moved out of its map, and
-   * siblings.
-   */
-  public int viewVersion() {
-    return (siblings() ? 1 : 0)
-        + LayoutJson.shredded(type).stream()
-            .map(Types::last)
-            .filter(f -> f.layout() != MapLayout.COPY)
-            .mapToInt(f -> f.layout() == MapLayout.VARIANT ? 1 : f.sidecars().size())
-            .sum();
-  }
-
   String text() {
     ObjectNode json =
         Documents.create().put("version", VERSION).put("nonce", UUID.randomUUID().toString());
@@ -223,36 +204,5 @@ public record TableSchema(
                 json.has("iceberg")
                     ? Documents.bind(name, json.path("iceberg"), IcebergLink.class)
                     : null));
-  }
-
-  /** From the table's metadata; for a folder that has none, or a single file, from the footers. */
-  public static TableSchema of(TablePath table) {
-    if (table.contents() != null) return EMPTY.withType(table.contents().type());
-    TableSchema stored = table.file() == null ? new SchemaLog(table).load().schema() : EMPTY;
-    if (!stored.equals(EMPTY)) return stored;
-    TableSchema schema = EMPTY;
-    for (ObjectStore.Item item : table.files()) {
-      schema =
-          schema
-              .withType(Widen.widen(schema.type, table.read(item).type()))
-              .withFolder(TablePath.folderOf(item.key()).substring(table.folder().length()));
-    }
-    if (schema.equals(EMPTY))
-      throw new StoreException(
-          StoreException.Reason.NOT_FOUND, table.url() + " holds no Parquet files", null);
-    // A folder may get other files, but a single file stays as it is.
-    if (table.file() != null) {
-      ParquetFile file = table.read(table.files().get(0));
-      return schema.withType(
-          RequiredKeys.restated(
-              schema.type,
-              (map, sidecar) ->
-                  RequiredKeys.isCovered(file, map, sidecar.key())
-                      ? Sidecar.State.COMPLETE
-                      : sidecar.state()));
-    }
-    return schema.withSiblings(
-        table.store().list(table.folder()).stream()
-            .anyMatch(item -> FileName.of(item.key()).filter(FileName::sibling).isPresent()));
   }
 }

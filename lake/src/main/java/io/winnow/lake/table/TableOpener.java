@@ -1,44 +1,105 @@
 package io.winnow.lake.table;
 
+import static java.util.Objects.requireNonNull;
+
 import io.winnow.format.settings.SettingException;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
-import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.metadata.IcebergLink;
 import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TableException;
 import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.store.LocalStore;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.RetryingStore;
+import io.winnow.lake.store.S3Store;
+import io.winnow.lake.store.StoreException;
 import io.winnow.lake.store.StoreSettings;
+import java.io.File;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 
 /**
- * Opens a table of either kind. An Iceberg table is never read as a folder, whose files are not its
- * rows.
+ * Finds a table's true root and its kind. An Iceberg table is never read as a folder, whose files
+ * are not its rows.
  */
 public final class TableOpener {
+  private static final Pattern S3 = Pattern.compile("s3a?://([^/]+)/*(.*?)/*");
+
   private TableOpener() {}
 
   /**
-   * Opens a local path, {@code s3://bucket/prefix}, or with a catalog's settings a table's name
-   * there.
+   * Opens a whole table: a local path, {@code s3://bucket/prefix}, or with a catalog's settings a
+   * table's name there.
    */
-  public static TablePath open(String location, Map<String, String> given) {
+  public static Table open(String location, Map<String, String> config) {
+    Table table = openAnyPart(location, config);
+    if (table.path().isWhole()) return table;
+    table.close();
+    throw new TableException(
+        location
+            + (table.path().isFile()
+                ? " is a file; give its table's folder"
+                : " is only a part of a table; give " + table.url()));
+  }
+
+  /** As {@link #open}, but the location may also be a single file, or a folder inside a table. */
+  public static Table openAnyPart(String location, Map<String, String> given) {
     Map<String, String> config = IcebergSettings.withStoreSettings(given);
     IcebergSettings settings = new IcebergSettings(config);
     boolean isName = settings.hasCatalog && !location.contains("/");
-    TablePath place = TablePath.open(isName ? "s3://" + bucket(config) : location, config);
-    if (place.file() != null) return place;
-    IcebergCatalog catalog = new IcebergCatalog(settings, place.store());
+    Matcher s3 = S3.matcher(isName ? "s3://" + bucket(config) : location);
+    TablePath path = s3.matches() ? inBucket(s3.group(1), s3.group(2), config) : onDisk(location);
+    IcebergCatalog catalog = new IcebergCatalog(settings, path.store());
     try {
-      return isName ? named(location, catalog) : linked(place, catalog);
+      if (path.isFile()) return new FolderTable(path, catalog);
+      return isName ? named(location, catalog) : at(s3.matches() ? rooted(path) : path, catalog);
     } catch (RuntimeException e) {
       catalog.close();
-      place.close();
+      path.store().close();
       throw e;
     }
+  }
+
+  /**
+   * Opens the table that has a folder of a store, or has it inside. The settings may name a
+   * catalog.
+   */
+  public static Table in(ObjectStore store, String folder, Map<String, String> config) {
+    return at(
+        rooted(new TablePath(store, folder)),
+        new IcebergCatalog(new IcebergSettings(config), store));
+  }
+
+  /**
+   * A root's files as a table of folders, without a request. For a task that writes such a table.
+   */
+  public static Table folders(TablePath root) {
+    return new FolderTable(root, new IcebergCatalog(new IcebergSettings(Map.of()), root.store()));
+  }
+
+  /** The Iceberg table that a root holds or serves; or else the root itself. */
+  public static Table at(TablePath root, IcebergCatalog catalog) {
+    IcebergLink link = new SchemaLog(root).load().schema().iceberg();
+    TableName name = new TableName(link == null ? "" : link.identifier(), root.folder());
+    if (catalog.load(name).isPresent()) return new IcebergTable(root, catalog, name);
+    if (link != null && !link.isPlanned())
+      throw new IcebergException(
+          name.toString(),
+          "has been dropped, and " + root.url() + " holds only what is left of it");
+    if (link == null && hasIcebergMetadata(root.store(), root.folder()))
+      throw new IcebergException(
+          root.url(), "is in a catalog. Give its name there, and the iceberg.catalog.* settings");
+    return new FolderTable(root, catalog);
   }
 
   private static String bucket(Map<String, String> config) {
@@ -48,7 +109,7 @@ public final class TableOpener {
     return StoreSettings.BUCKET.get(config);
   }
 
-  private static TablePath named(String identifier, IcebergCatalog catalog) {
+  private static Table named(String identifier, IcebergCatalog catalog) {
     LoadedTable table =
         catalog
             .load(new TableName(identifier, ""))
@@ -61,30 +122,66 @@ public final class TableOpener {
                         table.metadata().property(LoadedTable.FOLDER, table.metadata().location()),
                         "/")
                     + "/");
-    return new TablePath(
-        table.io().store(),
-        folder,
-        null,
-        new IcebergContents(catalog, new TableName(identifier, folder), table));
+    return new IcebergTable(
+        new TablePath(table.io().store(), folder), catalog, new TableName(identifier, folder));
   }
 
-  /** The Iceberg table that a folder holds or serves; or else the folder itself. */
-  public static TablePath linked(TablePath place, IcebergCatalog catalog) {
-    IcebergLink link = new SchemaLog(place).load().schema().iceberg();
-    TableName name = new TableName(link == null ? "" : link.identifier(), place.folder());
-    LoadedTable table = catalog.load(name).orElse(null);
-    if (table != null)
-      return new TablePath(
-          place.store(), place.folder(), null, new IcebergContents(catalog, name, table));
-    if (link != null && !link.isPlanned())
-      throw new IcebergException(
-          name.toString(),
-          "has been dropped, and " + place.url() + " holds only what is left of it");
-    if (link == null
-        && place.store().page(place.folder() + "metadata/", "", null).items().stream()
-            .anyMatch(item -> item.key().matches(".*(\\.metadata\\.json|-m\\d+\\.avro)")))
-      throw new IcebergException(
-          place.url(), "is in a catalog. Give its name there, and the iceberg.catalog.* settings");
-    return place;
+  private static TablePath inBucket(String bucket, String key, Map<String, String> config) {
+    Map<String, String> settings = new HashMap<>(config);
+    settings.put(StoreSettings.BUCKET.name(), bucket);
+    ObjectStore store = RetryingStore.briefly(S3Store.inEnvironment(settings));
+    return key.endsWith(".parquet") && store.head(key) != null
+        ? new TablePath(store, TablePath.folderOf(key), key)
+        : new TablePath(store, key.isEmpty() ? "" : key + "/");
+  }
+
+  /** The store is the folder above the table, which has its commit logs. */
+  private static TablePath onDisk(String location) {
+    Path path = Path.of(location).toAbsolutePath().normalize();
+    if (!Files.exists(path))
+      throw new StoreException(StoreException.Reason.NOT_FOUND, location + " does not exist", null);
+    if (path.getParent() == null) return new TablePath(new LocalStore(path), "");
+    if (!Files.isDirectory(path))
+      return new TablePath(new LocalStore(path.getParent()), "", path.getFileName().toString());
+    Path root =
+        Stream.iterate(path, above -> above.getParent() != null, Path::getParent)
+            .filter(above -> isRoot(new LocalStore(above), ""))
+            .findFirst()
+            .orElse(path);
+    Path topics = requireNonNull(root.getParent());
+    return new TablePath(
+        new LocalStore(topics),
+        root.getFileName() + "/",
+        topics.relativize(path).toString().replace(File.separatorChar, '/') + "/");
+  }
+
+  /** The folder as a part of the nearest table that has it. With none, it is a table of its own. */
+  private static TablePath rooted(TablePath given) {
+    try {
+      for (TablePath above = given;
+          !above.folder().isEmpty();
+          above = new TablePath(given.store(), above.topicsDir(), given.part()))
+        if (isRoot(given.store(), above.folder())) return above;
+    } catch (StoreException e) {
+      // A policy may allow listings only within the table.
+      if (e.reason() != StoreException.Reason.PERMANENT) throw e;
+    }
+    return given;
+  }
+
+  private static boolean isRoot(ObjectStore store, String folder) {
+    return !store.page(folder + "_winnow/metadata/", "", null).items().isEmpty()
+        || hasIcebergMetadata(store, folder);
+  }
+
+  /** A topic may be called metadata too, so only names that Iceberg gives count. */
+  private static boolean hasIcebergMetadata(ObjectStore store, String folder) {
+    String metadata = folder + "metadata/";
+    return store.page(metadata, "", null).items().stream()
+        .anyMatch(
+            item ->
+                item.key()
+                    .substring(metadata.length())
+                    .matches("[^/]*(\\.metadata\\.json|-m\\d+\\.avro)"));
   }
 }

@@ -7,6 +7,7 @@ import io.winnow.format.file.ParquetFile;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.RecordReader;
 import io.winnow.format.read.Selection;
+import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
@@ -29,7 +30,8 @@ public final class TableScan implements Iterator<GenericRecord> {
   /** So many rows of an original file, which then had so many. */
   private record Passed(long rows, long of) {}
 
-  private final TablePath table;
+  private final Table table;
+  private TableSnapshot snapshot;
   private final Selection selection;
   private final Filter filter;
   private final Deque<ObjectStore.Item> files;
@@ -40,11 +42,12 @@ public final class TableScan implements Iterator<GenericRecord> {
   private List<Origin> origins = List.of();
   private @Nullable RecordReader reader;
 
-  public TableScan(TablePath table, Selection selection, Filter filter) {
+  public TableScan(Table table, Selection selection, Filter filter) {
     this.table = table;
     this.selection = selection;
     this.filter = filter;
-    files = new ArrayDeque<>(table.files());
+    snapshot = table.snapshot();
+    files = new ArrayDeque<>(snapshot.files());
   }
 
   @Override
@@ -56,10 +59,13 @@ public final class TableScan implements Iterator<GenericRecord> {
         if (files.isEmpty()) return false;
         open(files.remove());
       } catch (StoreException e) {
-        // A snapshot's files go only when it has expired, and a later one may order its rows anew.
-        if (e.reason() != StoreException.Reason.NOT_FOUND || table.contents() != null) throw e;
+        // Otherwise the snapshot has expired, and a later one may order its rows anew.
+
+        if (e.reason() != StoreException.Reason.NOT_FOUND || !snapshot.dropsReplacedFiles())
+          throw e;
         pass(reader == null ? 0 : reader.lastRow() + 1L);
-        List<ObjectStore.Item> now = table.files();
+        snapshot = table.snapshot();
+        List<ObjectStore.Item> now = snapshot.files();
         if (now.stream().anyMatch(item -> item.key().equals(key))) throw e;
         files.clear();
         now.stream()
@@ -98,9 +104,9 @@ public final class TableScan implements Iterator<GenericRecord> {
       folder = TablePath.folderOf(key);
       passed.clear();
     }
-    ParquetFile file = table.read(item);
-    origins = table.contents() == null ? Origin.of(file) : List.of();
-    BitSet seen = table.contents() == null ? new BitSet() : table.contents().deletedRows(item);
+    ParquetFile file = snapshot.read(item);
+    origins = snapshot.dropsReplacedFiles() ? Origin.of(file) : List.of();
+    BitSet seen = snapshot.deletedRows(item);
     int start = 0;
     for (Origin origin : origins) {
       seen.set(start, start + Math.toIntExact(passedOf(origin)));

@@ -139,7 +139,7 @@ final class DuckDb extends Dialect {
             .anyMatch("filename"::equalsIgnoreCase);
     String file = taken ? "_winnow_file" : "filename";
     String glob =
-        table.url().replaceAll("[*?\\[]", "[$0]") + (table.file() == null ? "/**/*.parquet" : "");
+        table.url().replaceAll("[*?\\[]", "[$0]") + (!table.isFile() ? "/**/*.parquet" : "");
     String partitions =
         partitionColumns(schema).stream()
             .map(

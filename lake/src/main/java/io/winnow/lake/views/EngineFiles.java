@@ -58,7 +58,9 @@ public final class EngineFiles {
     for (Engine engine : Engine.values())
       contents.put(
           "_winnow/views/" + EnumNames.of(engine) + ".sql",
-          new Views(engine, table, schema, true).sql(Views.defaultName(table)).getBytes(UTF_8));
+          new Views(engine, table, schema, version.number())
+              .sql(Views.defaultName(table))
+              .getBytes(UTF_8));
     contents.put(Stamp.KEY, Stamp.text(version).getBytes(UTF_8));
     return contents;
   }

@@ -131,7 +131,7 @@ class Spark extends Dialect {
         + definitions(schema, partitions)
         + "\nUSING parquet OPTIONS (path "
         + text(path(table.url()))
-        + (table.file() == null
+        + (!table.isFile()
             ? ", pathGlobFilter '" + (schema.siblings() ? NO_SIBLINGS : "*.parquet") + "'"
             : "")
         + (partitions.isEmpty() ? ", recursiveFileLookup 'true'" : "")
@@ -147,7 +147,7 @@ class Spark extends Dialect {
 
   @Override
   Optional<String> refusal(TablePath table, TableSchema schema) {
-    return table.file() == null && table.name().matches("[_.].*")
+    return !table.isFile() && table.name().matches("[_.].*")
         ? Optional.of("Spark skips the table's files, as their names start with _ or a dot")
         : Optional.empty();
   }

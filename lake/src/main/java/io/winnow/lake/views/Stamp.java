@@ -48,8 +48,7 @@ public final class Stamp {
         add.accept(ViewColumns.idOf(map), field.sidecars().size());
       if (field.layout() == MapLayout.VARIANT) add.accept(variantOf(map), 1);
     }
-    // Views of version 1 fail as a whole when this count grows.
-    return json.put("views", schema.viewVersion()).toString();
+    return json.toString();
   }
 
   private static String variantOf(List<Field> map) {
@@ -81,10 +80,10 @@ public final class Stamp {
   }
 
   /**
-   * A pattern that every stamp matches but one of version 1, which lists no changes, with more of
-   * them.
+   * A pattern for the stamps that say what has changed since a version of the metadata. One of
+   * format version 1 lists no changes, so it must be of that very version.
    */
-  static String readableBy(TableSchema schema) {
-    return "\"changes\"|\"views\":" + schema.viewVersion() + "[}]";
+  static String readableSince(long metadata) {
+    return "\"changes\"|\"metadata\":" + metadata + ",";
   }
 }

@@ -155,8 +155,7 @@ class Trino extends Dialect {
 
   @Override
   Optional<String> refusal(TablePath table, TableSchema schema) {
-    if (table.file() != null)
-      return Optional.of("Trino and Athena read folders, and not single files");
+    if (table.isFile()) return Optional.of("Trino and Athena read folders, and not single files");
     return table.name().matches("[_.].*")
             || (partitionColumns(schema).isEmpty()
                 && schema.partitions().stream()

@@ -32,22 +32,25 @@ public final class Views {
   private final Dialect sql;
   private final TablePath table;
   private final TableSchema schema;
-  private final boolean live;
+  private final long metadata;
 
-  /** A live table has metadata, which its views compare themselves with at each query. */
-  public Views(Engine engine, TablePath table, TableSchema schema, boolean live) {
+  /**
+   * The views compare themselves with the table's metadata at each query. Its version is 0 for a
+   * table that has none.
+   */
+  public Views(Engine engine, TablePath table, TableSchema schema, long metadata) {
     this.engine = engine;
     this.table = table;
     this.schema = schema;
-    this.live = live;
+    this.metadata = metadata;
     sql = engine.dialect();
   }
 
   public static String defaultName(TablePath table) {
     String name =
-        table.file() == null
-            ? table.name()
-            : StringUtils.substringBefore(table.file().substring(table.folder().length()), ".");
+        table.isFile()
+            ? StringUtils.substringBefore(table.relative(table.part()), ".")
+            : table.name();
     return AvroNames.unique(name.toLowerCase(Locale.ROOT), new HashSet<>());
   }
 
@@ -70,7 +73,7 @@ public final class Views {
     PartitionerChange.describe(schema)
         .ifPresent(change -> notes.add(StringUtils.capitalize(change)));
     TableSchema shown = schema.withType(sql.readable(schema.type(), notes::add));
-    String stamp = live ? sql.stamp(name + "_stamp", table) : null;
+    String stamp = metadata > 0 ? sql.stamp(name + "_stamp", table) : null;
     String advice = ". Run _winnow/views/" + EnumNames.of(engine) + ".sql, or winnow views, again.";
     ViewColumns columns =
         new ViewColumns(
@@ -99,7 +102,7 @@ public final class Views {
                     ? null
                     : sql.onlyIf(
                         "(SELECT "
-                            + sql.matches("stamp", Stamp.readableBy(schema))
+                            + sql.matches("stamp", Stamp.readableSince(metadata))
                             + " AND NOT "
                             + sql.matches("stamp", Stamp.changesToAll(schema))
                             + " FROM "

@@ -1,13 +1,12 @@
 package io.winnow.lake.iceberg.catalog;
 
-import org.apache.iceberg.exceptions.CleanableFailure;
 import org.apache.iceberg.exceptions.CommitFailedException;
 
 /**
  * Another commit came first. Iceberg answers its own exception for this by applying the same change
  * again, without a look at what Winnow's change rested on. This one ends the attempt instead.
  */
-final class ConflictException extends RuntimeException implements CleanableFailure {
+final class ConflictException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
   ConflictException(CommitFailedException cause) {

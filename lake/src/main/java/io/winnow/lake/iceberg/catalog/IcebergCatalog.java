@@ -121,25 +121,20 @@ public final class IcebergCatalog implements AutoCloseable {
   }
 
   /** Begins a table, which is there once the transaction has been committed. */
-  public Transaction begin(
-      TableName name,
-      String location,
-      Schema schema,
-      PartitionSpec spec,
-      Map<String, String> given,
-      boolean hasSnapshot) {
-    Map<String, String> properties = new HashMap<>(given);
+  Transaction begin(NewTable table, PartitionSpec spec, boolean hasSnapshot) {
+    TableName name = table.name();
+    Map<String, String> properties = new HashMap<>(table.properties());
     properties.putAll(LoadedTable.firstProperties(hasSnapshot));
     if (!name.identifier().isEmpty())
-      return builder(name, schema)
-          .withLocation(location)
+      return builder(name, table.schema())
+          .withLocation(table.location())
           .withPartitionSpec(spec)
           .withProperties(properties)
           .createTransaction();
     return Transactions.createTableTransaction(
         name.toString(),
         new BucketOperations(store, name.folder()),
-        TableMetadata.newTableMetadata(schema, spec, location, properties),
+        TableMetadata.newTableMetadata(table.schema(), spec, table.location(), properties),
         report -> {});
   }
 

@@ -5,6 +5,7 @@ import io.winnow.format.FormatException;
 import io.winnow.format.OutdatedFileException;
 import io.winnow.format.settings.SettingException;
 import io.winnow.lake.commit.CommitException;
+import io.winnow.lake.metadata.TableException;
 import io.winnow.lake.store.StoreException;
 import java.util.concurrent.CancellationException;
 import java.util.stream.Stream;
@@ -17,7 +18,7 @@ import org.apache.iceberg.exceptions.ValidationException;
 import software.amazon.awssdk.awscore.exception.AwsServiceException;
 
 /** An Iceberg table cannot be written or read until someone acts. The message says how. */
-public final class IcebergException extends RuntimeException {
+public final class IcebergException extends TableException {
   private static final long serialVersionUID = 1;
 
   public IcebergException(String table, String problem) {
@@ -39,7 +40,7 @@ public final class IcebergException extends RuntimeException {
           && String.valueOf(answer.awsErrorDetails().errorCode())
               .matches("AccessDenied.*|InvalidInput.*|UnrecognizedClient.*");
     return Stream.of(
-            IcebergException.class,
+            TableException.class,
             CommitException.class,
             FormatException.class,
             OutdatedFileException.class,

@@ -4,7 +4,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import org.apache.iceberg.BaseTable;
-import org.apache.iceberg.SnapshotUpdate;
+import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableOperations;
 import org.apache.iceberg.exceptions.CommitFailedException;
@@ -86,6 +86,24 @@ public final class LoadedTable {
     return metadata.lastSequenceNumber() != metadata.propertyAsLong(SEQUENCE, 0);
   }
 
+  /**
+   * Whether a snapshot since a time is another program's, of those that the current one comes from.
+   * One that was rolled back is not among them.
+   */
+  public boolean changedByOthersSince(long time) {
+    if (!changedByOthers()) return false;
+    for (Snapshot snapshot = metadata.currentSnapshot();
+        snapshot != null;
+        snapshot = metadata.snapshot(snapshot.parentId())) {
+      if (snapshot.timestampMillis() < time) return false;
+      if (!snapshot.summary().containsKey(APPENDED)
+          && !isOwnMetadata(String.valueOf(snapshot.manifestListLocation()))) return true;
+      if (snapshot.parentId() == null) return false;
+    }
+    // Those that have expired may have been anyone's.
+    return true;
+  }
+
   /** The properties of a new table whose first snapshot, if it comes with one, is Winnow's. */
   static Map<String, String> firstProperties(boolean hasSnapshot) {
     return Map.of(SEQUENCE, hasSnapshot ? "1" : "0");
@@ -96,7 +114,22 @@ public final class LoadedTable {
     if (operations instanceof BucketOperations bucket) bucket.checkHint();
   }
 
-  public void commit(TableMetadata changed, Map<String, String> properties) {
+  /** Makes the change. Within {@link IcebergCatalog#change}, a conflict starts the work again. */
+  public void commit(IcebergChange change) {
+    if (change instanceof IcebergChange.Replace) TableFeatures.checkRewritable(this);
+    if (change instanceof IcebergChange.SetProperties) commit(metadata, change.properties());
+    else if (change instanceof IcebergChange.SetSchema set)
+      commit(
+          TableMetadata.buildFrom(metadata)
+              .setCurrentSchema(set.schema(), set.lastColumnId())
+              .build(),
+          set.properties());
+    else
+      new SnapshotWriter(new BaseTable(new Pinned(change.properties()), name, report -> {}))
+          .commit(change);
+  }
+
+  private void commit(TableMetadata changed, Map<String, String> properties) {
     Map<String, String> all = new HashMap<>(properties);
     if (changed.lastSequenceNumber() != metadata.lastSequenceNumber())
       all.put(SEQUENCE, Long.toString(changedByOthers() ? -1 : changed.lastSequenceNumber()));
@@ -115,16 +148,9 @@ public final class LoadedTable {
     return MoreExecutors.newDirectExecutorService();
   }
 
-  /** Commits a snapshot that was begun on {@link #api}. */
-  public static void commit(SnapshotUpdate<?> update) {
-    update.scanManifestsWith(sameThread());
-    update.writeManifestsWith(sameThread(), 1);
-    update.commit();
-  }
-
-  /** The table for Iceberg's API. Its commit also sets these properties. */
-  public BaseTable api(Map<String, String> properties) {
-    return new BaseTable(new Pinned(properties), name, report -> {});
+  /** The table for Iceberg's API, to scan it. */
+  public BaseTable api() {
+    return new BaseTable(new Pinned(Map.of()), name, report -> {});
   }
 
   private final class Pinned implements TableOperations {

@@ -31,6 +31,7 @@ public final class StoreIO implements FileIO {
   static final Map<String, ObjectStore> SHARED = new ConcurrentHashMap<>();
 
   private @Nullable ObjectStore store;
+  private boolean isCatalogs;
 
   // A table that was copied still names the place where it was written.
   private String formerUrl = "";
@@ -53,6 +54,7 @@ public final class StoreIO implements FileIO {
   @Override
   public void initialize(Map<String, String> properties) {
     store = SHARED.get(properties.get(TOKEN));
+    isCatalogs = true;
   }
 
   @Override
@@ -99,7 +101,8 @@ public final class StoreIO implements FileIO {
 
   @Override
   public void deleteFile(String location) {
-    store().delete(key(location));
+    // A catalog cleans up after a creation that was refused, though an earlier try may have landed.
+    if (!isCatalogs || !location.endsWith(".avro")) store().delete(key(location));
   }
 
   private final class Reading implements InputFile {

@@ -11,6 +11,7 @@ import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.commit.PublishProgress;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergChange;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
@@ -27,7 +28,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CancellationException;
 import java.util.function.BiConsumer;
-import org.apache.iceberg.AppendFiles;
+import java.util.function.Supplier;
 import org.apache.iceberg.ContentFileParser;
 import org.apache.iceberg.DataFile;
 import org.jspecify.annotations.Nullable;
@@ -246,11 +247,14 @@ public final class Publisher {
     if (renamed.isPresent()) return append(name, renamed.orElseThrow(), commits, watermark);
     Map<String, String> properties = new HashMap<>();
     marks.forEach((topic, updated) -> properties.put(Marks.property(topic), updated.text()));
-    AppendFiles append = table.api(properties).newAppend().set(LoadedTable.APPENDED, "true");
-    preparation.before(name, table).forEach(append::set);
-    ValidThrough.set(append, table, watermark);
-    files.forEach(append::appendFile);
-    LoadedTable.commit(append);
+    Map<String, String> summary = new HashMap<>(preparation.before(name, table));
+    summary.put(LoadedTable.APPENDED, "true");
+    summary.putAll(ValidThrough.entry(table, watermark));
+    table.commit(
+        new IcebergChange.Append(
+            files.stream().<Supplier<DataFile>>map(file -> () -> file).toList(),
+            summary,
+            properties));
     LOG.info(
         "Published {} rows in {} files to {}",
         files.stream().mapToLong(DataFile::recordCount).sum(),

@@ -5,8 +5,8 @@ import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeParseException;
+import java.util.Map;
 import java.util.Objects;
-import org.apache.iceberg.AppendFiles;
 import org.jspecify.annotations.Nullable;
 
 /** A snapshot's watermark, under the name and in the form that Apache's sink gives it. */
@@ -15,14 +15,19 @@ final class ValidThrough {
 
   private ValidThrough() {}
 
-  /** Sets none that would go back, as that of a stalled task or after a rewind may. */
-  static void set(AppendFiles append, LoadedTable table, @Nullable Long watermark) {
-    if (watermark == null) return;
+  /**
+   * The entry for a summary. There is none if it would go back, as that of a stalled task or after
+   * a rewind may.
+   */
+  static Map<String, String> entry(LoadedTable table, @Nullable Long watermark) {
+    if (watermark == null) return Map.of();
     OffsetDateTime time = Instant.ofEpochMilli(watermark).atOffset(ZoneOffset.UTC);
-    if (table.metadata().snapshots().stream()
-        .map(snapshot -> snapshot.summary().get(NAME))
-        .filter(Objects::nonNull)
-        .noneMatch(earlier -> isAfter(earlier, time))) append.set(NAME, time.toString());
+    return table.metadata().snapshots().stream()
+            .map(snapshot -> snapshot.summary().get(NAME))
+            .filter(Objects::nonNull)
+            .anyMatch(earlier -> isAfter(earlier, time))
+        ? Map.of()
+        : Map.of(NAME, time.toString());
   }
 
   private static boolean isAfter(String earlier, OffsetDateTime time) {

@@ -10,20 +10,26 @@ import io.winnow.lake.metadata.FieldIds;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalLong;
 import org.apache.iceberg.Metrics;
 import org.apache.iceberg.MetricsConfig;
 import org.apache.iceberg.MetricsModes;
+import org.apache.iceberg.PartitionField;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.types.Conversions;
 import org.apache.iceberg.types.Type.PrimitiveType;
+import org.apache.iceberg.types.Types.DateType;
 import org.apache.iceberg.types.Types.DecimalType;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.types.Types.StructType;
+import org.apache.iceberg.types.Types.TimestampType;
 import org.apache.iceberg.util.BinaryUtil;
 import org.apache.iceberg.util.UnicodeUtil;
 import org.apache.parquet.format.FileMetaData;
@@ -128,5 +134,30 @@ public final class FileMetrics {
       // Iceberg's libraries disagree on how UUIDs sort.
       default -> null;
     };
+  }
+
+  /**
+   * The greatest value of the dates and timestamps that a table is partitioned by, in epoch
+   * milliseconds, unless a row has none.
+   */
+  public static OptionalLong partitionTime(TableMetadata table, FileMetaData footer) {
+    Map<Integer, Leaf> columns = columns(footer, NameMappings.of(table));
+    List<Long> times = new ArrayList<>();
+    for (PartitionField field : table.spec().fields()) {
+      boolean isDate = table.schema().findType(field.sourceId()) instanceof DateType;
+      if (!(isDate || table.schema().findType(field.sourceId()) instanceof TimestampType)
+          || !field.transform().preservesOrder()) continue;
+      Leaf leaf = columns.get(field.sourceId());
+      ColumnSummary summary =
+          leaf == null
+              ? null
+              : ColumnSummary.of(footer, List.of(leaf)).stream().findFirst().orElse(null);
+      if (summary == null || summary.nulls() > 0 || summary.max() == null)
+        return OptionalLong.empty();
+      long greatest = Order.integer(summary.max());
+      times.add(
+          isDate ? Duration.ofDays(greatest + 1).toMillis() - 1 : Math.floorDiv(greatest, 1000));
+    }
+    return times.stream().mapToLong(time -> time).max();
   }
 }

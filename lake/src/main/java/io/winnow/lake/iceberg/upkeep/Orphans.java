@@ -4,8 +4,10 @@ import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergChange;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.snapshot.IcebergSnapshot;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
 import java.util.List;
@@ -27,8 +29,6 @@ import org.apache.iceberg.TableProperties;
  * and a rewrite that sees another count than it began with gives its file up.
  */
 public final class Orphans {
-  /** The footer entry of a merged or rewritten file that has its table's UUID. */
-  static final String TABLE = "winnow.table";
 
   private final IcebergCatalog catalog;
   private final TableName name;
@@ -47,20 +47,26 @@ public final class Orphans {
    * @param unmarked whether to remove a file that does not say which table it is for, as those
    *     before format version 3 do not
    */
-  public List<String> sweep(long before, Predicate<ParquetFile> unmarked) {
+  public List<String> sweep(long before, Predicate<ObjectStore.Item> unmarked) {
     LoadedTable table = catalog.load(name).orElse(null);
     if (table == null || !table.metadata().propertyAsBoolean(TableProperties.GC_ENABLED, true))
       return List.of();
     Map<String, ObjectStore.Item> found = new TreeMap<>();
+    // A merge that is still under way is only put off by this.
+    for (String folder : folders(table))
+      store.uploads(folder).stream()
+          .filter(upload -> isRewritten(upload.key()))
+          .forEach(store::abort);
     for (String folder : folders(table))
       store.list(
           folder,
           item -> {
-            if (item.modified() < before && (table.isOwnMetadata(item.key()) || isRewritten(item)))
+            if (item.modified() < before
+                && (table.isOwnMetadata(item.key()) || isRewritten(item.key())))
               found.put(item.key(), item);
           });
     if (!found.isEmpty()) dropUsed(found.keySet(), catalog.load(name).orElseThrow());
-    found.values().removeIf(item -> isRewritten(item) && !isOwn(item, table, unmarked));
+    found.values().removeIf(item -> isRewritten(item.key()) && !isOwn(item, table, unmarked));
     if (found.isEmpty()) return List.of();
     dropUsed(found.keySet(), catalog.change(name, now -> fence(now.orElseThrow())));
     found.keySet().forEach(store::delete);
@@ -84,21 +90,18 @@ public final class Orphans {
         .toList();
   }
 
-  private static boolean isRewritten(ObjectStore.Item item) {
-    return item.key().endsWith(".parquet")
-        && !item.key().contains("/_winnow/")
-        && FileName.of(item.key())
-            .map(FileName::compacted)
-            .orElse(item.key().matches(".*/compacted-c\\p{XDigit}{8}\\.parquet"));
+  private static boolean isRewritten(String key) {
+    return key.endsWith(".parquet") && !key.contains("/_winnow/") && FileName.isCompacted(key);
   }
 
-  private boolean isOwn(ObjectStore.Item item, LoadedTable table, Predicate<ParquetFile> unmarked) {
+  private boolean isOwn(
+      ObjectStore.Item item, LoadedTable table, Predicate<ObjectStore.Item> unmarked) {
     try {
       ParquetFile file = new ParquetFile(store.source(item.key(), item.size()));
-      String uuid = file.entries().get(TABLE);
+      String uuid = file.entries().get(IcebergSnapshot.TABLE);
       // A file without field ids may be the original of one that was adopted.
       return uuid == null
-          ? file.fromWinnow() && file.hasFieldIds() && unmarked.test(file)
+          ? file.fromWinnow() && file.hasFieldIds() && unmarked.test(item)
           : uuid.equals(table.metadata().uuid());
     } catch (FormatException e) {
       return false;
@@ -110,8 +113,9 @@ public final class Orphans {
   }
 
   private static LoadedTable fence(LoadedTable table) {
-    LoadedTable.commit(
-        table.api(Map.of(LoadedTable.SWEEPS, Long.toString(table.sweeps() + 1))).newFastAppend());
+    table.commit(
+        new IcebergChange.Append(
+            List.of(), Map.of(), Map.of(LoadedTable.SWEEPS, Long.toString(table.sweeps() + 1))));
     return table;
   }
 

@@ -1,10 +1,9 @@
 package io.winnow.lake.iceberg.upkeep;
 
+import io.winnow.lake.iceberg.catalog.IcebergChange;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.Map;
-import org.apache.iceberg.ExpireSnapshots;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
@@ -54,18 +53,13 @@ public final class SnapshotExpiry {
     boolean tooMany =
         !table.has(TableProperties.MAX_SNAPSHOT_AGE_MS) && times.length > kept * SLACK;
     if (!tooMany && times[0] >= now - age - age / 10) return 0;
-    table
-        .api(Map.of())
-        .expireSnapshots()
-        .expireOlderThan(Math.max(now - age, tooMany ? times[times.length - kept] : 0))
-        // Older REST catalogs refuse to remove schemas, and a file that waits may need an old spec.
-        .cleanExpiredMetadata(
+    // Older REST catalogs refuse to remove schemas, and a file that waits may need an old spec.
+    table.commit(
+        new IcebergChange.ExpireSnapshots(
+            Math.max(now - age, tooMany ? times[times.length - kept] : 0),
             !hasRestCatalog
                 && metadata.schemas().size() > MANY_SCHEMAS
-                && metadata.specs().size() == 1)
-        .cleanupLevel(ExpireSnapshots.CleanupLevel.NONE)
-        .planWith(LoadedTable.sameThread())
-        .commit();
+                && metadata.specs().size() == 1));
     new UnusedFiles(table.io(), metadata, table.metadata()).find().forEach(table.io()::deleteFile);
     return times.length - table.metadata().snapshots().size();
   }

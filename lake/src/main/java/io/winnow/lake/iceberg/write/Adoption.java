@@ -20,7 +20,6 @@ import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergFiles;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.FileMetrics;
-import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.merge.MergedUpload;
 import io.winnow.lake.metadata.FieldIds;
@@ -91,8 +90,7 @@ final class Adoption {
     partitions.forEach(
         partition ->
             new CommitLog(table.store(), table.topicsDir(), partition).endFolders(connector));
-    new FolderChanges(table, settings, new CompactionReport(merged -> {}), bytes -> {})
-        .endAll(files().stream().map(ObjectStore.Item::key).toList());
+    new FolderChanges(table).endAll();
     List<ObjectStore.Item> files = files();
     if (files.isEmpty())
       schemas.update(

@@ -10,6 +10,7 @@ import io.winnow.format.schema.Types;
 import io.winnow.format.schema.Widen;
 import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergChange;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
@@ -306,17 +307,11 @@ public final class IcebergTarget {
                 withNulls)
             .of(withPlaceholders(stored.type(), file), before, settings.evolves && !onlySidecars);
     creation.checkSidecarsAreOurs(table, result.schema());
-    if (!result.schema().sameSchema(metadata.schema()) || !table.has(LoadedTable.FOLDER)) {
-      table.commit(
-          result.schema().sameSchema(metadata.schema())
-              ? metadata
-              : TableMetadata.buildFrom(metadata)
-                  .setCurrentSchema(result.schema(), result.lastId())
-                  .build(),
-          table.has(LoadedTable.FOLDER)
-              ? Map.of()
-              : Map.of(LoadedTable.FOLDER, creation.folderUrl()));
-    }
+    Map<String, String> home =
+        table.has(LoadedTable.FOLDER) ? Map.of() : Map.of(LoadedTable.FOLDER, creation.folderUrl());
+    if (!result.schema().sameSchema(metadata.schema()))
+      table.commit(new IcebergChange.SetSchema(result.schema(), result.lastId(), home));
+    else if (!home.isEmpty()) table.commit(new IcebergChange.SetProperties(home));
     IcebergLink now = new IcebergLink(name.identifier(), metadata.uuid(), result.ids());
     TableSchema linked =
         schemas

@@ -5,9 +5,12 @@ import io.winnow.format.infer.TypeHints;
 import io.winnow.format.schema.Struct;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergChange;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.iceberg.catalog.NewTable;
+import io.winnow.lake.iceberg.catalog.TableFeatures;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.Evolution;
 import io.winnow.lake.iceberg.schema.FileMetrics;
@@ -24,21 +27,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.UUID;
 import java.util.function.Supplier;
 import org.apache.commons.lang3.StringUtils;
-import org.apache.commons.lang3.function.Failable;
-import org.apache.iceberg.AppendFiles;
 import org.apache.iceberg.DataFile;
-import org.apache.iceberg.HasTableOperations;
-import org.apache.iceberg.ManifestFiles;
-import org.apache.iceberg.ManifestWriter;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.TableOperations;
 import org.apache.iceberg.TableProperties;
-import org.apache.iceberg.Transaction;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.exceptions.CommitFailedException;
 import org.jspecify.annotations.Nullable;
@@ -51,11 +46,6 @@ import org.slf4j.LoggerFactory;
  */
 public final class TableCreation {
   private static final Logger LOG = LoggerFactory.getLogger(TableCreation.class);
-
-  /**
-   * A manifest of this many files has a few megabytes, and is held in memory while it is written.
-   */
-  private static final int FILES_PER_MANIFEST = 5000;
 
   private final TableName name;
   private final TablePath table;
@@ -112,10 +102,7 @@ public final class TableCreation {
 
   void checkUsable(LoadedTable found) {
     TableMetadata metadata = found.metadata();
-    if (metadata.formatVersion() != 2)
-      throw new IcebergException(
-          found.name(),
-          "has format version " + metadata.formatVersion() + ", and Winnow writes version 2");
+    TableFeatures.checkWritable(found);
     if (name.identifier().isEmpty() && !metadata.location().equals(folderUrl()))
       throw new IcebergException(
           found.name(),
@@ -188,7 +175,7 @@ public final class TableCreation {
     properties.putAll(
         Map.of(
             TableProperties.FORMAT_VERSION,
-            "2",
+            Integer.toString(TableFeatures.VERSION),
             LoadedTable.FOLDER,
             folderUrl(),
             LoadedTable.WHOLE_STRUCTS,
@@ -205,15 +192,8 @@ public final class TableCreation {
     PartitionSpec spec = spec(type, first.schema(), first.ids());
     race(
         () ->
-            catalog
-                .begin(
-                    name,
-                    location(),
-                    first.schema(),
-                    spec,
-                    properties(LoadedTable.CREATED, "true"),
-                    false)
-                .commitTransaction());
+            new NewTable(name, location(), first.schema(), properties(LoadedTable.CREATED, "true"))
+                .createIn(catalog, spec));
   }
 
   public static IcebergException missing(TableName name) {
@@ -255,59 +235,38 @@ public final class TableCreation {
     LOG.info("Making the Iceberg table {} of the {} files in {}", name, files.size(), folderUrl());
     Struct type = schemas.load().schema().type();
     long newest = files.stream().mapToLong(ObjectStore.Item::modified).max().orElseThrow();
+    NewTable planned =
+        new NewTable(
+            name,
+            folderUrl(),
+            firstSchema(type).schema(),
+            properties(LoadedTable.ADOPTED, Long.toString(newest)));
     race(
-        () -> {
-          Transaction transaction =
-              catalog.begin(
-                  name,
-                  folderUrl(),
-                  firstSchema(type).schema(),
-                  PartitionSpec.unpartitioned(),
-                  properties(LoadedTable.ADOPTED, Long.toString(newest)),
-                  true);
-          TableOperations operations = ((HasTableOperations) transaction.table()).operations();
-          // The catalog has numbered the fields anew.
-          TableMetadata begun = operations.current();
-          FieldIds ids =
-              new Evolution(
-                      name.toString(),
-                      begun.schema(),
-                      begun.lastColumnId(),
-                      List.of(),
-                      true,
-                      Set.of())
-                  .of(type, FieldIds.NONE, true)
-                  .ids();
-          PartitionSpec later = spec(type, begun.schema(), ids);
-          transaction
-              .updateProperties()
-              .set(TableProperties.DEFAULT_NAME_MAPPING, NameMappings.json(ids))
-              .commit();
-          AppendFiles append = transaction.newFastAppend().set(LoadedTable.APPENDED, "true");
-          FileMetrics metrics = new FileMetrics(begun);
-          for (int from = 0; from < files.size(); from += FILES_PER_MANIFEST) {
-            ManifestWriter<DataFile> manifest =
-                ManifestFiles.write(
-                    2,
-                    begun.spec(),
-                    catalog
-                        .io()
-                        .newOutputFile(
-                            operations.metadataFileLocation(UUID.randomUUID() + "-m0.avro")),
-                    null);
-            files
-                .subList(from, Math.min(files.size(), from + FILES_PER_MANIFEST))
-                .forEach(file -> manifest.add(adoption.describe(file, begun.spec(), metrics, ids)));
-            Failable.run(manifest::close);
-            append.appendManifest(manifest.toManifestFile());
-          }
-          LoadedTable.commit(append);
-          // The adopted files keep the spec without fields.
-          if (later.isPartitioned())
-            operations.commit(
-                operations.current(), operations.current().updatePartitionSpec(later));
-          transaction.commitTransaction();
-        });
+        () ->
+            planned.createIn(
+                catalog,
+                begun -> {
+                  FieldIds ids =
+                      new Evolution(
+                              name.toString(),
+                              begun.schema(),
+                              begun.lastColumnId(),
+                              List.of(),
+                              true,
+                              Set.of())
+                          .of(type, FieldIds.NONE, true)
+                          .ids();
+                  FileMetrics metrics = new FileMetrics(begun);
+                  return new NewTable.FirstFiles(
+                      new IcebergChange.Append(
+                          files.stream()
+                              .<Supplier<DataFile>>map(
+                                  file -> () -> adoption.describe(file, begun.spec(), metrics, ids))
+                              .toList(),
+                          Map.of(LoadedTable.APPENDED, "true"),
+                          Map.of(TableProperties.DEFAULT_NAME_MAPPING, NameMappings.json(ids))),
+                      spec(type, begun.schema(), ids));
+                }));
     return true;
   }
 }

@@ -1,32 +1,20 @@
 package io.winnow.lake.upkeep.compact;
 
-import static java.util.Objects.requireNonNull;
-
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
-import io.winnow.format.page.Node;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import io.winnow.format.shred.RequiredKeys;
-import io.winnow.format.stitch.Covering;
-import io.winnow.lake.iceberg.catalog.LoadedTable;
-import io.winnow.lake.iceberg.publish.CatalogViews;
-import io.winnow.lake.iceberg.read.IcebergContents;
-import io.winnow.lake.iceberg.schema.NameMappings;
-import io.winnow.lake.iceberg.upkeep.IcebergCompactor;
-import io.winnow.lake.iceberg.write.IcebergTarget;
 import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
-import io.winnow.lake.metadata.FieldIds;
 import io.winnow.lake.metadata.SchemaLog;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableWriters;
-import io.winnow.lake.views.EngineFiles;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -34,9 +22,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
-import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Makes a table's sidecars complete, beside running tasks.
@@ -60,21 +46,17 @@ public final class CoverSidecars {
    */
   public record Result(int complete, Map<String, String> partial) {}
 
-  private final TablePath table;
-  private final TablePath stored;
+  private final Table table;
   private final CompactionSettings settings;
   private final Consumer<CompactionReport.Merged> progress;
   private final SchemaLog schemas;
-  private final @Nullable IcebergContents iceberg;
 
   public CoverSidecars(
-      TablePath table, CompactionSettings settings, Consumer<CompactionReport.Merged> progress) {
+      Table table, CompactionSettings settings, Consumer<CompactionReport.Merged> progress) {
     this.table = table;
     this.settings = settings;
     this.progress = progress;
-    stored = new TablePath(table.store(), table.folder());
-    schemas = new SchemaLog(stored);
-    iceberg = (IcebergContents) table.contents();
+    schemas = new SchemaLog(table.path());
   }
 
   private static TableSchema requiring(TableSchema schema) {
@@ -93,6 +75,7 @@ public final class CoverSidecars {
     if (schemas.load().number() == 0)
       throw new FormatException(
           table.url() + " has no metadata of a connector, which would say what its sidecars are");
+    table.prepareForChanges();
     TableSchema required = schemas.update(CoverSidecars::requiring).schema();
     Map<List<String>, Boolean> wanted = new HashMap<>();
     forEachSidecar(
@@ -100,7 +83,7 @@ public final class CoverSidecars {
     Map<List<String>, String> lacking = Map.of();
     if (wanted.containsValue(false)) {
       new TableWriters(table).fence();
-      if (iceberg != null) evolve(iceberg);
+      table.followSchema();
       for (int round = 0; round < ROUNDS && (round == 0 || !lacking.isEmpty()); round++) {
         rewrite(required, false);
         lacking = lacking(required.type());
@@ -120,8 +103,7 @@ public final class CoverSidecars {
                                         && !left.containsKey(nameOf(map, sidecar))
                                     ? Sidecar.State.COMPLETE
                                     : sidecar.state())));
-    if (iceberg == null) new EngineFiles(stored, schemas).follow(done);
-    else evolve(iceberg);
+    table.followSchema();
     List<Sidecar> complete = new ArrayList<>();
     forEachSidecar(
         done.schema().type(),
@@ -149,35 +131,8 @@ public final class CoverSidecars {
         .forEach(map -> Types.last(map).sidecars().forEach(sidecar -> each.accept(map, sidecar)));
   }
 
-  private void evolve(IcebergContents contents) {
-    IcebergTarget.evolve(contents.catalog(), contents.name(), schemas);
-    new CatalogViews(contents.catalog())
-        .keepCurrent(contents.name(), contents.catalog().load(contents.name()).orElseThrow());
-  }
-
   private void rewrite(TableSchema schema, boolean dryRun) {
-    if (iceberg == null) {
-      new MergeSmallFiles(stored, settings, progress)
-          .cover(new Covering(schema.type(), columns -> columns), dryRun);
-      return;
-    }
-    LoadedTable current = iceberg.catalog().load(iceberg.name()).orElseThrow();
-    FieldIds mapping = NameMappings.of(current.metadata());
-    FieldIds written = requireNonNull(schemas.load().schema().iceberg()).ids();
-    // The columns of a file that was adopted have their ids from the name mapping.
-    UnaryOperator<Node> identify =
-        columns ->
-            (columns.children().stream().anyMatch(column -> column.element().isSetField_id())
-                    ? written
-                    : mapping)
-                .giveTo(columns, written);
-    new IcebergCompactor(
-            iceberg.catalog(),
-            iceberg.name(),
-            settings,
-            new CompactionReport(progress),
-            bytes -> {})
-        .cover(current, new Covering(schema.type(), identify), dryRun);
+    new MergeSmallFiles(table, settings, dryRun, progress).cover(schema.type());
   }
 
   /** For each sidecar that is not covered everywhere, one of the files. */
@@ -186,7 +141,7 @@ public final class CoverSidecars {
       try {
         Map<List<String>, String> found = new HashMap<>();
         for (ObjectStore.Item item : table.files()) {
-          ParquetFile file = stored.read(item);
+          ParquetFile file = table.path().read(item);
           forEachSidecar(
               type,
               (map, sidecar) -> {

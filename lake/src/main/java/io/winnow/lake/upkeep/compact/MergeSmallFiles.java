@@ -1,193 +1,153 @@
 package io.winnow.lake.upkeep.compact;
 
+import io.winnow.format.schema.Struct;
 import io.winnow.format.stitch.Covering;
-import io.winnow.format.stitch.MergeInputs;
-import io.winnow.lake.commit.CommitLog;
-import io.winnow.lake.commit.FileName;
-import io.winnow.lake.commit.Partition;
-import io.winnow.lake.folders.FolderChanges;
+import io.winnow.format.stitch.Stitcher;
+import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.merge.CompactionReport;
-import io.winnow.lake.merge.CompactionReport.Cause;
 import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.merge.FileEdits;
 import io.winnow.lake.merge.MergePlanner;
 import io.winnow.lake.merge.MergedUpload;
-import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.views.SchemaFiles;
-import java.util.ArrayList;
-import java.util.HashMap;
+import io.winnow.lake.table.Table;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 
 /**
- * Merges small files from a listing, folder by folder and across topic partitions. Any number may
- * run beside running tasks.
+ * Merges a table's small files, partition by partition, and rewrites the files that need it. Any
+ * number may run beside running tasks.
  */
 public final class MergeSmallFiles {
-  private final TablePath table;
+  private final Table table;
   private final CompactionSettings settings;
   private final CompactionReport report;
-  private final FolderChanges merger;
-
-  /** Each partition's files that recovery still looks for, as of after the listing. */
-  private final Map<Partition, Set<String>> newestFiles = new HashMap<>();
+  private final LongConsumer throttle;
+  private final boolean dryRun;
 
   public MergeSmallFiles(
-      TablePath table, CompactionSettings settings, Consumer<CompactionReport.Merged> progress) {
-    this(table, settings, new CompactionReport(progress), bytes -> {});
+      Table table,
+      CompactionSettings settings,
+      boolean dryRun,
+      Consumer<CompactionReport.Merged> progress) {
+    this(table, settings, dryRun, new CompactionReport(progress), bytes -> {});
   }
 
   /** The throttle is told of bytes as they are written, and may sleep. */
   public MergeSmallFiles(
-      TablePath table,
+      Table table,
       CompactionSettings settings,
+      boolean dryRun,
       CompactionReport report,
       LongConsumer throttle) {
     this.table = table;
     this.settings = settings;
+    this.dryRun = dryRun;
     this.report = report;
-    merger = new FolderChanges(table, settings, report, throttle);
+    this.throttle = throttle;
   }
 
-  public CompactionReport run(boolean dryRun) {
-    run(dryRun, this::compact);
-    if (!dryRun && settings.writer().emptyColumns.omits())
-      new SchemaFiles(table, new SchemaLog(table)).mend(table.store().list(table.folder()));
+  /** Merges all that can be merged, and mends. */
+  public CompactionReport run() {
+    merge(files -> files);
+    mend();
     return report;
   }
 
-  /** Rewrites the files that lack values in the sidecars that the table requires. */
-  public CompactionReport cover(Covering covering, boolean dryRun) {
-    return run(
-        dryRun,
-        (files, withSiblings, planner) ->
+  /** The choice is given one partition's small files, and returns those to merge now. */
+  public void merge(UnaryOperator<List<ObjectStore.Item>> choice) {
+    byPartition(
+        snapshot -> true,
+        (files, planner) -> planner.mergeSmall(choice.apply(planner.mergeable(files))));
+  }
+
+  /**
+   * Rewrites the files that {@link CompactionSettings#mends need it}, whatever their size. One that
+   * is rewritten alone keeps its stem and the order of its rows, and so its siblings.
+   */
+  public void mend() {
+
+    Set<String> merged =
+        report.merges().stream().flatMap(one -> one.inputs().stream()).collect(Collectors.toSet());
+    AtomicBoolean foundOne = new AtomicBoolean();
+    boolean sawAll =
+        byPartition(
+            snapshot -> snapshot.mayLackMembers() || settings.mode() == Stitcher.Mode.REWRITE,
+            (files, planner) ->
+                planner.rewrite(
+                    files.stream()
+                        .filter(
+                            file -> !merged.contains(file.key()) && file.key().endsWith(".parquet"))
+                        .toList(),
+                    Struct.EMPTY,
+                    file -> {
+                      boolean needsIt = settings.mends(file);
+                      if (needsIt) foundOne.set(true);
+                      return needsIt;
+                    }));
+    if (!dryRun)
+      table.afterCompaction(
+          settings,
+          sawAll
+              && !foundOne.get()
+              && report.leftAlone().values().stream()
+                  .allMatch(why -> why.cause() == CompactionReport.Cause.NOT_NOW));
+  }
+
+  /** Rewrites the files that lack values in the sidecars that a type requires. */
+  void cover(Struct required) {
+    Covering covering = new Covering(required, columns -> columns);
+    byPartition(
+        snapshot -> true,
+        (files, planner) ->
             planner.rewrite(
-                dryRun ? files : superseded(files),
-                covering,
-                file -> file.fromWinnow() && covering.isNeededBy(file)));
+                files, required, file -> file.fromWinnow() && covering.isNeededBy(file)));
   }
 
-  /** Work on one folder's files, which returns whether it came to its end. */
-  private interface Work {
-    boolean on(List<ObjectStore.Item> files, Set<String> withSiblings, MergePlanner planner);
-  }
-
-  private CompactionReport run(boolean dryRun, Work work) {
-    if (!dryRun && !MergePlanner.guarded(table.url(), report, this::finishPlans)) return report;
-    List<ObjectStore.Item> all = list(table.folder());
-    Set<String> withSiblings = stemsWithSiblings(all);
+  /** The work on one partition's files returns whether it came to its end, and so does this. */
+  private boolean byPartition(
+      Predicate<TableSnapshot> isNeeded, BiPredicate<List<ObjectStore.Item>, MergePlanner> work) {
+    if (!dryRun
+        && !MergePlanner.guarded(
+            table.url(),
+            report,
+            () -> {
+              table.prepareForChanges();
+              return true;
+            })) return false;
+    TableSnapshot snapshot = table.snapshot();
+    if (!isNeeded.test(snapshot)) return false;
+    FileEdits edits = new FileEdits(snapshot, settings, throttle);
     MergePlanner planner =
         new MergePlanner(
-            table,
+            snapshot,
             settings,
-            all.stream()
-                    .anyMatch(item -> item.key().startsWith(table.folder() + "_winnow/metadata/"))
-                ? MergePlanner.Takes.WINNOWS
-                : MergePlanner.Takes.ANY_WRITERS,
             report,
-            dryRun ? this::pretend : merger::merge);
-    (dryRun ? table.files() : all)
-        .stream()
-            .filter(item -> table.isData(item.key()))
+            merge -> {
+              if (dryRun) report.add(MergedUpload.describe(merge, null));
+              return dryRun || edits.merge(merge, report);
+            });
+    boolean done = true;
+    for (List<ObjectStore.Item> files :
+        snapshot.files().stream()
             .collect(
                 Collectors.groupingBy(
-                    item -> TablePath.folderOf(item.key()), TreeMap::new, Collectors.toList()))
-            .forEach(
-                (folder, files) ->
-                    MergePlanner.guarded(
-                        table.store().url(folder),
-                        report,
-                        () -> work.on(files, withSiblings, planner)));
-    return report;
-  }
-
-  /** Makes the fewest files of one folder's. Returns false if that should be tried again. */
-  public boolean mergeFolder(String folder) {
-    MergePlanner planner =
-        new MergePlanner(table, settings, MergePlanner.Takes.WINNOWS, report, merger::merge);
-    merger.catchUp();
-    // Small row groups shrink as they are joined, so outputs may fit together again.
-    for (int merges = -1; merges < report.merges().size(); ) {
-      merges = report.merges().size();
-      List<ObjectStore.Item> all = list(folder);
-      List<ObjectStore.Item> files =
-          all.stream()
-              .filter(
-                  item -> table.isData(item.key()) && TablePath.folderOf(item.key()).equals(folder))
-              .toList();
-      if (files.size() >= settings.minFiles()
-          && !planner.mergeSmall(mergeable(superseded(files), stemsWithSiblings(all))))
-        return false;
-    }
-    return true;
-  }
-
-  private boolean finishPlans() {
-    merger.finishPlans();
-    return true;
-  }
-
-  private List<ObjectStore.Item> list(String folder) {
-    newestFiles.clear();
-    return table.store().list(folder);
-  }
-
-  private boolean pretend(MergeInputs merge) {
-    report.add(MergedUpload.describe(merge, null));
-    return true;
-  }
-
-  private boolean compact(
-      List<ObjectStore.Item> files, Set<String> withSiblings, MergePlanner planner) {
-    List<ObjectStore.Item> superseded = superseded(files);
-    if (!planner.mergeSmall(mergeable(superseded, withSiblings))) return false;
-    // A file that is rewritten alone keeps its stem and the order of its rows, and so its siblings.
-    return planner.rewrite(superseded, Covering.NONE, settings::mends);
-  }
-
-  private List<ObjectStore.Item> mergeable(List<ObjectStore.Item> files, Set<String> withSiblings) {
-    List<ObjectStore.Item> mergeable = new ArrayList<>();
-    for (ObjectStore.Item item : files) {
-      if (withSiblings.contains(FileName.stemOf(item.key())))
-        report.leave(item.key(), Cause.NOT_NOW, "a file of keys or headers lines up with its rows");
-      else mergeable.add(item);
-    }
-    return mergeable;
-  }
-
-  /** The files that may be replaced. Recovery still looks for those of a log's newest entry. */
-  private List<ObjectStore.Item> superseded(List<ObjectStore.Item> files) {
-    List<ObjectStore.Item> superseded = new ArrayList<>();
-    for (ObjectStore.Item item : files) {
-      Set<String> newest =
-          FileName.of(item.key())
-              .filter(name -> !name.compacted())
-              .map(
-                  name ->
-                      newestFiles.computeIfAbsent(
-                          name.partition(),
-                          partition ->
-                              new CommitLog(table.store(), table.topicsDir(), partition)
-                                  .newestKeys()))
-              .orElse(Set.of());
-      if (newest.contains(item.key()))
-        report.leave(item.key(), Cause.NOT_NOW, "it belongs to its partition's newest commit");
-      else superseded.add(item);
-    }
-    return superseded;
-  }
-
-  public static Set<String> stemsWithSiblings(List<ObjectStore.Item> items) {
-    return items.stream()
-        .map(ObjectStore.Item::key)
-        .filter(key -> FileName.of(key).filter(FileName::sibling).isPresent())
-        .map(FileName::stemOf)
-        .collect(Collectors.toSet());
+                    snapshot::partitionOf, LinkedHashMap::new, Collectors.toList()))
+            .values())
+      done &=
+          MergePlanner.guarded(
+              table.store().url(TablePath.folderOf(files.get(0).key())),
+              report,
+              () -> work.test(files, planner));
+    return MergePlanner.guarded(table.url(), report, edits::finish) && done;
   }
 }

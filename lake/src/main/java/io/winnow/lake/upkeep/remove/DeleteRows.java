@@ -5,27 +5,28 @@ import io.winnow.format.file.ParquetFile;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.Matching;
 import io.winnow.format.read.RecordReader;
+import io.winnow.format.schema.Struct;
 import io.winnow.lake.change.RemovalReport;
+import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
-import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.merge.CompactionSettings;
-import io.winnow.lake.metadata.TablePath;
-import io.winnow.lake.metadata.TableSchema;
+import io.winnow.lake.merge.FileEdits;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableWriters;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.apache.commons.lang3.BooleanUtils;
 
 /**
  * Erases the rows that pass a filter, of all that were committed before it began. It can run beside
@@ -35,48 +36,48 @@ public final class DeleteRows {
   /** Each further pass follows a merge that got in the way. */
   private static final int MAX_PASSES = 20;
 
-  private final TablePath table;
+  private final Table table;
   private final Filter filter;
-  private final Edits edits;
+  private final CompactionSettings settings;
   private final RemovalReport removal;
   private final Set<String> clean = new HashSet<>();
 
   public DeleteRows(
-      TablePath table, Filter filter, CompactionSettings settings, RemovalReport removal) {
+      Table table, Filter filter, CompactionSettings settings, RemovalReport removal) {
     this.table = table;
-    this.filter = filter.in(TableSchema.of(table).type());
+    Struct type = table.schema().type();
+    this.filter = filter.in(type);
+    Matching.check(this.filter, type);
+    this.settings = settings;
     this.removal = removal;
-    edits = Edits.of(table, settings);
   }
 
   public void run() {
-    Matching.check(filter, TableSchema.of(table).type());
     if (removal.isDryRun()) {
-      for (int pass = 1; !look(table.files()); pass++) checkPasses(pass);
-      new RewoundCopies(table).erase(filter, removal);
-      if (table.contents() instanceof IcebergContents iceberg)
-        new IcebergTraces(table, iceberg, filter).nameReferences(removal);
+      eraseEverywhere();
       return;
     }
+    table.prepareForChanges();
     TableWriters writers = new TableWriters(table);
     Map<Partition, CommitLog> before = writers.logs();
     checkNoRewind(before, before);
     writers.settle();
-    // Both halves must run, as a pass that has missed a file still has its other edits to make.
-    for (int pass = 1;
-        !BooleanUtils.and(new boolean[] {look(edits.files()), edits.finish()});
-        pass++) checkPasses(pass);
-    Map<Partition, CommitLog> after = writers.logs();
-    writers.publish(after.values());
-    after.values().forEach(log -> log.forgetBoundsBefore(log.number()));
-    if (table.contents() instanceof IcebergContents iceberg) {
-      IcebergEdits.dropDeletedEntries(iceberg);
-      IcebergTraces traces = new IcebergTraces(table, iceberg, filter);
-      traces.removeOrphans(removal);
-      traces.nameReferences(removal);
-    }
-    new RewoundCopies(table).erase(filter, removal);
+    eraseEverywhere();
     checkNoRewind(before, writers.logs());
+  }
+
+  private void eraseEverywhere() {
+    for (int pass = 1; !eraseFromFiles(); pass++) checkPasses(pass);
+    if (!removal.isDryRun()) {
+      // The inputs of another program's merge may hold rows that its output, which was looked at,
+      // lacks.
+      table.prepareForChanges();
+      Collection<CommitLog> logs = new TableWriters(table).logs().values();
+      table.publish(logs);
+      logs.forEach(log -> log.forgetBoundsBefore(log.number()));
+    }
+    table.eraseTraces(filter, removal);
+    new RewoundCopies(table.path()).erase(table.snapshot(), filter, removal);
   }
 
   private void checkPasses(int pass) {
@@ -102,15 +103,19 @@ public final class DeleteRows {
         });
   }
 
-  /** Returns false if a file had gone. */
-  private boolean look(List<ObjectStore.Item> files) {
+  /** Returns false if a file had gone, or changed. */
+  private boolean eraseFromFiles() {
+    if (!removal.isDryRun()) table.prepareForChanges();
+    TableSnapshot snapshot = table.snapshot();
+    FileEdits edits = new FileEdits(snapshot, settings);
+    List<ObjectStore.Item> files = snapshot.files();
     removal.left().clear();
     boolean sawAll = true;
     for (ObjectStore.Item item : files) {
       if (clean.contains(item.key())) continue;
       removal.looksAtAFile(files.size());
       try {
-        sawAll &= Edits.unlessGone(() -> erase(item));
+        sawAll &= FileEdits.unlessGone(() -> erase(item, snapshot, edits));
       } catch (FormatException e) {
         removal.left().put(url(item), String.valueOf(e.getMessage()));
       } catch (StoreException e) {
@@ -118,21 +123,23 @@ public final class DeleteRows {
         removal.left().put(url(item), "it is archived");
       }
     }
-    return sawAll;
+    return edits.finish() && sawAll;
   }
 
   private String url(ObjectStore.Item item) {
     return table.store().url(item.key());
   }
 
-  private void erase(ObjectStore.Item item) {
-    ParquetFile file = table.read(item);
+  private void erase(ObjectStore.Item item, TableSnapshot snapshot, FileEdits edits) {
+    ParquetFile file = snapshot.read(item);
     BitSet rows = RecordReader.rowsMatching(file, filter);
     int count = rows.cardinality();
     if (count == 0 || removal.isDryRun()) {
       clean.add(item.key());
       if (count > 0) removal.took(count, url(item));
-    } else if (!edits.siblingsOf(item).isEmpty()) {
+    } else if (snapshot.whyNever(file).isPresent()) {
+      removal.left().put(url(item), snapshot.whyNever(file).orElseThrow());
+    } else if (!snapshot.siblingsOf(item).isEmpty()) {
       removal.left().put(url(item), "a file of keys or headers lines up with its rows");
     } else if (!file.fromWinnow() && isAheadOfItsLog(item)) {
       removal
@@ -140,8 +147,8 @@ public final class DeleteRows {
           .put(url(item), "it is another sink's, and the connector has yet to pass its records");
     } else {
       // An engine's deletes name the old file, so they are applied now.
-      if (table.contents() != null) rows.or(table.contents().deletedRows(item));
-      edits.rewrite(
+      rows.or(snapshot.deletedRows(item));
+      edits.dropRows(
           item, rows, without(Origin.checked(file), rows), () -> removal.took(count, url(item)));
     }
   }
@@ -151,7 +158,7 @@ public final class DeleteRows {
     return FileName.of(item.key())
         .flatMap(
             name ->
-                new CommitLog(table.store(), table.topicsDir(), name.partition())
+                new CommitLog(table.store(), table.path().topicsDir(), name.partition())
                     .read()
                     .filter(entry -> entry.progress().next() <= name.start()))
         .isPresent();

@@ -7,8 +7,7 @@ import io.winnow.format.read.Filter;
 import io.winnow.format.read.PlainJson;
 import io.winnow.format.read.Selection;
 import io.winnow.format.schema.Struct;
-import io.winnow.lake.metadata.TablePath;
-import io.winnow.lake.metadata.TableSchema;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
 import io.winnow.lake.views.LatestRows;
 import java.time.Instant;
@@ -43,8 +42,8 @@ public final class OlderRows {
   private OlderRows() {}
 
   /** A condition that has all events of such keys; empty if there are none. */
-  public static Optional<String> conditionFor(TablePath table, Filter filter) {
-    Struct type = TableSchema.of(table).type();
+  public static Optional<String> conditionFor(Table table, Filter filter) {
+    Struct type = table.schema().type();
     if (LatestRows.of(type).isEmpty()) return Optional.empty();
     Map<String, Place> lastDeleted = new TreeMap<>();
     Set<List<Object>> deleted = new HashSet<>();
@@ -76,7 +75,7 @@ public final class OlderRows {
   }
 
   /** Gives each key as the condition that finds it. */
-  private static void scan(TablePath table, Filter filter, BiConsumer<String, Place> each) {
+  private static void scan(Table table, Filter filter, BiConsumer<String, Place> each) {
     Selection columns =
         Selection.of(
             Stream.of(LatestRows.KEY, LatestRows.OFFSET, LatestRows.PARTITION, LatestRows.TIMESTAMP)

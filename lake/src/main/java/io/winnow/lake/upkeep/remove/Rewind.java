@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.FormatException;
 import io.winnow.lake.change.RemovalReport;
+import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FencedException;
@@ -11,14 +12,13 @@ import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.commit.RewindState;
-import io.winnow.lake.iceberg.read.IcebergContents;
 import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.merge.FileEdits;
 import io.winnow.lake.metadata.RemovalLog;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.TableWriters;
+import io.winnow.lake.table.Table;
 import io.winnow.lake.upkeep.verify.Inventory;
-import io.winnow.lake.upkeep.watermark.FolderCloser;
 import io.winnow.lake.upkeep.watermark.WatermarkLog;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -44,7 +44,7 @@ import java.util.stream.Stream;
 public final class Rewind {
   private static final int MAX_PASSES = 20;
 
-  private final TablePath table;
+  private final Table table;
   private final long since;
   private final boolean landsDeleted;
   private final CompactionSettings settings;
@@ -53,7 +53,7 @@ public final class Rewind {
 
   /** Unless it may land deleted rows again, it refuses to take back a commit that has lost any. */
   public Rewind(
-      TablePath table,
+      Table table,
       long since,
       boolean landsDeleted,
       CompactionSettings settings,
@@ -72,7 +72,7 @@ public final class Rewind {
       throw new FormatException(
           table.url() + " has no commit log beside it, and so cannot be rewound");
     for (Partition partition : seen.logs.keySet()) {
-      CommitLog log = new CommitLog(table.store(), table.topicsDir(), partition);
+      CommitLog log = new CommitLog(table.store(), table.path().topicsDir(), partition);
       log.read();
       logs.put(partition, log);
       RewindState begun = log.progress().rewinding();
@@ -84,8 +84,9 @@ public final class Rewind {
       logs.values().removeIf(log -> log.progress().rewinding() == null);
     seen.logs.keySet().retainAll(logs.keySet());
     if (removal.isDryRun()) return pretend(seen);
+    seen.tables.forEach(Table::prepareForChanges);
     logs.values().forEach(this::hold);
-    new TableWriters(table).publish(logs.values());
+    table.publish(logs.values());
     Inventory held = new Inventory(table);
     Map<Partition, Progress> points;
     try {
@@ -216,11 +217,7 @@ public final class Rewind {
   }
 
   private static boolean hasEnginesDeletes(Inventory.Piece piece, Inventory inventory) {
-    return inventory.tables.stream()
-        .anyMatch(
-            one ->
-                one.contents() instanceof IcebergContents iceberg
-                    && iceberg.hasDeletes(piece.key()));
+    return inventory.tables.stream().anyMatch(one -> one.snapshot().hasDeletes(piece.key()));
   }
 
   private List<WatermarkLog> watermarks() {
@@ -230,7 +227,7 @@ public final class Rewind {
                 WatermarkLog.scopesOf(log.getKey().topic(), log.getValue().progress().connector())
                     .stream())
         .distinct()
-        .map(scope -> new WatermarkLog(table.store(), table.topicsDir(), scope))
+        .map(scope -> new WatermarkLog(table.store(), table.path().topicsDir(), scope))
         .toList();
   }
 
@@ -248,12 +245,15 @@ public final class Rewind {
             .takesBack(commit);
   }
 
-  private void takeBack(TablePath one) {
-    Edits edits = Edits.of(one, settings);
+  private void takeBack(Table one) {
+
     Set<String> done = new HashSet<>();
     Set<String> reopened = new HashSet<>();
     for (int pass = 1; ; pass++) {
-      List<ObjectStore.Item> files = edits.files();
+      one.prepareForChanges();
+      TableSnapshot snapshot = one.snapshot();
+      FileEdits edits = new FileEdits(snapshot, settings);
+      List<ObjectStore.Item> files = snapshot.files();
       // If another rewind has finished this one, the listing may have files that have landed since.
       logs.values().forEach(CommitLog::checkNotFenced);
       boolean sawAll = true;
@@ -261,16 +261,16 @@ public final class Rewind {
         if (done.contains(item.key())) continue;
         removal.looksAtAFile(files.size());
         sawAll &=
-            Edits.unlessGone(
+            FileEdits.unlessGone(
                 () -> {
-                  List<Origin> origins = Origin.checked(one.read(item));
+                  List<Origin> origins = Origin.checked(one.path().read(item));
                   if (origins.stream().noneMatch(this::takesBack)) {
                     done.add(item.key());
                     return;
                   }
-                  if (one.contents() == null && reopened.add(TablePath.folderOf(item.key())))
+                  if (reopened.add(TablePath.folderOf(item.key())))
                     unmark(TablePath.folderOf(item.key()));
-                  takeBack(one, edits, item, origins);
+                  takeBack(snapshot, edits, item, origins);
                 });
       }
       if (edits.finish() && sawAll) break;
@@ -279,20 +279,24 @@ public final class Rewind {
             one.url()
                 + " is being compacted all the while. Stop the connector, and run this again");
     }
+    // The inputs of another program's merge may hold rows that its output lacks.
+    one.prepareForChanges();
     forgetExpired(one);
   }
 
   private void unmark(String folder) {
-    if (table.store().head(folder + FolderCloser.MARKER) == null) return;
-    watermarks().forEach(log -> log.reopen(Set.of(folder.substring(table.topicsDir().length()))));
-    table.store().delete(folder + FolderCloser.MARKER);
+    if (table.store().head(folder + TablePath.MARKER) == null) return;
+    watermarks()
+        .forEach(log -> log.reopen(Set.of(folder.substring(table.path().topicsDir().length()))));
+    table.store().delete(folder + TablePath.MARKER);
   }
 
-  private void takeBack(TablePath one, Edits edits, ObjectStore.Item item, List<Origin> origins) {
-    RewoundCopies copies = new RewoundCopies(one);
+  private void takeBack(
+      TableSnapshot one, FileEdits edits, ObjectStore.Item item, List<Origin> origins) {
+    RewoundCopies copies = new RewoundCopies(one.path());
     copies.keep(item);
-    edits.siblingsOf(item).forEach(copies::keep);
-    BitSet dropped = one.contents() == null ? new BitSet() : one.contents().deletedRows(item);
+    one.siblingsOf(item).forEach(copies::keep);
+    BitSet dropped = one.deletedRows(item);
     List<Origin> kept = new ArrayList<>();
     int start = 0;
     for (Origin origin : origins) {
@@ -305,14 +309,14 @@ public final class Rewind {
         () ->
             removal.took(
                 origins.stream().filter(this::takesBack).mapToLong(Origin::rows).sum(),
-                one.store().url(item.key()));
+                table.store().url(item.key()));
     if (kept.isEmpty()) edits.remove(item, done);
-    else edits.rewrite(item, dropped, kept, done);
+    else edits.dropRows(item, dropped, kept, done);
   }
 
   /** This is written even if it says nothing new, so that a stalled expiry cannot add to it. */
-  private void forgetExpired(TablePath one) {
-    RemovalLog log = new RemovalLog(one);
+  private void forgetExpired(Table one) {
+    RemovalLog log = new RemovalLog(one.path());
     while (true) {
       RemovalLog.Expired expired = log.load();
       logs.values().forEach(CommitLog::checkNotFenced);

@@ -3,6 +3,7 @@ package io.winnow.lake.upkeep.remove;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.RecordReader;
 import io.winnow.lake.change.RemovalReport;
+import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
@@ -47,14 +48,14 @@ public final class RewoundCopies {
   }
 
   /** Removes each copy that has a row which passes the filter, with those of its siblings. */
-  void erase(Filter filter, RemovalReport removal) {
+  void erase(TableSnapshot snapshot, Filter filter, RemovalReport removal) {
     Map<String, List<ObjectStore.Item>> byStem =
         store.list(folderOf(table)).stream()
             .collect(Collectors.groupingBy(copy -> FileName.stemOf(originalOf(copy))));
     for (List<ObjectStore.Item> copies : byStem.values()) {
       if (copies.stream()
           .filter(copy -> FileName.of(originalOf(copy)).filter(FileName::sibling).isEmpty())
-          .allMatch(copy -> RecordReader.rowsMatching(table.read(copy), filter).isEmpty()))
+          .allMatch(copy -> RecordReader.rowsMatching(snapshot.read(copy), filter).isEmpty()))
         continue;
       for (ObjectStore.Item copy : copies) {
         if (!removal.isDryRun()) store.delete(copy.key());

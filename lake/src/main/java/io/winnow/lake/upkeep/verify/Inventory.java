@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
+import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.commit.FileName;
@@ -13,9 +14,12 @@ import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.PublishProgress;
 import io.winnow.lake.iceberg.publish.Receipt;
 import io.winnow.lake.metadata.RemovalLog;
+import io.winnow.lake.metadata.TableException;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableWriters;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -25,6 +29,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** The commits that a table's files say they came from, by partition. */
 public final class Inventory {
@@ -44,8 +49,8 @@ public final class Inventory {
 
   public final Map<Partition, List<Piece>> pieces = new TreeMap<>();
 
-  /** The table, and the others that its logs feed. */
-  public final List<TablePath> tables = new ArrayList<>();
+  /** The table, and the others that have files of its logs. */
+  public final List<Table> tables = new ArrayList<>();
 
   /** Files that were committed before this time may have been removed by retention. */
   public long expiredBefore;
@@ -68,7 +73,7 @@ public final class Inventory {
 
   private final Map<String, String> tableOf = new HashMap<>();
 
-  public Inventory(TablePath table) {
+  public Inventory(Table table) {
     for (int attempt = 0; ; attempt++) {
       try {
         take(table);
@@ -80,7 +85,8 @@ public final class Inventory {
     }
   }
 
-  private void take(TablePath table) {
+  private void take(Table table) {
+    TablePath path = table.path();
     pieces.clear();
     tables.clear();
     expiredBefore = Long.MIN_VALUE;
@@ -91,19 +97,18 @@ public final class Inventory {
     rows = 0;
     otherFiles = 0;
     // Logs come first: a commit made during the listing is then beyond what is checked.
-    for (Partition partition : CommitLog.partitions(table.store(), table.topicsDir()))
-      new CommitLog(table.store(), table.topicsDir(), partition)
-          .read()
-          .ifPresent(entry -> logs.put(partition, entry));
-    List<Piece> waiting = table.contents() == null ? List.of() : unpublished(table);
-    read(table, key -> true, true);
-    changedByOthers = table.contents() != null && table.contents().changedByOthers();
+    new TableWriters(table).logs().forEach((partition, log) -> logs.put(partition, log.entry()));
+    List<Piece> waiting = unpublished(path);
+    TableSnapshot snapshot = table.snapshot();
+    read(snapshot, key -> true, true);
+    tables.add(table);
+    changedByOthers = snapshot.changedByOthersSince(0);
     List<Piece> own =
-        waiting.stream().filter(piece -> table.name().equals(tableOf.get(piece.key))).toList();
+        waiting.stream().filter(piece -> path.name().equals(tableOf.get(piece.key))).toList();
     unpublishedFiles = addMissing(own);
     logs.keySet()
         .removeIf(
-            partition -> !pieces.containsKey(partition) && !partition.topic().equals(table.name()));
+            partition -> !pieces.containsKey(partition) && !partition.topic().equals(path.name()));
     Set<Partition> routed =
         logs.keySet().stream()
             .filter(p -> requireNonNull(logs.get(p)).progress().routed())
@@ -112,21 +117,25 @@ public final class Inventory {
     // One log can cover several tables, and a commit is only whole with its files in all of them.
     Set<Partition> ownPartitions = new HashSet<>(pieces.keySet());
     ownPartitions.addAll(logs.keySet());
-    for (TablePath place : TablePath.allIn(table.store(), table.topicsDir())) {
-      String folder = place.folder();
-      if (folder.equals(table.folder())) continue;
-      TablePath other = table.contents() == null ? place : table.contents().neighbour(folder);
-      if (other == null) continue;
+    for (TablePath place : TablePath.allIn(table.store(), path.topicsDir())) {
+      Table other = place.folder().equals(path.folder()) ? null : neighbour(table, place);
+      if (other == null
+          || routed.stream()
+              .noneMatch(
+                  partition -> other.mayHold(requireNonNull(logs.get(partition)).progress())))
+        continue;
+      TableSnapshot its = other.snapshot();
+      long before = count(routed);
       // A merged file may hold records of any partitions.
       read(
-          other,
+          its,
           key ->
-              other.contents() != null
-                  || FileName.of(key)
-                      .filter(name -> name.compacted() || routed.contains(name.partition()))
-                      .isPresent(),
+              FileName.of(key)
+                  .filter(name -> name.compacted() || routed.contains(name.partition()))
+                  .isPresent(),
           false);
-      changedByOthers |= other.contents() != null && other.contents().changedByOthers();
+      if (count(routed) > before) tables.add(other);
+      changedByOthers |= its.changedByOthersSince(0);
     }
     pieces.keySet().retainAll(ownPartitions);
     addMissing(waiting.stream().filter(piece -> routed.contains(piece.commit().source())).toList());
@@ -183,8 +192,24 @@ public final class Inventory {
     return missing.size();
   }
 
-  private void read(TablePath table, Predicate<String> wanted, boolean counts) {
-    for (ObjectStore.Item item : table.files()) {
+  private long count(Set<Partition> partitions) {
+    return partitions.stream()
+        .mapToLong(partition -> pieces.getOrDefault(partition, List.of()).size())
+        .sum();
+  }
+
+  /** Null for what is left of a dropped table, or one of another catalog. */
+  private static @Nullable Table neighbour(Table table, TablePath place) {
+    try {
+      return table.neighbour(place);
+    } catch (TableException e) {
+      return null;
+    }
+  }
+
+  private void read(TableSnapshot snapshot, Predicate<String> wanted, boolean counts) {
+    TablePath table = snapshot.path();
+    for (ObjectStore.Item item : snapshot.files()) {
       if (!wanted.test(item.key())) continue;
       try {
         ParquetFile file = table.read(item);
@@ -208,7 +233,6 @@ public final class Inventory {
         archived.add(item.key());
       }
     }
-    tables.add(table);
     // This is written before files go, so it is read after them.
     RemovalLog.Expired expired = new RemovalLog(table).load();
     expiredBefore = Math.max(expiredBefore, expired.before());

@@ -12,8 +12,8 @@ import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.commit.PublishProgress;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.Table;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -23,12 +23,12 @@ import java.util.stream.Collectors;
 
 /** Puts commit logs right again after a lifecycle rule, or a person, removed what they need. */
 public final class Repair {
-  private final TablePath table;
+  private final Table table;
   private final ObjectStore store;
   private final boolean dryRun;
   private final List<String> actions = new ArrayList<>();
 
-  public Repair(TablePath table, boolean dryRun) {
+  public Repair(Table table, boolean dryRun) {
     this.table = table;
     this.dryRun = dryRun;
     store = table.store();
@@ -56,7 +56,7 @@ public final class Repair {
           rebuild(partition, pieces);
         });
     for (Partition partition : inventory.logs.keySet()) {
-      CommitLog log = new CommitLog(store, table.topicsDir(), partition);
+      CommitLog log = new CommitLog(store, table.path().topicsDir(), partition);
       LogEntry entry = log.read().orElseThrow();
 
       boolean whole =
@@ -131,10 +131,10 @@ public final class Repair {
                         && p.commit().next() == newest.next())
             .toList();
     boolean whole = files.size() >= newest.files();
-    boolean routed = !partition.topic().equals(table.name());
+    boolean routed = !partition.topic().equals(table.path().name());
     if (!whole
         && (routed
-            || table.contents() != null
+            || !table.snapshot().dropsReplacedFiles()
             || files.stream().anyMatch(p -> requireNonNull(FileName.parse(p.key())).compacted())))
       throw new CommitException(
           partition,
@@ -152,7 +152,7 @@ public final class Repair {
                 : ", and delete the " + files.size() + " files of the unfinished last commit"),
         () -> {
           if (!whole) files.forEach(piece -> store.delete(piece.key()));
-          CommitLog log = new CommitLog(store, table.topicsDir(), partition);
+          CommitLog log = new CommitLog(store, table.path().topicsDir(), partition);
           log.read();
           log.repair(
               Progress.rebuilt(

@@ -1,7 +1,7 @@
 package io.winnow.lake.upkeep.verify;
 
 import io.winnow.lake.commit.Partition;
-import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.Table;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -13,11 +13,11 @@ public final class Verifier {
   /** Notes are facts that need no action; problems are lost, doubled or damaged data. */
   public record Report(long files, long rows, List<String> notes, List<String> problems) {}
 
-  private final TablePath table;
+  private final Table table;
   private final @Nullable Long expiredBefore;
 
   /** Commits from before the given time may have expired. With none, only the oldest may. */
-  public Verifier(TablePath table, @Nullable Long expiredBefore) {
+  public Verifier(Table table, @Nullable Long expiredBefore) {
     this.table = table;
     this.expiredBefore = expiredBefore;
   }
@@ -40,7 +40,7 @@ public final class Verifier {
     Set<Partition> partitions = new TreeSet<>(inventory.pieces.keySet());
     partitions.addAll(inventory.logs.keySet());
     for (Partition partition : partitions)
-      new PartitionCheck(table, partition, inventory, expiredBefore, report).run();
+      new PartitionCheck(table.path(), partition, inventory, expiredBefore, report).run();
     return report;
   }
 }

@@ -2,8 +2,8 @@ package io.winnow.lake.upkeep.watermark;
 
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
-import java.util.function.BiPredicate;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -18,9 +18,8 @@ public record FolderCloser(
     ObjectStore store,
     String topicsDir,
     boolean marks,
-    @Nullable BiPredicate<TablePath, String> merger,
+    @Nullable Predicate<TablePath> merger,
     Consumer<String> closed) {
-  public static final String MARKER = "_SUCCESS";
 
   public boolean hasWork() {
     return marks || merger != null;
@@ -32,15 +31,15 @@ public record FolderCloser(
   boolean close(String name, boolean late) {
     String folder = topicsDir + name;
     TablePath table =
-        new TablePath(store, topicsDir + StringUtils.substringBefore(name, "/") + "/");
+        new TablePath(store, topicsDir + StringUtils.substringBefore(name, "/") + "/", folder);
     if (merger != null
         && !late
-        && !(marks && store.head(folder + MARKER) != null)
-        && !merger.test(table, folder)) return false;
+        && !(marks && store.head(folder + TablePath.MARKER) != null)
+        && !merger.test(table)) return false;
     // A rewind or retention may have emptied it.
     if (marks
         && store.page(folder, "", null).items().stream().anyMatch(item -> table.isData(item.key())))
-      store.put(folder + MARKER, new byte[0]);
+      store.put(folder + TablePath.MARKER, new byte[0]);
     if (!late) closed.accept(store.url(folder));
     return true;
   }

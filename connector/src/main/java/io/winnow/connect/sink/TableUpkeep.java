@@ -1,12 +1,17 @@
-package io.winnow.lake.iceberg.upkeep;
+package io.winnow.connect.sink;
 
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.upkeep.Orphans;
+import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
 import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.merge.Tiers;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.IcebergTable;
+import io.winnow.lake.upkeep.compact.MergeSmallFiles;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -17,8 +22,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Looks after one Iceberg table, round by round. For one thread. */
-public final class Upkeep {
-  private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
+final class TableUpkeep {
+  private static final Logger LOG = LoggerFactory.getLogger(TableUpkeep.class);
 
   private final IcebergCatalog catalog;
   private final TableName name;
@@ -31,7 +36,7 @@ public final class Upkeep {
   private long sweptAt;
 
   /** Whether to compact is null if that goes with the rest of upkeep. */
-  public Upkeep(
+  TableUpkeep(
       IcebergCatalog catalog,
       TableName name,
       IcebergSettings settings,
@@ -51,31 +56,34 @@ public final class Upkeep {
   /**
    * A folder that has had no new file since the last round is merged whole, and any other by tiers.
    */
-  public void compact(CompactionReport report, LongConsumer throttle) {
+  void compact(CompactionReport report, LongConsumer throttle) {
     LoadedTable table = catalog.load(name).orElse(null);
     if (table == null || !(compacts == null ? isOn(table) : compacts)) return;
     Set<String> small = new HashSet<>();
-    IcebergCompactor compactor =
-        new IcebergCompactor(catalog, name, CompactionSettings.of(settings.raw), report, throttle);
-    compactor.run(
-        table,
+    MergeSmallFiles work =
+        new MergeSmallFiles(
+            new IcebergTable(new TablePath(catalog.io().store(), name.folder()), catalog, name),
+            CompactionSettings.of(settings.raw),
+            false,
+            report,
+            throttle);
+    work.merge(
         files -> {
           files.forEach(file -> small.add(file.key()));
           return files.stream().allMatch(file -> seen.contains(file.key()))
               ? files
               : Tiers.worthMerging(files);
-        },
-        false);
+        });
     report.merges().forEach(merged -> small.add(merged.output()));
     seen = small;
-    if (!table.has(LoadedTable.WHOLE_STRUCTS)) compactor.mend(false);
+    if (table.has(LoadedTable.FOLDER) && !table.has(LoadedTable.WHOLE_STRUCTS)) work.mend();
   }
 
   /**
    * Removes what commits that never happened have left, at most once a day, as that lists the
    * table.
    */
-  public void sweep() {
+  void sweep() {
     long dayAgo = System.currentTimeMillis() - Duration.ofDays(1).toMillis();
     if (sweptAt > dayAgo || catalog.load(name).filter(this::isOn).isEmpty()) return;
     List<String> removed = new Orphans(catalog, name).sweep(dayAgo, file -> false);
@@ -84,7 +92,7 @@ public final class Upkeep {
       LOG.info("Removed {} files of {} that no snapshot has", removed.size(), name);
   }
 
-  public void expireSnapshots() {
+  void expireSnapshots() {
     int expired =
         catalog.change(
             name,

@@ -1,11 +1,10 @@
-package io.winnow.lake.iceberg.read;
+package io.winnow.lake.iceberg.snapshot;
 
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.store.ObjectStore;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
-import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
@@ -52,7 +51,7 @@ public final class LiveFiles {
     } else {
       readAll(
           table
-              .api(Map.of())
+              .api()
               .newScan()
               .useSnapshot(snapshot.snapshotId())
               .planWith(LoadedTable.sameThread())

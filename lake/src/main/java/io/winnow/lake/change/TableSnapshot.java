@@ -1,0 +1,100 @@
+package io.winnow.lake.change;
+
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.stitch.MergeInputs;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
+import io.winnow.lake.store.ObjectStore;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+
+/** A table as of one moment, and the way to change it from there. For one thread. */
+public interface TableSnapshot {
+  TablePath path();
+
+  /** The data files, which hold each record once. */
+  List<ObjectStore.Item> files();
+
+  TableSchema schema();
+
+  /** The file as the table's present schema sees it. */
+  ParquetFile read(ObjectStore.Item file);
+
+  /** The positions of the file's rows that an engine has deleted. */
+  default BitSet deletedRows(ObjectStore.Item file) {
+    return new BitSet();
+  }
+
+  /** Whether an engine may have deleted rows of the file with this key. */
+  default boolean hasDeletes(String key) {
+    return false;
+  }
+
+  /** The files of keys or headers that line up with a data file. */
+  default List<ObjectStore.Item> siblingsOf(ObjectStore.Item file) {
+    return List.of();
+  }
+
+  /**
+   * Whether a file goes as soon as it is replaced, so that a reader must follow its rows into the
+   * new one.
+   */
+  boolean dropsReplacedFiles();
+
+  /**
+   * Whether another program may have rewritten or removed files since a time, in epoch
+   * milliseconds.
+   */
+  default boolean changedByOthersSince(long time) {
+    return false;
+  }
+
+  /** Equal for the files that may be merged with each other. */
+  Object partitionOf(ObjectStore.Item file);
+
+  /**
+   * The greatest of the times by which the table itself has partitioned a file's rows, in epoch
+   * milliseconds.
+   */
+  default OptionalLong partitionTime(ParquetFile file) {
+    return OptionalLong.empty();
+  }
+
+  /** Why compaction must leave a file alone for now, if it must. */
+  Optional<String> whyNotNow(ObjectStore.Item file);
+
+  /** Why a file that lies here is not this table's to change, if it is not. */
+  default Optional<String> whyNever(ParquetFile file) {
+    return Optional.empty();
+  }
+
+  /** Whether compaction takes files that Winnow did not write. */
+  boolean mergesOthersFiles();
+
+  /** False if no file lacks members of its structs, as those before format version 3 may. */
+  boolean mayLackMembers();
+
+  /**
+   * Begins a file of this table that is made of others, and has the sidecars that a type requires.
+   */
+  MergeInputs newMerge(Struct required);
+
+  /** What such a file has in its footer besides its origins. */
+  default Map<String, String> footerEntries() {
+    return Map.of();
+  }
+
+  /** Whether a change should be committed before more is added to it. */
+  boolean isFull(Change change, long targetBytes);
+
+  /**
+   * Makes the replacements whose inputs no other program has changed since this snapshot, and
+   * returns those. If this throws, it is not known which were made.
+   */
+  Set<Change.Replacement> commit(Change change);
+}

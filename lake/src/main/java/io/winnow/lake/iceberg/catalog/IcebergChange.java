@@ -1,0 +1,44 @@
+package io.winnow.lake.iceberg.catalog;
+
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.Schema;
+
+/** One commit to an Iceberg table, as a value. {@link LoadedTable#commit} makes it. */
+public sealed interface IcebergChange {
+  /** The table's properties that the same commit sets. */
+  default Map<String, String> properties() {
+    return Map.of();
+  }
+
+  /**
+   * Adds files. Each is described only when its turn comes, since the statistics of thousands would
+   * not fit in memory.
+   */
+  record Append(
+      List<Supplier<DataFile>> files, Map<String, String> summary, Map<String, String> properties)
+      implements IcebergChange {}
+
+  /**
+   * Puts files in the place of others.
+   *
+   * @param keepsRows whether the table has the same rows afterwards, which readers of its changes
+   *     go by
+   */
+  record Replace(List<DataFile> removed, List<DataFile> added, boolean keepsRows)
+      implements IcebergChange {}
+
+  /** Sets properties, and makes no snapshot. */
+  record SetProperties(Map<String, String> properties) implements IcebergChange {}
+
+  record SetSchema(Schema schema, int lastColumnId, Map<String, String> properties)
+      implements IcebergChange {}
+
+  /** Forgets the snapshots from before a time. It deletes no file. */
+  record ExpireSnapshots(long before, boolean dropsUnusedSchemas) implements IcebergChange {}
+
+  /** Writes anew the manifests that still have entries, and so bounds, of removed files. */
+  record DropRemovedEntries() implements IcebergChange {}
+}

@@ -1,0 +1,45 @@
+package io.winnow.lake.iceberg.catalog;
+
+import java.util.Map;
+import java.util.function.Function;
+import org.apache.iceberg.HasTableOperations;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.Transaction;
+
+/**
+ * A table that is yet to be made. If another program makes it first, Iceberg's
+ * AlreadyExistsException or CommitFailedException says so.
+ */
+public record NewTable(
+    TableName name, String location, Schema schema, Map<String, String> properties) {
+  /**
+   * The files that a table begins with, which have no partition.
+   *
+   * @param laterSpec that of the files to come
+   */
+  public record FirstFiles(IcebergChange.Append append, PartitionSpec laterSpec) {}
+
+  public void createIn(IcebergCatalog catalog, PartitionSpec spec) {
+    catalog.begin(this, spec, false).commitTransaction();
+  }
+
+  /** The function is given the table as it will be, since a catalog numbers the fields anew. */
+  public void createIn(IcebergCatalog catalog, Function<TableMetadata, FirstFiles> files) {
+    Transaction transaction = catalog.begin(this, PartitionSpec.unpartitioned(), true);
+    TableOperations operations = ((HasTableOperations) transaction.table()).operations();
+    FirstFiles first = files.apply(operations.current());
+    operations.commit(
+        operations.current(),
+        TableMetadata.buildFrom(operations.current())
+            .setProperties(first.append.properties())
+            .build());
+    new SnapshotWriter(transaction.table()).commit(first.append);
+    if (first.laterSpec.isPartitioned())
+      operations.commit(
+          operations.current(), operations.current().updatePartitionSpec(first.laterSpec));
+    transaction.commitTransaction();
+  }
+}

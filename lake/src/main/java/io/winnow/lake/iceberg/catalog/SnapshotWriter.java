@@ -1,0 +1,124 @@
+package io.winnow.lake.iceberg.catalog;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.function.Supplier;
+import org.apache.commons.lang3.function.Failable;
+import org.apache.iceberg.AppendFiles;
+import org.apache.iceberg.BaseTable;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.ExpireSnapshots;
+import org.apache.iceberg.HasTableOperations;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.ManifestFiles;
+import org.apache.iceberg.ManifestWriter;
+import org.apache.iceberg.OverwriteFiles;
+import org.apache.iceberg.RewriteFiles;
+import org.apache.iceberg.SnapshotUpdate;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableOperations;
+
+/**
+ * Has Iceberg's library write the manifests of a change, and commit it. Its work is done on the
+ * calling thread, so that an interrupt reaches it.
+ */
+final class SnapshotWriter {
+  /** Up to this many new files are held in memory together. More go straight into manifests. */
+  private static final int HELD_FILES = 200;
+
+  /** A manifest of this many files has a few megabytes, and is in memory while it is written. */
+  private static final int FILES_PER_MANIFEST = 2000;
+
+  private final Table table;
+  private final TableOperations operations;
+
+  SnapshotWriter(Table table) {
+    this.table = table;
+    operations = ((HasTableOperations) table).operations();
+  }
+
+  void commit(IcebergChange change) {
+    if (change instanceof IcebergChange.Append append) commit(append(append));
+    else if (change instanceof IcebergChange.Replace replace)
+      commit(replace.keepsRows() ? rewrite(replace) : overwrite(replace));
+    else if (change instanceof IcebergChange.ExpireSnapshots expiry)
+      table
+          .expireSnapshots()
+          .expireOlderThan(expiry.before())
+          .cleanExpiredMetadata(expiry.dropsUnusedSchemas())
+          .cleanupLevel(ExpireSnapshots.CleanupLevel.NONE)
+          .planWith(LoadedTable.sameThread())
+          .commit();
+    else
+      commit(
+          table.rewriteManifests().clusterBy(file -> "").rewriteIf(ManifestFile::hasDeletedFiles));
+  }
+
+  /**
+   * Iceberg deletes the manifests of a commit that seems to have failed. But a catalog's client may
+   * have repeated a request that had landed, and report the repeat's refusal. So files are deleted
+   * only after a success, and those of a failure are left to the sweep for orphans.
+   */
+  private void commit(SnapshotUpdate<?> update) {
+    List<String> unused = new ArrayList<>();
+    // A table that is being made has its catalog's FileIO, which keeps them too.
+    if (table instanceof BaseTable) update.deleteWith(unused::add);
+    update.scanManifestsWith(LoadedTable.sameThread());
+    update.writeManifestsWith(LoadedTable.sameThread(), 1);
+    update.commit();
+    unused.forEach(operations.io()::deleteFile);
+  }
+
+  private AppendFiles append(IcebergChange.Append change) {
+    AppendFiles append = table.newAppend();
+    change.summary().forEach(append::set);
+    List<Supplier<DataFile>> files = change.files();
+    if (files.size() <= HELD_FILES) files.forEach(file -> append.appendFile(file.get()));
+    else
+      for (int from = 0; from < files.size(); from += FILES_PER_MANIFEST)
+        manifestsOf(files.subList(from, Math.min(files.size(), from + FILES_PER_MANIFEST)))
+            .forEach(append::appendManifest);
+    return append;
+  }
+
+  /** One for each partition spec among the files. */
+  private List<ManifestFile> manifestsOf(List<Supplier<DataFile>> files) {
+    Map<Integer, ManifestWriter<DataFile>> writers = new TreeMap<>();
+    for (Supplier<DataFile> described : files) {
+      DataFile file = described.get();
+      writers
+          .computeIfAbsent(
+              file.specId(),
+              spec ->
+                  ManifestFiles.write(
+                      operations.current().formatVersion(),
+                      operations.current().spec(spec),
+                      operations
+                          .io()
+                          .newOutputFile(
+                              operations.metadataFileLocation(UUID.randomUUID() + "-m0.avro")),
+                      null))
+          .add(file);
+    }
+    writers.values().forEach(writer -> Failable.run(writer::close));
+    return writers.values().stream().map(ManifestWriter::toManifestFile).toList();
+  }
+
+  private RewriteFiles rewrite(IcebergChange.Replace change) {
+    RewriteFiles rewrite =
+        table.newRewrite().validateFromSnapshot(table.currentSnapshot().snapshotId());
+    change.removed().forEach(rewrite::deleteFile);
+    change.added().forEach(rewrite::addFile);
+    return rewrite;
+  }
+
+  private OverwriteFiles overwrite(IcebergChange.Replace change) {
+    OverwriteFiles overwrite = table.newOverwrite();
+    change.removed().forEach(overwrite::deleteFile);
+    change.added().forEach(overwrite::addFile);
+    return overwrite;
+  }
+}

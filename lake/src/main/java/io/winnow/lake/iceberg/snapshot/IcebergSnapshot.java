@@ -1,0 +1,249 @@
+package io.winnow.lake.iceberg.snapshot;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.Documents;
+import io.winnow.format.FormatException;
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.read.Filter;
+import io.winnow.format.read.RecordReader;
+import io.winnow.format.read.Selection;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.stitch.Covering;
+import io.winnow.format.stitch.MergeInputs;
+import io.winnow.lake.change.Change;
+import io.winnow.lake.change.TableSnapshot;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergException;
+import io.winnow.lake.iceberg.catalog.IcebergFiles;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.iceberg.catalog.TableFeatures;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.schema.CurrentType;
+import io.winnow.lake.iceberg.schema.FileMetrics;
+import io.winnow.lake.iceberg.schema.NameMappings;
+import io.winnow.lake.metadata.FieldIds;
+import io.winnow.lake.metadata.IcebergLink;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.PendingFile;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileContent;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.PartitionField;
+import org.apache.iceberg.util.StructLikeWrapper;
+import org.jspecify.annotations.Nullable;
+
+/** An Iceberg table as one load has it. Its manifests are read when they are first needed. */
+public final class IcebergSnapshot implements TableSnapshot {
+  /** The footer entry of a merged or rewritten file that has its table's UUID. */
+  public static final String TABLE = "winnow.table";
+
+  private static final int MAX_REPLACEMENTS = 1000;
+
+  private final IcebergCatalog catalog;
+  private final TableName name;
+  private final TablePath path;
+  private final LoadedTable table;
+  private @Nullable TableSchema stored;
+  private @Nullable CurrentType current;
+  private @Nullable Map<String, LiveFiles.Live> files;
+
+  public IcebergSnapshot(
+      IcebergCatalog catalog, TableName name, TablePath path, LoadedTable table) {
+    this.catalog = catalog;
+    this.name = name;
+    this.path = path;
+    this.table = table;
+  }
+
+  private Map<String, LiveFiles.Live> live() {
+    if (files == null) files = LiveFiles.of(table);
+    return files;
+  }
+
+  private LiveFiles.Live live(ObjectStore.Item file) {
+    return requireNonNull(live().get(file.key()));
+  }
+
+  private TableSchema stored() {
+    if (stored == null) stored = new SchemaLog(path).load().schema();
+    return stored;
+  }
+
+  private CurrentType current() {
+    if (current == null) current = new CurrentType(table.metadata(), stored());
+    return current;
+  }
+
+  @Override
+  public TablePath path() {
+    return path;
+  }
+
+  @Override
+  public List<ObjectStore.Item> files() {
+    return live().values().stream()
+        .map(LiveFiles.Live::item)
+        .filter(file -> path.isWhole() || file.key().startsWith(path.part()))
+        .toList();
+  }
+
+  @Override
+  public TableSchema schema() {
+    return TableSchema.EMPTY.withType(current().type());
+  }
+
+  @Override
+  public ParquetFile read(ObjectStore.Item item) {
+    TableFeatures.checkReadable(table);
+    ParquetFile file = path.read(item);
+    return FormatException.guard(
+        file.source().name(),
+        () -> {
+          LiveFiles.Live live = live().get(item.key());
+          if (live != null && !file.fromWinnow()) checkHasItsPartition(file, live.file());
+          return file.readAs(current().of(file));
+        });
+  }
+
+  private void checkHasItsPartition(ParquetFile file, DataFile listed) {
+    List<PartitionField> fields = table.metadata().spec(listed.specId()).fields();
+    Set<Integer> columns =
+        FileMetrics.columns(file.footer(), NameMappings.of(table.metadata())).keySet();
+    for (int i = 0; i < fields.size(); i++)
+      if (fields.get(i).transform().isIdentity()
+          && !columns.contains(fields.get(i).sourceId())
+          && listed.partition().get(i, Object.class) != null)
+        throw new FormatException(
+            "it leaves the column "
+                + Documents.quote(fields.get(i).name())
+                + " to its partition, which Winnow's reader does not fill in");
+  }
+
+  @Override
+  public BitSet deletedRows(ObjectStore.Item item) {
+    LiveFiles.Live live = live(item);
+    BitSet rows = new BitSet();
+    for (DeleteFile deletes : live.deletes()) {
+      if (deletes.content() != FileContent.POSITION_DELETES
+          || deletes.format() != FileFormat.PARQUET)
+        throw new IcebergException(
+            name.toString(),
+            "has deletes that Winnow's reader cannot apply, in "
+                + deletes.location()
+                + ": it reads only position deletes in Parquet. Have an engine compact the table");
+      new RecordReader(
+              new ParquetFile(
+                  path.store()
+                      .source(table.io().key(deletes.location()), deletes.fileSizeInBytes())),
+              Selection.of(List.of(List.of("pos"))),
+              new Filter.Test(List.of("file_path"), Filter.Op.EQ, live.file().location()),
+              new BitSet())
+          .forEachRemaining(row -> rows.set(Math.toIntExact((Long) row.get("pos"))));
+    }
+    return rows;
+  }
+
+  @Override
+  public boolean hasDeletes(String key) {
+    LiveFiles.Live live = live().get(key);
+    return live != null && !live.deletes().isEmpty();
+  }
+
+  @Override
+  public boolean dropsReplacedFiles() {
+    return false;
+  }
+
+  @Override
+  public boolean changedByOthersSince(long time) {
+    return table.changedByOthersSince(time);
+  }
+
+  @Override
+  public Object partitionOf(ObjectStore.Item item) {
+    DataFile file = live(item).file();
+    return List.of(
+        TablePath.folderOf(item.key()),
+        file.specId(),
+        StructLikeWrapper.forType(table.metadata().spec(file.specId()).partitionType())
+            .set(file.partition()));
+  }
+
+  @Override
+  public OptionalLong partitionTime(ParquetFile file) {
+    return FileMetrics.partitionTime(table.metadata(), file.footer());
+  }
+
+  @Override
+  public Optional<String> whyNotNow(ObjectStore.Item file) {
+    if (live(file).file().format() != FileFormat.PARQUET)
+      return Optional.of("it is not a Parquet file");
+    return hasDeletes(file.key())
+        ? Optional.of("an engine has deleted rows of it, and must rewrite it")
+        : Optional.empty();
+  }
+
+  @Override
+  public boolean mergesOthersFiles() {
+    return true;
+  }
+
+  @Override
+  public boolean mayLackMembers() {
+    return table.has(LoadedTable.FOLDER) && !table.has(LoadedTable.WHOLE_STRUCTS);
+  }
+
+  /**
+   * The columns that a merge adds get field ids. Adopted files have none, and go on without, unless
+   * they are given sidecars.
+   */
+  @Override
+  public MergeInputs newMerge(Struct required) {
+    IcebergLink link = stored().iceberg();
+    FieldIds written = link == null ? FieldIds.NONE : link.ids();
+    return new MergeInputs(
+        IcebergFiles.RULES,
+        new Covering(
+            required,
+            columns -> {
+              if (columns.children().stream().anyMatch(column -> column.element().isSetField_id()))
+                return written.giveTo(columns, written);
+              return required.equals(Struct.EMPTY)
+                  ? columns
+                  : NameMappings.of(table.metadata()).giveTo(columns, written);
+            }));
+  }
+
+  @Override
+  public Map<String, String> footerEntries() {
+    return Map.of(TABLE, table.metadata().uuid());
+  }
+
+  @Override
+  public boolean isFull(Change change, long targetBytes) {
+    return change.replacements().size() >= MAX_REPLACEMENTS
+        || change.replacements().stream()
+                .map(Change.Replacement::output)
+                .filter(Objects::nonNull)
+                .mapToLong(PendingFile::size)
+                .sum()
+            >= targetBytes;
+  }
+
+  @Override
+  public Set<Change.Replacement> commit(Change change) {
+    return new ReplaceFiles(table, live(), change).commit(catalog, name);
+  }
+}

@@ -1,0 +1,134 @@
+package io.winnow.lake.iceberg.snapshot;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.FormatException;
+import io.winnow.format.file.ParquetFile;
+import io.winnow.lake.change.Change;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergChange;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.schema.FileMetrics;
+import io.winnow.lake.iceberg.schema.NameMappings;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.PendingFile;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.TableMetadata;
+import org.apache.parquet.format.FileMetaData;
+import org.jspecify.annotations.Nullable;
+
+/** One change to an Iceberg table's files, on its way to being one snapshot. */
+final class ReplaceFiles {
+  private final LoadedTable base;
+  private final Map<String, LiveFiles.Live> baseFiles;
+  private final Change change;
+  private final ObjectStore store;
+
+  /** The replacements whose outputs have come, as their manifest will list those. */
+  private final Map<Change.Replacement, DataFile> outputs = new HashMap<>();
+
+  /**
+   * Those that were in a commit. Even one that was reported as a conflict may have landed, so their
+   * outputs stay.
+   */
+  private final Set<Change.Replacement> tried = new HashSet<>();
+
+  /** The base is the table from which the change was worked out. */
+  ReplaceFiles(LoadedTable base, Map<String, LiveFiles.Live> baseFiles, Change change) {
+    this.base = base;
+    this.baseFiles = baseFiles;
+    this.change = change;
+    store = base.io().store();
+  }
+
+  /** Returns the replacements that were made. */
+  Set<Change.Replacement> commit(IcebergCatalog catalog, TableName name) {
+    for (Change.Replacement one : change.replacements())
+      if (one.output() != null && one.output().complete(store))
+        outputs.put(one, describe(one, one.output()));
+    Set<Change.Replacement> made =
+        catalog.change(name, found -> found.map(this::commitOn).orElse(Set.of()));
+    outputs.forEach(
+        (one, file) -> {
+          if (!tried.contains(one)) base.io().deleteFile(file.location());
+        });
+    return made;
+  }
+
+  private DataFile input(String key) {
+    return requireNonNull(baseFiles.get(key)).file();
+  }
+
+  private DataFile describe(Change.Replacement one, PendingFile output) {
+    FileMetaData footer = new ParquetFile(store.source(output.key(), output.size())).footer();
+    long expected =
+        change.keepsRows()
+            ? one.inputs().stream().mapToLong(key -> input(key).recordCount()).sum()
+            : one.rows();
+    if (footer.num_rows != expected) {
+      store.delete(output.key());
+      throw new FormatException(
+          "the file that was made of "
+              + store.url(one.inputs().get(0))
+              + " has "
+              + footer.num_rows
+              + " rows, and should have "
+              + expected);
+    }
+    TableMetadata metadata = base.metadata();
+    DataFile first = input(one.inputs().get(0));
+    return DataFiles.builder(metadata.spec(first.specId()))
+        .withPath(base.io().location(output.key()))
+        .withFormat(FileFormat.PARQUET)
+        .withFileSizeInBytes(output.size())
+        .withPartition(first.partition())
+        .withMetrics(
+            new FileMetrics(metadata)
+                .of(footer, FileMetrics.columns(footer, NameMappings.of(metadata))))
+        .build();
+  }
+
+  private Set<Change.Replacement> commitOn(LoadedTable table) {
+    Map<String, LiveFiles.Live> files = LiveFiles.of(table);
+    // A sweep for orphans may have removed the outputs.
+    boolean isSwept = table.sweeps() != base.sweeps();
+    List<Change.Replacement> valid =
+        change.replacements().stream()
+            .filter(one -> one.output() == null || (outputs.containsKey(one) && !isSwept))
+            .filter(one -> one.inputs().stream().allMatch(key -> isUntouched(key, files.get(key))))
+            .toList();
+    Set<Change.Replacement> made = new HashSet<>(valid);
+    // A catalog's client may have repeated a commit that had landed, and called the repeat a
+    // conflict.
+    tried.stream()
+        .filter(one -> one.output() != null && files.containsKey(one.output().key()))
+        .forEach(made::add);
+    tried.addAll(valid);
+    if (!valid.isEmpty())
+      table.commit(
+          new IcebergChange.Replace(
+              valid.stream().flatMap(one -> one.inputs().stream()).map(this::input).toList(),
+              valid.stream().map(outputs::get).filter(Objects::nonNull).toList(),
+              change.keepsRows()));
+    return made;
+  }
+
+  private boolean isUntouched(String key, LiveFiles.@Nullable Live now) {
+    return now != null && deletesOf(now).equals(deletesOf(requireNonNull(baseFiles.get(key))));
+  }
+
+  private static Set<String> deletesOf(LiveFiles.Live file) {
+    return file.deletes().stream().map(DeleteFile::location).collect(Collectors.toSet());
+  }
+}

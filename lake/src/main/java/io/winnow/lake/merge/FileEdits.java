@@ -1,0 +1,153 @@
+package io.winnow.lake.merge;
+
+import io.winnow.format.schema.Struct;
+import io.winnow.format.stitch.MergeInputs;
+import io.winnow.format.stitch.Stitcher;
+import io.winnow.lake.change.Change;
+import io.winnow.lake.change.TableSnapshot;
+import io.winnow.lake.commit.Origin;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
+import java.util.BitSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.LongConsumer;
+import java.util.stream.Stream;
+
+/**
+ * Merges, rewrites and removes files of a snapshot, and commits that in changes of the size that
+ * its table likes. An edit fails only where another program has changed its file meanwhile; a newer
+ * snapshot then has the rows wherever they are. For one thread.
+ */
+public final class FileEdits {
+  private final TableSnapshot snapshot;
+  private final CompactionSettings settings;
+  private final LongConsumer throttle;
+
+  /** Each with what is told whether it was made. */
+  private final Map<Change.Replacement, Consumer<Boolean>> pending = new LinkedHashMap<>();
+
+  private boolean keepsRows = true;
+  private boolean madeAll = true;
+
+  public FileEdits(TableSnapshot snapshot, CompactionSettings settings) {
+    this(snapshot, settings, bytes -> {});
+  }
+
+  /** The throttle is told of bytes as they are written, and may sleep. */
+  public FileEdits(TableSnapshot snapshot, CompactionSettings settings, LongConsumer throttle) {
+    this.snapshot = snapshot;
+    this.settings = settings;
+    this.throttle = throttle;
+  }
+
+  /**
+   * Returns false if another program has got in the way.
+   *
+   * @throws FormatException naming the file, for a damaged input; nothing has changed then
+   */
+  public boolean merge(MergeInputs merge, CompactionReport report) {
+    MergedUpload upload = write(merge, MergedUpload.originsOf(merge), settings.mode());
+    CompactionReport.Merged described = MergedUpload.describe(merge, upload);
+    return add(
+        new Change.Replacement(described.inputs(), upload.file(), merge.rows()),
+        made -> {
+          if (made) report.add(described);
+          else
+            report.leave(
+                described.inputs().get(0),
+                CompactionReport.Cause.NOT_NOW,
+                "another program has changed it or its neighbours meanwhile");
+        });
+  }
+
+  /**
+   * Replaces a file by one without some rows.
+   *
+   * @param origins those of the new file
+   * @param done is run once that has happened
+   */
+  public void dropRows(ObjectStore.Item file, BitSet rows, List<Origin> origins, Runnable done) {
+    MergeInputs merge = snapshot.newMerge(Struct.EMPTY);
+    merge.add(snapshot.path().read(file));
+    merge.drop(rows);
+    takeOut(
+        new Change.Replacement(
+            List.of(file.key()), write(merge, origins, Stitcher.Mode.COPY).file(), merge.rows()),
+        done);
+  }
+
+  /** Removes a file, and its siblings. */
+  public void remove(ObjectStore.Item file, Runnable done) {
+    takeOut(
+        new Change.Replacement(
+            Stream.concat(Stream.of(file), snapshot.siblingsOf(file).stream())
+                .map(ObjectStore.Item::key)
+                .toList(),
+            null,
+            0),
+        done);
+  }
+
+  /** Commits the rest, and returns whether every edit has been made. */
+  public boolean finish() {
+    commit();
+    return madeAll;
+  }
+
+  /** Runs some work on a file, and returns false if the file has gone since the snapshot. */
+  public static boolean unlessGone(Runnable work) {
+    try {
+      work.run();
+      return true;
+    } catch (StoreException e) {
+      if (e.reason() != StoreException.Reason.NOT_FOUND
+          && e.reason() != StoreException.Reason.UPLOAD_GONE) throw e;
+      return false;
+    }
+  }
+
+  private MergedUpload write(MergeInputs merge, List<Origin> origins, Stitcher.Mode mode) {
+    return MergedUpload.write(
+        snapshot.path().store(),
+        merge,
+        origins,
+        snapshot.footerEntries(),
+        MergedUpload.keyFor(merge),
+        mode,
+        settings,
+        throttle);
+  }
+
+  private void takeOut(Change.Replacement replacement, Runnable done) {
+    keepsRows = false;
+    add(
+        replacement,
+        made -> {
+          if (made) done.run();
+        });
+  }
+
+  private boolean add(Change.Replacement replacement, Consumer<Boolean> outcome) {
+    pending.put(replacement, outcome);
+    return !snapshot.isFull(
+            new Change(List.copyOf(pending.keySet()), keepsRows), settings.targetBytes())
+        || commit();
+  }
+
+  private boolean commit() {
+    if (pending.isEmpty()) return true;
+    Map<Change.Replacement, Consumer<Boolean>> all = new LinkedHashMap<>(pending);
+    pending.clear();
+    boolean madeEarlier = madeAll;
+    madeAll = false;
+    Set<Change.Replacement> made =
+        snapshot.commit(new Change(List.copyOf(all.keySet()), keepsRows));
+    all.forEach((replacement, outcome) -> outcome.accept(made.contains(replacement)));
+    madeAll = madeEarlier && made.size() == all.size();
+    return made.size() == all.size();
+  }
+}

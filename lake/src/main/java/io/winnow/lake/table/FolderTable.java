@@ -1,0 +1,125 @@
+package io.winnow.lake.table;
+
+import io.winnow.format.FormatException;
+import io.winnow.format.read.Filter;
+import io.winnow.lake.change.RemovalReport;
+import io.winnow.lake.change.TableSnapshot;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.Progress;
+import io.winnow.lake.folders.EmptiedFolders;
+import io.winnow.lake.folders.FolderChanges;
+import io.winnow.lake.folders.FolderSnapshot;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.views.Engine;
+import io.winnow.lake.views.EngineFiles;
+import io.winnow.lake.views.SchemaFiles;
+import io.winnow.lake.views.Stamp;
+import io.winnow.lake.views.Views;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * A table that is the files beneath its folder; or a folder of other writers' files, or a single
+ * file.
+ */
+public final class FolderTable implements Table {
+  private final TablePath path;
+  private final FolderChanges changes;
+
+  /** Only for its neighbours. */
+  private final IcebergCatalog catalog;
+
+  FolderTable(TablePath path, IcebergCatalog catalog) {
+    this.path = path;
+    this.catalog = catalog;
+    changes = new FolderChanges(path);
+  }
+
+  @Override
+  public TablePath path() {
+    return path;
+  }
+
+  @Override
+  public TableSnapshot snapshot() {
+    return new FolderSnapshot(path, changes);
+  }
+
+  @Override
+  public void prepareForChanges() {
+    changes.finishPlans();
+  }
+
+  /** A log that publishes may have begun with folders. */
+  @Override
+  public boolean mayHold(Progress log) {
+    return true;
+  }
+
+  @Override
+  public void publish(Collection<CommitLog> logs) {
+    /* A commit's files are in the table as soon as they are visible. */
+  }
+
+  @Override
+  public void followSchema() {
+    new EngineFiles(path, new SchemaLog(path)).check();
+  }
+
+  @Override
+  public String views(Engine engine, String name) {
+    long metadata =
+        path.isFile() || store().head(path.folder() + Stamp.KEY) == null
+            ? 0
+            : new SchemaLog(path).load().number();
+    Views views = new Views(engine, path, schema(), metadata);
+    views
+        .refusal()
+        .ifPresent(
+            reason -> {
+              throw new FormatException(reason);
+            });
+    return views.sql(name.isEmpty() ? Views.defaultName(path) : name);
+  }
+
+  @Override
+  public void afterCompaction(CompactionSettings settings, boolean allMended) {
+    mendSchemaFiles(settings, store().list(path.part()));
+  }
+
+  @Override
+  public void afterExpiry(CompactionSettings settings) {
+    mendSchemaFiles(settings, EmptiedFolders.tidy(path));
+  }
+
+  private void mendSchemaFiles(CompactionSettings settings, List<ObjectStore.Item> listing) {
+    if (settings.writer().emptyColumns.omits())
+      new SchemaFiles(path, new SchemaLog(path)).mend(listing);
+  }
+
+  @Override
+  public void eraseTraces(Filter filter, RemovalReport removal) {
+    /* A replaced file is deleted at once. */
+  }
+
+  @Override
+  public Optional<String> lingeringRows() {
+    return Optional.empty();
+  }
+
+  @Override
+  public Table neighbour(TablePath other) {
+    return TableOpener.at(other, catalog);
+  }
+
+  @Override
+  public void close() {
+    catalog.close();
+    store().close();
+  }
+}

@@ -1,0 +1,143 @@
+package io.winnow.lake.table;
+
+import io.winnow.format.read.Filter;
+import io.winnow.format.schema.Types;
+import io.winnow.lake.change.RemovalReport;
+import io.winnow.lake.change.TableSnapshot;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.Progress;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergChange;
+import io.winnow.lake.iceberg.catalog.IcebergException;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.iceberg.catalog.TableFeatures;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.publish.CatalogViews;
+import io.winnow.lake.iceberg.publish.Publisher;
+import io.winnow.lake.iceberg.snapshot.IcebergSnapshot;
+import io.winnow.lake.iceberg.upkeep.IcebergTraces;
+import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
+import io.winnow.lake.iceberg.write.IcebergTarget;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.views.Engine;
+import io.winnow.lake.views.IcebergViews;
+import io.winnow.lake.views.Views;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** A table that is what its Iceberg metadata lists. */
+public final class IcebergTable implements Table {
+  private final TablePath path;
+  private final IcebergCatalog catalog;
+  private final TableName name;
+
+  /** The name's folder is the path's. */
+  public IcebergTable(TablePath path, IcebergCatalog catalog, TableName name) {
+    this.path = path;
+    this.catalog = catalog;
+    this.name = name;
+  }
+
+  /** Its metadata as it is now. */
+  public LoadedTable load() {
+    return catalog
+        .load(name)
+        .orElseThrow(() -> new IcebergException(name.toString(), "has been dropped"));
+  }
+
+  @Override
+  public TablePath path() {
+    return path;
+  }
+
+  @Override
+  public TableSnapshot snapshot() {
+    return new IcebergSnapshot(catalog, name, path, load());
+  }
+
+  @Override
+  public void prepareForChanges() {
+    TableFeatures.checkRewritable(load());
+  }
+
+  @Override
+  public boolean mayHold(Progress log) {
+    return log.publishing() != null;
+  }
+
+  @Override
+  public void publish(Collection<CommitLog> logs) {
+    CatalogViews views = new CatalogViews(catalog);
+    logs.stream()
+        .filter(log -> mayHold(log.progress()))
+        .map(log -> List.of(log.topicsDir(), log.progress().connector(), log.partition().topic()))
+        .distinct()
+        .forEach(
+            writer ->
+                new Publisher(writer.get(0), writer.get(1), catalog, views::keepCurrent)
+                    .publishAll(writer.get(2)));
+  }
+
+  @Override
+  public void followSchema() {
+    IcebergTarget.evolve(catalog, name, new SchemaLog(path));
+    new CatalogViews(catalog).keepCurrent(name, load());
+  }
+
+  @Override
+  public String views(Engine engine, String given) {
+    String dotted = given.isEmpty() ? name.identifier() : given;
+    List<String> parts =
+        dotted.isEmpty() ? List.of(Views.defaultName(path)) : List.of(dotted.split("\\."));
+    return new IcebergViews(engine, parts, schema().type()).statements(Types.last(parts));
+  }
+
+  /** To mend takes a read of every footer, so the table notes when that is through. */
+  @Override
+  public void afterCompaction(CompactionSettings settings, boolean allMended) {
+    if (allMended && path.isWhole())
+      catalog.change(
+          name,
+          found -> {
+            found
+                .filter(
+                    table -> table.has(LoadedTable.FOLDER) && !table.has(LoadedTable.WHOLE_STRUCTS))
+                .ifPresent(
+                    table ->
+                        table.commit(
+                            new IcebergChange.SetProperties(
+                                Map.of(LoadedTable.WHOLE_STRUCTS, "true"))));
+            return found;
+          });
+  }
+
+  @Override
+  public void afterExpiry(CompactionSettings settings) {
+    /* The files go when the snapshots that have them expire. */
+  }
+
+  @Override
+  public void eraseTraces(Filter filter, RemovalReport removal) {
+    new IcebergTraces(catalog, name, snapshot(), filter).erase(removal);
+  }
+
+  @Override
+  public Optional<String> lingeringRows() {
+    return Optional.of(SnapshotExpiry.describe(load()));
+  }
+
+  @Override
+  public Table neighbour(TablePath other) {
+    return TableOpener.at(other, catalog);
+  }
+
+  @Override
+  public void close() {
+    catalog.close();
+    store().close();
+  }
+}

@@ -1,0 +1,82 @@
+package io.winnow.lake.table;
+
+import io.winnow.format.read.Filter;
+import io.winnow.lake.change.RemovalReport;
+import io.winnow.lake.change.TableSnapshot;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.Progress;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.views.Engine;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * A table of either kind. Whatever reads or changes one goes through this, and does not ask which
+ * it is. {@link TableOpener} opens one. For one thread.
+ */
+public sealed interface Table extends AutoCloseable permits FolderTable, IcebergTable {
+  TablePath path();
+
+  /** The table as it is now. */
+  TableSnapshot snapshot();
+
+  /**
+   * Carries through what other programs have left half done. Throws if the table has a feature that
+   * a change to its files would lose.
+   */
+  void prepareForChanges();
+
+  /** Whether the commits of a log that has come this far can be in a table like this. */
+  boolean mayHold(Progress log);
+
+  /** Puts in the table what waits in these logs, but for their newest entries. */
+  void publish(Collection<CommitLog> logs);
+
+  /** Brings what engines know of the table up to its stored schema. */
+  void followSchema();
+
+  /** The SQL of its views. The name is empty for the table's own. */
+  String views(Engine engine, String name);
+
+  /** Is told that compaction is through, and whether it found that no file is left to mend. */
+  void afterCompaction(CompactionSettings settings, boolean allMended);
+
+  /** Is told that retention is through. */
+  void afterExpiry(CompactionSettings settings);
+
+  /**
+   * Erases the rows that pass a filter from all that is not one of the table's files, or reports
+   * where they stay.
+   */
+  void eraseTraces(Filter filter, RemovalReport removal);
+
+  /** Says for how long erased rows can still be read, if they can. */
+  Optional<String> lingeringRows();
+
+  /** The table in another folder of the same store and catalog. It is closed with this one. */
+  Table neighbour(TablePath other);
+
+  default ObjectStore store() {
+    return path().store();
+  }
+
+  default String url() {
+    return path().url();
+  }
+
+  default List<ObjectStore.Item> files() {
+    return snapshot().files();
+  }
+
+  default TableSchema schema() {
+    return snapshot().schema();
+  }
+
+  /** Closes its store and its catalog. */
+  @Override
+  void close();
+}
