@@ -1,20 +1,18 @@
 package io.winnow.connect;
 
 import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.iceberg.ApacheSinkSettings;
 import io.winnow.connect.input.Decoder;
 import io.winnow.connect.input.Rows;
-import io.winnow.connect.input.SiblingFiles;
 import io.winnow.connect.input.Surroundings;
 import io.winnow.connect.partition.Folders;
-import io.winnow.connect.partition.TableRouter;
 import io.winnow.connect.registry.RegistrySettings;
+import io.winnow.connect.sink.Destinations;
 import io.winnow.format.Documents;
 import io.winnow.format.mask.Mask;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.WriterSettings;
-import io.winnow.lake.iceberg.catalog.IcebergSettings;
-import io.winnow.lake.iceberg.write.PartitionTerm;
 import io.winnow.lake.store.StoreSettings;
 import io.winnow.lake.table.TableFormat;
 import java.util.ArrayList;
@@ -44,7 +42,7 @@ final class Validation {
 
   private static Map<String, String> withDefaults(Map<String, String> given) {
     try {
-      return SinkSettings.withDefaults(given);
+      return TableFormat.withDefaults(given);
     } catch (SettingException e) {
       // The checks come upon it again, and report it on its setting.
       return given;
@@ -78,7 +76,7 @@ final class Validation {
     unknown(config).forEach(name -> check.accept(() -> checkSpelling(name)));
     check.accept(() -> StoreSettings.check(config));
     config.forEach((name, value) -> check.accept(() -> ApacheSinkSettings.check(name, value)));
-    check.accept(() -> checkIceberg(new SinkSettings(config)));
+    check.accept(() -> Destinations.check(new SinkSettings(config)));
     check.accept(() -> checkMarker(new SinkSettings(config)));
     check.accept(() -> checkBytePath(config));
     check.accept(() -> checkTransforms(config));
@@ -87,27 +85,8 @@ final class Validation {
     return new Config(new ArrayList<>(values.values()));
   }
 
-  private static void checkIceberg(SinkSettings settings) {
-    IcebergSettings iceberg = settings.iceberg;
-    if (iceberg == null) return;
-    new TableRouter(iceberg).listedNames().forEach(name -> PartitionTerm.of(iceberg, name));
-    PartitionTerm.of(iceberg, "");
-    if (!settings.exactlyOnce)
-      throw new SettingException(
-          StoreSettings.GUARANTEE.name(),
-          "Iceberg tables need exactly_once, and so a store that honours If-None-Match");
-    for (Setting<Boolean> sibling : List.of(SiblingFiles.KEYS, SiblingFiles.HEADERS))
-      if (sibling.get(settings.raw))
-        throw new SettingException(
-            sibling.name(),
-            "an Iceberg table has no files beside its data files; use kafka.columns");
-  }
-
   private static void checkMarker(SinkSettings settings) {
-    if (settings.marks && settings.iceberg != null)
-      throw new SettingException(
-          SinkSettings.MARKER.name(),
-          "an Iceberg table has no markers. Its snapshots have the watermark as kafka.connect.valid-through-ts");
+
     if (settings.marks && !new Folders(settings, CustomPartitioner::load).hasTimeFolders())
       throw new SettingException(
           SinkSettings.MARKER.name(),
@@ -210,9 +189,7 @@ final class Validation {
                 ApacheSinkSettings.note(name)
                     .ifPresent(
                         note -> notes.add(Documents.quote(name) + " has no effect. " + note)));
-    if ((TableFormat.of(config) == TableFormat.ICEBERG) && Folders.CLASS.isSet(config))
-      notes.add(
-          "partitioner.class only chooses the folders of an Iceberg table's files, and their names are no columns. For partitions, set iceberg.tables.default-partition-by.");
+    notes.addAll(Destinations.notes(config));
     if (WriterSettings.EMPTY.get(config) == WriterSettings.EmptyColumns.DECLARE)
       notes.add(
           "empty.columns=declare: only Winnow's reader opens these files. Spark, Trino, Athena, DuckDB and pyarrow do not.");

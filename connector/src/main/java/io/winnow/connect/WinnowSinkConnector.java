@@ -7,6 +7,7 @@ import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FencedException;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.Retries;
 import io.winnow.lake.store.RetryingStore;
 import io.winnow.lake.store.S3Store;
 import io.winnow.lake.store.StoreException;
@@ -79,7 +80,7 @@ public final class WinnowSinkConnector extends SinkConnector {
   @Override
   public boolean alterOffsets(Map<String, String> settings, Map<TopicPartition, Long> offsets) {
     SinkSettings sink = new SinkSettings(settings);
-    try (ObjectStore store = RetryingStore.briefly(new S3Store(sink.raw))) {
+    try (ObjectStore store = new RetryingStore(new S3Store(sink.raw), Retries.BRIEFLY)) {
       Map<Partition, Long> moves = new TreeMap<>();
       offsets.forEach(
           (partition, offset) ->
@@ -88,14 +89,7 @@ public final class WinnowSinkConnector extends SinkConnector {
                   offset == null ? -1 : offset));
       // A full reset names only the partitions that the group knows, which may be none.
       if (offsets.isEmpty())
-        CommitLog.partitions(store, sink.topicsDir).stream()
-            .filter(
-                p ->
-                    new CommitLog(store, sink.topicsDir, p)
-                        .read()
-                        .filter(entry -> entry.progress().connector().equals(sink.name))
-                        .isPresent())
-            .forEach(p -> moves.put(p, -1L));
+        CommitLog.ownedBy(store, sink.topicsDir, sink.name).forEach(p -> moves.put(p, -1L));
       moves.forEach(
           (partition, offset) ->
               new CommitLog(store, sink.topicsDir, partition).reset(sink.name, offset));

@@ -3,8 +3,8 @@ package io.winnow.connect;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.connect.config.SinkSettings;
-import io.winnow.connect.sink.TaskThreads;
-import io.winnow.connect.sink.ThreadPools;
+import io.winnow.connect.threads.TaskThreads;
+import io.winnow.connect.threads.ThreadPools;
 import io.winnow.format.Fixtures;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;

@@ -239,7 +239,11 @@ class WatermarkTest extends IcebergCase {
     worker.start(
         ArrayUtils.addAll(
             CLOSING, "flush.size=100", "compaction.enabled=false", "commit.log.kept.entries=100"));
-    until(() -> worker.metric("RecordsCommitted").equals(2400L) && isMarked(9));
+    until(
+        () ->
+            worker.metric("RecordsCommitted").equals(2400L)
+                && isMarked(9)
+                && new CommitLog(store, "topics/", Lander.PARTITION).newestKeys().isEmpty());
     List<Long> watermarks = new ArrayList<>();
     CommitLog log = new CommitLog(store, "topics/", Lander.PARTITION);
     log.read();

@@ -2,6 +2,8 @@ package io.winnow.integration;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.base.DescribedPredicate;
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
@@ -10,8 +12,16 @@ import com.tngtech.archunit.library.dependencies.SlicesRuleDefinition;
 import io.winnow.cli.Winnow;
 import io.winnow.connect.sink.Sink;
 import io.winnow.format.write.FileWriter;
+import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
+import io.winnow.lake.table.TableFormat;
 import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.PendingUpdate;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.Transaction;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
@@ -31,6 +41,57 @@ class ArchitectureTest {
         .should()
         .beFreeOfCycles()
         .check(SOURCE);
+  }
+
+  /** Each kind's packages, and the SQL of its views. */
+  private static final String OF_A_KIND =
+      "io\\.winnow\\.(lake|connect)\\.(iceberg|folders)\\..*|.*\\.(IcebergTable|FolderTable|IcebergViews|IcebergLink)(\\$.*)?|.*\\$ForIceberg";
+
+  /** What chooses a kind, from a path or from a config. */
+  private static final String OPENERS = ".*\\.(TableOpener|TableFormat|Destinations)(\\$.*)?";
+
+  @Test
+  void nothingElseNamesATablesKind() {
+    // Stored documents carry what one kind needs, and validation knows the names of all settings.
+    String carriers = ".*\\.(TableSchema|CommittedFile|Validation)(\\$.*)?";
+    ArchRuleDefinition.noClasses()
+        .that()
+        .resideOutsideOfPackage("io.winnow.integration..")
+        .and()
+        .haveNameNotMatching(OF_A_KIND + "|" + OPENERS + "|" + carriers)
+        .should()
+        .dependOnClassesThat()
+        .haveNameMatching(OF_A_KIND + "|org\\.apache\\.iceberg\\..*")
+        .orShould()
+        .callMethod(TableFormat.class, "of", Map.class)
+        .orShould()
+        .callMethod(TableSchema.class, "iceberg")
+        .orShould()
+        .callMethod(CommittedFile.class, "iceberg")
+        .check(SOURCE);
+  }
+
+  @Test
+  void onePackageCommitsToIceberg() {
+    DescribedPredicate<JavaClass> operations =
+        JavaClass.Predicates.assignableTo(PendingUpdate.class)
+            .or(JavaClass.Predicates.assignableTo(Transaction.class))
+            .or(JavaClass.Predicates.assignableTo(TableOperations.class));
+    ArchRuleDefinition.noClasses()
+        .that()
+        .resideOutsideOfPackage("io.winnow.lake.iceberg.catalog")
+        .should()
+        .dependOnClassesThat(operations)
+        .check(SOURCE);
+    assertThat(SOURCE.get(LoadedTable.class).getPackage().getClasses())
+        .as("the rule sees such uses")
+        .anyMatch(
+            one ->
+                one.getDirectDependenciesFromSelf().stream()
+                    .anyMatch(
+                        use ->
+                            operations.test(use.getTargetClass())
+                                && use.getTargetClass().getSimpleName().equals("AppendFiles")));
   }
 
   @Test

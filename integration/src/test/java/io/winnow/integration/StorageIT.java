@@ -14,6 +14,7 @@ import io.winnow.lake.store.ConditionalWriteCheck;
 import io.winnow.lake.store.LocalStore;
 import io.winnow.lake.store.NumberedLog;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.Retries;
 import io.winnow.lake.store.RetryingStore;
 import io.winnow.lake.store.S3Store;
 import io.winnow.lake.store.Upload;
@@ -73,7 +74,7 @@ class StorageIT {
                 : null;
     store =
         server != null
-            ? RetryingStore.briefly(new S3Store(S3Server.settings(server.port())))
+            ? new RetryingStore(new S3Store(S3Server.settings(server.port())), Retries.BRIEFLY)
             : kind.equals("folder") ? new LocalStore(dir.resolve("folder")) : null;
   }
 

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.connect.FakeWorker;
 import io.winnow.connect.SinkCase;
-import io.winnow.connect.sink.ThreadPools;
+import io.winnow.connect.threads.ThreadPools;
 import io.winnow.format.Slow;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.lake.Lander;

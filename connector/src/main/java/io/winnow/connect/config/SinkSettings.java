@@ -4,15 +4,11 @@ import io.winnow.format.decode.InputSettings;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.commit.FileTags;
-import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.store.StoreSettings;
 import io.winnow.lake.table.TableFormat;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -267,14 +263,14 @@ public final class SinkSettings {
   /** 0 if files stay for ever. */
   public final int retentionDays;
 
-  /** Null for tables of folders. */
-  public final @Nullable IcebergSettings iceberg;
+  private final boolean routes;
+  private final boolean hasWatermarks;
 
   /** The time in which a table gets at most one snapshot. */
   public final long publishMillis;
 
   public SinkSettings(Map<String, String> given) {
-    Map<String, String> config = withDefaults(given);
+    Map<String, String> config = TableFormat.withDefaults(given);
     raw = config;
     name = config.getOrDefault("name", "");
     task = config.getOrDefault(TASK_NUMBER, "0");
@@ -317,54 +313,19 @@ public final class SinkSettings {
     idleMillis = IDLE.get(config);
     marks = MARKER.get(config);
     retentionDays = RETENTION.get(config);
-    iceberg = (TableFormat.of(config) == TableFormat.ICEBERG) ? new IcebergSettings(config) : null;
-    publishMillis =
-        LongStream.concat(
-                LongStream.of(IcebergSettings.INTERVAL.get(config)),
-                IcebergSettings.INTERVAL.isSet(config)
-                    ? LongStream.empty()
-                    : LongStream.of(maxAgeMillis, intervalMillis, scheduleMillis))
-            .filter(millis -> millis > 0)
-            .min()
-            .orElseThrow();
-  }
-
-  /** The config with the defaults that follow from its settings for Iceberg. */
-  public static Map<String, String> withDefaults(Map<String, String> given) {
-    if (!(TableFormat.of(given) == TableFormat.ICEBERG)) return given;
-    Map<String, String> config = IcebergSettings.withStoreSettings(given);
-    if (Stream.of(INTERVAL, SCHEDULE, MAX_AGE).noneMatch(rotation -> rotation.isSet(given)))
-      config.put(
-          SCHEDULE.name(),
-          Long.toString(
-              IcebergSettings.INTERVAL.isSet(given)
-                  ? IcebergSettings.INTERVAL.get(given)
-                  : 300_000));
-    // Apache Iceberg's sink passes over a null value.
-    if (IcebergSettings.TABLES.isSet(given) || IcebergSettings.DYNAMIC.get(given))
-      config.putIfAbsent(NULLS.name(), "ignore");
-    Map.of(
-            "write.parquet.compression-codec",
-            "parquet.codec",
-            "write.parquet.compression-level",
-            "parquet.zstd.level",
-            "write.target-file-size-bytes",
-            FILE_BYTES.name())
-        .forEach(
-            (theirs, ours) ->
-                Optional.ofNullable(given.get("iceberg.tables.write-props." + theirs))
-                    .ifPresent(value -> config.putIfAbsent(ours, value)));
-    return config;
+    routes = TableFormat.routes(config);
+    hasWatermarks = TableFormat.hasWatermarks(config);
+    publishMillis = TableFormat.publishMillis(config, maxAgeMillis, intervalMillis, scheduleMillis);
   }
 
   /** Whether a topic's records may go to any table, so that one task looks after all of them. */
   public boolean sharesTables() {
-    return transforms || (iceberg != null && iceberg.routes());
+    return transforms || routes;
   }
 
   /** Whether a setting asks for event times, whatever the partitioner needs. */
   public boolean usesEventTime() {
-    return retentionDays > 0 || LATENESS.isSet(raw) || iceberg != null;
+    return retentionDays > 0 || LATENESS.isSet(raw) || hasWatermarks;
   }
 
   /** Whether {@code compaction.enabled} says yes or no; null if it is not set. */

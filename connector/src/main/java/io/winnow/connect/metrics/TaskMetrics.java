@@ -193,7 +193,7 @@ public final class TaskMetrics implements TaskMetricsMXBean {
   public void foundUnknownFields(long count) {
     if (unknownFields.sum() == 0)
       LOG.warn(
-          "Protobuf records have fields that their descriptor lacks, and those are not stored. The metric UnknownFields counts them; give the connector the producers' descriptor.");
+          "Protobuf records have fields that their descriptor lacks, and those are stored as bytes in _unknown. The metric UnknownFields counts them; give the connector the producers' descriptor.");
     unknownFields.add(count);
   }
 

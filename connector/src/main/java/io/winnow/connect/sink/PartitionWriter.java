@@ -1,6 +1,9 @@
 package io.winnow.connect.sink;
 
+import io.winnow.connect.batch.BatchFiller;
+import io.winnow.connect.commit.Committer;
 import io.winnow.connect.input.NotReadyException;
+import io.winnow.connect.kafka.ConsumerControl;
 import io.winnow.connect.metrics.PauseCause;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.lake.commit.CommitException;
@@ -49,7 +52,7 @@ final class PartitionWriter {
   private final Supplier<Committer> committers;
   private final BiFunction<Committer, Progress, BatchFiller> fillers;
   private final TaskMetrics metrics;
-  private final int maxUnpublished;
+
   private Committer committer;
   private State state = new Starting();
 
@@ -84,9 +87,7 @@ final class PartitionWriter {
       ConsumerControl consumer,
       Supplier<Committer> committers,
       BiFunction<Committer, Progress, BatchFiller> fillers,
-      int maxUnpublished,
       TaskMetrics metrics) {
-    this.maxUnpublished = maxUnpublished;
     this.partition = partition;
     this.consumer = consumer;
     this.committers = committers;
@@ -224,10 +225,10 @@ final class PartitionWriter {
   }
 
   private @Nullable PauseCause causeToPause(boolean memoryLeft) {
-    Unpublished unpublished = committer.unpublished();
+
     if (!(state instanceof Writing || state instanceof Unplaced)) return PauseCause.RECOVERY;
     if (!mayGoOn.getAsBoolean()) return Objects.requireNonNullElse(blockedBy, PauseCause.SCHEMA);
-    if (unpublished != null && unpublished.count() >= maxUnpublished) return PauseCause.CATALOG;
+    if (committer.visibility().isBacklogged()) return PauseCause.CATALOG;
     if (committer.queue().waiting() >= MAX_WAITING_JOBS) return PauseCause.STORE;
     return memoryLeft ? null : PauseCause.MEMORY;
   }
@@ -286,16 +287,14 @@ final class PartitionWriter {
       commit();
     }
     long durable = durableOffset();
-    if (durable >= 0 && committer.unpublished() != null) return Math.min(consumed, visibleOffset());
-    return Math.min(
-        consumed,
-        durable >= 0 ? durable : first >= 0 ? first : committer.mayPassRecords() ? consumed : -1);
+    if (durable >= 0) return Math.min(consumed, committer.visibility().offset(durable));
+    return Math.min(consumed, first >= 0 ? first : committer.mayPassRecords() ? consumed : -1);
   }
 
   /** The offset before which queries see every record, or -1. */
   long visibleOffset() {
-    Unpublished unpublished = committer.unpublished();
-    return unpublished == null ? durableOffset() : unpublished.offset();
+
+    return committer.visibility().offset(durableOffset());
   }
 
   private long durableOffset() {
@@ -305,11 +304,9 @@ final class PartitionWriter {
 
   /** When the oldest record that queries do not see arrived; Long.MAX_VALUE if there is none. */
   long waitingSince() {
-    Unpublished unpublished = committer.unpublished();
+
     return Math.min(
-        Math.min(
-            Math.min(blockedSince, committer.waitingSince()),
-            unpublished == null ? Long.MAX_VALUE : unpublished.since()),
+        Math.min(Math.min(blockedSince, committer.waitingSince()), committer.visibility().since()),
         state instanceof Writing writing ? writing.filler.waitingSince() : Long.MAX_VALUE);
   }
 

@@ -3,11 +3,14 @@ package io.winnow.connect.sink;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.kafka.Broker;
 import io.winnow.connect.metrics.PauseCause;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.connect.partition.Folders;
+import io.winnow.connect.threads.MemoryBudget;
+import io.winnow.connect.threads.TaskThreads;
 import io.winnow.format.settings.SettingException;
-import io.winnow.lake.iceberg.catalog.IcebergException;
+import io.winnow.lake.metadata.TableException;
 import io.winnow.lake.store.ObjectStore;
 import java.util.Collection;
 import java.util.Collections;
@@ -99,7 +102,7 @@ public final class Sink {
         writers.values().forEach(PartitionWriter::commit);
         settle(writers.values());
         throw e;
-      } catch (SettingException | IcebergException e) {
+      } catch (SettingException | TableException e) {
         throw new ConnectException(
             writer.partition() + " offset " + record.originalKafkaOffset() + ": " + e.getMessage(),
             e);

@@ -31,7 +31,7 @@ class CoverSimulationTest {
             "log.read();"),
         new Mutant(
             "a task reads the schema after its fence",
-            "connect/sink/Recovery",
+            "connect/commit/Recovery",
             "tables.recovered();",
             ""),
         new Mutant(

@@ -58,7 +58,7 @@ class IcebergSimulationTest {
             "found == null"),
         new Mutant(
             "entries stay until they are published",
-            "connect/sink/CommitFollowers",
+            "connect/commit/CommitFollowers",
             "publishing != null && publishing.waits()",
             "false"),
         new Mutant(

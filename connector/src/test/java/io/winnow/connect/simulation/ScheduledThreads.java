@@ -1,6 +1,6 @@
 package io.winnow.connect.simulation;
 
-import io.winnow.connect.sink.TaskThreads;
+import io.winnow.connect.threads.TaskThreads;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.function.BooleanSupplier;

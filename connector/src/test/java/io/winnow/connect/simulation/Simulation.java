@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.connect.FakeWorker;
 import io.winnow.connect.SinkCase;
-import io.winnow.connect.sink.TaskThreads;
+import io.winnow.connect.threads.TaskThreads;
 import io.winnow.format.Fixtures;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;

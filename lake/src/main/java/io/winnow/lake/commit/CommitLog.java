@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -42,6 +43,18 @@ public final class CommitLog {
 
   public static Set<Partition> partitions(ObjectStore store, String topicsDir, String topic) {
     return newestNumbers(store, topicsDir, topic).keySet();
+  }
+
+  /** The partitions whose logs are a connector's. */
+  public static Set<Partition> ownedBy(ObjectStore store, String topicsDir, String connector) {
+    return partitions(store, topicsDir).stream()
+        .filter(
+            partition ->
+                new CommitLog(store, topicsDir, partition)
+                    .read()
+                    .filter(entry -> entry.progress().connector().equals(connector))
+                    .isPresent())
+        .collect(Collectors.toCollection(TreeSet::new));
   }
 
   /** The number of the newest entry of each log of a topic, or of all topics if it is empty. */

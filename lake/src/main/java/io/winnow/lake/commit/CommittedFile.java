@@ -68,31 +68,42 @@ public record CommittedFile(
     return Stream.concat(Stream.of(data), siblings.stream()).toList();
   }
 
-  /** Without the least and greatest values of its columns. */
-  CommittedFile withoutBounds() {
-    return new CommittedFile(
-        table,
-        folder,
-        data,
-        siblings,
-        content == null
-            ? null
-            : new Content(
+  public CommittedFile withColumns(List<ColumnSummary> columns) {
+    return content == null
+        ? this
+        : new CommittedFile(
+            table,
+            folder,
+            data,
+            siblings,
+            new Content(
                 content.rows,
                 content.offsets,
                 content.times,
                 content.partition,
-                List.of(),
+                columns,
                 content.folderEnd),
-        iceberg == null
-            ? null
-            : new ForIceberg(
-                iceberg.identifier,
-                iceberg.uuid,
-                iceberg
-                    .file
-                    .<ObjectNode>deepCopy()
-                    .remove(List.of("lower-bounds", "upper-bounds"))));
+            iceberg);
+  }
+
+  public CommittedFile listedAs(ForIceberg listed) {
+    return new CommittedFile(table, folder, data, siblings, content, listed);
+  }
+
+  /** Without the least and greatest values of its columns. */
+  CommittedFile withoutBounds() {
+    return without(List.of("lower-bounds", "upper-bounds"));
+  }
+
+  private CommittedFile without(List<String> statistics) {
+    return (iceberg == null
+            ? this
+            : listedAs(
+                new ForIceberg(
+                    iceberg.identifier,
+                    iceberg.uuid,
+                    iceberg.file.<ObjectNode>deepCopy().remove(statistics))))
+        .withColumns(List.of());
   }
 
   CommittedFile rekeyed(UnaryOperator<String> change) {

@@ -7,38 +7,20 @@ import org.jspecify.annotations.Nullable;
 
 /** Repeats a store call, unchanged, for as long as it fails transiently and a policy allows. */
 public final class RetryingStore implements ObjectStore {
-  /** Waits before the next try, or throws to give up. The first failure is attempt 0. */
-  public interface Policy {
-    void await(int attempt, StoreException failure);
-  }
 
   private final ObjectStore store;
-  private final Policy policy;
+  private final Retries policy;
 
-  public RetryingStore(ObjectStore store, Policy policy) {
+  public RetryingStore(ObjectStore store, Retries policy) {
     this.store = store;
     this.policy = policy;
   }
 
-  /** For callers that somebody waits on: gives up after some seconds. */
-  public static ObjectStore briefly(ObjectStore store) {
-    return new RetryingStore(
-        store,
-        (attempt, failure) -> {
-          if (attempt >= 5) throw failure;
-          Backoff.sleep(Backoff.millis(200, attempt));
-        });
-  }
-
   private <T> T call(Supplier<T> call) {
-    for (int attempt = 0; ; attempt++) {
-      try {
-        return call.get();
-      } catch (StoreException e) {
-        if (e.reason() != StoreException.Reason.TRANSIENT) throw e;
-        policy.await(attempt, e);
-      }
-    }
+    return policy.call(
+        failure ->
+            failure instanceof StoreException e && e.reason() == StoreException.Reason.TRANSIENT,
+        call);
   }
 
   private void run(Runnable action) {

@@ -8,6 +8,7 @@ import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 
@@ -43,5 +44,31 @@ public enum TableFormat {
   /** The settings of the files of the table that a config asks for. */
   public static WriterSettings writerSettings(Map<String, String> config) {
     return of(config) == ICEBERG ? IcebergFiles.settings(config) : new WriterSettings(config);
+  }
+
+  /** A connector's config with the defaults that follow from its kind of table. */
+  public static Map<String, String> withDefaults(Map<String, String> config) {
+    return of(config) == ICEBERG ? IcebergSettings.withDefaults(config) : config;
+  }
+
+  /** Whether the config, and not a record's topic, names the tables. */
+  public static boolean routes(Map<String, String> config) {
+    return of(config) == ICEBERG && new IcebergSettings(config).routes();
+  }
+
+  /** Whether its tables have a watermark whatever the partitioner. */
+  public static boolean hasWatermarks(Map<String, String> config) {
+    return of(config) == ICEBERG;
+  }
+
+  /**
+   * The time in which a table's readers get at most one new state, given those within which
+   * partitions commit. A time that is off is negative.
+   */
+  public static long publishMillis(Map<String, String> config, long... rotations) {
+    long interval = IcebergSettings.INTERVAL.get(config);
+    return IcebergSettings.INTERVAL.isSet(config)
+        ? interval
+        : LongStream.of(rotations).filter(millis -> millis > 0).reduce(interval, Math::min);
   }
 }

@@ -14,6 +14,7 @@ import io.winnow.lake.metadata.TableException;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.LocalStore;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.Retries;
 import io.winnow.lake.store.RetryingStore;
 import io.winnow.lake.store.S3Store;
 import io.winnow.lake.store.StoreException;
@@ -129,7 +130,7 @@ public final class TableOpener {
   private static TablePath inBucket(String bucket, String key, Map<String, String> config) {
     Map<String, String> settings = new HashMap<>(config);
     settings.put(StoreSettings.BUCKET.name(), bucket);
-    ObjectStore store = RetryingStore.briefly(S3Store.inEnvironment(settings));
+    ObjectStore store = new RetryingStore(S3Store.inEnvironment(settings), Retries.BRIEFLY);
     return key.endsWith(".parquet") && store.head(key) != null
         ? new TablePath(store, TablePath.folderOf(key), key)
         : new TablePath(store, key.isEmpty() ? "" : key + "/");

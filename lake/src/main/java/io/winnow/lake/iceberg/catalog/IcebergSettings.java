@@ -11,8 +11,10 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.CatalogProperties;
 import org.jspecify.annotations.Nullable;
@@ -218,6 +220,31 @@ public final class IcebergSettings {
             found.put(key.substring(prefix.length()), value.strip());
         });
     return found;
+  }
+
+  /** A connector's config with the defaults that follow from its settings for Iceberg. */
+  public static Map<String, String> withDefaults(Map<String, String> given) {
+    Map<String, String> config = withStoreSettings(given);
+    if (Stream.of("rotate.interval.ms", "rotate.schedule.interval.ms", "rotate.max.age.ms")
+        .allMatch(rotation -> StringUtils.isBlank(given.get(rotation))))
+      config.put(
+          "rotate.schedule.interval.ms",
+          Long.toString(INTERVAL.isSet(given) ? INTERVAL.get(given) : 300_000));
+    // Apache Iceberg's sink passes over a null value.
+    if (TABLES.isSet(given) || DYNAMIC.get(given))
+      config.putIfAbsent("behavior.on.null.values", "ignore");
+    Map.of(
+            "write.parquet.compression-codec",
+            "parquet.codec",
+            "write.parquet.compression-level",
+            "parquet.zstd.level",
+            "write.target-file-size-bytes",
+            "rotate.file.bytes")
+        .forEach(
+            (theirs, ours) ->
+                Optional.ofNullable(given.get("iceberg.tables.write-props." + theirs))
+                    .ifPresent(value -> config.putIfAbsent(ours, value)));
+    return config;
   }
 
   /**

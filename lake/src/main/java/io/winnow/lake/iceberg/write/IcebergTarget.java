@@ -22,6 +22,7 @@ import io.winnow.lake.metadata.IcebergLink;
 import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.PendingFile;
+import io.winnow.lake.store.Retries;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -48,17 +49,12 @@ public final class IcebergTarget {
   /** How long it may take until files follow a change that an engine has made to the table. */
   private static final long REFRESH_MILLIS = 60_000;
 
-  /** Waits before a catalog call is tried again, or throws to give up. */
-  public interface Patience {
-    void await(int attempt, RuntimeException failure);
-  }
-
   private final TableName name;
   private final IcebergCatalog catalog;
   private final IcebergSettings settings;
   private final SchemaLog schemas;
   private final TableCreation creation;
-  private final Patience patience;
+  private final Retries retries;
   private final LongSupplier clock;
   private volatile @Nullable TableShape shape;
   private volatile boolean separatesSchemas;
@@ -78,13 +74,13 @@ public final class IcebergTarget {
       IcebergCatalog catalog,
       IcebergSettings settings,
       SchemaLog schemas,
-      Patience patience,
+      Retries retries,
       LongSupplier clock) {
     this.creation = creation;
     this.catalog = catalog;
     this.settings = settings;
     this.schemas = schemas;
-    this.patience = patience;
+    this.retries = retries;
     this.clock = clock;
     name = creation.name();
   }
@@ -102,14 +98,7 @@ public final class IcebergTarget {
   }
 
   private <T> T patiently(Supplier<T> work) {
-    for (int attempt = 0; ; attempt++) {
-      try {
-        return work.get();
-      } catch (RuntimeException e) {
-        if (!IcebergException.mayPass(e)) throw e;
-        patience.await(attempt, e);
-      }
-    }
+    return retries.call(IcebergException::mayPass, work);
   }
 
   /**
@@ -242,9 +231,7 @@ public final class IcebergTarget {
             catalog,
             settings,
             schemas,
-            (attempt, failure) -> {
-              throw failure;
-            },
+            Retries.NEVER,
             System::currentTimeMillis);
     target.onlySidecars = true;
     target.bind(Struct.EMPTY, Set.of());

@@ -12,7 +12,7 @@ import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.PublishProgress;
-import io.winnow.lake.iceberg.publish.Receipt;
+import io.winnow.lake.commit.Receipt;
 import io.winnow.lake.metadata.RemovalLog;
 import io.winnow.lake.metadata.TableException;
 import io.winnow.lake.metadata.TablePath;

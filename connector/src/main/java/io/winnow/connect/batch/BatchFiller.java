@@ -1,0 +1,267 @@
+package io.winnow.connect.batch;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.connect.commit.Committer;
+import io.winnow.connect.commit.SealedBatch;
+import io.winnow.connect.commit.SettingsTrial;
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.file.OpenFile;
+import io.winnow.connect.input.Rows;
+import io.winnow.connect.kafka.BadRecords;
+import io.winnow.connect.partition.Folders;
+import io.winnow.connect.table.Destination;
+import io.winnow.connect.table.PlacedRow;
+import io.winnow.format.BadRecordException;
+import io.winnow.format.input.Row;
+import io.winnow.lake.commit.CommitException;
+import io.winnow.lake.commit.Counts;
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.Progress;
+import io.winnow.lake.upkeep.watermark.TopicEnds;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.Future;
+import java.util.zip.CRC32;
+import org.apache.kafka.connect.sink.SinkRecord;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns one partition's records into batches, and hands each to the committer when it is due. It
+ * never touches the store. Used on the task's thread only.
+ */
+public final class BatchFiller {
+  private final SinkSettings settings;
+  private final Rows rows;
+  private final Folders folders;
+  private final Destination destination;
+  private final BadRecords badRecords;
+  private final SettingsTrial trial;
+  private final OpenFile.Opener opener;
+  private final Committer committer;
+  private final EventTimes times;
+  private final Partition partition;
+  private final String suffix;
+  private TakenRecords alreadyStored;
+
+  // Since the last commit.
+  private @Nullable Batch batch;
+  private List<Future<?>> deadLetters = new ArrayList<>();
+  private long taken;
+  private long written;
+  private long writtenRows;
+  private long rejected;
+  private long skipped;
+
+  private @Nullable SinkRecord lastRecord;
+  private long submitted;
+  private TopicEnds.@Nullable Offsets inKafka;
+
+  public BatchFiller(
+      SinkSettings settings,
+      Rows rows,
+      Folders folders,
+      Destination destination,
+      BadRecords badRecords,
+      SettingsTrial trial,
+      OpenFile.Opener opener,
+      EventTimes times,
+      Committer committer,
+      Progress start) {
+    this.times = times;
+    this.settings = settings;
+    this.rows = rows;
+    this.folders = folders;
+    this.destination = destination;
+    this.badRecords = badRecords;
+    this.trial = trial;
+    this.opener = opener;
+    this.committer = committer;
+    partition = committer.partition();
+    alreadyStored = new TakenRecords(requireNonNull(start.taken()));
+    // Without fencing two tasks could write one key, and the later would replace the earlier.
+    suffix = settings.exactlyOnce ? start.suffix() : FileName.newSuffix('t');
+    submitted = start.next();
+  }
+
+  /** Throws, having counted nothing, if the record can be neither written nor passed over. */
+  public void take(SinkRecord record, long now) {
+    boolean due = false;
+    try {
+      if (record.value() != null || settings.nullValues == SinkSettings.NullValues.WRITE)
+        due = write(record, now);
+      else if (settings.nullValues == SinkSettings.NullValues.FAIL)
+        throw new BadRecordException(
+            "the value is null; set behavior.on.null.values to ignore or write");
+      else if (badRecords.reportsNulls())
+        throw new BadRecordException("the value is null, and behavior.on.null.values is ignore");
+      else skipped++;
+    } catch (BadRecordException e) {
+      reject(record, String.valueOf(e.getMessage()));
+    }
+    taken++;
+    lastRecord = record;
+    if (due) commit(record.originalKafkaOffset() + 1);
+  }
+
+  private void reject(SinkRecord record, String cause) {
+    if (deadLetters.size() % 1024 == 1023) deadLetters.removeIf(BadRecords::isDelivered);
+    deadLetters.add(badRecords.reject(record, cause));
+    rejected++;
+    if (record.value() != null && trial.countRejection(partition.topic()))
+      committer
+          .queue()
+          .submit(0, () -> trial.failUnlessPassed(partition, record.originalKafkaOffset(), cause));
+  }
+
+  /** Returns whether the batch is now due. All rows of a record go into one batch, or none does. */
+  private boolean write(SinkRecord original, long now) {
+    Rows.Decoded decoded = rows.of(original);
+    List<PlacedRow> placed = new ArrayList<>(decoded.rows().size());
+    for (Row row : decoded.rows())
+      destination.place(decoded, row, folders.place(decoded.record(), row.value(), now), placed);
+    if (placed.size() > 1) placed.forEach(row -> row.row().check());
+    if (placed.isEmpty() || (!alreadyStored.isEmpty() && isStored(placed.get(0)))) {
+      skipped++;
+      return false;
+    }
+    if (batch != null && batch.rotation().dueBefore(placed.get(0).place().time(), now))
+      commit(original.originalKafkaOffset());
+    long largestFile = 0;
+    for (int i = 0; i < placed.size(); i++) {
+      PlacedRow row = placed.get(i);
+      OpenFile file = batch == null ? null : batch.write(row);
+      if (file == null
+          && i == 0
+          && batch != null
+          && settings.maxOpenFiles > 0
+          && batch.files().size() >= settings.maxOpenFiles) commit(row.offset());
+      largestFile = Math.max(largestFile, (file == null ? open(row, now) : file).writtenBytes());
+    }
+    // Were a row refused after others of its record, the files would have more rows than this, and
+    // the commit would fail.
+    written++;
+    for (PlacedRow row : placed) times.add(row.place(), now);
+    writtenRows += placed.size();
+    return requireNonNull(batch).rotation().dueAfter(largestFile);
+  }
+
+  private OpenFile open(PlacedRow first, long now) {
+
+    Batch open =
+        batch != null
+            ? batch
+            : new Batch(new Rotation(settings, folders.zone(), first.place().time(), now), now);
+    OpenFile file =
+        opener.open(
+            first,
+            FileName.format(
+                partition, first.offset(), settings.fileDelimiter, settings.offsetDigits, suffix));
+    open.add(file, first);
+    batch = open;
+    trial.pass(partition.topic());
+    return file;
+  }
+
+  private boolean isStored(PlacedRow row) {
+    if (alreadyStored.contradicts(row.offset(), row.record().timestamp())) {
+      if (suffix.isEmpty())
+        throw CommitException.recreated(
+            partition,
+            "the record at offset "
+                + row.offset()
+                + " is newer than another sink's file that starts there");
+      alreadyStored = new TakenRecords(List.of());
+    }
+    return alreadyStored.skips(
+        row.offset(),
+        folders.followsClock() ? "" : row.record().topic() + "/" + row.place().folder());
+  }
+
+  public static Progress.Fingerprint fingerprint(SinkRecord record) {
+    CRC32 crc = new CRC32();
+    if (record.value() instanceof byte[] bytes) crc.update(bytes);
+    return new Progress.Fingerprint(
+        record.originalKafkaOffset(),
+        Objects.requireNonNullElse(record.timestamp(), -1L),
+        record.value() instanceof byte[] ? crc.getValue() : -1);
+  }
+
+  /** Commits all that lies before an offset, with or without files. */
+  public void commit(long next) {
+    if (batch == null && (next <= submitted || !committer.mayPassRecords())) return;
+    committer.commit(
+        new SealedBatch(
+            new ArrayDeque<>(batch == null ? List.of() : batch.files()),
+            batch == null ? 0 : batch.release(),
+            next,
+            new Counts(taken, written, writtenRows, rejected, skipped),
+            deadLetters,
+            lastRecord == null ? null : fingerprint(lastRecord),
+            alreadyStored.left(),
+            waitingSince(),
+            times.takeWatermark(inKafka == null || next >= inKafka.end()),
+            inKafka == null ? null : inKafka.begin()));
+    batch = null;
+    deadLetters = new ArrayList<>();
+    taken = 0;
+    written = 0;
+    writtenRows = 0;
+    rejected = 0;
+    skipped = 0;
+    submitted = next;
+  }
+
+  /** The next commit records the least offset that Kafka has, before which no rewind may go. */
+  public void seenInKafka(TopicEnds.Offsets offsets) {
+    inKafka = offsets;
+  }
+
+  /** While offsets are held back, looks now and then whether another task has landed a record. */
+  public void tick(long now) {
+    if (rejected > 0 && trial.isDueForLook(partition.topic(), now))
+      committer.queue().submit(0, () -> trial.lookAtOtherPartitions(partition.topic()));
+  }
+
+  public boolean hasOpenFiles() {
+    return batch != null;
+  }
+
+  /** When the open batch must be committed; Long.MAX_VALUE if there is none. */
+  public long deadline() {
+    return batch == null ? Long.MAX_VALUE : batch.rotation().deadline();
+  }
+
+  public long waitingSince() {
+    return batch == null ? Long.MAX_VALUE : batch.startedAt();
+  }
+
+  public long retainedBytes() {
+    return batch == null ? 0 : batch.files().stream().mapToLong(OpenFile::retainedBytes).sum();
+  }
+
+  /**
+   * Ends the largest row group if it has this size. Returns whether that freed much of its file.
+   */
+  public boolean endLargestRowGroup(long leastBytes) {
+    OpenFile file =
+        Collections.max(
+            requireNonNull(batch).files(), Comparator.comparingLong(OpenFile::bufferedBytes));
+    long before = file.retainedBytes();
+    if (file.bufferedBytes() >= leastBytes) file.flush();
+    return file.retainedBytes() <= before - before / 4;
+  }
+
+  /** Gives up the open batch. */
+  public void drop() {
+    Batch dropped = batch;
+    batch = null;
+    if (dropped != null)
+      committer.queue().submit(dropped.release(), () -> dropped.files().forEach(OpenFile::abort));
+  }
+}

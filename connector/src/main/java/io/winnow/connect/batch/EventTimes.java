@@ -1,0 +1,66 @@
+package io.winnow.connect.batch;
+
+import io.winnow.connect.partition.Folders;
+import io.winnow.lake.upkeep.watermark.Watermark;
+import java.util.Objects;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The event times of one partition's records since its last commit. On the task's thread only. */
+public final class EventTimes {
+  /** A producer's clock may be this far ahead. */
+  private static final long SKEW_MILLIS = 300_000;
+
+  private final Folders folders;
+  private final long latenessMillis;
+  private final Supplier<Watermark> table;
+  private final LongAdder late;
+  private Watermark known;
+  private final TimeFront front;
+
+  // Since the last commit.
+  private int fromThePast;
+  private int fromTheFuture;
+  private long lastSeenAt;
+
+  public EventTimes(
+      Folders folders, long latenessMillis, Supplier<Watermark> table, LongAdder late) {
+    this.folders = folders;
+    this.latenessMillis = latenessMillis;
+    this.table = table;
+    this.late = late;
+    known = table.get();
+    front =
+        new TimeFront(
+            folders.hasTimeFolders() && folders.followsClock()
+                ? Long.MAX_VALUE / 2
+                : latenessMillis);
+  }
+
+  void add(Folders.Place place, long now) {
+    if (now != lastSeenAt) known = table.get();
+    lastSeenAt = now;
+    long time = folders.watermarkTime(place);
+    if (time > now + SKEW_MILLIS) {
+      fromTheFuture++;
+    } else {
+      fromThePast++;
+      front.add(Math.min(time, now));
+    }
+    if (known.hasPassed(time + 1)
+        && known.hasPassed(Objects.requireNonNullElse(folders.end(place), time))) late.increment();
+  }
+
+  /**
+   * The watermark that the records give, if any. Those from the future count as of now only where
+   * there are no others, so that a stray one does not end a backfill.
+   */
+  @Nullable Long takeWatermark(boolean isDrained) {
+    if (isDrained) front.reachedEnd(lastSeenAt - SKEW_MILLIS - latenessMillis);
+    long time = fromThePast == 0 && fromTheFuture > 1 && isDrained ? lastSeenAt : front.time();
+    fromThePast = 0;
+    fromTheFuture = 0;
+    return time == Long.MIN_VALUE ? null : time - latenessMillis;
+  }
+}

@@ -1,0 +1,217 @@
+package io.winnow.connect.commit;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.connect.file.OpenFile;
+import io.winnow.connect.kafka.BadRecords;
+import io.winnow.connect.partition.Folders;
+import io.winnow.connect.table.Visibility;
+import io.winnow.connect.threads.WorkQueue;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.commit.LogEntry;
+import io.winnow.lake.commit.Origin;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.Progress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One unbroken turn as the writer of a partition's log: from recovery until it is fenced or closed.
+ *
+ * <p>The task's thread calls the methods that are not private, and they only queue work. That work
+ * runs in order on the store threads, and it alone uses the log and writes the volatile fields.
+ */
+public final class Committer {
+  private static final long SUPERSEDE_MILLIS = 10_000;
+
+  private final Partition partition;
+  private final CommitLog log;
+  private final WorkQueue queue;
+  private final Recovery recovery;
+  private final CommitFollowers followers;
+  private final SettingsTrial trial;
+  private final Visibility visibility;
+  private final LongSupplier clock;
+  private final Queue<Long> committingSince = new ConcurrentLinkedQueue<>();
+
+  /** Let go once writing can begin, since it may be large. Store threads only. */
+  private @Nullable SharedListings listings;
+
+  private volatile @Nullable Progress durable;
+  private volatile @Nullable Progress start;
+
+  /** The task's thread only. */
+  private long supersedeAt = Long.MAX_VALUE;
+
+  public Committer(
+      Partition partition,
+      CommitLog log,
+      WorkQueue queue,
+      Recovery recovery,
+      SharedListings listings,
+      CommitFollowers followers,
+      SettingsTrial trial,
+      Visibility visibility,
+      LongSupplier clock) {
+    this.partition = partition;
+    this.log = log;
+    this.queue = queue;
+    this.recovery = recovery;
+    this.listings = listings;
+    this.followers = followers;
+    this.trial = trial;
+    this.visibility = visibility;
+    this.clock = clock;
+  }
+
+  public Partition partition() {
+    return partition;
+  }
+
+  public WorkQueue queue() {
+    return queue;
+  }
+
+  /** What the log holds; null until recovery is through. */
+  public @Nullable Progress durable() {
+    return durable;
+  }
+
+  /**
+   * Where writing begins, with the records to skip. Null until recovery is through and, where the
+   * log has no offset, {@link #searchFrom} too.
+   */
+  public @Nullable Progress start() {
+    return start;
+  }
+
+  public Visibility visibility() {
+    return visibility;
+  }
+
+  /** Whether offsets may move past records of which none has landed. */
+  public boolean mayPassRecords() {
+    return trial.hasPassed(partition.topic());
+  }
+
+  public long waitingSince() {
+    return Objects.requireNonNullElse(committingSince.peek(), Long.MAX_VALUE);
+  }
+
+  public void recover() {
+    queue.submit(
+        0,
+        () -> {
+          Progress progress = recovery.takeOver(partition, log, requireNonNull(listings));
+          trial.learnFrom(partition.topic(), progress);
+          if (progress.next() >= 0) search(progress.next());
+          visibility.recovered(progress, clock.getAsLong());
+          durable = progress;
+          followers.prune(log);
+        });
+  }
+
+  /** Looks for other sinks' files from where the consumer group stands. */
+  public void searchFrom(long offset) {
+    queue.submit(0, () -> search(offset));
+  }
+
+  private void search(long from) {
+    start = recovery.withOtherSinksFiles(partition, log, from, requireNonNull(listings));
+    listings = null;
+  }
+
+  public void commit(SealedBatch batch) {
+    long now = clock.getAsLong();
+    committingSince.add(Math.min(now, batch.startedAt()));
+    supersedeAt = now + SUPERSEDE_MILLIS;
+    queue.submit(
+        batch.retainedBytes(),
+        () -> {
+          batch.deadLetters().forEach(BadRecords::awaitDelivery);
+          recovery.checkSameTopic(partition, log.progress());
+          LogEntry entry = append(batch);
+          visibility.committed(log, clock.getAsLong());
+          durable = entry.progress();
+          committingSince.remove();
+          followers.committed(partition, entry);
+          followers.prune(log);
+        });
+  }
+
+  private LogEntry append(SealedBatch batch) {
+    long now = clock.getAsLong();
+    List<CommittedFile> files = finishFiles(batch, now);
+    // The search may have changed the suffix, which the first commit then records.
+    Progress reached =
+        log.progress()
+            .withSuffix(requireNonNull(start).suffix())
+            .advanced(
+                batch.next(),
+                batch.last() != null ? batch.last() : log.progress().last(),
+                batch.leftToSkip())
+            .observing(batch.watermark(), batch.earliest());
+    if (!files.isEmpty())
+      reached =
+          reached.filedAt(
+              now,
+              files.stream()
+                  .anyMatch(file -> !file.table().equals(Folders.table(partition.topic()))),
+              trial.digest());
+    reached =
+        visibility.recordedIn(
+            reached, files.isEmpty() ? -1 : requireNonNull(files.get(0).content()).offsets().min());
+    return log.commit(reached, batch.counts(), files);
+  }
+
+  private List<CommittedFile> finishFiles(SealedBatch batch, long now) {
+    Progress before = log.progress();
+    int count = batch.files().size();
+    long firstOffset = count == 0 ? -1 : batch.files().getFirst().offsets().min();
+    List<CommittedFile> files = new ArrayList<>();
+    // Each file is let go once it is uploaded, so that a commit of many needs little more heap.
+    for (OpenFile file = batch.files().poll(); file != null; file = batch.files().poll()) {
+      OpenFile.Finished finished =
+          file.finish(
+              new Origin.Commit(
+                  partition.topic(),
+                  partition.number(),
+                  before.generation(),
+                  before.filed(),
+                  before.filedAt(),
+                  firstOffset,
+                  batch.next(),
+                  now,
+                  files.size(),
+                  count,
+                  file.offsets().min(),
+                  file.offsets().max()));
+      followers.finished(finished.summary());
+      files.add(finished.file());
+    }
+    return files;
+  }
+
+  public void supersedeIfIdle(long now) {
+    if (now < supersedeAt) return;
+    supersedeAt = Long.MAX_VALUE;
+    queue.submit(0, this::supersede);
+  }
+
+  private void supersede() {
+    log.supersede();
+    followers.prune(log);
+  }
+
+  /** Lets the commits that are queued finish, and takes no more. */
+  public void end() {
+    if (durable == null) queue.cancel();
+    else queue.submit(0, this::supersede);
+  }
+}

@@ -1,0 +1,87 @@
+package io.winnow.connect.commit;
+
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.kafka.TopicIds;
+import io.winnow.connect.table.Destination;
+import io.winnow.lake.commit.CommitException;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.Progress;
+import io.winnow.lake.store.ConditionalWriteCheck;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreSettings;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** What a committer does in the store before it can write. Runs on the store threads. */
+public final class Recovery {
+  private final SinkSettings settings;
+  private final ObjectStore store;
+  private final Destination destination;
+  private final TopicIds topicIds;
+  private final OtherSinkFiles otherSinkFiles;
+  private boolean storeIsChecked;
+
+  public Recovery(
+      SinkSettings settings,
+      ObjectStore store,
+      Destination destination,
+      TopicIds topicIds,
+      OtherSinkFiles otherSinkFiles) {
+    this.settings = settings;
+    this.store = store;
+    this.destination = destination;
+    this.topicIds = topicIds;
+    this.otherSinkFiles = otherSinkFiles;
+  }
+
+  Progress takeOver(Partition partition, CommitLog log, SharedListings listings) {
+    checkStoreOnce();
+    return destination.takeOver(log, topicIds.of(partition.topic()), listings::openUploads);
+  }
+
+  private synchronized void checkStoreOnce() {
+    if (!storeIsChecked && settings.exactlyOnce)
+      ConditionalWriteCheck.run(
+          store,
+          settings.topicsDir,
+          StoreSettings.URL
+              .get(settings.raw)
+              .map(url -> "at " + url.getHost() + (url.getPort() < 0 ? "" : ":" + url.getPort()))
+              .orElse("of " + store.url("")));
+    storeIsChecked = true;
+  }
+
+  /**
+   * The progress with the records to skip from an offset on, which may take a listing of the table.
+   */
+  Progress withOtherSinksFiles(
+      Partition partition, CommitLog log, long from, SharedListings listings) {
+    Progress progress = log.progress();
+    List<Progress.Taken> known = progress.taken();
+    if (known != null && progress.next() >= 0 && !settings.takeoverCheck) return progress;
+    OtherSinkFiles.Found found;
+    try {
+      found = otherSinkFiles.search(partition, from, progress.isNew(), listings);
+    } catch (CommitException e) {
+      // Files that this log does not know are no fault if a successor has written them meanwhile.
+      log.checkNotFenced();
+      throw e;
+    }
+    Stream<Progress.Taken> begun =
+        Stream.ofNullable(known).flatMap(List::stream).filter(file -> file.folder() != null);
+    return (found.hasUnreadable() && progress.suffix().isEmpty()
+            ? progress.withNewSuffix()
+            : progress)
+        .advanced(
+            progress.next(),
+            progress.last(),
+            Stream.concat(begun, found.taken().stream()).toList());
+  }
+
+  void checkSameTopic(Partition partition, Progress progress) {
+    String id = topicIds.of(partition.topic());
+    if (!id.isEmpty() && !progress.topicId().isEmpty() && !id.equals(progress.topicId()))
+      throw CommitException.recreated(partition, "its id has changed to " + id);
+  }
+}

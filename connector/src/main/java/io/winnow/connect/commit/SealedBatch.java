@@ -1,0 +1,33 @@
+package io.winnow.connect.commit;
+
+import io.winnow.connect.file.OpenFile;
+import io.winnow.lake.commit.Counts;
+import io.winnow.lake.commit.Progress;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that a commit needs. The task's thread makes it and never touches it again; a store thread
+ * takes its files out one by one.
+ *
+ * @param next the offset after it
+ * @param counts as the task's thread has counted them; the commit holds its files to them
+ * @param deadLetters what must have reached the dead letter queue before the commit
+ * @param last the last record that was taken, if any has been since the recovery
+ * @param leftToSkip as {@link Progress#taken}
+ * @param startedAt when its first row arrived, or Long.MAX_VALUE if it has none
+ * @param watermark with {@code earliest}, as in {@link Progress}; null if it is not known
+ */
+public record SealedBatch(
+    Deque<OpenFile> files,
+    long retainedBytes,
+    long next,
+    Counts counts,
+    List<Future<?>> deadLetters,
+    Progress.@Nullable Fingerprint last,
+    List<Progress.Taken> leftToSkip,
+    long startedAt,
+    @Nullable Long watermark,
+    @Nullable Long earliest) {}

@@ -1,0 +1,92 @@
+package io.winnow.connect.commit;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.store.ObjectStore;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Listings that serve all the partitions of one assignment. Each is made when first asked for. Only
+ * store threads use this, so only they wait for one.
+ */
+public final class SharedListings {
+  static final int NEWEST = 100;
+  private static final Comparator<ObjectStore.Item> BY_START =
+      Comparator.comparingLong(SharedListings::start).thenComparing(ObjectStore.Item::key);
+
+  /** Some of the data files beneath a folder, by partition and in the order of their offsets. */
+  record DataFiles(
+      Map<Partition, NavigableSet<ObjectStore.Item>> byPartition, boolean folderIsEmpty) {
+    NavigableSet<ObjectStore.Item> of(Partition partition) {
+      return byPartition.getOrDefault(partition, new TreeSet<>(BY_START));
+    }
+  }
+
+  /** A value that the first to ask makes. If that fails, the next tries again. */
+  private static final class Once<T> {
+    private @Nullable T value;
+
+    synchronized T get(Supplier<T> make) {
+      if (value == null) value = make.get();
+      return value;
+    }
+  }
+
+  private final ObjectStore store;
+  private final String topicsDir;
+  private final Once<List<ObjectStore.OpenUpload>> uploads = new Once<>();
+  private final Map<String, Once<DataFiles>> newest = new ConcurrentHashMap<>();
+
+  public SharedListings(ObjectStore store, String topicsDir) {
+    this.store = store;
+    this.topicsDir = topicsDir;
+  }
+
+  List<ObjectStore.OpenUpload> openUploads() {
+    return uploads.get(() -> store.uploads(topicsDir));
+  }
+
+  /** The {@link #NEWEST} files of each partition. */
+  DataFiles newestFiles(String folder) {
+    return newest
+        .computeIfAbsent(folder, f -> new Once<>())
+        .get(() -> list(store, folder, 0, NEWEST));
+  }
+
+  /** The newest files of each partition that start at an offset or later. */
+  static DataFiles list(ObjectStore store, String folder, long from, int most) {
+    Map<Partition, NavigableSet<ObjectStore.Item>> found = new HashMap<>();
+
+    AtomicBoolean empty = new AtomicBoolean(true);
+    store.list(
+        folder,
+        item -> {
+          empty.set(false);
+          FileName name = FileName.parse(item.key());
+          if (name == null
+              || name.sibling()
+              || !name.extension().endsWith(".parquet")
+              || name.start() < from) return;
+          NavigableSet<ObjectStore.Item> files =
+              found.computeIfAbsent(name.partition(), p -> new TreeSet<>(BY_START));
+          files.add(item);
+          if (files.size() > most) files.pollFirst();
+        });
+    return new DataFiles(found, empty.get());
+  }
+
+  static long start(ObjectStore.Item item) {
+    return requireNonNull(FileName.parse(item.key())).start();
+  }
+}

@@ -1,0 +1,2 @@
+/** A connector's settings, parsed once. */
+package io.winnow.connect.config;

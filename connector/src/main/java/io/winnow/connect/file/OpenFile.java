@@ -1,0 +1,220 @@
+package io.winnow.connect.file;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.input.KafkaColumns;
+import io.winnow.connect.input.SiblingFiles;
+import io.winnow.connect.table.LiveTable;
+import io.winnow.connect.table.PlacedRow;
+import io.winnow.connect.table.TableFile;
+import io.winnow.connect.threads.MemoryBudget;
+import io.winnow.connect.threads.WorkQueue;
+import io.winnow.format.avro.AvroInput;
+import io.winnow.format.file.RecordKeys;
+import io.winnow.format.input.Input;
+import io.winnow.format.write.FileWriter;
+import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.commit.Origin;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.PendingFile;
+import io.winnow.lake.store.Upload;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A data file and its siblings. The task's thread fills it. Once its batch is sealed or dropped,
+ * only the partition's queue touches it. The upload is the queue's alone from the start.
+ */
+public final class OpenFile {
+  public interface Opener {
+    /** An empty file for a row, with a name that lacks only its extension. */
+    OpenFile open(PlacedRow first, String name);
+  }
+
+  public record Finished(CommittedFile file, FileWriter.Summary summary) {}
+
+  private final SinkSettings settings;
+  private final LiveTable table;
+  private final String folder;
+  private final String stem;
+  private final TableFile inTable;
+  private final List<CommittedFile.PartitionValue> partitionValues;
+  private final @Nullable Long folderEnd;
+  private final List<SiblingFiles.Kind> siblingKinds;
+  private final MemoryBudget budget;
+  private final Upload upload;
+  private final PartStream stream;
+  private final FileWriter writer;
+  private final RecordKeys keys;
+  private final List<List<AvroInput>> siblingRows = new ArrayList<>();
+  private long firstOffset = -1;
+  private long lastOffset;
+  private long minTime = Long.MAX_VALUE;
+  private long maxTime = Long.MIN_VALUE;
+  private boolean timesOfField;
+  private long siblingBytes;
+  private long accounted;
+
+  public OpenFile(
+      SinkSettings settings,
+      PlacedRow first,
+      String name,
+      List<CommittedFile.PartitionValue> partitionValues,
+      @Nullable Long folderEnd,
+      List<SiblingFiles.Kind> siblingKinds,
+      WorkQueue queue,
+      MemoryBudget budget) {
+    this.settings = settings;
+    table = first.table();
+    folder = first.folder();
+    inTable = table.begin(first);
+    this.partitionValues = partitionValues;
+    this.folderEnd = folderEnd;
+    this.siblingKinds = siblingKinds;
+    this.budget = budget;
+    stem = inTable.dataFolder() + (folder.isEmpty() ? "" : folder + "/") + name;
+    Upload data =
+        new Upload(
+            table.path().store(), stem + settings.writer.pages.codec().extension() + ".parquet");
+    upload = data;
+    stream =
+        new PartStream(
+            settings.partBytes,
+            part -> queue.submit(part.array().length, () -> data.part(part.array(), part.size())));
+    writer =
+        new FileWriter(settings.writer, table.schemaFor(inTable, !siblingKinds.isEmpty()), stream);
+    keys = new RecordKeys(settings.keyBloom, KafkaColumns.storesKeys(settings.raw));
+  }
+
+  public CommittedFile.Range offsets() {
+    return new CommittedFile.Range(firstOffset, lastOffset);
+  }
+
+  public long writtenBytes() {
+    return writer.writtenBytes();
+  }
+
+  public long retainedBytes() {
+    return accounted;
+  }
+
+  public long bufferedBytes() {
+    return writer.bufferedBytes();
+  }
+
+  /** Returns false if the row needs another file. */
+  public boolean write(PlacedRow row) {
+    if (!inTable.takes(row)) return false;
+    List<AvroInput> siblings = row.siblings();
+    for (int i = 0; i < siblings.size() && !siblingRows.isEmpty(); i++)
+      if (!siblings.get(i).plan().equals(siblingRows.get(0).get(i).plan())) return false;
+    if (firstOffset < 0) {
+      firstOffset = row.offset();
+      upload.label(settings.tags.ofOpen(firstOffset));
+    }
+    if (writer.write(row.row()).isPresent()) return false;
+    if (!siblings.isEmpty()) {
+      siblingRows.add(siblings);
+      siblingBytes += siblings.stream().mapToLong(Input::retainedBytes).sum();
+    }
+    Object key = row.record().key();
+    if (key != null)
+      keys.add(key instanceof byte[] bytes ? bytes : KafkaColumns.text(key).getBytes(UTF_8));
+    lastOffset = row.offset();
+    timesOfField = row.place().isOfField();
+    minTime = Math.min(minTime, row.place().eventTime());
+    maxTime = Math.max(maxTime, row.place().eventTime());
+    account();
+    return true;
+  }
+
+  /** Ends the row group early, and sends a part if it is large enough to be one. */
+  public void flush() {
+    writer.flush();
+    stream.sendEarly(Math.max(1, table.path().store().minPartBytes()));
+    account();
+  }
+
+  private void account() {
+    long now =
+        1000
+            + writer.retainedBytes()
+            + stream.retainedBytes()
+            + keys.retainedBytes()
+            + siblingBytes;
+    budget.addOpen(now - accounted);
+    accounted = now;
+  }
+
+  /** Takes the file off the books of open files, and returns what it held. */
+  public long release() {
+    budget.addOpen(-accounted);
+    return accounted;
+  }
+
+  public void abort() {
+    upload.abort();
+  }
+
+  /** Uploads the rest, which stays invisible until its commit. */
+  public Finished finish(Origin.Commit commit) {
+    ObjectStore.Labels labels = settings.tags.ofFinished(firstOffset, lastOffset, writer.rows());
+    upload.label(labels);
+    stream.redirect(part -> upload.part(part.array(), part.size()));
+    FileWriter.Summary summary =
+        writer.finish(
+            keys,
+            Origin.entries(
+                List.of(
+                    new Origin(
+                        upload.key().substring(upload.key().lastIndexOf('/') + 1),
+                        writer.rows(),
+                        commit,
+                        new CommittedFile.Range(minTime, maxTime),
+                        timesOfField,
+                        0))));
+    stream.close();
+
+    CommittedFile.Content content =
+        new CommittedFile.Content(
+            summary.rows(),
+            offsets(),
+            new CommittedFile.Range(minTime, maxTime),
+            partitionValues,
+            List.of(),
+            folderEnd);
+    PendingFile data = upload.finish();
+    List<PendingFile> siblings =
+        IntStream.range(0, siblingKinds.size())
+            .mapToObj(kind -> uploadSibling(kind, labels))
+            .toList();
+    return new Finished(
+        inTable.beforeCommit(
+            new CommittedFile(table.path().name(), folder, data, siblings, content, null),
+            summary.footer(),
+            commit.time()),
+        summary);
+  }
+
+  private PendingFile uploadSibling(int kind, ObjectStore.Labels labels) {
+    Upload sibling =
+        new Upload(table.path().store(), stem + siblingKinds.get(kind).extension(settings.writer));
+    sibling.label(labels);
+    PartStream out =
+        new PartStream(settings.partBytes, part -> sibling.part(part.array(), part.size()));
+    try {
+      siblingKinds
+          .get(kind)
+          .write(siblingRows.stream().map(row -> row.get(kind)).toList(), settings.writer, out);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    out.close();
+    return sibling.finish();
+  }
+}

@@ -1,0 +1,2 @@
+/** A data file from its first row to its upload. */
+package io.winnow.connect.file;

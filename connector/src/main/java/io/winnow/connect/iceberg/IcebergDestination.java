@@ -1,0 +1,150 @@
+package io.winnow.connect.iceberg;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.input.Rows;
+import io.winnow.connect.input.SiblingFiles;
+import io.winnow.connect.jobs.TaskParts;
+import io.winnow.connect.jobs.WatermarkJob;
+import io.winnow.connect.partition.Folders;
+import io.winnow.connect.table.Destination;
+import io.winnow.connect.table.LiveTable;
+import io.winnow.connect.table.PlacedRow;
+import io.winnow.connect.table.Visibility;
+import io.winnow.format.input.Row;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.settings.Setting;
+import io.winnow.format.settings.SettingException;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.Progress;
+import io.winnow.lake.commit.PublishProgress;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.write.PartitionTerm;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreSettings;
+import io.winnow.lake.table.IcebergTable;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** Rows go to Iceberg tables, which have them once their commits are published. */
+public final class IcebergDestination implements Destination {
+  private final TaskParts task;
+  private final IcebergSettings settings;
+  private final IcebergCatalog catalog;
+  private final IcebergTables tables;
+  private final IcebergPlacer placer;
+  private final WatermarkJob watermarks;
+  private final PublishJob publishing;
+
+  /** Starts the jobs. */
+  public IcebergDestination(TaskParts task) {
+    this.task = task;
+    settings = new IcebergSettings(task.settings().raw);
+    catalog = new IcebergCatalog(settings, task.store());
+    tables = new IcebergTables(task, settings, catalog);
+    placer = new IcebergPlacer(task, settings, tables);
+    watermarks = new WatermarkJob(task, null);
+    UpkeepJob upkeep = new UpkeepJob(task, settings, catalog, tables);
+    publishing = new PublishJob(task, catalog, upkeep, watermarks);
+    watermarks.start();
+    publishing.start();
+    upkeep.start();
+  }
+
+  /** Throws SettingException for a config that cannot write such tables. */
+  public static void check(SinkSettings sink) {
+    IcebergSettings settings = new IcebergSettings(sink.raw);
+    new TableRouter(settings).listedNames().forEach(name -> PartitionTerm.of(settings, name));
+    PartitionTerm.of(settings, "");
+    if (!sink.exactlyOnce)
+      throw new SettingException(
+          StoreSettings.GUARANTEE.name(),
+          "Iceberg tables need exactly_once, and so a store that honours If-None-Match");
+    for (Setting<Boolean> sibling : List.of(SiblingFiles.KEYS, SiblingFiles.HEADERS))
+      if (sibling.get(sink.raw))
+        throw new SettingException(
+            sibling.name(),
+            "an Iceberg table has no files beside its data files; use kafka.columns");
+    if (sink.marks)
+      throw new SettingException(
+          SinkSettings.MARKER.name(),
+          "an Iceberg table has no markers. Its snapshots have the watermark as kafka.connect.valid-through-ts");
+  }
+
+  @Override
+  public void place(Rows.Decoded decoded, Row row, Folders.Place place, List<PlacedRow> placed) {
+    placer.place(decoded, row, place, placed);
+  }
+
+  @Override
+  public void revoke(Partition partition) {
+    publishing.revoke(partition);
+  }
+
+  @Override
+  public Visibility visibility(Partition partition) {
+    return publishing.follow(partition);
+  }
+
+  @Override
+  public WatermarkJob watermarks() {
+    return watermarks;
+  }
+
+  @Override
+  public long firstEntryNeeded(CommitLog log) {
+    PublishProgress progress = requireNonNull(log.progress().publishing());
+    return progress.waits() ? progress.published() + 1 : Long.MAX_VALUE;
+  }
+
+  @Override
+  public Struct typeOf(String topic) {
+    if (settings.tables.size() != 1 && settings.routes()) return Struct.EMPTY;
+    return tables
+        .of(settings.routes() ? tables.expectedFor(topic).get(0) : topic)
+        .update(known -> known)
+        .type();
+  }
+
+  @Override
+  public Progress takeOver(
+      CommitLog log, String topicId, Supplier<List<ObjectStore.OpenUpload>> openUploads) {
+    // This comes first, so that a folder which cannot become an Iceberg table stays as it is.
+    tables.expectedFor(log.partition().topic()).forEach(name -> tables.of(name).target().open());
+    Progress progress = log.recover(task.settings().name, topicId, true, openUploads);
+    tables.recovered();
+    return progress;
+  }
+
+  @Override
+  public Optional<LiveTable> holding(String folderName, ObjectStore.Item file) {
+    return (settings.routes() ? tables.expectedFor(folderName) : List.of(folderName))
+        .stream()
+            .map(tables::of)
+            .filter(
+                table ->
+                    file.key().startsWith(table.path().folder())
+                        && table.target().open().isPresent()
+                        && file.modified() <= table.target().adoptedUntil())
+            .<LiveTable>map(table -> table)
+            .findFirst();
+  }
+
+  /** One that is yet to be made has no files but those that it will adopt. */
+  @Override
+  public Optional<Table> open(TablePath place) {
+    return Optional.of(TableOpener.at(place, catalog)).filter(IcebergTable.class::isInstance);
+  }
+
+  @Override
+  public void close() {
+    catalog.close();
+  }
+}

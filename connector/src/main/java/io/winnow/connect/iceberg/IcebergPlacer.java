@@ -1,0 +1,141 @@
+package io.winnow.connect.iceberg;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.input.Lookups;
+import io.winnow.connect.input.LruCache;
+import io.winnow.connect.input.NotReadyException;
+import io.winnow.connect.input.Rows;
+import io.winnow.connect.jobs.TaskParts;
+import io.winnow.connect.metrics.PauseCause;
+import io.winnow.connect.partition.Folders;
+import io.winnow.connect.partition.Segments;
+import io.winnow.connect.table.PlacedRow;
+import io.winnow.format.BadRecordException;
+import io.winnow.format.infer.TypeHints;
+import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
+import io.winnow.format.json.JsonFormat;
+import io.winnow.format.mask.Mask;
+import io.winnow.lake.iceberg.catalog.IcebergException;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.write.TableCreation;
+import io.winnow.lake.iceberg.write.TableShape;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/**
+ * Gives rows their Iceberg tables, and their partitions and types there. Used on the task's thread
+ * only.
+ */
+public final class IcebergPlacer {
+  private final IcebergTables tables;
+  private final TableRouter router;
+  private final Lookups<String, LiveIcebergTable> opening;
+  private final boolean keepsFolders;
+  private final boolean typesJson;
+  private final boolean ignoresCase;
+
+  /** The shapes of tables that are yet to be made, with the types that rows have shown. */
+  private final Map<String, TableShape> planned = new LruCache<>(1000);
+
+  private final Map<TableShape.Slot, String> paths = new LruCache<>(1000);
+  private final Map<String, Map.Entry<TypeHints, JsonFormat>> formats = new LruCache<>(1000);
+
+  IcebergPlacer(TaskParts task, IcebergSettings iceberg, IcebergTables tables) {
+    SinkSettings settings = task.settings();
+    this.tables = tables;
+    router = new TableRouter(iceberg);
+    keepsFolders = Folders.CLASS.isSet(settings.raw);
+    typesJson = settings.input.types.isEmpty();
+    ignoresCase = IcebergSettings.IGNORE_CASE.get(settings.raw);
+    opening =
+        new Lookups<>(
+            name -> {
+              LiveIcebergTable table = tables.of(name);
+              if (table.target().open().isPresent()) return table;
+              IcebergException missing =
+                  TableCreation.missing(
+                      new TableName(iceberg.identifier(name), table.path().folder()));
+              throw iceberg.dynamic
+                  ? new BadRecordException(String.valueOf(missing.getMessage()))
+                  : missing;
+            },
+            task.threads(),
+            task.clock());
+  }
+
+  void place(Rows.Decoded decoded, Row row, Folders.Place place, List<PlacedRow> placed) {
+    for (String table : router.tables(decoded.record().topic(), row)) {
+      LiveIcebergTable live = open(table);
+      TableShape shape = requireNonNull(live.target().shape());
+      if (shape.specId() < 0 && !shape.terms().isEmpty()) {
+        shape = planned.getOrDefault(table, shape).typedBy(row);
+        planned.put(table, shape);
+      }
+      Row typed =
+          typesJson && row.isSchemaless() && !shape.hints().isEmpty()
+              ? retyped(table, shape.hints(), row)
+              : row;
+      TableShape.Slot slot = shape.slotOf(typed);
+      String path = path(shape, slot);
+      placed.add(
+          new PlacedRow(
+              decoded.record(),
+              typed,
+              place,
+              List.of(),
+              live,
+              !keepsFolders || place.folder().isEmpty()
+                  ? path
+                  : path.isEmpty() ? place.folder() : path + "/" + place.folder(),
+              slot));
+    }
+  }
+
+  private LiveIcebergTable open(String table) {
+    LiveIcebergTable known = tables.ifKnown(table);
+    try {
+      return known != null && known.target().shape() != null ? known : opening.get(table);
+    } catch (NotReadyException e) {
+      throw e.because(PauseCause.CATALOG);
+    }
+  }
+
+  private String path(TableShape shape, TableShape.Slot slot) {
+    if (slot.values().isEmpty()) return "";
+    Function<TableShape.Slot, String> compose =
+        same ->
+            IntStream.range(0, slot.values().size())
+                .mapToObj(
+                    i ->
+                        Segments.distinct(shape.terms().get(i).name(), slot.values().get(i).text()))
+                .collect(joining("/"));
+    // Slots of tables that are yet to be made do not say whose they are.
+    String path =
+        slot.uuid().isEmpty() ? compose.apply(slot) : paths.computeIfAbsent(slot, compose);
+    return Folders.checkLength(path);
+  }
+
+  @SuppressWarnings("ReferenceEquality") // A table's hints are one object until it is loaded again.
+  private Row retyped(String table, TypeHints hints, Row row) {
+    Map.Entry<TypeHints, JsonFormat> format = formats.get(table);
+    if (format == null || format.getKey() != hints) {
+      format = Map.entry(hints, new JsonFormat(hints, Mask.NONE, null));
+      formats.put(table, format);
+    }
+    List<Input> parts = new ArrayList<>(row.parts());
+    parts.set(
+        0,
+        ignoresCase
+            ? format.getValue().respelled(parts.get(0))
+            : format.getValue().retyped(parts.get(0)));
+    return new Row(parts, true);
+  }
+}

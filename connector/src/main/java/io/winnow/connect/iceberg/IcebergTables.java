@@ -1,0 +1,81 @@
+package io.winnow.connect.iceberg;
+
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.input.LruCache;
+import io.winnow.connect.jobs.TaskParts;
+import io.winnow.connect.partition.Folders;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.metadata.TablePath;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The Iceberg tables that a task has written to lately, by the names that routing gives. Safe for
+ * several threads.
+ */
+final class IcebergTables {
+  private final TaskParts task;
+  private final IcebergSettings settings;
+  private final IcebergCatalog catalog;
+  private final Map<String, LiveIcebergTable> known =
+      Collections.synchronizedMap(new LruCache<>(1000));
+  private final AtomicLong recoveries = new AtomicLong();
+
+  IcebergTables(TaskParts task, IcebergSettings settings, IcebergCatalog catalog) {
+    this.task = task;
+    this.settings = settings;
+    this.catalog = catalog;
+  }
+
+  /** Is told after each fence, so that every table's schema is read again before its next use. */
+  void recovered() {
+    recoveries.incrementAndGet();
+  }
+
+  /** Never waits. Null unless {@link #of} has found it. */
+  @Nullable LiveIcebergTable ifKnown(String name) {
+    return known.get(name);
+  }
+
+  /** May wait for the store and the catalog. */
+  LiveIcebergTable of(String name) {
+    LiveIcebergTable table = ifKnown(name);
+    if (table != null) return table;
+    TableName home = homeOf(name);
+    return known.computeIfAbsent(
+        name,
+        same ->
+            new LiveIcebergTable(
+                task, settings, catalog, name, home, () -> logsOf(home), recoveries::get));
+  }
+
+  /** May wait for the store and the catalog. */
+  TableName homeOf(String name) {
+    return new TableName(
+        settings.identifier(name), task.settings().topicsDir + Folders.table(name) + "/");
+  }
+
+  /** Those that a topic is known to go to before any of its records has come. */
+  List<String> expectedFor(String topic) {
+    return settings.routes() || task.settings().transforms
+        ? settings.tables.stream().map(settings::nameOf).toList()
+        : List.of(topic);
+  }
+
+  /** The logs that may have put files in a table's folder. */
+  private Set<Partition> logsOf(TableName home) {
+    SinkSettings sink = task.settings();
+    return sink.transforms
+        ? CommitLog.ownedBy(task.store(), sink.topicsDir, sink.name)
+        : CommitLog.partitions(
+            task.store(), sink.topicsDir, new TablePath(task.store(), home.folder()).name());
+  }
+}

@@ -1,0 +1,101 @@
+package io.winnow.connect.iceberg;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.connect.jobs.TaskParts;
+import io.winnow.connect.table.LiveTable;
+import io.winnow.connect.table.PlacedRow;
+import io.winnow.connect.table.TableFile;
+import io.winnow.format.page.Node;
+import io.winnow.format.schema.Struct;
+import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.write.IcebergTarget;
+import io.winnow.lake.iceberg.write.PartitionTerm;
+import io.winnow.lake.iceberg.write.TableCreation;
+import io.winnow.lake.iceberg.write.TableShape;
+import io.winnow.lake.metadata.TablePath;
+import java.util.Set;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import org.apache.parquet.format.FileMetaData;
+import org.jspecify.annotations.Nullable;
+
+/** An Iceberg table that a task writes to. */
+final class LiveIcebergTable extends LiveTable {
+  private final IcebergTarget target;
+
+  /**
+   * @param name what the settings call it
+   * @param logs those that may have put files in its folder
+   */
+  LiveIcebergTable(
+      TaskParts task,
+      IcebergSettings settings,
+      IcebergCatalog catalog,
+      String name,
+      TableName home,
+      Supplier<Set<Partition>> logs,
+      LongSupplier recoveries) {
+    super(task, new TablePath(task.store(), home.folder()), recoveries);
+    target =
+        new IcebergTarget(
+            new TableCreation(
+                home, PartitionTerm.of(settings, name), catalog, settings, metadata(), logs),
+            catalog,
+            settings,
+            metadata(),
+            task.retries(),
+            task.clock());
+  }
+
+  IcebergTarget target() {
+    return target;
+  }
+
+  @Override
+  public TableFile begin(PlacedRow first) {
+    return new Written(first);
+  }
+
+  private static Struct typeOf(PlacedRow row) {
+    return row.row().parts().get(0).type();
+  }
+
+  private final class Written implements TableFile {
+    private final TableShape.Slot slot;
+    private final Struct firstType;
+    private IcebergTarget.@Nullable Identified identified;
+
+    Written(PlacedRow first) {
+      slot = (TableShape.Slot) requireNonNull(first.slot());
+      firstType = typeOf(first);
+    }
+
+    @Override
+    public String dataFolder() {
+      return requireNonNull(target.shape()).dataFolder();
+    }
+
+    @Override
+    @SuppressWarnings("ReferenceEquality") // All inputs of one schema have the same type object.
+    public boolean takes(PlacedRow row) {
+      return !target.separatesSchemas() || typeOf(row) == firstType;
+    }
+
+    @Override
+    public Node identify(Struct type, Node columns) {
+      identified = target.identify(type, columns);
+      return identified.columns();
+    }
+
+    @Override
+    public CommittedFile beforeCommit(CommittedFile file, FileMetaData footer, long now) {
+      followSchema();
+      return file.listedAs(requireNonNull(identified).describe(file.data(), footer, slot));
+    }
+  }
+}

@@ -1,0 +1,173 @@
+package io.winnow.connect.iceberg;
+
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.jobs.JobScheduler;
+import io.winnow.connect.jobs.Ownership;
+import io.winnow.connect.jobs.TaskParts;
+import io.winnow.connect.jobs.WatermarkJob;
+import io.winnow.connect.metrics.TaskMetrics;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.Receipt;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergException;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.publish.CatalogViews;
+import io.winnow.lake.iceberg.publish.Publisher;
+import io.winnow.lake.store.Backoff;
+import io.winnow.lake.store.ObjectStore;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.function.LongSupplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A task's part in publishing commits to Iceberg tables. Any thread may call it, and one runs the
+ * rounds.
+ *
+ * <p>The {@link Ownership owner} of a scope publishes its logs. A task whose commits have waited
+ * too long does it itself.
+ */
+public final class PublishJob {
+  private static final Logger LOG = LoggerFactory.getLogger(PublishJob.class);
+
+  private static final int OVERDUE_INTERVALS = 3;
+  private static final long LEAST_OVERDUE_MILLIS = 20_000;
+
+  /** After a quiet time, a commit waits this long for those of other partitions. */
+  private static final long GATHER_MILLIS = 2000;
+
+  /** When a topic was last published. */
+  private static final class Turn {
+    long interval = Long.MIN_VALUE;
+    boolean madeSnapshot;
+    long notBefore;
+    int failures;
+  }
+
+  private final SinkSettings settings;
+  private final ObjectStore store;
+  private final LongSupplier clock;
+  private final TaskMetrics metrics;
+  private final UpkeepJob upkeep;
+  private final Ownership ownership;
+  private final WatermarkJob watermarks;
+  private final Map<Partition, Unpublished> partitions = new ConcurrentSkipListMap<>();
+  private final Map<String, Receipt> receipts = new ConcurrentHashMap<>();
+  private final JobScheduler scheduler;
+
+  // The rounds' thread only.
+  private final Publisher publisher;
+  private final Map<String, Turn> turns = new HashMap<>();
+  private final List<TableName> published = new ArrayList<>();
+  private long askAt;
+
+  PublishJob(TaskParts task, IcebergCatalog catalog, UpkeepJob upkeep, WatermarkJob watermarks) {
+    this.upkeep = upkeep;
+    this.watermarks = watermarks;
+    settings = task.settings();
+    clock = task.clock();
+    metrics = task.metrics();
+    store = task.store();
+    ownership = task.ownership();
+    scheduler = task.scheduler();
+    CatalogViews views = new CatalogViews(catalog);
+    publisher =
+        new Publisher(
+            settings.topicsDir,
+            settings.name,
+            catalog,
+            (name, table) -> {
+              published.add(name);
+              return views.keepCurrent(name, table);
+            });
+  }
+
+  void start() {
+    scheduler.repeat(
+        "commits cannot be published",
+        Math.max(10, Math.min(250, settings.publishMillis / 20)),
+        this::round);
+  }
+
+  /** Replaces what an earlier committer of the partition had. */
+  public Unpublished follow(Partition partition) {
+    Unpublished unpublished =
+        new Unpublished(
+            () -> receipts.getOrDefault(partition.topic(), Receipt.NONE),
+            IcebergSettings.MAX_UNPUBLISHED.get(settings.raw));
+    partitions.put(partition, unpublished);
+    return unpublished;
+  }
+
+  public void revoke(Partition partition) {
+    partitions.remove(partition);
+  }
+
+  private void round() {
+    long now = clock.getAsLong();
+    Map<String, Long> waitingSince =
+        new TreeMap<>(
+            settings.sharesTables() ? Map.of(Ownership.ALL_TOPICS, Long.MAX_VALUE) : Map.of());
+    partitions.forEach(
+        (partition, waiting) ->
+            waitingSince.merge(ownership.scopeOf(partition), waiting.since(), Math::min));
+    turns.keySet().retainAll(waitingSince.keySet());
+    askForReceipts(now);
+    waitingSince.forEach(
+        (scope, since) -> {
+          Turn turn = turns.computeIfAbsent(scope, name -> new Turn());
+          if (isDue(scope, turn, now - since, now)) publish(scope, turn, now);
+        });
+  }
+
+  /** The number of the interval. Each begins a little after the partitions' scheduled commits. */
+  private long interval(long now) {
+    return Math.floorDiv(
+        now - Math.min(settings.publishMillis / 4, 15_000), settings.publishMillis);
+  }
+
+  private boolean isDue(String scope, Turn turn, long waited, long now) {
+    if (now < turn.notBefore) return false;
+    if (!ownership.owns(scope))
+      return interval(now) > turn.interval
+          && waited > Math.max(OVERDUE_INTERVALS * settings.publishMillis, LEAST_OVERDUE_MILLIS);
+    return interval(now) > turn.interval || (!turn.madeSnapshot && waited > GATHER_MILLIS);
+  }
+
+  private void publish(String scope, Turn turn, long now) {
+    published.clear();
+    try {
+      publisher.publish(scope, watermarks.of(scope).time(), receipts::put);
+      turn.interval = interval(now);
+      turn.madeSnapshot = !published.isEmpty();
+      turn.notBefore =
+          turn.madeSnapshot ? 0 : now + Math.min(GATHER_MILLIS, settings.publishMillis / 4);
+      turn.failures = 0;
+    } catch (RuntimeException e) {
+
+      if (!IcebergException.mayPass(e)) throw e;
+      metrics.retries.increment();
+      LOG.warn("Will try to publish again: {}", e.toString());
+      turn.notBefore = now + Backoff.millis(settings.backoffMillis, turn.failures++);
+    }
+    published.forEach(table -> upkeep.published(scope, table));
+  }
+
+  private void askForReceipts(long now) {
+    if (now < askAt) return;
+    askAt = now + Math.min(settings.publishMillis / 10, 2000);
+    partitions.entrySet().stream()
+        .filter(partition -> partition.getValue().count() > 0)
+        .map(partition -> partition.getKey().topic())
+        .distinct()
+        .toList()
+        .forEach(topic -> receipts.put(topic, Receipt.load(store, settings.topicsDir, topic)));
+  }
+}

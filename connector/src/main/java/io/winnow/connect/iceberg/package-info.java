@@ -1,0 +1,2 @@
+/** Writing to Iceberg tables, and their background jobs: publishing and upkeep. */
+package io.winnow.connect.iceberg;

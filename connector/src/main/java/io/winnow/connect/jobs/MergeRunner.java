@@ -1,0 +1,58 @@
+package io.winnow.connect.jobs;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.connect.metrics.ActivityLog;
+import io.winnow.format.Documents;
+import io.winnow.lake.merge.CompactionReport;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Runs a task's merges at a limited pace, and tells what they did and could not do. Safe for
+ * several threads.
+ */
+public final class MergeRunner {
+  private static final Logger LOG = LoggerFactory.getLogger(MergeRunner.class);
+
+  private final TaskParts task;
+
+  public MergeRunner(TaskParts task) {
+    this.task = task;
+  }
+
+  /** Runs the compaction of a partition, a folder or a table. */
+  public void attempt(Object subject, Consumer<CompactionReport> work) {
+    CompactionReport report = new CompactionReport(this::merged);
+    task.scheduler().attempt("Compaction of " + subject, () -> work.accept(report));
+    report
+        .leftAlone()
+        .forEach(
+            (key, why) -> {
+              if (why.cause() == CompactionReport.Cause.NOT_NOW) return;
+              LOG.warn("Compaction skipped {}: {}", Documents.quote(key), why.reason());
+              task.metrics().skippedFiles.increment();
+            });
+  }
+
+  /** Is told of bytes as they are written. */
+  public void throttle(long bytes) {
+    task.threads().sleep(bytes * 1000 / task.settings().compactionRate);
+    while (task.budget().exhausted()) task.threads().sleep(100);
+  }
+
+  private void merged(CompactionReport.Merged merged) {
+    task.metrics().compacted.add(merged.inputs().size());
+    task.metrics()
+        .activity
+        .say(
+            ActivityLog.Kind.MERGES,
+            () ->
+                "Merged %d files with %d rows into %s"
+                    .formatted(
+                        merged.inputs().size(),
+                        merged.rows(),
+                        Documents.quote(task.store().url(requireNonNull(merged.output())))));
+  }
+}

@@ -1,0 +1,113 @@
+package io.winnow.connect.jobs;
+
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.metrics.ActivityLog;
+import io.winnow.connect.partition.Folders;
+import io.winnow.lake.change.RemovalReport;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.upkeep.remove.ExpireOldFiles;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Expires old files in the tables of the scopes that a task owns. Runs on a thread of its own. */
+public final class RetentionJob {
+  private static final Logger LOG = LoggerFactory.getLogger(RetentionJob.class);
+
+  /** A pass reads every footer, so a large table waits longer for its next. */
+  private static final long WAIT_MILLIS_PER_FILE = 5000;
+
+  private static final long DAY_MILLIS = Duration.ofDays(1).toMillis();
+
+  private final TaskParts task;
+  private final SinkSettings settings;
+  private final Function<TablePath, Optional<Table>> opener;
+  private final Map<String, Long> dueAt = new HashMap<>();
+
+  /** Those that the tables of the scope at hand had. */
+  private long files;
+
+  /** The opener gives the table in a folder, unless that is not one of this connector's kind. */
+  public RetentionJob(TaskParts task, Function<TablePath, Optional<Table>> opener) {
+    this.task = task;
+    this.opener = opener;
+    settings = task.settings();
+  }
+
+  public void start() {
+    if (settings.retentionDays > 0)
+      task.scheduler()
+          .repeat("files cannot expire", Math.min(60_000, settings.compactionMillis), this::round);
+  }
+
+  private void round() {
+    for (String scope : task.ownership().scopes()) {
+      if (!task.ownership().owns(scope) || task.clock().getAsLong() < dueAt.getOrDefault(scope, 0L))
+        continue;
+      files = 0;
+      task.scheduler()
+          .attempt(
+              "Retention",
+              () -> {
+                for (TablePath place : tablesOf(scope))
+                  task.scheduler()
+                      .attempt(
+                          "Retention in " + place.url(),
+                          () -> opener.apply(place).ifPresent(this::expire));
+              });
+      dueAt.put(
+          scope,
+          task.clock().getAsLong()
+              + Math.min(
+                  DAY_MILLIS, Math.max(settings.compactionMillis, files * WAIT_MILLIS_PER_FILE)));
+    }
+  }
+
+  private List<TablePath> tablesOf(String scope) {
+    if (!scope.equals(Ownership.ALL_TOPICS))
+      return List.of(new TablePath(task.store(), settings.topicsDir + Folders.table(scope) + "/"));
+    return TablePath.allIn(task.store(), settings.topicsDir).stream()
+        .filter(
+            table ->
+                new SchemaLog(table).load().schema().traits().contains(TableSchema.Trait.ROUTED))
+        .toList();
+  }
+
+  private void expire(Table table) {
+    RemovalReport removal =
+        new RemovalReport(
+            false,
+            line ->
+                task.metrics()
+                    .activity
+                    .say(ActivityLog.Kind.EXPIRED_FILES, () -> "Retention " + line));
+    try {
+      files +=
+          new ExpireOldFiles(
+                  table,
+                  task.clock().getAsLong() - settings.retentionDays * DAY_MILLIS,
+                  task.folders().age(),
+                  settings.name,
+                  CompactionSettings.of(settings.raw),
+                  removal)
+              .run();
+    } finally {
+      task.metrics().expiredFiles.add(removal.files());
+    }
+    if (!removal.left().isEmpty())
+      LOG.warn(
+          "Retention cannot read {} files of {}, such as {}",
+          removal.left().size(),
+          table.url(),
+          removal.left().entrySet().iterator().next());
+  }
+}

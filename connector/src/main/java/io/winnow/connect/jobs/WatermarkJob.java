@@ -1,0 +1,179 @@
+package io.winnow.connect.jobs;
+
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.kafka.Broker;
+import io.winnow.connect.metrics.ActivityLog;
+import io.winnow.connect.metrics.TaskMetrics;
+import io.winnow.format.Documents;
+import io.winnow.format.settings.Setting;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.upkeep.watermark.FolderCloser;
+import io.winnow.lake.upkeep.watermark.TopicEnds;
+import io.winnow.lake.upkeep.watermark.Watermark;
+import io.winnow.lake.upkeep.watermark.WatermarkKeeper;
+import io.winnow.lake.upkeep.watermark.WatermarkLog;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Moves the watermarks of the scopes that a task owns, and reads those of the others. Any thread
+ * may call it, and one runs the rounds.
+ */
+public final class WatermarkJob {
+
+  private record Scope(WatermarkLog log, WatermarkKeeper keeper) {}
+
+  private final SinkSettings settings;
+  private final Ownership ownership;
+  private final Broker broker;
+  private final FolderCloser closer;
+  private final LongSupplier clock;
+  private final TaskMetrics metrics;
+  private final JobScheduler scheduler;
+  private final long periodMillis;
+  private final Map<String, Watermark> known = new ConcurrentHashMap<>();
+
+  // The rounds' thread only.
+  private final Map<String, Scope> scopes = new TreeMap<>();
+  private final List<String> waiting = new ArrayList<>();
+  private @Nullable CompletableFuture<Map<Partition, TopicEnds.Offsets>> asked;
+  private long dueAt;
+
+  /** The merger is as in {@link FolderCloser}. */
+  public WatermarkJob(TaskParts task, @Nullable Predicate<TablePath> merger) {
+    settings = task.settings();
+    ownership = task.ownership();
+    broker = task.broker();
+    clock = task.clock();
+    metrics = task.metrics();
+    scheduler = task.scheduler();
+    closer =
+        new FolderCloser(
+            task.store(),
+            settings.topicsDir,
+            settings.marks,
+            merger,
+            folder ->
+                metrics.activity.say(
+                    ActivityLog.Kind.CLOSED_FOLDERS, () -> "Closed " + Documents.quote(folder)));
+    periodMillis = Math.max(100, Math.min(settings.idleMillis / 2, settings.publishMillis));
+  }
+
+  public void start() {
+    scheduler.repeat("the watermark cannot move", Math.min(250, periodMillis / 10), this::round);
+  }
+
+  /** As it was stored when the task last looked. */
+  public Watermark of(String scope) {
+    return known.getOrDefault(scope, Watermark.NONE);
+  }
+
+  public Watermark of(Partition partition) {
+    return of(ownership.scopeOf(partition));
+  }
+
+  /** The number of the oldest entry of a partition's log whose folders have yet to be taken in. */
+  public long firstEntryNeeded(Partition partition) {
+    return closer.hasWork() ? of(partition).readThrough(partition) + 1 : Long.MAX_VALUE;
+  }
+
+  private void round() {
+    if (asked == null && clock.getAsLong() >= dueAt) readLogs();
+    else if (asked != null && asked.isDone()) advance(asked.join());
+    metrics.watermark(
+        known.values().stream()
+            .map(Watermark::time)
+            .filter(Objects::nonNull)
+            .min(Long::compare)
+            .orElse(0L),
+        known.entrySet().stream()
+            .filter(scope -> ownership.owns(scope.getKey()))
+            .mapToLong(scope -> scope.getValue().due().size())
+            .sum());
+  }
+
+  private Scope scope(String name) {
+    return scopes.computeIfAbsent(
+        name,
+        topic -> {
+          WatermarkLog log =
+              new WatermarkLog(
+                  closer.store(),
+                  settings.topicsDir,
+                  topic.isEmpty() ? WatermarkLog.scopeOfAll(settings.name) : topic);
+          return new Scope(
+              log,
+              new WatermarkKeeper(
+                  topic,
+                  settings.name,
+                  log,
+                  new TopicEnds(settings.idleMillis, settings.latenessMillis),
+                  closer));
+        });
+  }
+
+  private void readLogs() {
+    Set<String> names = ownership.scopes();
+    if (names.isEmpty()) return;
+    dueAt = clock.getAsLong() + periodMillis;
+    waiting.clear();
+    scopes.keySet().retainAll(names);
+    known.keySet().retainAll(names);
+    for (String name : names)
+      attempt(
+          name,
+          scope -> {
+            if (ownership.owns(name)) {
+              scope.keeper.readLogs();
+              waiting.add(name);
+            } else {
+              scope.log.load();
+            }
+          });
+    if (waiting.isEmpty()) return;
+    String pattern = settings.raw.get("topics.regex");
+    asked =
+        settings.sharesTables()
+            ? broker.ask(
+                Set.copyOf(Setting.split(Objects.toString(settings.raw.get("topics"), ""))),
+                StringUtils.isBlank(pattern) ? null : Pattern.compile(pattern.strip()))
+            : broker.ask(Set.copyOf(waiting), null);
+  }
+
+  private void advance(Map<Partition, TopicEnds.Offsets> offsets) {
+    asked = null;
+    Map<String, Map<Partition, TopicEnds.Offsets>> byScope = new HashMap<>();
+    offsets.forEach(
+        (partition, range) ->
+            byScope
+                .computeIfAbsent(ownership.scopeOf(partition), name -> new HashMap<>())
+                .put(partition, range));
+    List<String> names = List.copyOf(waiting);
+    waiting.clear();
+    for (String name : names)
+      attempt(
+          name,
+          scope -> scope.keeper.advance(byScope.getOrDefault(name, Map.of()), clock.getAsLong()));
+  }
+
+  private void attempt(String name, Consumer<Scope> work) {
+    Scope scope = scope(name);
+    scheduler.attempt(
+        "The watermark of " + (name.isEmpty() ? "the connector" : name), () -> work.accept(scope));
+    known.put(name, scope.log.known());
+  }
+}

@@ -1,0 +1,149 @@
+package io.winnow.connect.kafka;
+
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.upkeep.watermark.TopicEnds;
+import java.lang.reflect.Field;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import org.apache.commons.lang3.function.Failable;
+import org.apache.commons.lang3.reflect.FieldUtils;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.PartitionInfo;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.WakeupException;
+import org.apache.kafka.connect.sink.SinkTaskContext;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Asks Kafka what Connect never shows a task, through the task's own consumer, which it reaches by
+ * reflection. Any thread may call {@link #ask}, and only the task's thread the rest.
+ */
+public final class Broker {
+  private static final Logger LOG = LoggerFactory.getLogger(Broker.class);
+  private static final Duration TIMEOUT = Duration.ofSeconds(2);
+
+  private record Question(
+      Set<String> topics,
+      @Nullable Pattern pattern,
+      CompletableFuture<Map<Partition, TopicEnds.Offsets>> answer) {}
+
+  private final SinkTaskContext context;
+  private final Queue<Question> questions = new ConcurrentLinkedQueue<>();
+  private final Isolation isolation;
+  private boolean hasWarned;
+
+  /**
+   * Throws if the consumer may read the records of aborted transactions, and the config has not
+   * asked for that.
+   */
+  public Broker(SinkTaskContext context, Map<String, String> config) {
+    this.context = context;
+    isolation = new Isolation(consumer());
+    isolation.readCommittedUnlessSet(config);
+  }
+
+  /**
+   * The offsets of every partition of these topics, and of any that match the pattern, as of some
+   * time after this call. They are empty if Kafka does not answer.
+   */
+  public CompletableFuture<Map<Partition, TopicEnds.Offsets>> ask(
+      Set<String> topics, @Nullable Pattern pattern) {
+    Question question = new Question(topics, pattern, new CompletableFuture<>());
+    questions.add(question);
+    return question.answer;
+  }
+
+  public void answerQuestions() {
+    Question question = questions.poll();
+    if (question != null)
+      question.answer.complete(
+          call(consumer -> offsets(consumer, partitions(consumer, question)), Map.of(), true));
+  }
+
+  private static List<TopicPartition> partitions(Consumer<?, ?> consumer, Question question) {
+    Map<String, List<PartitionInfo>> topics = new HashMap<>();
+    if (question.pattern != null)
+      consumer
+          .listTopics(TIMEOUT)
+          .forEach(
+              (topic, partitions) -> {
+                if (question.pattern.matcher(topic).matches()) topics.put(topic, partitions);
+              });
+    question.topics.forEach(topic -> topics.put(topic, consumer.partitionsFor(topic, TIMEOUT)));
+    return topics.values().stream()
+        .flatMap(List::stream)
+        .map(info -> new TopicPartition(info.topic(), info.partition()))
+        .toList();
+  }
+
+  /** Empty if Kafka does not answer. */
+  public Map<Partition, TopicEnds.Offsets> offsets(Collection<TopicPartition> partitions) {
+    return call(consumer -> offsets(consumer, partitions), Map.of(), false);
+  }
+
+  private Map<Partition, TopicEnds.Offsets> offsets(
+      Consumer<?, ?> consumer, Collection<TopicPartition> partitions) {
+    Map<TopicPartition, Long> begins = consumer.beginningOffsets(partitions, TIMEOUT);
+    Map<TopicPartition, Long> ends =
+        isolation.withOpenTransactions(() -> consumer.endOffsets(partitions, TIMEOUT));
+    Map<Partition, TopicEnds.Offsets> offsets = new HashMap<>();
+    // A partition that is not answered for counts as one that is behind.
+    partitions.forEach(
+        one ->
+            offsets.put(
+                new Partition(one.topic(), one.partition()),
+                new TopicEnds.Offsets(
+                    Objects.requireNonNullElse(begins.get(one), 0L),
+                    Objects.requireNonNullElse(ends.get(one), Long.MAX_VALUE))));
+    return offsets;
+  }
+
+  /**
+   * The consumer's position, or -1. It is past the transaction markers that end a topic; without it
+   * such a topic keeps a lag of 1.
+   */
+  long position(TopicPartition partition) {
+    return call(consumer -> consumer.position(partition, Duration.ZERO), -1L, false);
+  }
+
+  private <T> T call(Function<Consumer<?, ?>, T> question, T unknown, boolean warns) {
+    Consumer<?, ?> consumer = consumer();
+    if (consumer == null) {
+      if (warns && !hasWarned)
+        LOG.warn(
+            "This worker does not let Winnow ask Kafka for offsets, so no watermark moves and no folder closes");
+      hasWarned |= warns;
+      return unknown;
+    }
+    try {
+      return question.apply(consumer);
+    } catch (WakeupException e) {
+      // That was meant for Connect's own poll, which pauses or stops the task.
+      consumer.wakeup();
+    } catch (IllegalStateException | KafkaException e) {
+      if (warns)
+        LOG.warn("Kafka has not told its offsets, so the watermark waits: {}", e.toString());
+    }
+    return unknown;
+  }
+
+  private @Nullable Consumer<?, ?> consumer() {
+    Field field = FieldUtils.getField(context.getClass(), "consumer", true);
+    return field != null && Failable.get(() -> field.get(context)) instanceof Consumer<?, ?> real
+        ? real
+        : null;
+  }
+}

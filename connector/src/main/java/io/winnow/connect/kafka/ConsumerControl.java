@@ -1,0 +1,44 @@
+package io.winnow.connect.kafka;
+
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.connect.sink.SinkTaskContext;
+
+/** Steers the consumer for one partition, through Connect. Used on the task's thread only. */
+public final class ConsumerControl {
+  private final Broker broker;
+  private final SinkTaskContext context;
+  private final TopicPartition partition;
+  private boolean paused;
+  private boolean seeking;
+
+  public ConsumerControl(SinkTaskContext context, Broker broker, TopicPartition partition) {
+    this.broker = broker;
+    this.context = context;
+    this.partition = partition;
+  }
+
+  public void pause(boolean pause) {
+    if (pause && !paused) context.pause(partition);
+    if (!pause && paused) context.resume(partition);
+    paused = pause;
+  }
+
+  /** Takes effect at the next poll. Until then, what Connect delivers and reports is stale. */
+  public void seek(long offset) {
+    context.offset(partition, offset);
+    seeking = true;
+  }
+
+  public void polled() {
+    seeking = false;
+  }
+
+  public boolean seeking() {
+    return seeking;
+  }
+
+  /** As {@link Broker#position}. */
+  public long consumerPosition() {
+    return broker.position(partition);
+  }
+}

@@ -1,0 +1,129 @@
+package io.winnow.connect.kafka;
+
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.UndeclaredThrowableException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.function.Failable;
+import org.apache.commons.lang3.reflect.FieldUtils;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.connect.errors.ConnectException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which of a transaction's records the task's consumer reads. Connect's default includes those of
+ * aborted transactions, and it takes a consumer's settings only from the user. So the level is set
+ * in the consumer itself, before its first poll. On the task's thread only.
+ */
+final class Isolation {
+  static final String SETTING = "consumer.override.isolation.level";
+
+  /** The parts of a consumer lie no deeper than this. */
+  private static final int MAX_DEPTH = 10;
+
+  /** A field in one of the consumer's parts that holds a level. */
+  private record Holder(Object part, Field field) {
+    boolean decidesFetches() {
+      return part.getClass().getSimpleName().equals("FetchConfig");
+    }
+
+    IsolationLevel get() {
+      return (IsolationLevel) Failable.get(() -> field.get(part));
+    }
+
+    void set(IsolationLevel level) {
+      if (get() != level) Failable.run(() -> field.set(part, level));
+    }
+  }
+
+  private final List<Holder> holders = new ArrayList<>();
+
+  /**
+   * Whether the part that sends fetch requests was found. Other parts have configs of their own,
+   * which do not keep aborted records out.
+   */
+  private boolean hasFetcher;
+
+  /** The consumer is null where the worker does not show it. */
+  Isolation(@Nullable Consumer<?, ?> consumer) {
+    Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
+    List<Object> parts = consumer == null ? List.of() : List.of(consumer);
+    for (int depth = 0; depth < MAX_DEPTH; depth++) {
+      List<Object> beneath = new ArrayList<>();
+      for (Object part : parts) if (seen.add(part)) search(part, beneath);
+      parts = beneath;
+    }
+  }
+
+  private void search(Object part, List<Object> beneath) {
+    for (Field field : FieldUtils.getAllFieldsList(part.getClass())) {
+      if (Modifier.isStatic(field.getModifiers())
+          || field.getType().isPrimitive()
+          || !field.trySetAccessible()) continue;
+      Object value = Failable.get(() -> field.get(part));
+      if (value instanceof Optional<?> optional) value = optional.orElse(null);
+      hasFetcher |=
+          field.getDeclaringClass().getSimpleName().equals("AbstractFetch")
+              && value != null
+              && value.getClass().getSimpleName().equals("FetchConfig");
+      if (value instanceof IsolationLevel) holders.add(new Holder(part, field));
+      else if (value != null
+          && value.getClass().getName().startsWith("org.apache.kafka.clients.consumer."))
+        beneath.add(value);
+    }
+  }
+
+  /**
+   * Makes the consumer read only committed records, unless the config has chosen. Throws if it
+   * cannot.
+   */
+  void readCommittedUnlessSet(Map<String, String> config) {
+    if (StringUtils.isNotBlank(config.get(SETTING))) return;
+    RuntimeException refusal = null;
+    try {
+      holders.forEach(holder -> holder.set(IsolationLevel.READ_COMMITTED));
+      if (hasFetcher && holders.stream().anyMatch(Holder::decidesFetches)) return;
+    } catch (RuntimeException e) {
+      refusal = e;
+    }
+    throw new ConnectException(
+        "this worker does not let Winnow keep the records of aborted transactions out of the table. Set "
+            + SETTING
+            + "=read_committed",
+        refusal);
+  }
+
+  /**
+   * Asks for offsets that include open transactions. A consumer of committed records is told that a
+   * partition ends where the first of those begins, so one with records behind it would look
+   * drained.
+   *
+   * @throws IllegalStateException if the consumer cannot be made to
+   */
+  <T> T withOpenTransactions(Supplier<T> question) {
+    List<Holder> committed =
+        holders.stream()
+            .filter(
+                holder -> !holder.decidesFetches() && holder.get() == IsolationLevel.READ_COMMITTED)
+            .toList();
+    if (!hasFetcher)
+      throw new IllegalStateException("this worker does not show whether a transaction is open");
+    try {
+      committed.forEach(holder -> holder.set(IsolationLevel.READ_UNCOMMITTED));
+      return question.get();
+    } catch (UndeclaredThrowableException e) {
+      throw new IllegalStateException("this worker does not show whether a transaction is open", e);
+    } finally {
+      committed.forEach(holder -> holder.set(IsolationLevel.READ_COMMITTED));
+    }
+  }
+}

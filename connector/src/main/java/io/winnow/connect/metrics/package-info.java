@@ -1,0 +1,2 @@
+/** What a task counts and logs. */
+package io.winnow.connect.metrics;

@@ -1,0 +1,2 @@
+/** Clients of schema registries. */
+package io.winnow.connect.registry;

@@ -1,0 +1,36 @@
+package io.winnow.connect.sink;
+
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.folders.FolderDestination;
+import io.winnow.connect.iceberg.IcebergDestination;
+import io.winnow.connect.jobs.TaskParts;
+import io.winnow.connect.partition.Folders;
+import io.winnow.connect.table.Destination;
+import io.winnow.lake.table.TableFormat;
+import java.util.List;
+import java.util.Map;
+
+/** Chooses the kind of table for a config. Nothing else in the connector asks which that is. */
+public final class Destinations {
+  private Destinations() {}
+
+  static Destination open(TaskParts task) {
+    return switch (TableFormat.of(task.settings().raw)) {
+      case FOLDERS -> new FolderDestination(task);
+      case ICEBERG -> new IcebergDestination(task);
+    };
+  }
+
+  /** Throws SettingException for a config that its kind of table refuses. */
+  public static void check(SinkSettings settings) {
+    if (TableFormat.of(settings.raw) == TableFormat.ICEBERG) IcebergDestination.check(settings);
+  }
+
+  /** What a config's owner should know of its kind of table. */
+  public static List<String> notes(Map<String, String> config) {
+    return TableFormat.of(config) == TableFormat.ICEBERG && Folders.CLASS.isSet(config)
+        ? List.of(
+            "partitioner.class only chooses the folders of an Iceberg table's files, and their names are no columns. For partitions, set iceberg.tables.default-partition-by.")
+        : List.of();
+  }
+}

@@ -1,0 +1,33 @@
+package io.winnow.connect.table;
+
+import io.winnow.connect.partition.Folders;
+import io.winnow.format.avro.AvroInput;
+import io.winnow.format.input.Row;
+import java.util.List;
+import org.apache.kafka.connect.sink.SinkRecord;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One row of a record, with where it goes and its values for sibling files.
+ *
+ * @param place what the partitioner makes of it
+ * @param folder its path beneath the table's data
+ * @param slot its partition, where the table has partitions of its own
+ */
+public record PlacedRow(
+    SinkRecord record,
+    Row row,
+    Folders.Place place,
+    List<AvroInput> siblings,
+    LiveTable table,
+    String folder,
+    @Nullable Object slot) {
+  public long offset() {
+    return record.originalKafkaOffset();
+  }
+
+  /** Equal for the rows of a table that can share a file. */
+  public Object destination() {
+    return slot == null ? folder : List.of(folder, slot);
+  }
+}

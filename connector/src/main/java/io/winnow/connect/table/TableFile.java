@@ -1,0 +1,33 @@
+package io.winnow.connect.table;
+
+import io.winnow.format.page.Node;
+import io.winnow.format.schema.Struct;
+import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.metadata.TableSchema;
+import org.apache.parquet.format.FileMetaData;
+
+/** What an open file has of its table. It goes from thread to thread with its file. */
+public interface TableFile {
+  /** The key beneath which the table's files lie. */
+  String dataFolder();
+
+  default boolean takes(PlacedRow row) {
+    return true;
+  }
+
+  /** The table's schema with what it must know of this file, besides its fields. */
+  default TableSchema notedIn(TableSchema known) {
+    return known;
+  }
+
+  /** The finished file's columns, as its table wants them labelled. */
+  default Node identify(Struct type, Node columns) {
+    return columns;
+  }
+
+  /**
+   * Readies the table for the finished file, and returns that with what the table needs in the
+   * commit log.
+   */
+  CommittedFile beforeCommit(CommittedFile file, FileMetaData footer, long now);
+}

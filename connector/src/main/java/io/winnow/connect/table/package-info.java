@@ -1,0 +1,2 @@
+/** What a record's path sees of a table, whatever its kind. */
+package io.winnow.connect.table;

@@ -1,0 +1,63 @@
+package io.winnow.connect.threads;
+
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.lake.store.Backoff;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import org.apache.commons.lang3.concurrent.BasicThreadFactory;
+
+/** A task's real threads. */
+public final class ThreadPools implements TaskThreads {
+  /** For publishing, compaction, watermarks and retention. Each is made only when it is needed. */
+  private static final int ROUND_THREADS = 4;
+
+  private final ExecutorService storeThreads;
+  private final ScheduledExecutorService roundThreads;
+
+  public ThreadPools(SinkSettings settings) {
+    ThreadFactory factory =
+        BasicThreadFactory.builder()
+            .daemon(true)
+            .namingPattern(
+                "winnow-" + settings.name.replace("%", "%%") + "-" + settings.task + "-%d")
+            .build();
+    storeThreads = Executors.newFixedThreadPool(settings.threads, factory);
+    roundThreads = Executors.newScheduledThreadPool(ROUND_THREADS, factory);
+  }
+
+  @Override
+  public void execute(Runnable work) {
+    storeThreads.execute(work);
+  }
+
+  @Override
+  @SuppressWarnings("FutureReturnValueIgnored") // A round reports its own failures.
+  public void repeat(Runnable round, long pauseMillis) {
+    roundThreads.scheduleWithFixedDelay(round, pauseMillis, pauseMillis, TimeUnit.MILLISECONDS);
+  }
+
+  @Override
+  public void sleep(long millis) {
+    Backoff.sleep(millis);
+  }
+
+  @Override
+  public void await(BooleanSupplier condition, long millis) {
+    long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(millis);
+    while (!condition.getAsBoolean()
+        && deadline - System.nanoTime() > 0
+        && !Thread.currentThread().isInterrupted())
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
+  }
+
+  @Override
+  public void close() {
+    roundThreads.shutdownNow();
+    storeThreads.shutdownNow();
+  }
+}

@@ -1,0 +1,2 @@
+/** The settings that say how bytes are read. */
+package io.winnow.format.decode;

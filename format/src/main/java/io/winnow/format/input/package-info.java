@@ -1,0 +1,2 @@
+/** A record as the writer takes it, whatever its wire format. */
+package io.winnow.format.input;

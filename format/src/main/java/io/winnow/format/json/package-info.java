@@ -1,0 +1,2 @@
+/** JSON as input. */
+package io.winnow.format.json;

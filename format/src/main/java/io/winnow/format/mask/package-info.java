@@ -1,0 +1,2 @@
+/** Fields that are excluded or hashed. */
+package io.winnow.format.mask;

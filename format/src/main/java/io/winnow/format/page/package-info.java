@@ -1,0 +1,2 @@
+/** Parquet's pages and chunks: encodings, codecs and statistics. */
+package io.winnow.format.page;

@@ -1,0 +1,2 @@
+/** The record reader, with its filters. */
+package io.winnow.format.read;

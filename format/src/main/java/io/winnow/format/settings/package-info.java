@@ -1,0 +1,2 @@
+/** The writer's settings, and the type of any setting. */
+package io.winnow.format.settings;

@@ -1,0 +1,2 @@
+/** Choosing the hot keys of maps. */
+package io.winnow.format.shred;

@@ -1,0 +1,2 @@
+/** The file writer. */
+package io.winnow.format.write;

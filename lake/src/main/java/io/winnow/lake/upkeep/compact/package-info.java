@@ -1,0 +1,2 @@
+/** Jobs that rewrite files and keep every row: merging small files, and covering sidecars. */
+package io.winnow.lake.upkeep.compact;

@@ -1,0 +1,2 @@
+/** Holding a table to its commit logs, and repairing those. */
+package io.winnow.lake.upkeep.verify;

@@ -1,0 +1,2 @@
+/** The public reader of Winnow's tables. */
+package io.winnow.reader;
