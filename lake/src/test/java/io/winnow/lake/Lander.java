@@ -182,6 +182,6 @@ public final class Lander {
 
   /** The table, of whichever kind it is. */
   public static Table opened(ObjectStore store) {
-    return TableOpener.in(store, "topics/events/", Map.of());
+    return TableOpener.in(store, "topics/events/", TestCatalog.settingsFor(store));
   }
 }

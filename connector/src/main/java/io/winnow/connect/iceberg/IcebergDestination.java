@@ -117,7 +117,7 @@ public final class IcebergDestination implements Destination {
   public Progress takeOver(
       CommitLog log, String topicId, Supplier<List<ObjectStore.OpenUpload>> openUploads) {
     // This comes first, so that a folder which cannot become an Iceberg table stays as it is.
-    tables.expectedFor(log.partition().topic()).forEach(name -> tables.of(name).target().open());
+    tables.expectedFor(log.partition().topic()).forEach(tables::open);
     Progress progress = log.recover(task.settings().name, topicId, true, openUploads);
     tables.recovered();
     return progress;
@@ -127,11 +127,10 @@ public final class IcebergDestination implements Destination {
   public Optional<LiveTable> holding(String folderName, ObjectStore.Item file) {
     return (settings.routes() ? tables.expectedFor(folderName) : List.of(folderName))
         .stream()
-            .map(tables::of)
+            .flatMap(name -> tables.open(name).stream())
             .filter(
                 table ->
                     file.key().startsWith(table.path().folder())
-                        && table.target().open().isPresent()
                         && file.modified() <= table.target().adoptedUntil())
             .<LiveTable>map(table -> table)
             .findFirst();

@@ -21,12 +21,12 @@ import io.winnow.format.json.JsonFormat;
 import io.winnow.format.mask.Mask;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
-import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.write.TableCreation;
 import io.winnow.lake.iceberg.write.TableShape;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
@@ -37,7 +37,10 @@ import java.util.stream.IntStream;
 public final class IcebergPlacer {
   private final IcebergTables tables;
   private final TableRouter router;
-  private final Lookups<String, LiveIcebergTable> opening;
+
+  /** By a name, and the table that was known for it and would not do. */
+  private final Lookups<Map.Entry<String, Optional<LiveIcebergTable>>, LiveIcebergTable> opening;
+
   private final boolean keepsFolders;
   private final boolean typesJson;
   private final boolean ignoresCase;
@@ -57,16 +60,17 @@ public final class IcebergPlacer {
     ignoresCase = IcebergSettings.IGNORE_CASE.get(settings.raw);
     opening =
         new Lookups<>(
-            name -> {
-              LiveIcebergTable table = tables.of(name);
-              if (table.target().open().isPresent()) return table;
-              IcebergException missing =
-                  TableCreation.missing(
-                      new TableName(iceberg.identifier(name), table.path().folder()));
-              throw iceberg.dynamic
-                  ? new BadRecordException(String.valueOf(missing.getMessage()))
-                  : missing;
-            },
+            wanted ->
+                tables
+                    .open(wanted.getKey())
+                    .orElseThrow(
+                        () -> {
+                          IcebergException missing =
+                              TableCreation.missing(tables.homeOf(wanted.getKey()));
+                          return iceberg.dynamic
+                              ? new BadRecordException(String.valueOf(missing.getMessage()))
+                              : missing;
+                        }),
             task.threads(),
             task.clock());
   }
@@ -102,7 +106,9 @@ public final class IcebergPlacer {
   private LiveIcebergTable open(String table) {
     LiveIcebergTable known = tables.ifKnown(table);
     try {
-      return known != null && known.target().shape() != null ? known : opening.get(table);
+      while (known == null || known.target().shape() == null || known.target().hasMoved())
+        known = opening.get(Map.entry(table, Optional.ofNullable(known)));
+      return known;
     } catch (NotReadyException e) {
       throw e.because(PauseCause.CATALOG);
     }

@@ -4,15 +4,20 @@ import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.LruCache;
 import io.winnow.connect.jobs.TaskParts;
 import io.winnow.connect.partition.Folders;
+import io.winnow.format.OutdatedFileException;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.write.HomeFinder;
+import io.winnow.lake.metadata.TableHome;
 import io.winnow.lake.metadata.TablePath;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -27,12 +32,20 @@ final class IcebergTables {
   private final IcebergCatalog catalog;
   private final Map<String, LiveIcebergTable> known =
       Collections.synchronizedMap(new LruCache<>(1000));
+  private final HomeFinder homes;
   private final AtomicLong recoveries = new AtomicLong();
 
   IcebergTables(TaskParts task, IcebergSettings settings, IcebergCatalog catalog) {
     this.task = task;
     this.settings = settings;
     this.catalog = catalog;
+    String topicsDir = task.settings().topicsDir;
+    homes =
+        new HomeFinder(
+            catalog,
+            settings,
+            new TableHome.Writer(topicsDir, task.settings().name),
+            name -> new TablePath(task.store(), topicsDir + Folders.table(name) + "/"));
   }
 
   /** Is told after each fence, so that every table's schema is read again before its next use. */
@@ -48,7 +61,8 @@ final class IcebergTables {
   /** May wait for the store and the catalog. */
   LiveIcebergTable of(String name) {
     LiveIcebergTable table = ifKnown(name);
-    if (table != null) return table;
+    if (table != null && !table.target().hasMoved()) return table;
+    known.remove(name, table);
     TableName home = homeOf(name);
     return known.computeIfAbsent(
         name,
@@ -57,17 +71,25 @@ final class IcebergTables {
                 task, settings, catalog, name, home, () -> logsOf(home), recoveries::get));
   }
 
+  /** Empty if the table is missing, and may not be made. Waits. */
+  Optional<LiveIcebergTable> open(String name) {
+    LiveIcebergTable table = of(name);
+    try {
+      return table.target().open().map(shape -> table);
+    } catch (OutdatedFileException e) {
+      if (!table.target().hasMoved()) throw e;
+      return open(name);
+    }
+  }
+
   /** May wait for the store and the catalog. */
   TableName homeOf(String name) {
-    return new TableName(
-        settings.identifier(name), task.settings().topicsDir + Folders.table(name) + "/");
+    return task.retries().call(IcebergException::mayPass, () -> homes.find(name));
   }
 
   /** Those that a topic is known to go to before any of its records has come. */
   List<String> expectedFor(String topic) {
-    return settings.routes() || task.settings().transforms
-        ? settings.tables.stream().map(settings::nameOf).toList()
-        : List.of(topic);
+    return settings.routes() || task.settings().transforms ? settings.tables : List.of(topic);
   }
 
   /** The logs that may have put files in a table's folder. */

@@ -19,6 +19,7 @@ import io.winnow.lake.iceberg.write.TableCreation;
 import io.winnow.lake.iceberg.write.TableShape;
 import io.winnow.lake.metadata.TablePath;
 import java.util.Set;
+import java.util.concurrent.Executor;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.apache.parquet.format.FileMetaData;
@@ -27,6 +28,7 @@ import org.jspecify.annotations.Nullable;
 /** An Iceberg table that a task writes to. */
 final class LiveIcebergTable extends LiveTable {
   private final IcebergTarget target;
+  private final Executor threads;
 
   /**
    * @param name what the settings call it
@@ -49,7 +51,9 @@ final class LiveIcebergTable extends LiveTable {
             settings,
             metadata(),
             task.retries(),
-            task.clock());
+            task.clock(),
+            task.settings().publishMillis);
+    threads = task.threads();
   }
 
   IcebergTarget target() {
@@ -58,6 +62,7 @@ final class LiveIcebergTable extends LiveTable {
 
   @Override
   public TableFile begin(PlacedRow first) {
+    target.refreshIfStale(threads);
     return new Written(first);
   }
 

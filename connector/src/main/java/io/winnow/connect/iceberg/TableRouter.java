@@ -15,7 +15,7 @@ import java.util.regex.Pattern;
 import java.util.regex.PatternSyntaxException;
 import org.apache.commons.lang3.StringUtils;
 
-/** The Iceberg tables that a record goes to, by Winnow's names for them. */
+/** The Iceberg tables that a record goes to, by their names in the config, or their topics'. */
 public final class TableRouter {
   private final IcebergSettings settings;
   private final List<String> field;
@@ -28,7 +28,7 @@ public final class TableRouter {
         IcebergSettings.ROUTE_FIELD.isSet(settings.raw)
             ? List.of(IcebergSettings.ROUTE_FIELD.get(settings.raw).split("\\.", -1))
             : List.of();
-    listed = settings.tables.stream().map(settings::nameOf).distinct().toList();
+    listed = settings.tables.stream().distinct().toList();
     for (String name : field.isEmpty() ? List.<String>of() : listed) {
       Setting<String> regex = settings.ofTable(name, "route-regex");
       if (!regex.isSet(settings.raw))

@@ -6,6 +6,7 @@ import io.winnow.connect.partition.Folders;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TableHome;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.table.Table;
@@ -76,6 +77,8 @@ public final class RetentionJob {
     if (!scope.equals(Ownership.ALL_TOPICS))
       return List.of(new TablePath(task.store(), settings.topicsDir + Folders.table(scope) + "/"));
     return TablePath.allIn(task.store(), settings.topicsDir).stream()
+        .map(table -> TableHome.pointedTo(table).orElse(table))
+        .distinct()
         .filter(
             table ->
                 new SchemaLog(table).load().schema().traits().contains(TableSchema.Trait.ROUTED))

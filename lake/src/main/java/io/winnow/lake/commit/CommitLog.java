@@ -377,4 +377,9 @@ public final class CommitLog {
   public LogEntry entry() {
     return entry;
   }
+
+  /** The same log, not read yet. */
+  public CommitLog again() {
+    return new CommitLog(store, topicsDir, partition);
+  }
 }

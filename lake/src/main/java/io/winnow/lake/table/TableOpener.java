@@ -11,6 +11,7 @@ import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.metadata.IcebergLink;
 import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.metadata.TableException;
+import io.winnow.lake.metadata.TableHome;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.LocalStore;
 import io.winnow.lake.store.ObjectStore;
@@ -88,11 +89,18 @@ public final class TableOpener {
     return new FolderTable(root, new IcebergCatalog(new IcebergSettings(Map.of()), root.store()));
   }
 
-  /** The Iceberg table that a root holds or serves; or else the root itself. */
+  /** The Iceberg table that a root holds, serves or points to; or else the root itself. */
   public static Table at(TablePath root, IcebergCatalog catalog) {
     IcebergLink link = new SchemaLog(root).load().schema().iceberg();
+    TablePath home = link == null ? TableHome.pointedTo(root).orElse(root) : root;
+    if (!home.folder().equals(root.folder())) return at(home, catalog);
     TableName name = new TableName(link == null ? "" : link.identifier(), root.folder());
-    if (catalog.load(name).isPresent()) return new IcebergTable(root, catalog, name);
+    LoadedTable table = catalog.load(name).orElse(null);
+    if (table != null) {
+      // Format version 2 gave a catalog's table a folder for each of its writers.
+      home = name.identifier().isEmpty() || !root.isWhole() ? root : table.home().orElse(root);
+      return new IcebergTable(home, catalog, new TableName(name.identifier(), home.folder()));
+    }
     if (link != null && !link.isPlanned())
       throw new IcebergException(
           name.toString(),

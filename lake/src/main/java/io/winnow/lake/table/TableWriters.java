@@ -1,12 +1,17 @@
 package io.winnow.lake.table;
 
+import io.winnow.format.Documents;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TableException;
+import io.winnow.lake.metadata.TableHome;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.metadata.TableSchema;
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 
 /** The commit logs that feed a table, for commands that work beside running tasks. */
@@ -30,6 +35,28 @@ public final class TableWriters {
           && (partition.topic().equals(path.name()) || isShared || log.progress().routed()))
         logs.put(partition, log);
     }
+    List<TableHome.Writer> writers = isShared ? TableHome.writers(path) : List.of();
+    for (TableHome.Writer writer : writers)
+      for (Partition partition :
+          writer.topicsDir().equals(path.topicsDir())
+              ? Set.<Partition>of()
+              : CommitLog.ownedBy(table.store(), writer.topicsDir(), writer.connector())) {
+        CommitLog log = new CommitLog(table.store(), writer.topicsDir(), partition);
+        log.read();
+        CommitLog other = logs.put(partition, log);
+        if (other != null
+            && writers.contains(
+                new TableHome.Writer(other.topicsDir(), other.progress().connector())))
+          throw new TableException(
+              table.url()
+                  + " gets "
+                  + partition
+                  + " from both the connectors "
+                  + Documents.quote(other.progress().connector())
+                  + " and "
+                  + Documents.quote(writer.connector())
+                  + ", so their commits cannot be told apart. If one is gone, remove its file in _winnow/writers/ there");
+      }
     return logs;
   }
 

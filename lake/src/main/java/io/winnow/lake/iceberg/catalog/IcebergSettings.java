@@ -17,7 +17,6 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.CatalogProperties;
-import org.jspecify.annotations.Nullable;
 
 /** The settings of Iceberg tables, under the names that Apache Iceberg's sink gives them. */
 public final class IcebergSettings {
@@ -142,9 +141,6 @@ public final class IcebergSettings {
   public final Upkeep upkeep;
   public final int keptSnapshots;
 
-  /** Where one topic goes to one named table, the topic's folder serves that table. */
-  private final @Nullable String onlyTopic;
-
   public IcebergSettings(Map<String, String> config) {
     raw = config;
     hasCatalog = !under(CATALOG_PREFIX).isEmpty();
@@ -154,8 +150,7 @@ public final class IcebergSettings {
     evolves = EVOLVE.get(config);
     upkeep = UPKEEP.get(config);
     keptSnapshots = KEPT_SNAPSHOTS.get(config);
-    List<String> topics = Setting.split(Objects.toString(config.get("topics"), ""));
-    onlyTopic = tables.size() == 1 && topics.size() == 1 ? topics.get(0) : null;
+
     boolean hasClass = under(CATALOG_PREFIX).containsKey(CatalogProperties.CATALOG_IMPL);
     if (hasCatalog
         && (hasClass ? TYPE.isSet(config) : !TYPE.get(config).matches("(?i)rest|glue|jdbc|nessie")))
@@ -185,27 +180,20 @@ public final class IcebergSettings {
     return dynamic || !tables.isEmpty();
   }
 
-  /** What Winnow calls a table of {@code iceberg.tables}, and so its folder in topics.dir. */
-  public String nameOf(String listed) {
-    return onlyTopic == null ? listed : onlyTopic;
-  }
-
-  /** The name in the catalog of the table that Winnow calls this; empty if there is no catalog. */
+  /**
+   * The name in the catalog of the table that a config or a topic names; empty if there is no
+   * catalog.
+   */
   public String identifier(String name) {
     if (!hasCatalog) return "";
     // These are the characters that every catalog takes.
-    String given =
-        routes() ? listedAs(name) : name.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9_]", "_");
+    String given = routes() ? name : name.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9_]", "_");
     return given.contains(".") ? given : NAMESPACE.get(raw) + "." + given;
   }
 
-  private String listedAs(String name) {
-    return onlyTopic == null ? name : tables.get(0);
-  }
-
-  /** The setting {@code iceberg.table.NAME.suffix} of the table that Winnow calls this. */
+  /** The setting {@code iceberg.table.NAME.suffix} of the table that a config or a topic names. */
   public Setting<String> ofTable(String name, String suffix) {
-    return Setting.text("iceberg.table." + listedAs(name) + "." + suffix, "", "");
+    return Setting.text("iceberg.table." + name + "." + suffix, "", "");
   }
 
   public Map<String, String> propertiesOfNewTables() {

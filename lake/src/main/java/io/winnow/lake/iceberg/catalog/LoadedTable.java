@@ -1,7 +1,9 @@
 package io.winnow.lake.iceberg.catalog;
 
+import io.winnow.lake.metadata.TablePath;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.Snapshot;
@@ -64,6 +66,14 @@ public final class LoadedTable {
 
   public boolean has(String property) {
     return metadata.properties().containsKey(property);
+  }
+
+  /** Winnow's folder for the table, if it has one in this store. */
+  public Optional<TablePath> home() {
+    return Optional.ofNullable(metadata.properties().get(FOLDER))
+        .map(url -> url + "/")
+        .filter(io::holds)
+        .map(url -> new TablePath(io.store(), io.key(url)));
   }
 
   public long sweeps() {

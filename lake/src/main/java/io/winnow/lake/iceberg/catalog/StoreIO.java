@@ -66,21 +66,31 @@ public final class StoreIO implements FileIO {
     return requireNonNull(store);
   }
 
+  private String root() {
+    return StringUtils.stripEnd(store().url(""), "/") + "/";
+  }
+
+  private static String normalized(String location) {
+    return location.replaceFirst("^s3[an]:", "s3:").replaceFirst("^file:/+", "/");
+  }
+
+  boolean holds(String location) {
+    return normalized(location).startsWith(root());
+  }
+
   public String key(String location) {
     if (!formerUrl.isEmpty() && location.startsWith(formerUrl))
       return folder + location.substring(formerUrl.length());
-    String root = StringUtils.stripEnd(store().url(""), "/") + "/";
-    String url = location.replaceFirst("^s3[an]:", "s3:").replaceFirst("^file:/+", "/");
-    if (!url.startsWith(root))
+    if (!holds(location))
       throw new StoreException(
           StoreException.Reason.PERMANENT,
           "an Iceberg table has "
               + Documents.quote(location)
               + ", which is not in "
-              + root
+              + root()
               + ". Set s3.bucket.name to the table's bucket",
           null);
-    return url.substring(root.length());
+    return normalized(location).substring(root().length());
   }
 
   public String location(String key) {

@@ -16,6 +16,7 @@ import io.winnow.lake.iceberg.catalog.IcebergChange;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -184,6 +185,12 @@ public final class Publisher {
     return receipt;
   }
 
+  private List<CommittedFile> own(TableName name, WaitingCommit commit) {
+    return commit.entry().files().stream()
+        .filter(file -> WaitingCommit.tableOf(file, topicsDir).equals(name))
+        .toList();
+  }
+
   /** Returns the number of files that it added. */
   private int append(
       TableName name,
@@ -193,10 +200,7 @@ public final class Publisher {
     Map<String, Marks> marks = new TreeMap<>();
     List<DataFile> files = new ArrayList<>();
     for (WaitingCommit commit : commits) {
-      List<CommittedFile> own =
-          commit.entry().files().stream()
-              .filter(file -> WaitingCommit.tableOf(file, topicsDir).equals(name))
-              .toList();
+      List<CommittedFile> own = own(name, commit);
       if (table == null
           || own.stream()
               .anyMatch(
@@ -244,11 +248,20 @@ public final class Publisher {
       table.checkHint();
       return 0;
     }
-    Optional<LoadedTable> renamed = InsertedRows.endCompleteness(catalog, name, table);
+    TableName home =
+        new TableName(
+            name.identifier(),
+            name.identifier().isEmpty()
+                ? name.folder()
+                : table
+                    .home()
+                    .map(TablePath::folder)
+                    .orElse(topicsDir + own(name, commits.iterator().next()).get(0).table() + "/"));
+    Optional<LoadedTable> renamed = InsertedRows.endCompleteness(catalog, home, table);
     if (renamed.isPresent()) return append(name, renamed.orElseThrow(), commits, watermark);
     Map<String, String> properties = new HashMap<>();
     marks.forEach((topic, updated) -> properties.put(Marks.property(topic), updated.text()));
-    Map<String, String> summary = new HashMap<>(preparation.before(name, table));
+    Map<String, String> summary = new HashMap<>(preparation.before(home, table));
     summary.put(LoadedTable.APPENDED, "true");
     summary.putAll(ValidThrough.entry(table, watermark));
     table.commit(

@@ -22,8 +22,12 @@ record WaitingCommit(
         progress.connector(), partition.number(), progress.generation(), number, progress.next());
   }
 
+  /**
+   * A catalog's table is its identifier alone, whichever folder each of its files was committed
+   * under.
+   */
   static TableName tableOf(CommittedFile file, String topicsDir) {
-    return new TableName(
-        requireNonNull(file.iceberg()).identifier(), topicsDir + file.table() + "/");
+    String identifier = requireNonNull(file.iceberg()).identifier();
+    return new TableName(identifier, identifier.isEmpty() ? topicsDir + file.table() + "/" : "");
   }
 }

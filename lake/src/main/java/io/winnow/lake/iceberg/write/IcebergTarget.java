@@ -1,5 +1,7 @@
 package io.winnow.lake.iceberg.write;
 
+import static java.util.Objects.requireNonNull;
+
 import io.winnow.format.Documents;
 import io.winnow.format.OutdatedFileException;
 import io.winnow.format.layout.Layout;
@@ -29,6 +31,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -40,13 +44,17 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * An Iceberg table that a task writes to. The task's thread calls only {@link #shape} and {@link
- * #separatesSchemas}. The other methods wait for the catalog and for each other, on store threads.
+ * An Iceberg table that a task writes to. The task's thread calls only {@link #shape}, {@link
+ * #hasMoved}, {@link #separatesSchemas} and {@link #refreshIfStale}. The other methods wait for the
+ * catalog and for each other, on store threads.
  */
 public final class IcebergTarget {
   private static final Logger LOG = LoggerFactory.getLogger(IcebergTarget.class);
 
-  /** How long it may take until files follow a change that an engine has made to the table. */
+  /**
+   * Files follow a change that an engine has made to the table within this time, or within the
+   * commit interval.
+   */
   private static final long REFRESH_MILLIS = 60_000;
 
   private final TableName name;
@@ -58,12 +66,15 @@ public final class IcebergTarget {
   private final LongSupplier clock;
   private volatile @Nullable TableShape shape;
   private volatile boolean separatesSchemas;
+  private volatile long loadedAt;
+  private final AtomicBoolean isRefreshing = new AtomicBoolean();
+  private final long refreshMillis;
 
   // Guarded by this.
   private final Set<String> warnedOf = new HashSet<>();
   private @Nullable Binding binding;
   private Struct boundType = Struct.EMPTY;
-  private long boundAt;
+
   private boolean onlySidecars;
   private long adoptedUntil = -1;
   private @Nullable String mismatch;
@@ -75,7 +86,8 @@ public final class IcebergTarget {
       IcebergSettings settings,
       SchemaLog schemas,
       Retries retries,
-      LongSupplier clock) {
+      LongSupplier clock,
+      long intervalMillis) {
     this.creation = creation;
     this.catalog = catalog;
     this.settings = settings;
@@ -83,6 +95,7 @@ public final class IcebergTarget {
     this.retries = retries;
     this.clock = clock;
     name = creation.name();
+    refreshMillis = Math.min(REFRESH_MILLIS, intervalMillis);
   }
 
   /** Null until the table has been opened. */
@@ -95,6 +108,48 @@ public final class IcebergTarget {
    */
   public boolean separatesSchemas() {
     return separatesSchemas;
+  }
+
+  /** If so, the table must be looked for again. */
+  public boolean hasMoved() {
+    return creation.hasMoved();
+  }
+
+  private boolean isStale() {
+    return clock.getAsLong() - loadedAt > refreshMillis;
+  }
+
+  /** Looks at the table in the background, so that the rows to come follow its present spec. */
+  public void refreshIfStale(Executor background) {
+    if (!isStale() || isRefreshing.getAndSet(true)) return;
+    background.execute(
+        () -> {
+          try {
+            refresh(Struct.EMPTY);
+          } catch (RuntimeException e) {
+            LOG.debug("The next file for {} will come upon this again", name, e);
+          } finally {
+            isRefreshing.set(false);
+          }
+        });
+  }
+
+  private synchronized void refresh(Struct file) {
+    if (!isStale()) return;
+    loadedAt = clock.getAsLong();
+    try {
+      if (binding != null) bind(file, Set.of());
+      else
+        catalog
+            .load(name)
+            .ifPresent(table -> shape = TableShape.of(table, schemas.load().schema()));
+    } catch (RuntimeException e) {
+      if (!IcebergException.mayPass(e)) {
+        binding = null;
+        throw e;
+      }
+      LOG.debug("Files for {} go on with the schema that is known", name, e);
+    }
   }
 
   private <T> T patiently(Supplier<T> work) {
@@ -110,6 +165,7 @@ public final class IcebergTarget {
       shape =
           patiently(
                   () -> {
+                    loadedAt = clock.getAsLong();
                     Optional<LoadedTable> found = catalog.load(name);
                     if (found.isEmpty() && settings.creates && creation.adopt())
                       found = catalog.load(name);
@@ -196,14 +252,9 @@ public final class IcebergTarget {
         || !known.covers(columns)
         || !schemas.update(same -> same).schema().type().equals(boundType)) {
       known = patiently(() -> bind(type, Set.of()));
-    } else if (clock.getAsLong() - boundAt > REFRESH_MILLIS) {
-      boundAt = clock.getAsLong();
-      try {
-        known = bind(type, Set.of());
-      } catch (RuntimeException e) {
-        if (!IcebergException.mayPass(e)) throw e;
-        LOG.debug("Files for {} go on with the schema that is known", name, e);
-      }
+    } else {
+      refresh(type);
+      known = requireNonNull(binding);
     }
     try {
       return new Identified(known, known.identify(columns));
@@ -232,7 +283,8 @@ public final class IcebergTarget {
             settings,
             schemas,
             Retries.NEVER,
-            System::currentTimeMillis);
+            System::currentTimeMillis,
+            REFRESH_MILLIS);
     target.onlySidecars = true;
     target.bind(Struct.EMPTY, Set.of());
   }
@@ -317,7 +369,7 @@ public final class IcebergTarget {
     binding = bound;
     shape = bound.shape();
     boundType = stored.type();
-    boundAt = clock.getAsLong();
+    loadedAt = clock.getAsLong();
     return Optional.of(bound);
   }
 

@@ -1,6 +1,7 @@
 package io.winnow.lake.iceberg.write;
 
 import io.winnow.format.Documents;
+import io.winnow.format.OutdatedFileException;
 import io.winnow.format.infer.TypeHints;
 import io.winnow.format.schema.Struct;
 import io.winnow.lake.commit.Partition;
@@ -55,6 +56,7 @@ public final class TableCreation {
   private final Supplier<Set<Partition>> logs;
   private final List<PartitionTerm> terms;
   private @Nullable String location;
+  private volatile boolean hasMoved;
 
   /** The logs are those that may have put files in the folder. */
   public TableCreation(
@@ -116,10 +118,24 @@ public final class TableCreation {
           "belongs to "
               + folder
               + ". If this connector should write to it too, name it in iceberg.tables");
+    hasMoved =
+        !name.identifier().isEmpty() && !found.home().orElse(table).folder().equals(table.folder());
+    if (hasMoved)
+      throw new OutdatedFileException(
+          name + " was made by another connector meanwhile, and has its folder there");
   }
 
   /**
-   * Which keys have sidecars is kept in one folder. A writer with another would leave them empty.
+   * Whether the table has turned out to have another home. Nothing can be written through this any
+   * more.
+   */
+  boolean hasMoved() {
+    return hasMoved;
+  }
+
+  /**
+   * Which keys have sidecars is kept in one folder. A writer in another bucket would leave them
+   * empty.
    */
   void checkSidecarsAreOurs(LoadedTable found, Schema schema) {
     String folder = found.metadata().property(LoadedTable.FOLDER, folderUrl());

@@ -72,7 +72,7 @@ public final class Rewind {
       throw new FormatException(
           table.url() + " has no commit log beside it, and so cannot be rewound");
     for (Partition partition : seen.logs.keySet()) {
-      CommitLog log = new CommitLog(table.store(), table.path().topicsDir(), partition);
+      CommitLog log = requireNonNull(seen.logs.get(partition)).again();
       log.read();
       logs.put(partition, log);
       RewindState begun = log.progress().rewinding();

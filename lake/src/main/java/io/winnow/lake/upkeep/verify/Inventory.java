@@ -8,7 +8,6 @@ import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.commit.FileName;
-import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.PublishProgress;
@@ -55,7 +54,9 @@ public final class Inventory {
   /** Files that were committed before this time may have been removed by retention. */
   public long expiredBefore;
 
-  public final Map<Partition, LogEntry> logs = new TreeMap<>();
+  /** Each has been read. */
+  public final Map<Partition, CommitLog> logs = new TreeMap<>();
+
   public final List<String> unreadable = new ArrayList<>();
 
   /** The keys of files that cannot be read until they are restored. */
@@ -97,7 +98,7 @@ public final class Inventory {
     rows = 0;
     otherFiles = 0;
     // Logs come first: a commit made during the listing is then beyond what is checked.
-    new TableWriters(table).logs().forEach((partition, log) -> logs.put(partition, log.entry()));
+    logs.putAll(new TableWriters(table).logs());
     List<Piece> waiting = unpublished(path);
     TableSnapshot snapshot = table.snapshot();
     read(snapshot, key -> true, true);
@@ -117,9 +118,16 @@ public final class Inventory {
     // One log can cover several tables, and a commit is only whole with its files in all of them.
     Set<Partition> ownPartitions = new HashSet<>(pieces.keySet());
     ownPartitions.addAll(logs.keySet());
-    for (TablePath place : TablePath.allIn(table.store(), path.topicsDir())) {
-      Table other = place.folder().equals(path.folder()) ? null : neighbour(table, place);
+    Set<String> homes = new HashSet<>(Set.of(path.folder()));
+    for (TablePath place :
+        routed.stream()
+            .map(partition -> requireNonNull(logs.get(partition)).topicsDir())
+            .distinct()
+            .flatMap(topicsDir -> TablePath.allIn(table.store(), topicsDir).stream())
+            .toList()) {
+      Table other = homes.contains(place.folder()) ? null : neighbour(table, place);
       if (other == null
+          || !homes.add(other.path().folder())
           || routed.stream()
               .noneMatch(
                   partition -> other.mayHold(requireNonNull(logs.get(partition)).progress())))
@@ -152,28 +160,27 @@ public final class Inventory {
         (partition, newest) -> {
           PublishProgress publishing = newest.progress().publishing();
           if (publishing == null) return;
-          new CommitLog(table.store(), table.topicsDir(), partition)
-              .walkCommits(
-                  receipts
-                      .computeIfAbsent(
-                          partition.topic(),
-                          topic -> Receipt.load(table.store(), table.topicsDir(), topic))
-                      .through(publishing),
-                  newest.progress(),
-                  (number, entry) -> {
-                    for (int i = 0; i < entry.files().size(); i++) {
-                      CommittedFile file = entry.files().get(i);
-                      tableOf.put(file.data().key(), file.table());
-                      found.add(
-                          new Piece(
+          newest.walkCommits(
+              receipts
+                  .computeIfAbsent(
+                      newest.topicsDir() + partition.topic(),
+                      same -> Receipt.load(table.store(), newest.topicsDir(), partition.topic()))
+                  .through(publishing),
+              newest.progress(),
+              (number, entry) -> {
+                for (int i = 0; i < entry.files().size(); i++) {
+                  CommittedFile file = entry.files().get(i);
+                  tableOf.put(file.data().key(), file.table());
+                  found.add(
+                      new Piece(
+                          file.data().key(),
+                          new Origin(
                               file.data().key(),
-                              new Origin(
-                                  file.data().key(),
-                                  requireNonNull(file.content()).rows(),
-                                  entry.commitOf(partition, i)),
-                              false));
-                    }
-                  });
+                              requireNonNull(file.content()).rows(),
+                              entry.commitOf(partition, i)),
+                          false));
+                }
+              });
         });
     return found;
   }

@@ -1,5 +1,7 @@
 package io.winnow.lake.upkeep.verify;
 
+import static java.util.Objects.requireNonNull;
+
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.commit.Counts;
@@ -27,6 +29,7 @@ final class PartitionCheck {
   private final TablePath table;
   private final Partition partition;
   private final List<Inventory.Piece> pieces;
+  private final @Nullable CommitLog log;
   private final @Nullable LogEntry newest;
   private final @Nullable Long expiredBefore;
   private final Verifier.Report report;
@@ -51,7 +54,8 @@ final class PartitionCheck {
     this.expiredBefore = expiredBefore;
     this.report = report;
     pieces = inventory.pieces.getOrDefault(partition, List.of());
-    newest = inventory.logs.get(partition);
+    log = inventory.logs.get(partition);
+    newest = log == null ? null : log.entry();
     replays = new Replays(pieces);
     changedByOthers = inventory.changedByOthers;
     retainedSince = inventory.expiredBefore;
@@ -204,7 +208,7 @@ final class PartitionCheck {
   }
 
   private Optional<LogEntry> readLog() {
-    return new CommitLog(table.store(), table.topicsDir(), partition).read();
+    return requireNonNull(log).again().read();
   }
 
   private void checkNewestCommit(LogEntry log, List<Inventory.Piece> found) {

@@ -44,9 +44,9 @@ public final class Repair {
             .collect(Collectors.toSet());
     inventory.pieces.forEach(
         (partition, pieces) -> {
-          LogEntry entry = inventory.logs.get(partition);
+          CommitLog known = inventory.logs.get(partition);
           // A task that found no log has started one, with nothing in it.
-          if (entry != null && !entry.progress().isNew()) return;
+          if (known != null && !known.progress().isNew()) return;
           if (inventory.changedByOthers)
             throw new CommitException(
                 partition,
@@ -55,8 +55,8 @@ public final class Repair {
             actions.add(partition + ": pass over its archived files, whose offsets cannot be read");
           rebuild(partition, pieces);
         });
-    for (Partition partition : inventory.logs.keySet()) {
-      CommitLog log = new CommitLog(store, table.path().topicsDir(), partition);
+    for (CommitLog log : inventory.logs.values()) {
+      Partition partition = log.partition();
       LogEntry entry = log.read().orElseThrow();
 
       boolean whole =

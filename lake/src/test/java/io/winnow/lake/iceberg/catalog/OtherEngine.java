@@ -2,29 +2,85 @@ package io.winnow.lake.iceberg.catalog;
 
 import static java.util.Objects.requireNonNull;
 
+import io.winnow.lake.TestCatalog;
+import io.winnow.lake.metadata.IcebergLink;
+import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.UUID;
+import java.util.stream.Stream;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotRef;
 import org.apache.iceberg.StructLike;
+import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.deletes.PositionDelete;
 import org.apache.iceberg.deletes.PositionDeleteWriter;
 import org.apache.iceberg.parquet.Parquet;
 
 /**
- * A table with no catalog as another program has it, with Iceberg's own retries and none of
- * Winnow's properties.
+ * A table as another program has it, with Iceberg's own retries and none of Winnow's properties.
  */
 public final class OtherEngine {
   private OtherEngine() {}
 
+  /** The table that has this folder as its home. */
   public static BaseTable table(ObjectStore store, String folder) {
+    IcebergLink link = new SchemaLog(new TablePath(store, folder)).load().schema().iceberg();
+    if (link != null && !link.identifier().isEmpty()) {
+      String token = UUID.randomUUID().toString();
+      StoreIO.SHARED.put(token, store);
+      TestCatalog catalog = new TestCatalog();
+      catalog.initialize("engine", Map.of(StoreIO.TOKEN, token));
+      StoreIO.SHARED.remove(token);
+      return new BaseTable(
+          ((BaseTable) catalog.loadTable(TableIdentifier.parse(link.identifier()))).operations(),
+          folder,
+          report -> {});
+    }
     BucketOperations operations = new BucketOperations(store, folder);
     requireNonNull(operations.refresh(), "there is no table");
     return new BaseTable(operations, folder, report -> {});
+  }
+
+  /** As Spark's rollback_to_snapshot. */
+  public static void rollBack(BaseTable table, long snapshot) {
+    TableMetadata now = table.operations().current();
+    table
+        .operations()
+        .commit(
+            now,
+            TableMetadata.buildFrom(now)
+                .setBranchSnapshot(snapshot, SnapshotRef.MAIN_BRANCH)
+                .build());
+  }
+
+  /** As Spark's remove_orphan_files, for data files of any age. Returns their keys. */
+  public static List<String> removeOrphans(BaseTable table) {
+    StoreIO io = (StoreIO) table.io();
+    Set<String> orphans = new TreeSet<>();
+    io.store().list(io.key(table.location() + "/data/"), item -> orphans.add(item.key()));
+    for (Snapshot snapshot : table.snapshots())
+      table
+          .newScan()
+          .useSnapshot(snapshot.snapshotId())
+          .planWith(LoadedTable.sameThread())
+          .planFiles()
+          .forEach(
+              task ->
+                  Stream.concat(Stream.of(task.file()), task.deletes().stream())
+                      .forEach(file -> orphans.remove(io.key(file.location()))));
+    orphans.forEach(io.store()::delete);
+    return List.copyOf(orphans);
   }
 
   /** Commits a position delete. The partition is null if the spec has no fields. */
