@@ -42,6 +42,7 @@ final class Inspect extends Base {
         .printf(
             "%d records in %d files and %d row groups, %s%n",
             found.rows(), found.files(), found.rowGroups(), Sizes.of(found.bytes()));
+    list("Warnings", found.warnings().size(), found.warnings());
     list(
         "Files that Spark 3.5, Trino or Iceberg may misread; compact --mode rewrite mends them",
         found.atRisk().size(),

@@ -28,6 +28,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
@@ -36,7 +37,11 @@ import org.apache.commons.lang3.StringUtils;
 import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.Encoding;
 
-/** Where the bytes of a file or table go, from its footers. */
+/**
+ * Where the bytes of a file or table go, from its footers.
+ *
+ * @param warnings of what the figures leave out, or count although an engine would not
+ */
 public record Inspection(
     long files,
     long rows,
@@ -46,7 +51,8 @@ public record Inspection(
     List<String> omitted,
     List<Inspection.Column> columns,
     List<JsonNode> offsets,
-    List<Inspection.AtRisk> atRisk) {
+    List<Inspection.AtRisk> atRisk,
+    List<String> warnings) {
 
   /**
    * A file that Spark 3.5, Trino 434 or Iceberg 1.10 misread or refuse: for its encodings, or as it
@@ -71,13 +77,24 @@ public record Inspection(
     List<JsonNode> offsets = new ArrayList<>();
     List<AtRisk> atRisk = new ArrayList<>();
     TableSnapshot snapshot = table.snapshot();
-    List<ObjectStore.Item> items = snapshot.files();
-    if (items.isEmpty()) throw new FormatException(table.url() + " holds no Parquet files");
+    Set<String> missing = snapshot.missingFiles();
+    List<String> warnings =
+        new ArrayList<>(
+            missing.stream().map(key -> table.store().url(key) + " is missing").toList());
+    List<ObjectStore.Item> items =
+        snapshot.files().stream().filter(item -> !missing.contains(item.key())).toList();
+    if (items.isEmpty() && missing.isEmpty())
+      throw new FormatException(table.url() + " holds no Parquet files");
     long rows = 0;
     long groups = 0;
     for (ObjectStore.Item item : items) {
       ParquetFile file = snapshot.read(item);
-      rows += file.footer().num_rows;
+      OptionalInt deleted = snapshot.deletedCount(item);
+      if (deleted.isEmpty())
+        warnings.add(
+            table.store().url(item.key())
+                + " has deletes that Winnow cannot read, and their rows are counted");
+      rows += file.footer().num_rows - deleted.orElse(0);
       groups += file.footer().row_groups.size();
       List<String> risky =
           Encodings.unportableIn(file.footer()).stream().map(EnumNames::of).toList();
@@ -149,7 +166,8 @@ public record Inspection(
         List.copyOf(declared),
         List.copyOf(columns.values()),
         offsets,
-        atRisk);
+        atRisk,
+        warnings);
   }
 
   private static Column column(ColumnMetaData meta) {

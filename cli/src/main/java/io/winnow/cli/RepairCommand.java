@@ -1,8 +1,9 @@
 package io.winnow.cli;
 
+import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
-import io.winnow.lake.upkeep.verify.Repair;
+import io.winnow.lake.upkeep.remove.Repair;
 import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -11,7 +12,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "repair",
     description =
-        "Rebuilds a commit log that was removed, and takes back a commit whose upload was. Stop the connector first.")
+        "Rebuilds a commit log that was removed, and takes back commits whose upload or unpublished file was. Stop the connector first.")
 final class RepairCommand extends Base {
   @Parameters(paramLabel = "TABLE")
   String location;
@@ -27,7 +28,7 @@ final class RepairCommand extends Base {
   @Override
   int run() {
     try (Table table = TableOpener.open(location, config)) {
-      List<String> actions = new Repair(table, dryRun).run(release);
+      List<String> actions = new Repair(table, dryRun, CompactionSettings.of(config)).run(release);
       actions.forEach(action -> out().println((dryRun ? "to do: " : "done: ") + action));
       if (actions.isEmpty()) out().println("nothing to repair");
     }

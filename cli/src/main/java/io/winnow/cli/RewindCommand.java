@@ -55,6 +55,9 @@ final class RewindCommand extends Base {
           .printf(
               "%s %d rows from %d files%n",
               dryRun ? "would take back" : "took back", removal.rows(), removal.files());
+      removal
+          .left()
+          .forEach((file, reason) -> out().println("still amiss: " + file + ": " + reason));
       if (!dryRun && removal.files() > 0)
         out()
             .println(

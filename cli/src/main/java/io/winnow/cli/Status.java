@@ -4,6 +4,7 @@ import io.winnow.format.Documents;
 import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.schema.SplitColumn;
 import io.winnow.format.schema.Types;
+import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Partition;
@@ -17,6 +18,7 @@ import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.table.TableWriters;
+import io.winnow.lake.upkeep.verify.WaitingFiles;
 import io.winnow.lake.upkeep.watermark.Watermark;
 import io.winnow.lake.upkeep.watermark.WatermarkLog;
 import java.time.Instant;
@@ -48,6 +50,7 @@ final class Status extends Base {
       String topic,
       int partition,
       long nextOffset,
+      long unpublishedCommits,
       @Nullable String lastCommit,
       @Nullable String watermark) {}
 
@@ -55,6 +58,7 @@ final class Status extends Base {
   record TableStatus(
       long files,
       long smallFiles,
+      List<String> missingFiles,
       @Nullable String watermark,
       @Nullable Long closedFolders,
       List<String> openFolders,
@@ -86,26 +90,39 @@ final class Status extends Base {
     for (PartitionStatus one : status.partitions)
       out()
           .printf(
-              "topic %s partition %d: next offset %s, last commit %s, watermark %s%n",
+              "topic %s partition %d: next offset %s, last commit %s, watermark %s%s%n",
               one.topic,
               one.partition,
               one.nextOffset < 0 ? "is the consumer group's" : one.nextOffset,
               Objects.toString(one.lastCommit, "none"),
-              Objects.toString(one.watermark, "none"));
+              Objects.toString(one.watermark, "none"),
+              one.unpublishedCommits == 0
+                  ? ""
+                  : ", " + one.unpublishedCommits + " commits wait to be published");
+    if (!status.missingFiles.isEmpty())
+      out()
+          .printf(
+              "%d files are missing, such as %s. Run: winnow verify %s%n",
+              status.missingFiles.size(), status.missingFiles.get(0), location);
     status.warnings.forEach(out()::println);
     status.splitColumns.forEach(split -> out().println(split.describe()));
     return 0;
   }
 
   private TableStatus of(Table table) {
-    List<ObjectStore.Item> files = table.files();
     Map<Partition, CommitLog> logs = new TableWriters(table).logs();
+    WaitingFiles waiting =
+        WaitingFiles.in(table.store(), logs.values())
+            .only(file -> file.table().equals(table.path().name()));
+    TableSnapshot snapshot = table.snapshot();
+    List<ObjectStore.Item> files = snapshot.files();
     // A transform may have brought other topics here, and their files name them.
     Set<String> topics = new HashSet<>(Set.of(table.path().name()));
     files.forEach(
         file -> FileName.of(file.key()).ifPresent(name -> topics.add(name.partition().topic())));
+    waiting.files().forEach(file -> topics.add(file.commit().topic()));
     logs.keySet().removeIf(partition -> !topics.contains(partition.topic()));
-    TableSchema schema = files.isEmpty() && !logs.isEmpty() ? TableSchema.EMPTY : table.schema();
+    TableSchema schema = files.isEmpty() && !logs.isEmpty() ? TableSchema.EMPTY : snapshot.schema();
     CompactionSettings compaction = CompactionSettings.of(config);
     Watermark watermark = watermark(table, logs);
     boolean followsFolders = !watermark.readThrough().isEmpty();
@@ -113,6 +130,11 @@ final class Status extends Base {
     return new TableStatus(
         files.size(),
         files.stream().filter(file -> compaction.isSmall(file.size())).count(),
+        Stream.concat(
+                snapshot.missingFiles().stream(),
+                waiting.lost(table.store(), logs.values()).stream())
+            .map(table.store()::url)
+            .toList(),
         text(watermark.time()),
         !followsFolders
             ? null
@@ -137,7 +159,10 @@ final class Status extends Base {
                     .map(RewindState::describe)
                     .distinct())
             .toList(),
-        logs.entrySet().stream().map(log -> of(log.getKey(), log.getValue().progress())).toList());
+        logs.entrySet().stream()
+            .map(
+                log -> of(log.getKey(), log.getValue().progress(), waiting.commitsOf(log.getKey())))
+            .toList());
   }
 
   /** A change of settings may have left an older one in the topic's other scope. */
@@ -168,11 +193,12 @@ final class Status extends Base {
     return time == null ? null : Instant.ofEpochMilli(time).toString();
   }
 
-  private static PartitionStatus of(Partition partition, Progress progress) {
+  private static PartitionStatus of(Partition partition, Progress progress, long unpublished) {
     return new PartitionStatus(
         partition.topic(),
         partition.number(),
         progress.next(),
+        unpublished,
         text(progress.filed() < 0 ? null : progress.filedAt()),
         text(progress.watermark()));
   }

@@ -5,6 +5,7 @@ import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.upkeep.verify.Verifier;
 import java.time.Duration;
+import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -36,7 +37,9 @@ final class Verify extends Base {
               .run();
       if (report.files() == 0 && report.notes().isEmpty() && report.problems().isEmpty())
         throw new FormatException(location + " has no Parquet files and no commit log");
-      Stream.concat(report.notes().stream(), report.problems().stream()).forEach(out()::println);
+      Stream.of(report.notes(), report.problems(), report.remedies())
+          .flatMap(List::stream)
+          .forEach(out()::println);
       out()
           .printf(
               "%s: %d records in %d files%n",

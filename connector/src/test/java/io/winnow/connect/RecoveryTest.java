@@ -10,15 +10,17 @@ import io.winnow.format.page.Bytes;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.commit.FileName;
+import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
-import io.winnow.lake.upkeep.verify.Repair;
+import io.winnow.lake.upkeep.remove.Repair;
 import io.winnow.lake.upkeep.verify.Verifier;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.LongSummaryStatistics;
+import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
@@ -138,7 +140,7 @@ class RecoveryTest extends SinkCase {
     assertThatThrownBy(worker.start(BYTES)::drain)
         .hasMessageContainingAll("its commit log is gone", "winnow repair");
     worker.close();
-    new Repair(table, false).run(false);
+    new Repair(table, false, CompactionSettings.of(Map.of())).run(false);
     worker.start(BYTES).drain();
     assertThat(Lander.ids(table)).isEqualTo(Lander.upTo(8));
   }

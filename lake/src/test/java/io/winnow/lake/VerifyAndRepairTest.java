@@ -13,13 +13,15 @@ import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.Counts;
 import io.winnow.lake.commit.Origin;
+import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.store.ConditionalWriteCheck;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.Upload;
 import io.winnow.lake.table.Table;
-import io.winnow.lake.upkeep.verify.Repair;
+import io.winnow.lake.upkeep.remove.Repair;
 import io.winnow.lake.upkeep.verify.Verifier;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CancellationException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -104,9 +106,9 @@ class VerifyAndRepairTest {
         .isInstanceOf(CommitException.class)
         .hasMessageContainingAll("events+0+0000000002", "lifecycle", "winnow repair");
     assertThat(verify(null).problems()).singleElement().asString().contains("lost", "repair");
-    assertThat(new Repair(table, true).run(false)).hasSize(1);
+    assertThat(new Repair(table, true, CompactionSettings.of(Map.of())).run(false)).hasSize(1);
     assertThat(Lander.ids(table)).containsExactly(0L, 1L);
-    assertThat(new Repair(table, false).run(false))
+    assertThat(new Repair(table, false, CompactionSettings.of(Map.of())).run(false))
         .singleElement()
         .asString()
         .contains("read again from offset 1");
@@ -131,7 +133,7 @@ class VerifyAndRepairTest {
     Lander.compact(table);
     store.list("topics/_winnow/").forEach(item -> store.delete(item.key()));
     assertThat(verify(null).notes()).anyMatch(note -> note.contains("no commit log"));
-    assertThat(new Repair(table, false).run(false))
+    assertThat(new Repair(table, false, CompactionSettings.of(Map.of())).run(false))
         .singleElement()
         .asString()
         .contains("goes on from offset 6");
@@ -156,7 +158,7 @@ class VerifyAndRepairTest {
     CommitLog log = new CommitLog(store, "topics/", Lander.PARTITION);
     assertThatThrownBy(() -> log.recover("other", "", false, List::of))
         .hasMessageContainingAll("belongs to the connector \"sink\"", "--release");
-    new Repair(table, false).run(true);
+    new Repair(table, false, CompactionSettings.of(Map.of())).run(true);
     assertThat(log.recover("other", "id-1", false, List::of).next()).isEqualTo(6);
     assertThatThrownBy(() -> log.recover("other", "id-2", false, List::of))
         .hasMessageContaining("deleted and made again");
@@ -259,7 +261,8 @@ class VerifyAndRepairTest {
             (method, arguments, real) -> method.equals("complete") ? (Object) false : real.get());
     assertThatThrownBy(() -> lander(refusing).commitIds("a"))
         .hasMessageContainingAll("the store refuses it", "winnow repair");
-    assertThat(new Repair(Lander.table(refusing), false).run(false))
+    assertThat(
+            new Repair(Lander.table(refusing), false, CompactionSettings.of(Map.of())).run(false))
         .singleElement()
         .asString()
         .contains("read again from offset 0");

@@ -136,11 +136,8 @@ public final class BatchFiller {
     for (int i = 0; i < placed.size(); i++) {
       PlacedRow row = placed.get(i);
       OpenFile file = batch == null ? null : batch.write(row);
-      if (file == null
-          && i == 0
-          && batch != null
-          && settings.maxOpenFiles > 0
-          && batch.files().size() >= settings.maxOpenFiles) commit(row.offset());
+      if (file == null && i == 0 && batch != null && batch.files().size() >= settings.maxOpenFiles)
+        commit(row.offset());
       largestFile = Math.max(largestFile, (file == null ? open(row, now) : file).writtenBytes());
     }
     // Were a row refused after others of its record, the files would have more rows than this, and

@@ -30,6 +30,12 @@ import org.jspecify.annotations.Nullable;
 public final class Committer {
   private static final long SUPERSEDE_MILLIS = 10_000;
 
+  /**
+   * An entry has the statistics of this many columns in all. Those of further files stay in their
+   * footers.
+   */
+  private static final int MAX_STATISTICS = 5000;
+
   private final Partition partition;
   private final CommitLog log;
   private final WorkQueue queue;
@@ -175,6 +181,7 @@ public final class Committer {
     int count = batch.files().size();
     long firstOffset = count == 0 ? -1 : batch.files().getFirst().offsets().min();
     List<CommittedFile> files = new ArrayList<>();
+    long statistics = 0;
     // Each file is let go once it is uploaded, so that a commit of many needs little more heap.
     for (OpenFile file = batch.files().poll(); file != null; file = batch.files().poll()) {
       OpenFile.Finished finished =
@@ -193,12 +200,18 @@ public final class Committer {
                   file.offsets().min(),
                   file.offsets().max()));
       followers.finished(finished.summary());
-      files.add(finished.file());
+      statistics += finished.file().statistics();
+      files.add(
+          statistics > MAX_STATISTICS ? finished.file().withoutStatistics() : finished.file());
     }
     return files;
   }
 
-  public void supersedeIfIdle(long now) {
+  /** Does what a partition needs although no record comes. */
+  public void tick(long now) {
+    // Commits that stay invisible may have been taken back, and their records must then be read
+    // again.
+    if (visibility.isDueForLook(now)) queue.submit(0, log::checkNotFenced);
     if (now < supersedeAt) return;
     supersedeAt = Long.MAX_VALUE;
     queue.submit(0, this::supersede);

@@ -16,6 +16,8 @@ import org.jspecify.annotations.Nullable;
 public final class SinkSettings {
   public static final String TASK_NUMBER = "winnow.task.number";
 
+  private static final int MOST_OPEN_FILES = 10_000;
+
   public enum NullValues {
     FAIL,
     IGNORE,
@@ -93,7 +95,7 @@ public final class SinkSettings {
           -1,
           -1,
           Integer.MAX_VALUE,
-          "A partition commits before it would have more open files. -1 is no limit.");
+          "A partition commits before it would have more open files. It never has more than 10,000, which is what -1 means, and which bounds an entry of the commit log.");
   static final Setting<Long> MEMORY =
       Setting.number(
           "buffer.memory.bytes",
@@ -287,7 +289,10 @@ public final class SinkSettings {
         !MAX_AGE.isSet(config) && (writer.confluent || intervalMillis > 0 || scheduleMillis > 0)
             ? -1
             : MAX_AGE.get(config);
-    maxOpenFiles = MAX_OPEN.get(config);
+    maxOpenFiles =
+        MAX_OPEN.get(config) > 0
+            ? Math.min(MAX_OPEN.get(config), MOST_OPEN_FILES)
+            : MOST_OPEN_FILES;
     memoryBytes =
         MEMORY.get(config) > 0
             ? MEMORY.get(config)

@@ -6,6 +6,8 @@ import io.winnow.connect.jobs.Ownership;
 import io.winnow.connect.jobs.TaskParts;
 import io.winnow.connect.jobs.WatermarkJob;
 import io.winnow.connect.metrics.TaskMetrics;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.LostFile;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Receipt;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
@@ -14,8 +16,12 @@ import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.publish.CatalogViews;
 import io.winnow.lake.iceberg.publish.Publisher;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.IcebergTable;
+import io.winnow.lake.upkeep.remove.LostFiles;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -55,6 +61,7 @@ public final class PublishJob {
   private final ObjectStore store;
   private final LongSupplier clock;
   private final TaskMetrics metrics;
+  private final IcebergCatalog catalog;
   private final UpkeepJob upkeep;
   private final Ownership ownership;
   private final WatermarkJob watermarks;
@@ -70,6 +77,7 @@ public final class PublishJob {
 
   PublishJob(TaskParts task, IcebergCatalog catalog, UpkeepJob upkeep, WatermarkJob watermarks) {
     this.upkeep = upkeep;
+    this.catalog = catalog;
     this.watermarks = watermarks;
     settings = task.settings();
     clock = task.clock();
@@ -101,7 +109,8 @@ public final class PublishJob {
     Unpublished unpublished =
         new Unpublished(
             () -> receipts.getOrDefault(partition.topic(), Receipt.NONE),
-            IcebergSettings.MAX_UNPUBLISHED.get(settings.raw));
+            IcebergSettings.MAX_UNPUBLISHED.get(settings.raw),
+            Math.max(2 * settings.publishMillis, 2 * GATHER_MILLIS));
     partitions.put(partition, unpublished);
     return unpublished;
   }
@@ -144,7 +153,7 @@ public final class PublishJob {
   private void publish(String scope, Turn turn, long now) {
     published.clear();
     try {
-      publisher.publish(scope, watermarks.of(scope).time(), receipts::put);
+      publisher.publish(scope, watermarks.of(scope).time(), receipts::put).forEach(this::landAgain);
       turn.interval = interval(now);
       turn.madeSnapshot = !published.isEmpty();
       turn.notBefore =
@@ -158,6 +167,22 @@ public final class PublishJob {
       turn.notBefore = now + Backoff.millis(settings.backoffMillis, turn.failures++);
     }
     published.forEach(table -> upkeep.published(scope, table));
+  }
+
+  private void landAgain(Partition partition, LostFile lost) {
+    LOG.warn(
+        "{}: {} was removed before it was published, so the records from offset {} on land again",
+        partition,
+        lost.url(),
+        lost.commit().start());
+    LostFiles.landAgain(
+        new IcebergTable(
+            new TablePath(store, lost.folder()),
+            catalog,
+            new TableName(lost.identifier(), lost.folder())),
+        new CommitLog(store, settings.topicsDir, partition),
+        lost,
+        CompactionSettings.of(settings.raw));
   }
 
   private void askForReceipts(long now) {

@@ -22,9 +22,12 @@ public final class Unpublished implements Visibility {
   private final Supplier<Receipt> receipts;
   private final NavigableMap<Long, Waiting> byEntry = new TreeMap<>();
   private final int mostCommits;
+  private final long overdueMillis;
+  private long lookedAt;
   private @Nullable PublishProgress known;
 
-  Unpublished(Supplier<Receipt> receipts, int mostCommits) {
+  Unpublished(Supplier<Receipt> receipts, int mostCommits, long overdueMillis) {
+    this.overdueMillis = overdueMillis;
     this.receipts = receipts;
     this.mostCommits = mostCommits;
   }
@@ -76,6 +79,13 @@ public final class Unpublished implements Visibility {
   public synchronized long count() {
     PublishProgress now = current();
     return now == null || byEntry.isEmpty() ? 0 : (byEntry.lastKey() - now.published() + 1) / 2;
+  }
+
+  @Override
+  public synchronized boolean isDueForLook(long now) {
+    if (now - Math.max(since(), lookedAt) <= overdueMillis) return false;
+    lookedAt = now;
+    return true;
   }
 
   @Override

@@ -213,7 +213,7 @@ final class PartitionWriter {
     if (state instanceof Writing writing) {
       if (inKafka != null) writing.filler.seenInKafka(inKafka);
       if (now >= writing.filler.deadline()) commit();
-      committer.supersedeIfIdle(now);
+      committer.tick(now);
       writing.filler.tick(now);
       if (!writing.filler.hasOpenFiles()) passUnseenOffsets(now);
       deadline = writing.filler.deadline();

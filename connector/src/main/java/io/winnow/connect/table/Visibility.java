@@ -33,4 +33,9 @@ public interface Visibility {
   default boolean isBacklogged() {
     return false;
   }
+
+  /** True now and then, while commits have waited for longer than they should. */
+  default boolean isDueForLook(long now) {
+    return false;
+  }
 }

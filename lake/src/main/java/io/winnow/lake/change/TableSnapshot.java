@@ -3,13 +3,17 @@ package io.winnow.lake.change;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.stitch.MergeInputs;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.metadata.TableException;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.Set;
 
@@ -20,6 +24,14 @@ public interface TableSnapshot {
   /** The data files, which hold each record once. */
   List<ObjectStore.Item> files();
 
+  /**
+   * The keys of those files that the table still has, and the store does not. This may take a
+   * listing.
+   */
+  default Set<String> missingFiles() {
+    return Set.of();
+  }
+
   TableSchema schema();
 
   /** The file as the table's present schema sees it. */
@@ -28,6 +40,23 @@ public interface TableSnapshot {
   /** The positions of the file's rows that an engine has deleted. */
   default BitSet deletedRows(ObjectStore.Item file) {
     return new BitSet();
+  }
+
+  /** How many of the file's rows an engine has deleted; empty if Winnow cannot tell. */
+  default OptionalInt deletedCount(ObjectStore.Item file) {
+    try {
+      return OptionalInt.of(deletedRows(file).cardinality());
+    } catch (TableException e) {
+      return OptionalInt.empty();
+    } catch (StoreException e) {
+      if (e.reason() != StoreException.Reason.NOT_FOUND) throw e;
+      return OptionalInt.empty();
+    }
+  }
+
+  /** Whether the table itself knows that it has had commits of a log, which has been read. */
+  default boolean remembers(CommitLog log) {
+    return false;
   }
 
   /** Whether an engine may have deleted rows of the file with this key. */

@@ -6,6 +6,7 @@ import io.winnow.format.Documents;
 import io.winnow.lake.store.NumberedLog;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -19,6 +20,11 @@ import java.util.stream.Collectors;
 
 /** One partition's commit log, and this process's turn as its writer. Not for several threads. */
 public final class CommitLog {
+  /**
+   * A log that waits to be published has many entries, which say nothing more of where it stood.
+   */
+  private static final int MAX_KEPT_COMMITS = 100;
+
   private final ObjectStore store;
   private final String topicsDir;
   private final Partition partition;
@@ -144,6 +150,20 @@ public final class CommitLog {
       later = earlier;
     }
     return true;
+  }
+
+  /** The commits with files that the log still has, back to its last reset, rewind or repair. */
+  public List<LogEntry> keptCommits() {
+    List<LogEntry> kept = new ArrayList<>();
+    Consumer<LogEntry> keep =
+        one -> {
+          if (one.progress().suffix().equals(progress().suffix())
+              && one.files().stream().anyMatch(file -> file.content() != null))
+            kept.add(one.withoutStatistics());
+        };
+    keep.accept(entry);
+    walkBack(Math.max(0, number - MAX_KEPT_COMMITS), keep);
+    return kept;
   }
 
   /**
@@ -335,10 +355,11 @@ public final class CommitLog {
 
   /** Takes the least and greatest values of columns out of the entries beneath a number. */
   public void forgetBoundsBefore(long wanted) {
-    for (long at : log.numbers().headSet(wanted))
-      at(at)
-          .filter(old -> !old.equals(old.withoutBounds()))
-          .ifPresent(old -> log.overwrite(at, old.withoutBounds().text(topicsDir)));
+    for (long at : log.numbers().headSet(wanted)) {
+      NumberedLog.Entry stored = log.get(at);
+      if (stored != null && LogEntry.hasBounds(stored.text()))
+        log.overwrite(at, parse(stored).withoutStatistics().text(topicsDir));
+    }
   }
 
   private void append(LogEntry next) {

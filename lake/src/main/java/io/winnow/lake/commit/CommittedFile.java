@@ -29,6 +29,11 @@ public record CommittedFile(
     @JsonProperty("content") @JsonSetter(nulls = Nulls.SET) CommittedFile.@Nullable Content content,
     @JsonProperty("iceberg") @JsonSetter(nulls = Nulls.SET)
         CommittedFile.@Nullable ForIceberg iceberg) {
+  /** The fields of a {@link ForIceberg#file} that its footer can give again. */
+  static final List<String> STATISTICS =
+      List.of(
+          "value-counts", "null-value-counts", "nan-value-counts", "lower-bounds", "upper-bounds");
+
   /**
    * The file as its Iceberg table will list it.
    *
@@ -51,7 +56,7 @@ public record CommittedFile(
       @JsonProperty("offsets") Range offsets,
       @JsonProperty("times") Range times,
       @JsonProperty("partition") List<PartitionValue> partition,
-      @JsonProperty("columns") List<ColumnSummary> columns,
+      @JsonProperty("columns") @JsonSetter(nulls = Nulls.AS_EMPTY) List<ColumnSummary> columns,
       @JsonProperty("folderEnd") @JsonSetter(nulls = Nulls.SET) @Nullable Long folderEnd) {}
 
   /** Both ends belong to it. */
@@ -90,19 +95,21 @@ public record CommittedFile(
     return new CommittedFile(table, folder, data, siblings, content, listed);
   }
 
-  /** Without the least and greatest values of its columns. */
-  CommittedFile withoutBounds() {
-    return without(List.of("lower-bounds", "upper-bounds"));
+  /** The number of columns that it has statistics of. */
+  public int statistics() {
+    return iceberg != null
+        ? iceberg.file.at("/value-counts/keys").size()
+        : content == null ? 0 : content.columns.size();
   }
 
-  private CommittedFile without(List<String> statistics) {
+  public CommittedFile withoutStatistics() {
     return (iceberg == null
             ? this
             : listedAs(
                 new ForIceberg(
                     iceberg.identifier,
                     iceberg.uuid,
-                    iceberg.file.<ObjectNode>deepCopy().remove(statistics))))
+                    iceberg.file.<ObjectNode>deepCopy().remove(STATISTICS))))
         .withColumns(List.of());
   }
 

@@ -5,9 +5,15 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
+import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.filter.FilteringGeneratorDelegate;
+import com.fasterxml.jackson.core.filter.TokenFilter;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.Documents;
 import io.winnow.lake.store.PendingFile;
+import java.io.IOException;
+import java.io.StringWriter;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
@@ -33,6 +39,12 @@ public record LogEntry(
 
   private static final int VERSION = 2;
 
+  /**
+   * Format version 2 put no limit on an entry's statistics, and as a tree they take ten times their
+   * size.
+   */
+  private static final int MAX_CHARS_WITH_STATISTICS = 4 << 20;
+
   /** What stands before a log's first entry. */
   static final LogEntry NONE =
       new LogEntry("none", "", "", Progress.NONE, null, Counts.NONE, List.of());
@@ -50,6 +62,8 @@ public record LogEntry(
         publishing == null || added.isEmpty()
             ? reached
             : reached.withPublishing(publishing.filed(number, own));
+    if (progress.filed() < 0 && !added.isEmpty())
+      after = after.begunAt(requireNonNull(added.get(0).content()).offsets().min());
     return new LogEntry(
         "commit",
         own,
@@ -84,7 +98,12 @@ public record LogEntry(
     return Objects.requireNonNullElse(before, progress);
   }
 
-  LogEntry withoutBounds() {
+  /** Whether a stored entry may have the least and greatest values of columns. */
+  static boolean hasBounds(String text) {
+    return text.contains("\"lower-bounds\"") || text.contains("\"columns\":[{");
+  }
+
+  LogEntry withoutStatistics() {
     return new LogEntry(
         kind,
         nonce,
@@ -92,7 +111,7 @@ public record LogEntry(
         progress,
         before,
         counts,
-        files.stream().map(CommittedFile::withoutBounds).toList());
+        files.stream().map(CommittedFile::withoutStatistics).toList());
   }
 
   public List<PendingFile> uploads() {
@@ -108,11 +127,48 @@ public record LogEntry(
   }
 
   static LogEntry parse(String name, String text, String topicsDir, Partition partition) {
-    ObjectNode json = Documents.read(name, text, VERSION);
+    ObjectNode json =
+        Documents.read(
+            name,
+            text.length() > MAX_CHARS_WITH_STATISTICS
+                ? Documents.interpret(name, () -> withoutStatistics(text))
+                : text,
+            VERSION);
     if (json.path("version").asInt() == 1)
       Documents.interpret(name, () -> FirstLogVersion.upgrade(json, topicsDir, partition));
     return Documents.bind(name, json, LogEntry.class)
         .rekeyed(key -> key.startsWith("/") ? key.substring(1) : topicsDir + key);
+  }
+
+  private static String withoutStatistics(String text) throws IOException {
+    TokenFilter filter =
+        new TokenFilter() {
+          @Override
+          public @Nullable TokenFilter includeProperty(String name) {
+            return name.equals("columns") || CommittedFile.STATISTICS.contains(name) ? null : this;
+          }
+
+          @Override
+          public boolean includeEmptyArray(boolean contentsFiltered) {
+            return true;
+          }
+
+          @Override
+          public boolean includeEmptyObject(boolean contentsFiltered) {
+            return true;
+          }
+        };
+    StringWriter kept = new StringWriter();
+    try (JsonParser parser = Documents.JSON.createParser(text);
+        JsonGenerator out =
+            new FilteringGeneratorDelegate(
+                Documents.JSON.createGenerator(kept),
+                filter,
+                TokenFilter.Inclusion.INCLUDE_ALL_AND_PATH,
+                true)) {
+      while (parser.nextToken() != null) out.copyCurrentEvent(parser);
+    }
+    return kept.toString();
   }
 
   private LogEntry rekeyed(UnaryOperator<String> change) {

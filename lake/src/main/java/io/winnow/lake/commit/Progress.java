@@ -18,6 +18,8 @@ import org.jspecify.annotations.Nullable;
  * @param next the offset to read next; -1 for wherever the consumer group stands
  * @param filed {@code next} after this generation's last commit with files, or -1
  * @param filedAt when that commit was made, in epoch milliseconds
+ * @param first this generation's first commit with files; null if there is none, or it is from
+ *     before format version 3
  * @param routed whether a file has ever gone to a table with another name than the topic's
  * @param taken what is left to skip of records that another sink has written; null until the table
  *     has been searched for such files
@@ -33,6 +35,7 @@ public record Progress(
     @JsonProperty("next") long next,
     @JsonProperty("filed") long filed,
     @JsonProperty("filedAt") long filedAt,
+    @JsonProperty("first") @JsonSetter(nulls = Nulls.SET) Progress.@Nullable Start first,
     @JsonProperty("routed") boolean routed,
     @JsonProperty("topicId") String topicId,
     @JsonProperty("last") @JsonSetter(nulls = Nulls.SET) Progress.@Nullable Fingerprint last,
@@ -52,6 +55,7 @@ public record Progress(
           -1,
           -1,
           0,
+          null,
           false,
           "",
           null,
@@ -62,6 +66,9 @@ public record Progress(
           null,
           null,
           null);
+
+  /** The least offset in a commit's files, and when it was made. */
+  public record Start(@JsonProperty("offset") long offset, @JsonProperty("time") long time) {}
 
   /** Enough of a record to tell a topic that was made again. The checksum is -1 if unknown. */
   public record Fingerprint(
@@ -162,6 +169,7 @@ public record Progress(
   public Progress rewound(String itsGeneration, long offset, long lastFiled, long lastFiledAt) {
     return with(draft -> {
           draft.generation = itsGeneration;
+          draft.first = lastFiled >= 0 && itsGeneration.equals(generation) ? first : null;
           draft.next = offset;
           draft.filed = lastFiled;
           draft.filedAt = lastFiledAt;
@@ -173,6 +181,10 @@ public record Progress(
               publishing == null ? null : publishing.reached(publishing.entry(), offset);
         })
         .withNewSuffix();
+  }
+
+  Progress begunAt(long offset) {
+    return with(draft -> draft.first = new Start(offset, filedAt));
   }
 
   Progress counting(Counts more) {
@@ -221,6 +233,7 @@ public record Progress(
     long next = next();
     long filed = filed();
     long filedAt = filedAt();
+    @Nullable Start first = first();
     boolean routed = routed();
     String topicId = topicId();
     @Nullable Fingerprint last = last();
@@ -240,6 +253,7 @@ public record Progress(
           next,
           filed,
           filedAt,
+          first,
           routed,
           topicId,
           last,

@@ -8,8 +8,8 @@ import io.winnow.lake.store.LatestDocument;
 import java.util.List;
 
 /**
- * What retention has removed from a table, by which it is told from what was lost. It is written
- * before the files go. For one thread.
+ * What retention and deletes have removed from a table, by which it is told from what was lost. It
+ * is written before the files go. For one thread.
  */
 public final class RemovalLog {
   /**
@@ -17,11 +17,13 @@ public final class RemovalLog {
    *
    * @param before any file that was committed before this time may have
    * @param later the files that have although they were committed since, as late records do
+   * @param erasedAt when rows were last deleted on purpose, or 0
    */
   public record Expired(
       @JsonProperty("before") long before,
-      @JsonProperty("later") @JsonSetter(contentNulls = Nulls.FAIL) List<Origin> later) {
-    public static final Expired NONE = new Expired(Long.MIN_VALUE, List.of());
+      @JsonProperty("later") @JsonSetter(contentNulls = Nulls.FAIL) List<Origin> later,
+      @JsonProperty("erasedAt") @JsonSetter(nulls = Nulls.AS_EMPTY) long erasedAt) {
+    public static final Expired NONE = new Expired(Long.MIN_VALUE, List.of(), 0);
   }
 
   private final LatestDocument<Expired> stored;
@@ -39,5 +41,13 @@ public final class RemovalLog {
   /** Returns false if another program has written since the last load. */
   public boolean save(Expired next) {
     return stored.save(next);
+  }
+
+  /** Notes that a delete begins. Files that are lost later may have had its rows. */
+  public void noteErasure(long now) {
+    while (true) {
+      Expired known = load();
+      if (save(new Expired(known.before, known.later, Math.max(now, known.erasedAt)))) return;
+    }
   }
 }

@@ -5,6 +5,8 @@ import io.winnow.format.read.Filter;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.LostFile;
+import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.folders.EmptiedFolders;
 import io.winnow.lake.folders.FolderChanges;
@@ -21,6 +23,7 @@ import io.winnow.lake.views.Stamp;
 import io.winnow.lake.views.Views;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /**
@@ -61,9 +64,10 @@ public final class FolderTable implements Table {
     return true;
   }
 
+  /** A commit's files are in the table as soon as they are visible. */
   @Override
-  public void publish(Collection<CommitLog> logs) {
-    /* A commit's files are in the table as soon as they are visible. */
+  public Map<Partition, LostFile> publish(Collection<CommitLog> logs) {
+    return Map.of();
   }
 
   @Override

@@ -5,6 +5,8 @@ import io.winnow.format.schema.Types;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.LostFile;
+import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergChange;
@@ -28,6 +30,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 
 /** A table that is what its Iceberg metadata lists. */
 public final class IcebergTable implements Table {
@@ -70,7 +73,8 @@ public final class IcebergTable implements Table {
   }
 
   @Override
-  public void publish(Collection<CommitLog> logs) {
+  public Map<Partition, LostFile> publish(Collection<CommitLog> logs) {
+    Map<Partition, LostFile> lost = new TreeMap<>();
     CatalogViews views = new CatalogViews(catalog);
     logs.stream()
         .filter(log -> mayHold(log.progress()))
@@ -78,8 +82,11 @@ public final class IcebergTable implements Table {
         .distinct()
         .forEach(
             writer ->
-                new Publisher(writer.get(0), writer.get(1), catalog, views::keepCurrent)
-                    .publishAll(writer.get(2)));
+                lost.putAll(
+                    new Publisher(writer.get(0), writer.get(1), catalog, views::keepCurrent)
+                        .publishAll(writer.get(2))));
+    lost.keySet().retainAll(logs.stream().map(CommitLog::partition).toList());
+    return lost;
   }
 
   @Override

@@ -4,6 +4,8 @@ import io.winnow.format.read.Filter;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.LostFile;
+import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.metadata.TablePath;
@@ -12,6 +14,7 @@ import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.views.Engine;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /**
@@ -33,8 +36,11 @@ public sealed interface Table extends AutoCloseable permits FolderTable, Iceberg
   /** Whether the commits of a log that has come this far can be in a table like this. */
   boolean mayHold(Progress log);
 
-  /** Puts in the table what waits in these logs, but for their newest entries. */
-  void publish(Collection<CommitLog> logs);
+  /**
+   * Puts in the table what waits in these logs, but for their newest entries. Returns the logs that
+   * have lost a file, and go no further.
+   */
+  Map<Partition, LostFile> publish(Collection<CommitLog> logs);
 
   /** Brings what engines know of the table up to its stored schema. */
   void followSchema();

@@ -1,6 +1,7 @@
 package io.winnow.lake.table;
 
 import io.winnow.format.Documents;
+import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.metadata.SchemaLog;
@@ -66,13 +67,23 @@ public final class TableWriters {
   public void fence() {
     Collection<CommitLog> logs = logs().values();
     for (CommitLog log : logs) log.interrupt();
-    table.publish(logs);
+    publish(logs);
   }
 
   /** Puts every commit that has been made in the table, and fences only where that needs it. */
   public void settle() {
     Collection<CommitLog> logs = logs().values();
     for (CommitLog log : logs) if (!log.newestKeys().isEmpty()) log.interrupt();
-    table.publish(logs);
+    publish(logs);
+  }
+
+  /** Throws if records have yet to land again, since a command would miss them. */
+  private void publish(Collection<CommitLog> logs) {
+    table
+        .publish(logs)
+        .forEach(
+            (partition, lost) -> {
+              throw new CommitException(partition, lost.describe());
+            });
   }
 }

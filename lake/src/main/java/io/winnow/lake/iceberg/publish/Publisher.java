@@ -2,40 +2,38 @@ package io.winnow.lake.iceberg.publish;
 
 import static java.util.Objects.requireNonNull;
 
-import io.winnow.format.Documents;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
-import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.commit.LogEntry;
+import io.winnow.lake.commit.LostFile;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.commit.PublishProgress;
 import io.winnow.lake.commit.Receipt;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
-import io.winnow.lake.iceberg.catalog.IcebergChange;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CancellationException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
-import java.util.function.Supplier;
-import org.apache.iceberg.ContentFileParser;
-import org.apache.iceberg.DataFile;
+import java.util.function.BinaryOperator;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Appends what the commit logs hold to their Iceberg tables. Any number may do so at once: each
@@ -43,7 +41,11 @@ import org.slf4j.LoggerFactory;
  * one thread.
  */
 public final class Publisher {
-  private static final Logger LOG = LoggerFactory.getLogger(Publisher.class);
+  /**
+   * A round holds commits of about this many files in memory. Ten columns' statistics count as one
+   * more.
+   */
+  private static final int MAX_WEIGHT = 20_000;
 
   /** Is told of a table before a snapshot is made, and returns more entries for its summary. */
   public interface Preparation {
@@ -59,7 +61,18 @@ public final class Publisher {
   private final IcebergCatalog catalog;
   private final Preparation preparation;
   private final Map<Partition, Settled> seen = new HashMap<>();
+
+  // Of the call under way.
+  private final Map<Partition, LostFile> lost = new TreeMap<>();
+  private final Set<Partition> blocked = new HashSet<>();
+  private final Map<String, Long> appendedThrough = new HashMap<>();
   private boolean missedALog;
+
+  /**
+   * What is left of the round's {@link #MAX_WEIGHT}. It is negative if commits had to wait for the
+   * next.
+   */
+  private long room;
 
   public Publisher(
       String topicsDir, String connector, IcebergCatalog catalog, Preparation preparation) {
@@ -71,64 +84,67 @@ public final class Publisher {
   }
 
   /**
-   * Gives each table one snapshot, if it has new files. A table that fails holds back no other; its
-   * failure is thrown at the end.
+   * Gives each table one snapshot if it has new files, or several after a long outage. A table that
+   * fails holds back no other; its failure is thrown at the end.
    *
    * @param topic empty for all of the connector's
    * @param watermark one that was stored before this call, so that the logs have all that it
    *     promises
    * @param receipts is given each topic's receipt
+   * @return the logs that have lost a file, whose commits must be taken back from there on
    */
-  public void publish(
+  public Map<Partition, LostFile> publish(
       String topic, @Nullable Long watermark, BiConsumer<String, Receipt> receipts) {
+    lost.clear();
+    blocked.clear();
+    appendedThrough.clear();
     missedALog = false;
+    do {
+      round(topic, watermark, receipts);
+    } while (room < 0);
+    return new TreeMap<>(lost);
+  }
+
+  /** As {@link #publish}, but also through the logs that were pruned while they were read. */
+  public Map<Partition, LostFile> publishAll(String topic) {
+    while (true) {
+      Map<Partition, LostFile> found = publish(topic, null, (name, receipt) -> {});
+      if (!missedALog) return found;
+    }
+  }
+
+  private void round(String topic, @Nullable Long watermark, BiConsumer<String, Receipt> receipts) {
+    room = MAX_WEIGHT;
     Map<String, Receipt> before = new TreeMap<>();
     List<WaitingCommit> waiting = new ArrayList<>();
     CommitLog.newestNumbers(store, topicsDir, topic)
         .forEach(
             (partition, number) -> {
               Progress progress = settled(partition, number);
-              PublishProgress publishing = progress.publishing();
-              if (publishing == null || !progress.connector().equals(connector)) return;
-              long through =
-                  before
-                      .computeIfAbsent(
-                          partition.topic(), name -> Receipt.load(store, topicsDir, name))
-                      .through(publishing);
-              commits(partition, progress, through)
-                  .forEach(
-                      (at, entry) ->
-                          waiting.add(
-                              new WaitingCommit(
-                                  partition,
-                                  publishing.log(),
-                                  at,
-                                  entry,
-                                  !entry.progress().generation().equals(progress.generation()))));
+              if (progress.publishing() != null
+                  && progress.connector().equals(connector)
+                  && !blocked.contains(partition))
+                waiting.addAll(
+                    waitingIn(
+                        partition,
+                        progress,
+                        before.computeIfAbsent(
+                            partition.topic(), name -> Receipt.load(store, topicsDir, name))));
             });
     Map<TableName, Set<WaitingCommit>> byTable = new LinkedHashMap<>();
     for (WaitingCommit commit : waiting)
-      commit
-          .entry()
-          .files()
+      commit.entry().files().stream()
+          .map(file -> WaitingCommit.tableOf(file, topicsDir))
+          .distinct()
           .forEach(
-              file ->
-                  byTable
-                      .computeIfAbsent(
-                          WaitingCommit.tableOf(file, topicsDir), name -> new LinkedHashSet<>())
-                      .add(commit));
+              table -> byTable.computeIfAbsent(table, name -> new LinkedHashSet<>()).add(commit));
     Set<WaitingCommit> failed = new HashSet<>();
     RuntimeException failure = null;
     for (Map.Entry<TableName, Set<WaitingCommit>> table : byTable.entrySet()) {
       try {
         catalog.change(
             table.getKey(),
-            found ->
-                append(
-                    table.getKey(),
-                    found.orElse(null),
-                    table.getValue(),
-                    missedALog ? null : watermark));
+            found -> append(table.getKey(), found.orElse(null), table.getValue(), watermark));
       } catch (CancellationException e) {
         throw e;
       } catch (RuntimeException e) {
@@ -138,6 +154,7 @@ public final class Publisher {
     }
     before.forEach((name, old) -> receipts.accept(name, acknowledge(name, old, waiting, failed)));
     if (failure != null) throw failure;
+    waiting.forEach(commit -> appendedThrough.put(commit.log(), commit.number()));
   }
 
   /**
@@ -154,10 +171,50 @@ public final class Publisher {
     return progress;
   }
 
+  private List<WaitingCommit> waitingIn(Partition partition, Progress progress, Receipt receipt) {
+    PublishProgress publishing = requireNonNull(progress.publishing());
+    LostFile held = progress.rewinding() == null ? null : progress.rewinding().lost();
+    if (held != null) lost.put(partition, held);
+    return commits(
+            partition,
+            progress,
+            Math.max(
+                receipt.through(publishing), appendedThrough.getOrDefault(publishing.log(), 0L)))
+        .entrySet()
+        .stream()
+        .map(
+            commit ->
+                new WaitingCommit(
+                    partition,
+                    publishing.log(),
+                    commit.getKey(),
+                    commit.getValue(),
+                    !commit.getValue().progress().generation().equals(progress.generation()),
+                    held != null && commit.getKey() >= held.entry()))
+        .toList();
+  }
+
+  /** The oldest, as many as the round has room for, and at least one if it has any. */
   private Map<Long, LogEntry> commits(Partition partition, Progress progress, long through) {
+    if (room < 0) return Map.of();
     CommitLog log = new CommitLog(store, topicsDir, partition);
-    Map<Long, LogEntry> commits = new TreeMap<>();
-    if (log.walkCommits(through, progress, commits::put)) return commits;
+    NavigableMap<Long, LogEntry> commits = new TreeMap<>();
+    AtomicLong weight = new AtomicLong();
+    AtomicBoolean isCut = new AtomicBoolean();
+    boolean isWhole =
+        log.walkCommits(
+            through,
+            progress,
+            (number, entry) -> {
+              commits.put(number, entry);
+              for (weight.addAndGet(weightOf(entry));
+                  weight.get() > room && commits.size() > 1;
+                  isCut.set(true)) weight.addAndGet(-weightOf(commits.pollLastEntry().getValue()));
+            });
+    if (isWhole) {
+      room = isCut.get() ? -1 : room - weight.get();
+      return commits;
+    }
     // Entries are pruned only once a later one says that they are published.
     PublishProgress now = log.read().map(entry -> entry.progress().publishing()).orElse(null);
     if (now != null
@@ -171,12 +228,18 @@ public final class Publisher {
     return Map.of();
   }
 
+  private static long weightOf(LogEntry entry) {
+    return entry.files().stream().mapToLong(file -> 1 + file.statistics() / 10).sum();
+  }
+
   private Receipt acknowledge(
       String topic, Receipt old, List<WaitingCommit> waiting, Set<WaitingCommit> failed) {
     Map<String, Long> logs = new TreeMap<>(old.logs());
     Set<String> stuck = new HashSet<>();
     for (WaitingCommit commit : waiting) {
-      if (failed.contains(commit)) stuck.add(commit.log());
+      LostFile gone = lost.get(commit.partition());
+      if (failed.contains(commit) || (gone != null && commit.number() >= gone.entry()))
+        stuck.add(commit.log());
       if (commit.partition().topic().equals(topic) && !stuck.contains(commit.log()))
         logs.put(commit.log(), commit.number());
     }
@@ -185,118 +248,67 @@ public final class Publisher {
     return receipt;
   }
 
-  private List<CommittedFile> own(TableName name, WaitingCommit commit) {
-    return commit.entry().files().stream()
-        .filter(file -> WaitingCommit.tableOf(file, topicsDir).equals(name))
-        .toList();
-  }
-
-  /** Returns the number of files that it added. */
-  private int append(
+  /** Returns whether it made a snapshot. */
+  private boolean append(
       TableName name,
       @Nullable LoadedTable table,
       Set<WaitingCommit> commits,
       @Nullable Long watermark) {
-    Map<String, Marks> marks = new TreeMap<>();
-    List<DataFile> files = new ArrayList<>();
-    for (WaitingCommit commit : commits) {
-      List<CommittedFile> own = own(name, commit);
-      if (table == null
-          || own.stream()
-              .anyMatch(
-                  file -> !requireNonNull(file.iceberg()).uuid().equals(table.metadata().uuid()))) {
-        passOver(
-            commit,
-            "its files are for the Iceberg table "
-                + Documents.quote(name.toString())
-                + ", which has been dropped since");
-        continue;
-      }
-      Marks known =
-          marks.computeIfAbsent(commit.partition().topic(), topic -> Marks.of(table, topic));
-      if (commit.number() <= known.entry(commit.log())) continue;
-      long first =
-          own.stream()
-              .mapToLong(file -> requireNonNull(file.content()).offsets().min())
-              .min()
-              .orElseThrow();
-      if (known.logs().entrySet().stream()
-          .anyMatch(
-              other ->
-                  !other.getKey().equals(commit.log())
-                      && other.getValue().isOfSameRecords(commit.mark())
-                      && other.getValue().next() > first)) {
-        passOver(
-            commit,
-            "its commit log was started anew, and the Iceberg table "
-                + Documents.quote(name.toString())
-                + " has offset "
-                + first
-                + " already");
-        continue;
-      }
-      known.logs().put(commit.log(), commit.mark());
-      own.forEach(
-          file ->
-              files.add(
-                  (DataFile)
-                      ContentFileParser.fromJson(
-                          requireNonNull(file.iceberg()).file(), table.metadata().specsById())));
-    }
-    if (table == null) return 0;
-    if (files.isEmpty()) {
-      table.checkHint();
-      return 0;
+    if (table == null) {
+      commits.forEach(commit -> TableAppend.passOverForDropped(commit, name));
+      return false;
     }
     TableName home =
-        new TableName(
-            name.identifier(),
-            name.identifier().isEmpty()
-                ? name.folder()
-                : table
+        name.identifier().isEmpty()
+            ? name
+            : new TableName(
+                name.identifier(),
+                table
                     .home()
                     .map(TablePath::folder)
-                    .orElse(topicsDir + own(name, commits.iterator().next()).get(0).table() + "/"));
+                    .orElse(
+                        topicsDir
+                            + commits.iterator().next().filesFor(name, topicsDir).get(0).table()
+                            + "/"));
+    TableAppend append = new TableAppend(home, table);
+    Set<Partition> stopped = new HashSet<>();
+    for (WaitingCommit commit : commits) {
+      LostFile gone =
+          stopped.contains(commit.partition())
+              ? null
+              : append.add(commit, commit.filesFor(name, topicsDir)).orElse(null);
+      if (gone == null) continue;
+      // Since the table was loaded, others may have published the file, merged it and let it
+      // expire.
+      LoadedTable again = catalog.load(name).orElse(null);
+      if (again == null
+          || Marks.of(again, commit.partition().topic()).entry(commit.log()) >= commit.number())
+        return append(name, again, commits, watermark);
+      stopped.add(commit.partition());
+      blocked.add(commit.partition());
+      lost.merge(
+          commit.partition(),
+          gone,
+          BinaryOperator.minBy(Comparator.comparingLong(LostFile::entry)));
+    }
+    if (!append.isNeeded()) {
+      table.checkHint();
+      return false;
+    }
     Optional<LoadedTable> renamed = InsertedRows.endCompleteness(catalog, home, table);
     if (renamed.isPresent()) return append(name, renamed.orElseThrow(), commits, watermark);
-    Map<String, String> properties = new HashMap<>();
-    marks.forEach((topic, updated) -> properties.put(Marks.property(topic), updated.text()));
     Map<String, String> summary = new HashMap<>(preparation.before(home, table));
     summary.put(LoadedTable.APPENDED, "true");
-    summary.putAll(ValidThrough.entry(table, watermark));
-    table.commit(
-        new IcebergChange.Append(
-            files.stream().<Supplier<DataFile>>map(file -> () -> file).toList(),
-            summary,
-            properties));
-    LOG.info(
-        "Published {} rows in {} files to {}",
-        files.stream().mapToLong(DataFile::recordCount).sum(),
-        files.size(),
-        name);
-    return files.size();
+    if (!missedALog && room >= 0 && lost.isEmpty())
+      summary.putAll(ValidThrough.entry(table, watermark));
+    append.commit(summary);
+    return true;
   }
 
-  /**
-   * A commit that can never be published is given up only when an operator has moved the offsets.
-   */
-  private static void passOver(WaitingCommit commit, String reason) {
-    if (!commit.isReset())
-      throw new CommitException(
-          commit.partition(),
-          "a commit cannot be published: "
-              + reason
-              + ". Stop the connector, and set its offsets to where it should go on (PATCH /connectors/{name}/offsets)");
-    LOG.warn(
-        "A commit of {} from before its offsets were set is not published: {}",
-        commit.partition(),
-        reason);
-  }
-
-  /** As {@link #publish}, but also through the logs that were pruned while they were read. */
-  public void publishAll(String topic) {
-    do {
-      publish(topic, null, (name, receipt) -> {});
-    } while (missedALog);
+  /** Whether a table has had commits of a log, even if it no longer has their files. */
+  public static boolean hasPublished(LoadedTable table, CommitLog log) {
+    PublishProgress publishing = log.progress().publishing();
+    return publishing != null
+        && Marks.of(table, log.partition().topic()).entry(publishing.log()) > 0;
   }
 }

@@ -7,15 +7,26 @@ import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.iceberg.catalog.TableName;
+import java.util.List;
 
 /**
  * A commit with files that may not be in its tables yet.
  *
  * @param log the id of its log
  * @param isReset whether the partition's offsets were reset after it
+ * @param isTakenBack whether the log is held to take it back
  */
 record WaitingCommit(
-    Partition partition, String log, long number, LogEntry entry, boolean isReset) {
+    Partition partition,
+    String log,
+    long number,
+    LogEntry entry,
+    boolean isReset,
+    boolean isTakenBack) {
+  List<CommittedFile> filesFor(TableName table, String topicsDir) {
+    return entry.files().stream().filter(file -> tableOf(file, topicsDir).equals(table)).toList();
+  }
+
   Marks.Mark mark() {
     Progress progress = entry.progress();
     return new Marks.Mark(

@@ -13,12 +13,14 @@ import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.MergeInputs;
 import io.winnow.lake.change.Change;
 import io.winnow.lake.change.TableSnapshot;
+import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergFiles;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableFeatures;
 import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.publish.Publisher;
 import io.winnow.lake.iceberg.schema.CurrentType;
 import io.winnow.lake.iceberg.schema.FileMetrics;
 import io.winnow.lake.iceberg.schema.NameMappings;
@@ -36,6 +38,9 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileContent;
@@ -100,6 +105,26 @@ public final class IcebergSnapshot implements TableSnapshot {
   }
 
   @Override
+  public Set<String> missingFiles() {
+    Set<String> missing =
+        files().stream().map(ObjectStore.Item::key).collect(Collectors.toCollection(TreeSet::new));
+    if (!missing.isEmpty())
+      path.store()
+          .list(
+              TablePath.folderOf(StringUtils.getCommonPrefix(missing.toArray(String[]::new))),
+              item -> missing.remove(item.key()));
+    // Others may have been merged since this snapshot, and have expired.
+    if (!missing.isEmpty())
+      missing.retainAll(catalog.load(name).map(now -> LiveFiles.of(now).keySet()).orElse(Set.of()));
+    return missing;
+  }
+
+  @Override
+  public boolean remembers(CommitLog log) {
+    return Publisher.hasPublished(table, log);
+  }
+
+  @Override
   public TableSchema schema() {
     return TableSchema.EMPTY.withType(current().type());
   }
@@ -143,6 +168,7 @@ public final class IcebergSnapshot implements TableSnapshot {
             "has deletes that Winnow's reader cannot apply, in "
                 + deletes.location()
                 + ": it reads only position deletes in Parquet. Have an engine compact the table");
+
       new RecordReader(
               new ParquetFile(
                   path.store()

@@ -67,7 +67,12 @@ public record IcebergTraces(
                       .stream()
                       .mapToLong(
                           live ->
-                              counts.computeIfAbsent(live.item().key(), key -> rowsIn(live.item())))
+                              counts.computeIfAbsent(
+                                  live.item().key(),
+                                  key ->
+                                      table.path().store().head(key) == null
+                                          ? 0
+                                          : rowsIn(live.item())))
                       .sum();
               String kind = reference.isTag() ? "tag" : "branch";
               if (rows > 0)

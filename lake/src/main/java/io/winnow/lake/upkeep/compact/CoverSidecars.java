@@ -7,6 +7,7 @@ import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import io.winnow.format.shred.RequiredKeys;
+import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.metadata.SchemaLog;
@@ -19,6 +20,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
@@ -140,15 +142,19 @@ public final class CoverSidecars {
     for (int tries = 0; ; tries++) {
       try {
         Map<List<String>, String> found = new HashMap<>();
-        for (ObjectStore.Item item : table.files()) {
-          ParquetFile file = table.path().read(item);
+        TableSnapshot snapshot = table.snapshot();
+        Set<String> missing = tries == 0 ? Set.of() : snapshot.missingFiles();
+        for (ObjectStore.Item item : snapshot.files()) {
+          ParquetFile file = missing.contains(item.key()) ? null : table.path().read(item);
           forEachSidecar(
               type,
               (map, sidecar) -> {
                 // Of another writer's file it is not known under which names it has its maps.
                 if (!sidecar.isComplete()
-                    && (!file.fromWinnow() || !RequiredKeys.isCovered(file, map, sidecar.key())))
-                  found.putIfAbsent(nameOf(map, sidecar), file.source().name());
+                    && (file == null
+                        || !file.fromWinnow()
+                        || !RequiredKeys.isCovered(file, map, sidecar.key())))
+                  found.putIfAbsent(nameOf(map, sidecar), table.store().url(item.key()));
               });
         }
         return found;

@@ -16,6 +16,7 @@ import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.merge.FileEdits;
+import io.winnow.lake.metadata.RemovalLog;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
 import io.winnow.lake.table.Table;
@@ -62,12 +63,13 @@ public final class DeleteRows {
     Map<Partition, CommitLog> before = writers.logs();
     checkNoRewind(before, before);
     writers.settle();
+    if (!before.isEmpty()) new RemovalLog(table.path()).noteErasure(System.currentTimeMillis());
     eraseEverywhere();
     checkNoRewind(before, writers.logs());
   }
 
   private void eraseEverywhere() {
-    for (int pass = 1; !eraseFromFiles(); pass++) checkPasses(pass);
+    for (int pass = 1; !eraseFromFiles(pass > 1); pass++) checkPasses(pass);
     if (!removal.isDryRun()) {
       // The inputs of another program's merge may hold rows that its output, which was looked at,
       // lacks.
@@ -104,15 +106,22 @@ public final class DeleteRows {
   }
 
   /** Returns false if a file had gone, or changed. */
-  private boolean eraseFromFiles() {
+  private boolean eraseFromFiles(boolean missedOne) {
     if (!removal.isDryRun()) table.prepareForChanges();
     TableSnapshot snapshot = table.snapshot();
     FileEdits edits = new FileEdits(snapshot, settings);
     List<ObjectStore.Item> files = snapshot.files();
     removal.left().clear();
+    Set<String> missing = missedOne ? snapshot.missingFiles() : Set.of();
+    missing.forEach(
+        key ->
+            removal
+                .left()
+                .put(
+                    table.store().url(key), "it is missing; winnow verify tells how to mend that"));
     boolean sawAll = true;
     for (ObjectStore.Item item : files) {
-      if (clean.contains(item.key())) continue;
+      if (clean.contains(item.key()) || missing.contains(item.key())) continue;
       removal.looksAtAFile(files.size());
       try {
         sawAll &= FileEdits.unlessGone(() -> erase(item, snapshot, edits));

@@ -104,6 +104,6 @@ public final class ExpireOldFiles {
     Stream.concat(known.later().stream(), more.stream().flatMap(List::stream))
         .forEach(origin -> later.put(requireNonNull(origin.commit()), origin));
     later.keySet().removeIf(commit -> commit.time() < horizon);
-    return new RemovalLog.Expired(horizon, List.copyOf(later.values()));
+    return new RemovalLog.Expired(horizon, List.copyOf(later.values()), known.erasedAt());
   }
 }

@@ -1,60 +1,162 @@
 package io.winnow.lake.upkeep.remove;
 
+import io.winnow.lake.commit.CommitException;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.LogEntry;
+import io.winnow.lake.commit.LostFile;
 import io.winnow.lake.commit.Origin;
+import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.commit.RewindState;
 import io.winnow.lake.upkeep.verify.Inventory;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.function.BinaryOperator;
-import java.util.stream.Collectors;
+import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** Where one partition stood at a time, going by the commits that its files came from. */
+/**
+ * Where one partition stood at some point, going by the commits that its files came from and by
+ * those that its log knows of.
+ */
 final class RewindPoint {
   private static final Comparator<Origin.Commit> IN_ORDER =
       Comparator.comparingLong(Origin.Commit::time).thenComparingLong(Origin.Commit::next);
 
+  /**
+   * A commit that lacks files, or a run of commits of which nothing is known but its ends.
+   *
+   * @param commit for a run, its start is -1 if even that is unknown
+   * @param earliest no part of it was committed before this time
+   */
+  private record Gap(Origin.Commit commit, long earliest) {}
+
+  private final Partition partition;
   private final Progress now;
   private final List<Inventory.Piece> pieces;
-  private final RewindState rewinding;
+  private final List<Origin.Commit> commits = new ArrayList<>();
+  private final List<Gap> gaps = new ArrayList<>();
 
   /** The first commit of each generation that is taken back. */
   private final Map<String, Origin.Commit> firsts = new TreeMap<>();
 
-  RewindPoint(Progress now, List<Inventory.Piece> pieces, long since) {
-    this.now = now;
+  /**
+   * The commits that pass the test go, and all that follows them in their generation, since
+   * workers' clocks differ.
+   */
+  RewindPoint(CommitLog log, List<Inventory.Piece> pieces, Predicate<Origin.Commit> goes) {
     this.pieces = pieces;
-    // Workers' clocks differ, so all that follows a commit in its generation goes with it.
-    commits()
-        .filter(commit -> commit.time() >= since)
+    partition = log.partition();
+    now = log.progress();
+    findCommits(log);
+    commits.stream()
+        .filter(goes)
         .forEach(
             commit ->
                 firsts.merge(
                     commit.generation(),
                     commit,
                     BinaryOperator.minBy(Comparator.comparingLong(Origin.Commit::next))));
-    Map<String, Long> cuts = new TreeMap<>();
-    firsts.forEach((generation, first) -> cuts.put(generation, first.start()));
-    rewinding = new RewindState(since, cuts);
+    // After a rollback, the table may have commits that reach across the log's.
+    for (Origin.Commit commit :
+        commits.stream().sorted(Comparator.comparingLong(Origin.Commit::next).reversed()).toList())
+      firsts.computeIfPresent(
+          commit.generation(),
+          (generation, first) ->
+              commit.next() > cutBefore(first) && commit.start() < first.start() ? commit : first);
   }
 
-  private Stream<Origin.Commit> commits() {
-    return pieces.stream().map(Inventory.Piece::commit);
+  private static long cutBefore(Origin.Commit first) {
+    return first.previous() >= 0 ? first.previous() : first.start();
+  }
+
+  private void findCommits(CommitLog log) {
+    Map<String, NavigableMap<Long, List<Origin.Commit>>> generations =
+        new TreeMap<>(Map.of(now.generation(), new TreeMap<>()));
+    Function<Origin.Commit, List<Origin.Commit>> filesOf =
+        commit ->
+            generations
+                .computeIfAbsent(commit.generation(), name -> new TreeMap<>())
+                .computeIfAbsent(commit.next(), next -> new ArrayList<>());
+    pieces.forEach(piece -> filesOf.apply(piece.commit()).add(piece.commit()));
+    for (LogEntry entry : log.keptCommits()) {
+      Origin.Commit logged = entry.commitOf(partition, 0);
+      if (!filesOf.apply(logged).isEmpty()) continue;
+      filesOf.apply(logged).add(logged);
+      gaps.add(new Gap(logged, logged.time()));
+    }
+    generations.forEach(
+        (generation, chain) -> {
+          Origin.Commit last = null;
+          for (List<Origin.Commit> files : chain.values()) {
+            Origin.Commit commit = files.get(0);
+            addRun(generation, last, commit.previous(), commit.previousTime());
+            if (files.size() < commit.files()) gaps.add(new Gap(commit, commit.time()));
+            commits.add(commit);
+            last = commit;
+          }
+          if (generation.equals(now.generation()))
+            addRun(generation, last, now.filed(), now.filedAt());
+        });
+  }
+
+  /**
+   * Adds the commits after one that is known, up to one that ended at an offset and a time, if
+   * there are any.
+   */
+  private void addRun(String generation, Origin.@Nullable Commit last, long next, long time) {
+    if (next <= (last == null ? -1 : last.next())) return;
+    Progress.Start first = generation.equals(now.generation()) ? now.first() : null;
+    long start = last != null ? last.next() : first == null ? -1 : first.offset();
+    long earliest = last != null ? last.time() : first == null ? 0 : first.time();
+    Origin.Commit run =
+        new Origin.Commit(
+            partition.topic(),
+            partition.number(),
+            generation,
+            last == null ? -1 : start,
+            last == null ? 0 : earliest,
+            start,
+            next,
+            time,
+            0,
+            0,
+            start,
+            next - 1);
+    commits.add(run);
+    gaps.add(new Gap(run, earliest));
+  }
+
+  private boolean takesBack(Origin.Commit commit) {
+    Origin.Commit first = firsts.get(commit.generation());
+    return first != null && commit.next() > cutBefore(first);
+  }
+
+  private Stream<Gap> gapsTakenBack() {
+    return gaps.stream().filter(gap -> takesBack(gap.commit));
   }
 
   List<Inventory.Piece> takenBack() {
-    return pieces.stream().filter(piece -> rewinding.takesBack(piece.commit())).toList();
+    return pieces.stream().filter(piece -> takesBack(piece.commit())).toList();
   }
 
-  /** The progress from which the records land again. */
-  Progress progress() {
-    Origin.Commit first = firsts.values().stream().min(IN_ORDER).orElse(null);
-    return (first == null ? afterLastFile() : before(first)).withRewinding(rewinding);
+  /** The progress from which the records land again, with the log still held. */
+  Progress progress(long since, List<String> missing, @Nullable LostFile lost) {
+    Map<String, Long> cuts = new TreeMap<>();
+    firsts.forEach((generation, first) -> cuts.put(generation, cutBefore(first)));
+    return restart().withRewinding(new RewindState(since, cuts, missing, lost));
+  }
+
+  private Progress restart() {
+    return firsts.values().stream().min(IN_ORDER).map(this::before).orElseGet(this::afterLastFile);
   }
 
   /** A bad deploy may have rejected every record, and made no file. */
@@ -70,37 +172,70 @@ final class RewindPoint {
       return now.rewound(
           first.generation(), first.previous(), first.previous(), first.previousTime());
     // Offsets were set since that time, or the table began then.
-    return commits()
-        .filter(commit -> !rewinding.takesBack(commit))
+    return commits.stream()
+        .filter(commit -> !takesBack(commit))
         .max(IN_ORDER)
         .map(last -> now.rewound(last.generation(), last.next(), last.next(), last.time()))
         .orElseGet(() -> now.rewound(first.generation(), first.start(), -1, 0));
   }
 
-  /** The least offset that must be read again, if Kafka is known to have lost it. */
-  OptionalLong lostToKafka() {
-    long from = progress().next();
-    return takenBack().stream()
-        .mapToLong(piece -> Math.max(from, piece.commit().start()))
+  /** Throws if records could not land again, or would then be in the table twice. */
+  void check(Inventory inventory, String otherwise) {
+    if (firsts.values().stream().anyMatch(first -> first.start() < 0))
+      throw new CommitException(
+          partition,
+          "its first files are gone, and nothing says at which offset they began. " + otherwise);
+    long from = restart().next();
+    commits.stream()
+        .filter(this::takesBack)
+        .mapToLong(commit -> Math.max(from, commit.start()))
         .filter(start -> now.earliest() != null && start < now.earliest())
+        .min()
+        .ifPresent(
+            offset -> {
+              throw new CommitException(
+                  partition,
+                  "Kafka no longer has offset "
+                      + offset
+                      + ", so its records could not land again. "
+                      + otherwise);
+            });
+    if (gapsTakenBack().anyMatch(gap -> inventory.changedByOthersSince(gap.earliest)))
+      throw new CommitException(
+          partition,
+          "another program may have rewritten files of its commits since then, so their rows cannot be told from others. "
+              + otherwise);
+  }
+
+  /** The time of a commit that goes, and from which rows may have been removed on purpose. */
+  OptionalLong withRemovedRows(Inventory inventory) {
+    return Stream.concat(
+            takenBack().stream()
+                .filter(
+                    piece ->
+                        piece.origin().deleted() > 0
+                            || piece.expired()
+                            || inventory.hasDeletes(piece.key()))
+                .map(Inventory.Piece::commit),
+            gapsTakenBack()
+                .filter(gap -> inventory.hasRemovedRowsSince(gap.earliest))
+                .map(Gap::commit))
+        .mapToLong(Origin.Commit::time)
         .min();
   }
 
-  /** Whether every file of every commit since that time has been found. */
-  boolean isWhole() {
-    Map<List<Object>, List<Origin.Commit>> byCommit =
-        takenBack().stream()
-            .map(Inventory.Piece::commit)
-            .collect(Collectors.groupingBy(commit -> List.of(commit.generation(), commit.next())));
-    return (now.filedAt() < rewinding.since()
-            || byCommit.containsKey(List.of(now.generation(), now.filed())))
-        && byCommit.values().stream()
-            .allMatch(
-                files -> {
-                  Origin.Commit commit = files.get(0);
-                  return files.size() >= commit.files()
-                      && (commit.previousTime() < rewinding.since()
-                          || byCommit.containsKey(List.of(commit.generation(), commit.previous())));
-                });
+  /** Whether the records of a lost file that began at an offset land again. */
+  boolean landsAgain(long offset) {
+    return gapsTakenBack()
+        .anyMatch(gap -> gap.commit.start() <= offset && offset < gap.commit.next());
+  }
+
+  boolean landsLostRecords() {
+    return gapsTakenBack().findAny().isPresent();
+  }
+
+  /** Whether a commit since a time lacks files, and does not land again. */
+  boolean leavesGapSince(long time) {
+    return gaps.stream().anyMatch(gap -> !takesBack(gap.commit) && gap.commit.time() >= time);
   }
 }

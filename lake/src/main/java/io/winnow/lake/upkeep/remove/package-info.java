@@ -1,2 +1,2 @@
-/** Jobs that take rows out of a table: delete, rewind and retention. */
+/** Jobs that take rows out of a table: delete, rewind, repair and retention. */
 package io.winnow.lake.upkeep.remove;

@@ -6,12 +6,9 @@ import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.CommitLog;
-import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
-import io.winnow.lake.commit.PublishProgress;
-import io.winnow.lake.commit.Receipt;
 import io.winnow.lake.metadata.RemovalLog;
 import io.winnow.lake.metadata.TableException;
 import io.winnow.lake.metadata.TablePath;
@@ -20,18 +17,26 @@ import io.winnow.lake.store.StoreException;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableWriters;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The commits that a table's files say they came from, by partition. */
 public final class Inventory {
+  /**
+   * Workers' clocks, by which commits are dated, may differ by this much from those of engines and
+   * commands.
+   */
+  private static final long SKEW_MILLIS = 300_000;
+
   /**
    * One file's share of a commit, and the key where it is now. One that has expired has its name.
    */
@@ -51,9 +56,6 @@ public final class Inventory {
   /** The table, and the others that have files of its logs. */
   public final List<Table> tables = new ArrayList<>();
 
-  /** Files that were committed before this time may have been removed by retention. */
-  public long expiredBefore;
-
   /** Each has been read. */
   public final Map<Partition, CommitLog> logs = new TreeMap<>();
 
@@ -62,147 +64,113 @@ public final class Inventory {
   /** The keys of files that cannot be read until they are restored. */
   public final List<String> archived = new ArrayList<>();
 
+  /** The keys of files that their table lists, and that are gone. */
+  public final Set<String> missing = new TreeSet<>();
+
+  /** Files that were committed before this time may have been removed by retention. */
+  public long expiredBefore = Long.MIN_VALUE;
+
   long files;
   long rows;
   long otherFiles;
 
-  /** Of an Iceberg table: its files that are committed and wait to be published. */
-  long unpublishedFiles;
+  /** Those from which an engine has deleted rows that Winnow cannot count. */
+  long uncountedFiles;
 
-  /** Whether another program may have rewritten or removed files of an Iceberg table. */
-  public boolean changedByOthers;
+  /** The table's own. */
+  final WaitingFiles unpublished;
 
-  private final Map<String, String> tableOf = new HashMap<>();
+  private final List<TableSnapshot> snapshots = new ArrayList<>();
+  private final boolean looksForMissing;
+  private long erasedAt;
 
-  public Inventory(Table table) {
+  public static Inventory of(Table table) {
     for (int attempt = 0; ; attempt++) {
       try {
-        take(table);
-        return;
+        return new Inventory(table, attempt > 0);
       } catch (StoreException e) {
-        // Compaction has replaced a file since the listing.
+        // Compaction has replaced a file since the snapshot, or the file is missing.
         if (e.reason() != StoreException.Reason.NOT_FOUND || attempt == 20) throw e;
       }
     }
   }
 
-  private void take(Table table) {
-    TablePath path = table.path();
-    pieces.clear();
-    tables.clear();
-    expiredBefore = Long.MIN_VALUE;
-    logs.clear();
-    unreadable.clear();
-    archived.clear();
-    files = 0;
-    rows = 0;
-    otherFiles = 0;
-    // Logs come first: a commit made during the listing is then beyond what is checked.
+  private Inventory(Table table, boolean looksForMissing) {
+    this.looksForMissing = looksForMissing;
+    String name = table.path().name();
+    // Logs come first: a commit that is made after them is then beyond what is checked.
     logs.putAll(new TableWriters(table).logs());
-    List<Piece> waiting = unpublished(path);
+    WaitingFiles waiting = WaitingFiles.in(table.store(), logs.values());
     TableSnapshot snapshot = table.snapshot();
     read(snapshot, key -> true, true);
     tables.add(table);
-    changedByOthers = snapshot.changedByOthersSince(0);
-    List<Piece> own =
-        waiting.stream().filter(piece -> path.name().equals(tableOf.get(piece.key))).toList();
-    unpublishedFiles = addMissing(own);
-    logs.keySet()
+    unpublished = addUnseen(waiting.only(file -> file.table().equals(name)));
+    logs.values()
         .removeIf(
-            partition -> !pieces.containsKey(partition) && !partition.topic().equals(path.name()));
-    Set<Partition> routed =
-        logs.keySet().stream()
-            .filter(p -> requireNonNull(logs.get(p)).progress().routed())
-            .collect(Collectors.toSet());
+            log ->
+                !pieces.containsKey(log.partition())
+                    && !log.partition().topic().equals(name)
+                    && !snapshot.remembers(log)
+                    && log.keptCommits().stream()
+                        .flatMap(entry -> entry.files().stream())
+                        .noneMatch(file -> file.table().equals(name)));
+    List<CommitLog> routed = logs.values().stream().filter(log -> log.progress().routed()).toList();
     if (routed.isEmpty()) return;
     // One log can cover several tables, and a commit is only whole with its files in all of them.
     Set<Partition> ownPartitions = new HashSet<>(pieces.keySet());
     ownPartitions.addAll(logs.keySet());
-    Set<String> homes = new HashSet<>(Set.of(path.folder()));
+    readNeighbours(table, routed);
+    pieces.keySet().retainAll(ownPartitions);
+    addUnseen(waiting.only(file -> logs.containsKey(file.commit().source())));
+  }
+
+  /** Whether another program may have rewritten or removed files that were committed at a time. */
+  public boolean changedByOthersSince(long time) {
+    return snapshots.stream()
+        .anyMatch(snapshot -> snapshot.changedByOthersSince(time - SKEW_MILLIS));
+  }
+
+  /** Whether a delete or retention may have taken rows that were committed at a time. */
+  public boolean hasRemovedRowsSince(long time) {
+    return time < expiredBefore || (erasedAt > 0 && erasedAt >= time - SKEW_MILLIS);
+  }
+
+  /** Whether an engine may have deleted rows of the file with this key. */
+  public boolean hasDeletes(String key) {
+    return snapshots.stream().anyMatch(snapshot -> snapshot.hasDeletes(key));
+  }
+
+  private void readNeighbours(Table table, List<CommitLog> routed) {
+    Set<Partition> partitions =
+        routed.stream().map(CommitLog::partition).collect(Collectors.toSet());
+    LongSupplier found =
+        () ->
+            missing.size()
+                + partitions.stream()
+                    .mapToLong(partition -> pieces.getOrDefault(partition, List.of()).size())
+                    .sum();
+    Set<String> homes = new HashSet<>(Set.of(table.path().folder()));
     for (TablePath place :
         routed.stream()
-            .map(partition -> requireNonNull(logs.get(partition)).topicsDir())
+            .map(CommitLog::topicsDir)
             .distinct()
             .flatMap(topicsDir -> TablePath.allIn(table.store(), topicsDir).stream())
             .toList()) {
       Table other = homes.contains(place.folder()) ? null : neighbour(table, place);
       if (other == null
           || !homes.add(other.path().folder())
-          || routed.stream()
-              .noneMatch(
-                  partition -> other.mayHold(requireNonNull(logs.get(partition)).progress())))
-        continue;
-      TableSnapshot its = other.snapshot();
-      long before = count(routed);
+          || routed.stream().noneMatch(log -> other.mayHold(log.progress()))) continue;
+      long before = found.getAsLong();
       // A merged file may hold records of any partitions.
       read(
-          its,
+          other.snapshot(),
           key ->
               FileName.of(key)
-                  .filter(name -> name.compacted() || routed.contains(name.partition()))
+                  .filter(name -> name.compacted() || partitions.contains(name.partition()))
                   .isPresent(),
           false);
-      if (count(routed) > before) tables.add(other);
-      changedByOthers |= its.changedByOthersSince(0);
+      if (found.getAsLong() > before) tables.add(other);
     }
-    pieces.keySet().retainAll(ownPartitions);
-    addMissing(waiting.stream().filter(piece -> routed.contains(piece.commit().source())).toList());
-  }
-
-  /**
-   * What the logs hold beyond the commits that are known to be published. This is read before the
-   * snapshot, so an entry that is pruned meanwhile is in that.
-   */
-  private List<Piece> unpublished(TablePath table) {
-    List<Piece> found = new ArrayList<>();
-    Map<String, Receipt> receipts = new HashMap<>();
-    logs.forEach(
-        (partition, newest) -> {
-          PublishProgress publishing = newest.progress().publishing();
-          if (publishing == null) return;
-          newest.walkCommits(
-              receipts
-                  .computeIfAbsent(
-                      newest.topicsDir() + partition.topic(),
-                      same -> Receipt.load(table.store(), newest.topicsDir(), partition.topic()))
-                  .through(publishing),
-              newest.progress(),
-              (number, entry) -> {
-                for (int i = 0; i < entry.files().size(); i++) {
-                  CommittedFile file = entry.files().get(i);
-                  tableOf.put(file.data().key(), file.table());
-                  found.add(
-                      new Piece(
-                          file.data().key(),
-                          new Origin(
-                              file.data().key(),
-                              requireNonNull(file.content()).rows(),
-                              entry.commitOf(partition, i)),
-                          false));
-                }
-              });
-        });
-    return found;
-  }
-
-  /** Adds the pieces that no file has shown, and returns their number. */
-  private long addMissing(List<Piece> waiting) {
-    Set<Origin.Commit> seen =
-        pieces.values().stream()
-            .flatMap(List::stream)
-            .map(Piece::commit)
-            .collect(Collectors.toSet());
-    List<Piece> missing = waiting.stream().filter(piece -> !seen.contains(piece.commit())).toList();
-    missing.forEach(
-        piece ->
-            pieces.computeIfAbsent(piece.commit().source(), p -> new ArrayList<>()).add(piece));
-    return missing.size();
-  }
-
-  private long count(Set<Partition> partitions) {
-    return partitions.stream()
-        .mapToLong(partition -> pieces.getOrDefault(partition, List.of()).size())
-        .sum();
   }
 
   /** Null for what is left of a dropped table, or one of another catalog. */
@@ -214,25 +182,36 @@ public final class Inventory {
     }
   }
 
+  private Set<Origin.Commit> seen() {
+    return pieces.values().stream()
+        .flatMap(List::stream)
+        .map(Piece::commit)
+        .collect(Collectors.toSet());
+  }
+
+  private void add(Piece piece) {
+    pieces.computeIfAbsent(piece.commit().source(), partition -> new ArrayList<>()).add(piece);
+  }
+
+  /** Adds the waiting files that no table has shown, and returns them. */
+  private WaitingFiles addUnseen(WaitingFiles waiting) {
+    Set<Origin.Commit> seen = seen();
+    WaitingFiles unseen = waiting.only(file -> !seen.contains(file.commit()));
+    unseen.files().forEach(file -> add(new Piece(file.key(), file.origin(), false)));
+    return unseen;
+  }
+
   private void read(TableSnapshot snapshot, Predicate<String> wanted, boolean counts) {
-    TablePath table = snapshot.path();
+    snapshots.add(snapshot);
+    if (looksForMissing) snapshot.missingFiles().stream().filter(wanted).forEach(missing::add);
     for (ObjectStore.Item item : snapshot.files()) {
-      if (!wanted.test(item.key())) continue;
+      if (!wanted.test(item.key()) || missing.contains(item.key())) continue;
       try {
-        ParquetFile file = table.read(item);
+        ParquetFile file = snapshot.path().read(item);
         List<Origin> commits =
             Origin.checked(file).stream().filter(origin -> origin.commit() != null).toList();
-        for (Origin origin : commits) {
-          Origin.Commit commit = requireNonNull(origin.commit());
-          pieces
-              .computeIfAbsent(commit.source(), p -> new ArrayList<>())
-              .add(new Piece(item.key(), origin, false));
-        }
-        if (counts) {
-          files++;
-          rows += file.footer().num_rows;
-          otherFiles += commits.isEmpty() ? 1 : 0;
-        }
+        commits.forEach(origin -> add(new Piece(item.key(), origin, false)));
+        if (counts) count(file, snapshot.deletedCount(item), commits.isEmpty());
       } catch (FormatException e) {
         unreadable.add(String.valueOf(e.getMessage()));
       } catch (StoreException e) {
@@ -241,9 +220,19 @@ public final class Inventory {
       }
     }
     // This is written before files go, so it is read after them.
-    RemovalLog.Expired expired = new RemovalLog(table).load();
+    RemovalLog.Expired expired = new RemovalLog(snapshot.path()).load();
     expiredBefore = Math.max(expiredBefore, expired.before());
-    addMissing(
-        expired.later().stream().map(origin -> new Piece(origin.name(), origin, true)).toList());
+    erasedAt = Math.max(erasedAt, expired.erasedAt());
+    Set<Origin.Commit> seen = expired.later().isEmpty() ? Set.of() : seen();
+    expired.later().stream()
+        .filter(origin -> !seen.contains(origin.commit()))
+        .forEach(origin -> add(new Piece(origin.name(), origin, true)));
+  }
+
+  private void count(ParquetFile file, OptionalInt deleted, boolean isOthers) {
+    files++;
+    rows += file.footer().num_rows - deleted.orElse(0);
+    if (deleted.isEmpty()) uncountedFiles++;
+    if (isOthers) otherFiles++;
   }
 }

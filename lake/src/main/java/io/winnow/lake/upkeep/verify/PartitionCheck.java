@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -34,7 +35,7 @@ final class PartitionCheck {
   private final @Nullable Long expiredBefore;
   private final Verifier.Report report;
   private final Replays replays;
-  private final boolean changedByOthers;
+  private final Inventory inventory;
   private final long retainedSince;
 
   /** The first offsets of the archived files, whose footers cannot be read. */
@@ -42,6 +43,12 @@ final class PartitionCheck {
 
   /** The offset up to which the generation being checked has a commit that is not whole. */
   private long incompleteUntil;
+
+  /** When the last commit that was checked was made. */
+  private long reachedAt;
+
+  /** The time from which a rewind would mend all that was found amiss. */
+  private long amissSince = Long.MAX_VALUE;
 
   PartitionCheck(
       TablePath table,
@@ -57,7 +64,7 @@ final class PartitionCheck {
     log = inventory.logs.get(partition);
     newest = log == null ? null : log.entry();
     replays = new Replays(pieces);
-    changedByOthers = inventory.changedByOthers;
+    this.inventory = inventory;
     retainedSince = inventory.expiredBefore;
     archived =
         inventory.archived.stream()
@@ -79,11 +86,12 @@ final class PartitionCheck {
     return table.store().url(piece.key());
   }
 
-  void run() {
+  /** Returns the time from which a rewind would mend what it has found, if that would. */
+  OptionalLong run() {
     RewindState rewinding = newest == null ? null : newest.progress().rewinding();
     if (rewinding != null) {
       problem(rewinding.describe());
-      return;
+      return OptionalLong.empty();
     }
     long deleted = pieces.stream().mapToLong(piece -> piece.origin().deleted()).sum();
     if (deleted > 0) note(deleted + " rows were deleted on purpose");
@@ -118,10 +126,12 @@ final class PartitionCheck {
                       Collectors.groupingBy(
                           piece -> piece.commit().next(), TreeMap::new, Collectors.toList()));
           incompleteUntil = -1;
+          reachedAt = 0;
           if (newest != null && newest.progress().generation().equals(generation))
             checkAgainst(newest, commits);
           else checkChain(commits.values());
         });
+    return amissSince == Long.MAX_VALUE ? OptionalLong.empty() : OptionalLong.of(amissSince);
   }
 
   /** Returns the offset that the commits reach. */
@@ -137,6 +147,7 @@ final class PartitionCheck {
             reached,
             commit.previous(),
             reached < 0,
+            afterLastFound(commit.generation()),
             commit.previousTime());
       else if (commit.previous() < reached)
         problem(
@@ -157,6 +168,7 @@ final class PartitionCheck {
         problem(
             "overlap: the same records of " + offsets + " are in " + String.join(" and ", keys));
         incompleteUntil = commit.next();
+        amissSince = Math.min(amissSince, commit.time());
       }
       if (byIndex.size() < commit.files())
         missing(
@@ -169,10 +181,21 @@ final class PartitionCheck {
             commit.start(),
             commit.next(),
             false,
+            commit.time(),
             commit.time());
       reached = commit.next();
+      reachedAt = commit.time();
     }
     return reached;
+  }
+
+  /** The earliest time that a commit after those found so far can have. */
+  private long afterLastFound(String generation) {
+    Progress.Start first =
+        newest != null && newest.progress().generation().equals(generation)
+            ? newest.progress().first()
+            : null;
+    return reachedAt > 0 ? reachedAt + 1 : first == null ? 0 : first.time();
   }
 
   private static String between(long from, long to) {
@@ -193,7 +216,8 @@ final class PartitionCheck {
           reached,
           settled.filed(),
           false,
-          log.progress().filedAt());
+          afterLastFound(settled.generation()),
+          settled.filedAt());
     checkTotals(settled, commits);
 
     LogEntry now =
@@ -204,7 +228,10 @@ final class PartitionCheck {
           .values()
           .forEach(
               files ->
-                  problem("not committed: " + url(files.get(0)) + " is beyond the commit log"));
+                  problem(
+                      "not committed: "
+                          + url(files.get(0))
+                          + " is beyond the commit log. Delete it, and its records land once"));
   }
 
   private Optional<LogEntry> readLog() {
@@ -261,9 +288,15 @@ final class PartitionCheck {
               + counts.rows());
   }
 
-  /** Reports files for some offsets, of which the last was committed at a time. */
+  /** Reports files for some offsets, which were committed between two times. */
   private void missing(
-      String generation, String what, long from, long to, boolean oldest, long time) {
+      String generation,
+      String what,
+      long from,
+      long to,
+      boolean oldest,
+      long earliest,
+      long time) {
     incompleteUntil = Math.max(incompleteUntil, to);
     boolean current = newest != null && newest.progress().generation().equals(generation);
     if (!current && replays.landedAgain(generation, from, to, time))
@@ -271,10 +304,13 @@ final class PartitionCheck {
     // A merged file is named after its first offset, so an archived one can reach into this gap.
     else if (archived.stream().anyMatch(start -> start < to))
       note("not checked: " + what + ", which may be among the archived ones");
-    else if (changedByOthers)
+    else if (inventory.changedByOthersSince(earliest))
       note("not checked: " + what + ", which another program may have rewritten or deleted");
     else if (time < retainedSince || (expiredBefore == null ? oldest : time < expiredBefore))
       note("expired: " + what);
-    else problem("lost: " + what);
+    else {
+      problem("lost: " + what);
+      amissSince = Math.min(amissSince, Math.min(time, Math.max(earliest, retainedSince)));
+    }
   }
 }

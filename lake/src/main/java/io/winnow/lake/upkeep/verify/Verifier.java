@@ -1,17 +1,25 @@
 package io.winnow.lake.upkeep.verify;
 
+import io.winnow.lake.commit.LostFile;
 import io.winnow.lake.commit.Partition;
+import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /** Checks that a table holds every commit once, from its footers and its commit logs. */
 public final class Verifier {
-  /** Notes are facts that need no action; problems are lost, doubled or damaged data. */
-  public record Report(long files, long rows, List<String> notes, List<String> problems) {}
+  /**
+   * Notes are facts that need no action; problems are lost, doubled or damaged data, and remedies
+   * say how to mend those.
+   */
+  public record Report(
+      long files, long rows, List<String> notes, List<String> problems, List<String> remedies) {}
 
   private final Table table;
   private final @Nullable Long expiredBefore;
@@ -23,24 +31,59 @@ public final class Verifier {
   }
 
   public Report run() {
-    Inventory inventory = new Inventory(table);
+    Inventory inventory = Inventory.of(table);
+    ObjectStore store = table.store();
     Report report =
-        new Report(inventory.files, inventory.rows, new ArrayList<>(), new ArrayList<>());
+        new Report(
+            inventory.files,
+            inventory.rows,
+            new ArrayList<>(),
+            new ArrayList<>(),
+            new ArrayList<>());
     inventory.unreadable.forEach(reason -> report.problems.add("damaged: " + reason));
+    inventory.missing.forEach(
+        key ->
+            report.problems.add(
+                "missing: " + store.url(key) + " is listed in its table, so queries fail"));
+    inventory
+        .unpublished
+        .lost(store, inventory.logs.values())
+        .forEach(key -> report.problems.add("lost: " + LostFile.describe(store.url(key))));
     inventory.archived.forEach(
-        key -> report.notes.add("archived, and not checked: " + table.store().url(key)));
+        key -> report.notes.add("archived, and not checked: " + store.url(key)));
     if (inventory.otherFiles > 0)
       report.notes.add(
           inventory.otherFiles
               + " files were not committed by a Winnow connector, and have no offsets to check");
-    if (inventory.unpublishedFiles > 0)
+    if (inventory.uncountedFiles > 0)
       report.notes.add(
-          inventory.unpublishedFiles
+          inventory.uncountedFiles
+              + " files have deletes that Winnow cannot read, so engines count fewer records");
+    if (!inventory.unpublished.files().isEmpty())
+      report.notes.add(
+          inventory.unpublished.files().size()
               + " more files are committed, and wait for the connector to publish them");
     Set<Partition> partitions = new TreeSet<>(inventory.pieces.keySet());
     partitions.addAll(inventory.logs.keySet());
-    for (Partition partition : partitions)
-      new PartitionCheck(table.path(), partition, inventory, expiredBefore, report).run();
+    OptionalLong amissSince =
+        partitions.stream()
+            .flatMapToLong(
+                partition ->
+                    new PartitionCheck(table.path(), partition, inventory, expiredBefore, report)
+                        .run().stream())
+            .min();
+    if (!inventory.unreadable.isEmpty())
+      report.remedies.add(
+          "Restore each damaged file from a backup. Or delete it and verify again, which then tells how to land its records again.");
+    else if (amissSince.isPresent())
+      report.remedies.add(
+          "To land those records again from Kafka, stop the connector and run: winnow rewind "
+              + table.url()
+              + " --to "
+              + Instant.ofEpochMilli(amissSince.orElseThrow()));
+    else if (!inventory.missing.isEmpty())
+      report.remedies.add(
+          "Restore each missing file from a backup, or have an engine take it out of the table.");
     return report;
   }
 }

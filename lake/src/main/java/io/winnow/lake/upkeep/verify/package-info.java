@@ -1,2 +1,2 @@
-/** Holding a table to its commit logs, and repairing those. */
+/** Holding a table to its commit logs. */
 package io.winnow.lake.upkeep.verify;

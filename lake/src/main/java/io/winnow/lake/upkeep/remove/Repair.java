@@ -1,4 +1,4 @@
-package io.winnow.lake.upkeep.verify;
+package io.winnow.lake.upkeep.remove;
 
 import static java.util.Objects.requireNonNull;
 
@@ -12,8 +12,12 @@ import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.commit.PublishProgress;
+import io.winnow.lake.commit.RewindState;
+import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
+import io.winnow.lake.upkeep.verify.Inventory;
+import io.winnow.lake.upkeep.verify.WaitingFiles;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -26,9 +30,11 @@ public final class Repair {
   private final Table table;
   private final ObjectStore store;
   private final boolean dryRun;
+  private final CompactionSettings settings;
   private final List<String> actions = new ArrayList<>();
 
-  public Repair(Table table, boolean dryRun) {
+  public Repair(Table table, boolean dryRun, CompactionSettings settings) {
+    this.settings = settings;
     this.table = table;
     this.dryRun = dryRun;
     store = table.store();
@@ -36,7 +42,7 @@ public final class Repair {
 
   /** Returns what was done. With {@code release}, any connector may take the partitions over. */
   public List<String> run(boolean release) {
-    Inventory inventory = new Inventory(table);
+    Inventory inventory = Inventory.of(table);
     Set<Partition> unseen =
         inventory.archived.stream()
             .flatMap(key -> FileName.of(key).stream())
@@ -47,10 +53,10 @@ public final class Repair {
           CommitLog known = inventory.logs.get(partition);
           // A task that found no log has started one, with nothing in it.
           if (known != null && !known.progress().isNew()) return;
-          if (inventory.changedByOthers)
+          if (inventory.changedByOthersSince(0) || !inventory.missing.isEmpty())
             throw new CommitException(
                 partition,
-                "another program has changed the table, so its files no longer show how far the log had come. Set the offset through Connect's REST API instead");
+                "another program has changed the table, or it has lost files, so its files no longer show how far the log had come. Set the offset through Connect's REST API instead");
           if (unseen.contains(partition))
             actions.add(partition + ": pass over its archived files, whose offsets cannot be read");
           rebuild(partition, pieces);
@@ -65,6 +71,13 @@ public final class Repair {
                   file ->
                       dryRun ? file.isOpenIn(store) || file.existsIn(store) : file.complete(store));
       if (!whole && entry.before() != null) rollBack(partition, log, entry, entry.before());
+      RewindState rewinding = log.progress().rewinding();
+      if ((rewinding != null && rewinding.lost() != null)
+          || !WaitingFiles.in(store, List.of(log)).lost(store, List.of(log)).isEmpty())
+        act(
+            partition
+                + ": take back its commits from one whose file was removed before it was published, so that their records land again",
+            () -> LostFiles.landAgain(table, log, settings));
       if (release)
         act(
             partition
