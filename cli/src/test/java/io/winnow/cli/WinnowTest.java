@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.winnow.format.Documents;
 import io.winnow.format.Fixtures;
+import io.winnow.format.schema.Types;
 import io.winnow.lake.Examples;
 import io.winnow.lake.Lander;
 import io.winnow.lake.store.LocalStore;
@@ -229,5 +230,60 @@ class WinnowTest {
     assertThat(ok("delete", dir.resolve("t"), "--where", "id = 1"))
         .contains("deleted 1 rows from 1 files");
     assertThat(ok("cat", dir.resolve("t"))).isEqualTo("{\"id\":2}\n");
+  }
+
+  /** A copy of a table that a task wrote. */
+  private Path kept(String kind) throws IOException {
+    FileUtils.copyDirectory(
+        Path.of(
+                System.getProperty("winnow.home"),
+                "connector/src/test/resources",
+                "format-3-" + kind)
+            .toFile(),
+        dir.toFile());
+    return dir.resolve("topics/events");
+  }
+
+  private static Path aDataFile(Path table) throws IOException {
+    return table.resolve(
+        Documents.JSON.readTree(ok("inspect", table, "--json")).at("/offsets/0/file").asText());
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"folders", "iceberg"})
+  void aFolderInsideOrAboveATableIsNotTakenForOne(String kind) throws IOException {
+    Path table = kept(kind);
+    String rows = ok("cat", table);
+    Path inside = aDataFile(table).getParent();
+    for (List<String> command :
+        List.of(
+            List.of("delete", "--where", "id = 1"),
+            List.of("rewind", "--to", "2020-01-01T00:00:00Z"),
+            List.of("repair"),
+            List.of("verify"),
+            List.of("status"))) {
+      assertThat(error(Types.plus(command, inside.toString()).toArray()))
+          .contains("is only a part of a table; give " + table);
+      assertThat(error(Types.plus(command, table.getParent().toString()).toArray()))
+          .contains("it holds the table " + table);
+    }
+    assertThat(error("cat", table.getParent())).contains("it holds the table");
+    assertThat(rows.lines()).containsAll(ok("cat", inside).lines().toList());
+    ok("compact", inside);
+    assertThat(ok("cat", table).lines()).containsExactlyInAnyOrderElementsOf(rows.lines().toList());
+    assertThat(ok("verify", table)).contains("ok: ");
+  }
+
+  @Test
+  void aMissingFileIsNamedWithTheCommandThatMendsIt() throws IOException {
+    Path table = kept("iceberg");
+    Path file = aDataFile(table);
+    Files.delete(file);
+    assertThat(ok("status", table)).contains("1 files are missing, such as " + file);
+    assertThat(ok("inspect", table)).contains(file + " is missing");
+    assertThat(winnow("cat", table).err).contains(file + " does not exist");
+    Run verified = winnow("verify", table);
+    assertThat(verified.status).isEqualTo(1);
+    assertThat(verified.out).contains("missing: " + file, "winnow rewind " + table + " --to ");
   }
 }

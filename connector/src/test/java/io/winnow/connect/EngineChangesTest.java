@@ -10,8 +10,13 @@ import io.winnow.lake.TestCatalog;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.PublishProgress;
+import io.winnow.lake.commit.Receipt;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
 import io.winnow.lake.iceberg.catalog.StoreIO;
+import io.winnow.lake.iceberg.publish.Publisher;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
@@ -231,6 +236,37 @@ class EngineChangesTest extends IcebergCase {
     Table outside = TableOpener.in(store, "outside/", Map.of());
     assertThat(Lander.compact(outside).merges()).isEmpty();
     delete(outside, "id = 1");
+    expectEachOnce(4);
+  }
+
+  @Test
+  void aPublisherThatStallsThroughARepairDoesNotCallTheLostCommitsPublished() {
+    loseWaitingFiles();
+    worker.close();
+    down.set(false);
+    AtomicBoolean stalls = new AtomicBoolean(true);
+    ObjectStore stalling =
+        MemoryStore.intercept(
+            store,
+            (method, arguments, real) -> {
+              if (arguments[0].toString().startsWith("topics/events/metadata/")
+                  && stalls.getAndSet(false)) new Repair(opened(), false, SETTINGS).run(false);
+              return real.get();
+            });
+    PublishProgress before =
+        new CommitLog(store, "topics/", Lander.PARTITION)
+            .read()
+            .orElseThrow()
+            .progress()
+            .publishing();
+
+    new Publisher(
+            "topics/",
+            "sink",
+            new IcebergCatalog(new IcebergSettings(Map.of()), stalling),
+            (name, table) -> Map.of())
+        .publishAll("events");
+    assertThat(Receipt.load(store, "topics/", "events").through(before)).isLessThan(before.entry());
     expectEachOnce(4);
   }
 }

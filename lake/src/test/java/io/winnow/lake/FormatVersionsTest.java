@@ -2,6 +2,7 @@ package io.winnow.lake;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.winnow.format.Documents;
 import io.winnow.format.Fixtures;
@@ -17,6 +18,7 @@ import io.winnow.lake.store.Upload;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
 import io.winnow.lake.upkeep.verify.Verifier;
+import io.winnow.lake.views.Engine;
 import io.winnow.reader.TableReader;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -100,5 +102,27 @@ class FormatVersionsTest {
             new String(store.get("topics/_winnow/log/events/0/00000000000000000003.json"), UTF_8))
         .as("which the release of version 1 refuses by name")
         .startsWith("{\"version\":2,");
+  }
+
+  @Test
+  void aViewOfVersion1FailsOnceTheTableHasMovedOnAndANewOneWorksBeforeThat(@TempDir Path dir)
+      throws IOException {
+    FileUtils.copyDirectory(
+        Path.of(System.getProperty("winnow.home"), "lake/src/test/resources/format-1").toFile(),
+        dir.toFile());
+    Table table = Lander.table(new LocalStore(dir));
+    String former =
+        Files.readString(dir.resolve("topics/events/_winnow/views/duckdb.sql"))
+            .replace("s3://memory", dir.toString());
+    String current = table.views(Engine.DUCKDB, "t");
+    // No engine reads the file that was written with empty.columns=declare.
+    Files.delete(dir.resolve("topics/events/partition=0/events+0+0000000040.gz.parquet"));
+    List<String> count = Fixtures.duck(former, "select count(*) from events");
+    assertThat(count).singleElement().isNotEqualTo("0");
+    assertThat(Fixtures.duck(current, "select count(*) from t")).isEqualTo(count);
+    table.followSchema();
+    assertThatThrownBy(() -> Fixtures.duck("select count(*) from events"))
+        .hasMessageContaining("\"views\" not found");
+    assertThat(Fixtures.duck("select count(*) from t")).isEqualTo(count);
   }
 }

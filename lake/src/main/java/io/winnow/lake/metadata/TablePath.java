@@ -1,6 +1,5 @@
 package io.winnow.lake.metadata;
 
-
 import io.winnow.format.file.ParquetFile;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.store.ObjectStore;

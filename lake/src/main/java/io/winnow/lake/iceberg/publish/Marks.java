@@ -1,5 +1,6 @@
 package io.winnow.lake.iceberg.publish;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
@@ -16,13 +17,21 @@ import java.util.TreeMap;
  */
 record Marks(
     @JsonProperty("logs") @JsonSetter(contentNulls = Nulls.FAIL) Map<String, Marks.Mark> logs) {
-  /** The last commit that was published, by its entry's number and the offset after it. */
+  /**
+   * The last commit that was published, by its entry's number and the offset after it.
+   *
+   * @param takenBack whether that was only to be taken back, after a file was lost
+   */
   record Mark(
       @JsonProperty("connector") String connector,
       @JsonProperty("partition") int partition,
       @JsonProperty("generation") String generation,
       @JsonProperty("entry") long entry,
-      @JsonProperty("next") long next) {
+      @JsonProperty("next") long next,
+      @JsonProperty("takenBack")
+          @JsonSetter(nulls = Nulls.AS_EMPTY)
+          @JsonInclude(JsonInclude.Include.NON_DEFAULT)
+          boolean takenBack) {
     boolean isOfSameRecords(Mark other) {
       return connector.equals(other.connector)
           && partition == other.partition

@@ -65,6 +65,7 @@ public final class Publisher {
   // Of the call under way.
   private final Map<Partition, LostFile> lost = new TreeMap<>();
   private final Set<Partition> blocked = new HashSet<>();
+  private final Set<Partition> takenBack = new HashSet<>();
   private final Map<String, Long> appendedThrough = new HashMap<>();
   private boolean missedALog;
 
@@ -97,6 +98,7 @@ public final class Publisher {
       String topic, @Nullable Long watermark, BiConsumer<String, Receipt> receipts) {
     lost.clear();
     blocked.clear();
+    takenBack.clear();
     appendedThrough.clear();
     missedALog = false;
     do {
@@ -238,8 +240,9 @@ public final class Publisher {
     Set<String> stuck = new HashSet<>();
     for (WaitingCommit commit : waiting) {
       LostFile gone = lost.get(commit.partition());
-      if (failed.contains(commit) || (gone != null && commit.number() >= gone.entry()))
-        stuck.add(commit.log());
+      if (failed.contains(commit)
+          || takenBack.contains(commit.partition())
+          || (gone != null && commit.number() >= gone.entry())) stuck.add(commit.log());
       if (commit.partition().topic().equals(topic) && !stuck.contains(commit.log()))
         logs.put(commit.log(), commit.number());
     }
@@ -273,6 +276,7 @@ public final class Publisher {
     TableAppend append = new TableAppend(home, table);
     Set<Partition> stopped = new HashSet<>();
     for (WaitingCommit commit : commits) {
+      if (append.hasTakenBack(commit)) takenBack.add(commit.partition());
       LostFile gone =
           stopped.contains(commit.partition())
               ? null

@@ -100,6 +100,19 @@ final class TableAppend {
     return Optional.empty();
   }
 
+  /**
+   * Whether the table has had a commit only to take it back. No receipt may then tell its task that
+   * it is published.
+   */
+  boolean hasTakenBack(WaitingCommit commit) {
+    Marks.Mark mark =
+        marks
+            .computeIfAbsent(commit.partition().topic(), topic -> Marks.of(table, topic))
+            .logs()
+            .get(commit.log());
+    return mark != null && mark.takenBack() && commit.number() <= mark.entry();
+  }
+
   /** A snapshot without files still keeps a stalled publisher from adding those that are lost. */
   boolean isNeeded() {
     return movesMarks;

@@ -30,7 +30,12 @@ record WaitingCommit(
   Marks.Mark mark() {
     Progress progress = entry.progress();
     return new Marks.Mark(
-        progress.connector(), partition.number(), progress.generation(), number, progress.next());
+        progress.connector(),
+        partition.number(),
+        progress.generation(),
+        number,
+        progress.next(),
+        isTakenBack);
   }
 
   /**

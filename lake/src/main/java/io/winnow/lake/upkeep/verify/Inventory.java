@@ -135,6 +135,11 @@ public final class Inventory {
     return time < expiredBefore || (erasedAt > 0 && erasedAt >= time - SKEW_MILLIS);
   }
 
+  /** Whether a lifecycle rule can take the oldest files away and leave the table whole. */
+  boolean mayExpireByRule() {
+    return snapshots.get(0).dropsReplacedFiles();
+  }
+
   /** Whether an engine may have deleted rows of the file with this key. */
   public boolean hasDeletes(String key) {
     return snapshots.stream().anyMatch(snapshot -> snapshot.hasDeletes(key));

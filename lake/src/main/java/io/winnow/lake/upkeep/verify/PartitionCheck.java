@@ -306,7 +306,8 @@ final class PartitionCheck {
       note("not checked: " + what + ", which may be among the archived ones");
     else if (inventory.changedByOthersSince(earliest))
       note("not checked: " + what + ", which another program may have rewritten or deleted");
-    else if (time < retainedSince || (expiredBefore == null ? oldest : time < expiredBefore))
+    else if (time < retainedSince
+        || (expiredBefore == null ? oldest && inventory.mayExpireByRule() : time < expiredBefore))
       note("expired: " + what);
     else {
       problem("lost: " + what);

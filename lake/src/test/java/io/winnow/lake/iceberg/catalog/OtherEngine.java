@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.UUID;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.PartitionSpec;
@@ -64,8 +65,8 @@ public final class OtherEngine {
                 .build());
   }
 
-  /** As Spark's remove_orphan_files, for data files of any age. Returns their keys. */
-  public static List<String> removeOrphans(BaseTable table) {
+  /** As Spark's remove_orphan_files, for the data files that are old enough. Returns their keys. */
+  public static List<String> removeOrphans(BaseTable table, Predicate<String> isOld) {
     StoreIO io = (StoreIO) table.io();
     Set<String> orphans = new TreeSet<>();
     io.store().list(io.key(table.location() + "/data/"), item -> orphans.add(item.key()));
@@ -79,6 +80,7 @@ public final class OtherEngine {
               task ->
                   Stream.concat(Stream.of(task.file()), task.deletes().stream())
                       .forEach(file -> orphans.remove(io.key(file.location()))));
+    orphans.removeIf(isOld.negate());
     orphans.forEach(io.store()::delete);
     return List.copyOf(orphans);
   }
