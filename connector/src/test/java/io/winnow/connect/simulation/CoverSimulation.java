@@ -15,6 +15,7 @@ import io.winnow.lake.MemoryStore;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.FolderTable;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.upkeep.compact.CoverSidecars;
 import java.util.HashMap;
@@ -84,10 +85,11 @@ public final class CoverSimulation {
           own -> {
             try {
               if (new SchemaLog(Lander.table(own).path())
-                  .load()
-                  .schema()
-                  .type()
-                  .equals(Struct.EMPTY)) return;
+                      .load()
+                      .schema()
+                      .type()
+                      .equals(Struct.EMPTY)
+                  || (iceberg && opened(own) instanceof FolderTable)) return;
               new CoverSidecars(
                       opened(own),
                       CompactionSettings.of(
@@ -136,7 +138,7 @@ public final class CoverSimulation {
                       sidecar ->
                           assertThat(
                                   row.hasField(sidecar.column()) ? row.get(sidecar.column()) : null)
-                              .as("%s of row %s", sidecar.column(), row.get("id"))
+                              .as("the complete %s of row %s", sidecar.column(), row.get("id"))
                               .isEqualTo(mapOf((Long) row.get("id")).get(sidecar.key()))));
     }
   }

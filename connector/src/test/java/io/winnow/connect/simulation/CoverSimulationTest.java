@@ -25,18 +25,23 @@ class CoverSimulationTest {
   static Stream<Mutant> mutants() {
     return Stream.of(
         new Mutant(
-            "writers are fenced before files are looked at",
-            "lake/table/TableWriters",
-            "log.interrupt();",
-            "log.read();"),
+                "writers are fenced before files are looked at",
+                "the complete m__",
+                "TableWriters",
+                "log.interrupt();",
+                "log.read();")
+            .from(20),
         new Mutant(
-            "a task reads the schema after its fence",
-            "connect/commit/Recovery",
-            "tables.recovered();",
-            ""),
+                "a task reads the schema after its fence",
+                "the complete m__",
+                "FolderDestination",
+                "recoveries.incrementAndGet();",
+                "")
+            .from(170),
         new Mutant(
             "only the keys of a new map are complete at once",
-            "lake/metadata/TableSchema",
+            "the complete m__",
+            "TableSchema",
             "Types.find(type, map) == null",
             "true"));
   }

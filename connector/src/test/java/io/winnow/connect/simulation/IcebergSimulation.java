@@ -1,5 +1,6 @@
 package io.winnow.connect.simulation;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.connect.FakeWorker;
@@ -8,32 +9,45 @@ import io.winnow.connect.threads.TaskThreads;
 import io.winnow.format.Fixtures;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
+import io.winnow.lake.TestCatalog;
+import io.winnow.lake.change.RemovalReport;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.FileName;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
+import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.FolderTable;
+import io.winnow.lake.table.IcebergTable;
 import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.upkeep.remove.Rewind;
 import io.winnow.lake.upkeep.verify.Verifier;
 import java.io.IOException;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.CancellationException;
 import java.util.stream.LongStream;
 import org.apache.commons.lang3.ArrayUtils;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.connect.errors.ConnectException;
 
 /**
  * One schedule of real tasks that publish to an Iceberg table, compact it and expire its snapshots,
- * beside an engine that deletes rows and a reader. In some, the table begins as folders, and a task
- * that still writes those runs on.
+ * beside a reader and an engine that deletes rows, rolls the table back or removes orphans. In
+ * some, the table is in a catalog. In some, it begins as folders, and a task that still writes
+ * those runs on.
  */
 public final class IcebergSimulation {
   private static final int RECORDS = 10;
@@ -41,7 +55,16 @@ public final class IcebergSimulation {
   private static final List<TopicPartition> PARTITIONS =
       List.of(new TopicPartition("events", 0), new TopicPartition("events", 1));
 
+  private enum Engine {
+    DELETES_ROWS,
+    ROLLS_BACK,
+    REMOVES_ORPHANS
+  }
+
   private final MemoryStore store;
+  private final Engine engine;
+  private final boolean hasCatalog;
+  private final Set<String> happened = new TreeSet<>();
   private final Scheduler scheduler;
   private final Random random;
   private final boolean beginsAsFolders;
@@ -51,23 +74,30 @@ public final class IcebergSimulation {
   private final Map<TopicPartition, Long> reported = new HashMap<>();
 
   private final Set<Long> deleted = new HashSet<>();
+  private final Set<String> removed = new HashSet<>();
+  private final Set<String> seenByAPublisher = new HashSet<>();
 
   private IcebergSimulation(int seed, int crashAt) {
     store = new MemoryStore(seed % 2 == 0);
     scheduler = new Scheduler(seed, crashAt, store);
     random = scheduler.random;
     beginsAsFolders = seed % 3 == 0;
+    hasCatalog = seed % 5 >= 3;
+    engine =
+        seed % 7 < 3
+            ? Engine.DELETES_ROWS
+            : seed % 7 < 5 ? Engine.REMOVES_ORPHANS : Engine.ROLLS_BACK;
     scheduler.favour(
         List.of(
-                "^(create|get) .*/metadata/v",
+                "^(create|get) (.*/metadata/v|catalog/)",
                 "^(complete|startUpload) ",
                 "^(get|put) .*/(log|published)/",
                 "^create .*/(log|compaction)/")
             .get(random.nextInt(4)));
   }
 
-  /** Returns the number of store calls, or throws AssertionError. */
-  public static int run(int seed, int crashAt) {
+  /** Returns the kinds of trouble that have had an effect, or throws AssertionError. */
+  public static Set<String> run(int seed, int crashAt) {
     try {
       return new IcebergSimulation(seed, crashAt).play();
     } catch (AssertionError | RuntimeException e) {
@@ -75,7 +105,7 @@ public final class IcebergSimulation {
     }
   }
 
-  private int play() {
+  private Set<String> play() {
     for (int i = 0; i < 3; i++) {
       int number = i;
       Scheduler.Program program = scheduler.new Program();
@@ -89,23 +119,37 @@ public final class IcebergSimulation {
           for (int i = 0; i < 25; i++) {
             scheduler.sleep(random.nextInt(80));
             read();
-            if (random.nextInt(8) == 0) changeAsAnEngine();
+            if (random.nextInt(engine == Engine.REMOVES_ORPHANS ? 3 : 8) == 0
+                && opened() instanceof IcebergTable) changeAsAnEngine();
           }
         });
     scheduler.run();
     finish();
-    return scheduler.calls;
+    return happened;
   }
 
   private Table opened() {
-    return Lander.opened(store);
+    return TableOpener.in(
+        store, FOLDER, hasCatalog ? Fixtures.config(TestCatalog.SETTING) : Map.of());
   }
 
   private void read() {
     Table table = opened();
     if (table instanceof FolderTable) return;
+    // A file can go just after a publisher has seen it. Every query then fails, and none is wrong.
+    if (!table.snapshot().missingFiles().isEmpty()) {
+      assertThat(table.snapshot().missingFiles())
+          .as("files that the table has lost")
+          .isSubsetOf(removed);
+      assertThat(table.snapshot().missingFiles())
+          .as("files that were published although they had gone")
+          .isSubsetOf(seenByAPublisher);
+      return;
+    }
     List<Long> seen = Lander.ids(table);
-    assertThat(seen).as("what a reader sees").doesNotHaveDuplicates().noneMatch(deleted::contains);
+    assertThat(seen).as("what a reader sees twice").doesNotHaveDuplicates();
+    assertThat(seen).as("deleted rows that came back").noneMatch(deleted::contains);
+    if (happened.contains("rollback")) return;
     reported.forEach(
         (partition, next) ->
             assertThat(LongStream.range(0, next).map(offset -> id(partition, offset)))
@@ -115,13 +159,37 @@ public final class IcebergSimulation {
   }
 
   private void changeAsAnEngine() {
-    List<ObjectStore.Item> files = opened() instanceof FolderTable ? List.of() : opened().files();
+    BaseTable table = OtherEngine.table(store, FOLDER);
+    switch (engine) {
+      case DELETES_ROWS -> deleteARow(table);
+      case ROLLS_BACK -> {
+        Long parent = table.currentSnapshot() == null ? null : table.currentSnapshot().parentId();
+        if (parent == null || table.snapshot(parent) == null) return;
+        OtherEngine.rollBack(table, parent);
+        happened.add("rollback");
+      }
+      // Only files that wait to be published can be days old.
+      case REMOVES_ORPHANS ->
+          removed.addAll(
+              OtherEngine.removeOrphans(
+                  table,
+                  key ->
+                      !FileName.isCompacted(key)
+                          && !key.contains("/_adopted/")
+                          && !new CommitLog(store, "topics/", FileName.parse(key).partition())
+                              .newestKeys()
+                              .contains(key)));
+    }
+  }
+
+  private void deleteARow(BaseTable table) {
+    List<ObjectStore.Item> files = opened().files();
     if (files.isEmpty()) return;
-    BaseTable engine = OtherEngine.table(store, FOLDER);
     String key = files.get(random.nextInt(files.size())).key();
-    OtherEngine.deleteFirstRow(engine, store.url(key), PartitionSpec.unpartitioned(), null);
+    OtherEngine.deleteFirstRow(table, store.url(key), PartitionSpec.unpartitioned(), null);
     deleted.add((Long) ((Map<?, ?>) Fixtures.read(store.get(key)).get(0)).get("id"));
-    if (random.nextBoolean()) engine.expireSnapshots().expireOlderThan(Long.MAX_VALUE).commit();
+    happened.add("deleted row");
+    if (random.nextBoolean()) table.expireSnapshots().expireOlderThan(Long.MAX_VALUE).commit();
   }
 
   private static long id(TopicPartition partition, long offset) {
@@ -155,7 +223,9 @@ public final class IcebergSimulation {
             common,
             "table.format=iceberg",
             "iceberg.upkeep=on",
-            "iceberg.snapshots.kept=1",
+            hasCatalog ? TestCatalog.SETTING : "name=sink",
+            "iceberg.namespace=lake",
+            "iceberg.snapshots.kept=" + (engine == Engine.ROLLS_BACK ? 3 : 1),
             "rotate.max.age.ms=600000",
             "iceberg.control.commit.interval-ms=1000",
             "iceberg.tables.auto-create-props.write.metadata.previous-versions-max=1");
@@ -163,7 +233,7 @@ public final class IcebergSimulation {
 
   /**
    * Besides the store's faults, a commit fails as a catalog's does: with no word of whether it has
-   * landed.
+   * landed, or as a conflict although it has.
    */
   private ObjectStore withCatalogFaults(ObjectStore own) {
     return MemoryStore.intercept(
@@ -171,10 +241,21 @@ public final class IcebergSimulation {
         (method, arguments, real) -> {
           boolean fails =
               method.equals("create")
-                  && arguments[0].toString().endsWith(".metadata.json")
+                  && arguments[0]
+                      .toString()
+                      .matches(hasCatalog ? TestCatalog.POINTERS + ".*" : ".*[.]metadata[.]json")
                   && random.nextInt(8) == 0;
           try {
             Object result = !fails || random.nextBoolean() ? real.get() : null;
+            if (method.equals("head") && result != null)
+              seenByAPublisher.add(arguments[0].toString());
+            if (method.equals("create")
+                && new String((byte[]) arguments[1], UTF_8).contains("\"lost\""))
+              happened.add("lost file");
+            if (fails && hasCatalog && Boolean.TRUE.equals(result) && random.nextBoolean()) {
+              happened.add("false conflict");
+              throw new CommitFailedException("the repeat came second");
+            }
             if (fails) throw new CommitStateUnknownException(new IOException("no answer"));
             return result;
           } catch (CancellationException e) {
@@ -209,9 +290,43 @@ public final class IcebergSimulation {
     }
   }
 
-  /** A last task, which nothing disturbs, lands the rest. */
+  /**
+   * A last task, which nothing disturbs, lands the rest. After a loss, an operator does as verify
+   * says.
+   */
   private void finish() {
     read();
+    landTheRest();
+    Verifier.Report report = new Verifier(opened(), 0L).run();
+    if (!report.remedies().isEmpty()
+        && (happened.contains("rollback") || !opened().snapshot().missingFiles().isEmpty())) {
+      long time =
+          Instant.parse(StringUtils.substringAfter(report.remedies().get(0), "--to "))
+              .toEpochMilli();
+      new Rewind(
+              opened(),
+              time,
+              false,
+              CompactionSettings.of(Map.of()),
+              new RemovalReport(false, line -> {}))
+          .run();
+      happened.add("rewind");
+      landTheRest();
+    }
+    assertThat(group.values())
+        .as("the consumer group's offsets")
+        .containsExactly((long) RECORDS, (long) RECORDS);
+    List<Long> ids = Lander.ids(opened());
+    assertThat(ids).as("what a reader sees twice").doesNotHaveDuplicates();
+    assertThat(ids).as("deleted rows that came back").noneMatch(deleted::contains);
+    assertThat(Lander.upTo((long) RECORDS * PARTITIONS.size()))
+        .as("what the table has lost")
+        .filteredOn(id -> !ids.contains(id) && !deleted.contains(id))
+        .isEmpty();
+    assertThat(new Verifier(opened(), 0L).run().problems()).as("what verify says").isEmpty();
+  }
+
+  private void landTheRest() {
     Scheduler calm = new Scheduler(0, -1, store);
     Scheduler.Program program = calm.new Program();
     program.spawn(
@@ -220,7 +335,7 @@ public final class IcebergSimulation {
           try (FakeWorker last = worker(store, new ScheduledThreads(calm, program), group)) {
             last.start(
                 ArrayUtils.addAll(settings(9, true), "flush.size=100", "compaction.enabled=false"));
-            for (int polls = 0; polls < 10; polls++) {
+            for (int polls = 0; polls < (engine == Engine.REMOVES_ORPHANS ? 20 : 10); polls++) {
               last.clock.addAndGet(600_000);
               last.poll();
               last.commitOffsets();
@@ -229,15 +344,5 @@ public final class IcebergSimulation {
           }
         });
     calm.run();
-    assertThat(group.values())
-        .as("the consumer group's offsets")
-        .containsExactly((long) RECORDS, (long) RECORDS);
-    assertThat(Lander.ids(opened()))
-        .as("the table")
-        .isEqualTo(
-            Lander.upTo((long) RECORDS * PARTITIONS.size()).stream()
-                .filter(id -> !deleted.contains(id))
-                .toList());
-    assertThat(new Verifier(opened(), 0L).run().problems()).isEmpty();
   }
 }

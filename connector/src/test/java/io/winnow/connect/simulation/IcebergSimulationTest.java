@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.Slow;
 import java.nio.file.Path;
+import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -12,78 +14,124 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class IcebergSimulationTest {
-  private static final int SEEDS = Integer.getInteger("seeds", 60);
-
   @Test
   void nothingIsLostOrDoubledAndNoDeletedRowComesBack() {
-    assertThat(
-            IntStream.range(0, SEEDS)
-                .map(seed -> IcebergSimulation.run(seed, -1))
-                .average()
-                .orElseThrow())
-        .isGreaterThan(300);
+    Map<String, Long> counts =
+        IntStream.range(0, Integer.getInteger("seeds", 70))
+            .boxed()
+            .flatMap(seed -> IcebergSimulation.run(seed, -1).stream())
+            .collect(Collectors.groupingBy(kind -> kind, Collectors.counting()));
+    System.out.println("Runs in which each kind of trouble had an effect: " + counts);
+    assertThat(counts)
+        .containsOnlyKeys("deleted row", "rollback", "rewind", "lost file", "false conflict");
   }
 
   static Stream<Mutant> mutants() {
     return Stream.of(
         new Mutant(
             "a commit behind the table's mark is not appended",
-            "lake/iceberg/publish/Publisher",
-            "if (commit.number() <= known.entry(commit.log())) continue;",
-            ""),
+            "what a reader sees twice",
+            "TableAppend",
+            "if (commit.number() <= known.entry(commit.log())) return Optional.empty();",
+            "if (commit.number() <= known.entry(commit.log()) && own.stream().anyMatch(file -> table.io().store().head(file.data().key()) == null)) return Optional.empty();"),
         new Mutant(
             "the marks are set by the commit that appends",
-            "lake/iceberg/publish/Publisher",
-            "table.api(properties)",
-            "table.api()"),
+            "what a reader sees twice",
+            "TableAppend",
+            "properties.put(Marks.property(topic), updated.text())",
+            "updated.text()"),
         new Mutant(
             "a log's newest entry is not published",
-            "lake/iceberg/publish/Publisher",
+            "what a reader sees twice",
+            "Publisher",
             "entry.settled()",
             "entry.progress()"),
         new Mutant(
             "a receipt names only what is known to be published",
-            "lake/iceberg/publish/Publisher",
+            "what a reader misses",
+            "Publisher",
             "failed.addAll(table.getValue());",
             ""),
         new Mutant(
+                "a file is looked for before it is published",
+                "published although they had gone",
+                "TableAppend",
+                "store.head(file.data().key()) != null",
+                "true")
+            .from(10),
+        new Mutant(
+            "no receipt passes a lost file",
+            "what a reader misses",
+            "Publisher",
+            "|| (gone != null && commit.number() >= gone.entry())",
+            ""),
+        new Mutant(
+            "a task notices that its commits were taken back",
+            "the consumer group's offsets",
+            "Committer",
+            "visibility.isDueForLook(now)",
+            "now < 0"),
+        new Mutant(
+                "a rewind takes back commits whose files are gone",
+                "what the table has lost",
+                "RewindPoint",
+                "commits.add(run);",
+                "")
+            .from(12),
+        new Mutant(
+                "nothing is deleted after a conflict",
+                ".avro does not exist",
+                "SnapshotWriter",
+                "update.commit();",
+                " StoreIO io = (StoreIO) operations.io(); String folder = io.key(operations.metadataFileLocation(\"\")).replaceAll(\"[^/]*$\", \"\"); try { update.commit(); } catch (ConflictException e) { long id = update.apply().snapshotId(); io.store().list(folder).stream().filter(item -> item.key().contains(\"snap-\" + id)).forEach(item -> io.store().delete(item.key())); throw e; }")
+            .from(8),
+        new Mutant(
             "a version is created conditionally",
-            "lake/iceberg/catalog/BucketOperations",
+            "what a reader misses",
+            "BucketOperations",
             "boolean isOurs =",
             "store.delete(key); boolean isOurs ="),
         new Mutant(
             "a version that is not the newest does not count",
-            "lake/iceberg/catalog/BucketOperations",
+            "what a reader misses",
+            "BucketOperations",
             "found == null || !isNewest",
             "found == null"),
         new Mutant(
             "entries stay until they are published",
-            "connect/commit/CommitFollowers",
-            "publishing != null && publishing.waits()",
+            "removed before their files were published",
+            "IcebergDestination",
+            "progress.waits()",
             "false"),
         new Mutant(
             "Connect is given only offsets that are published",
-            "connect/sink/PartitionWriter",
-            "Math.min(consumed, visibleOffset())",
-            "Math.min(consumed, durable)"),
+            "what a reader misses",
+            "PartitionWriter",
+            "committer.visibility().offset(durable)",
+            "durable"),
         new Mutant(
             "a merge is dropped if its inputs got deletes meanwhile",
-            "lake/iceberg/upkeep/IcebergCompactor",
-            "file != null && file.deletes().isEmpty()",
-            "file != null"),
+            "deleted rows that came back",
+            "ReplaceFiles",
+            "&& deletesOf(now).equals(deletesOf(requireNonNull(baseFiles.get(key))))",
+            ""),
         new Mutant(
-            "a merged file stays while its commit is in doubt",
-            "lake/iceberg/upkeep/IcebergCompactor",
-            "Set<String> inTable = catalog.change(name, found -> found.map(table -> replace(table, all)).orElse(Set.of()));",
-            "Set<String> inTable = Set.of(); try { inTable = catalog.change(name, found -> replace(found.get(), all)); } catch (RuntimeException e) { }"),
+                "a merged file stays while its commit is in doubt",
+                "files that the table has lost",
+                "ReplaceFiles",
+                "Set<Change.Replacement> made = catalog.change(name, found -> found.map(this::commitOn).orElse(Set.of()));",
+                "Set<Change.Replacement> made = Set.of(); try { made = catalog.change(name, found -> commitOn(found.get())); } catch (RuntimeException e) { tried.clear(); }")
+            .from(40),
         new Mutant(
             "adoption ends the folder's merges",
-            "lake/folders/FolderChanges",
-            "new PlanWriter(table, PlanLog.TABLE, PlanWriter.Mark.NONE).end();",
+            "files that the table has lost",
+            "FolderChanges",
+            "plans.end();",
             ""),
         new Mutant(
             "adoption fences the folder's logs",
-            "lake/iceberg/write/Adoption",
+            "what a reader misses",
+            "Adoption",
             ".endFolders(connector)",
             ".read()"));
   }

@@ -2,29 +2,43 @@ package io.winnow.connect.simulation;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.io.File;
 import java.io.IOException;
+import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import javax.tools.ToolProvider;
+import org.apache.commons.io.FileUtils;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.function.Failable;
 
-/** The lake and the connector with one rule taken out of its source, compiled and loaded apart. */
-record Mutant(String rule, String file, String code, String replacement, int firstSeed) {
-  Mutant(String rule, String file, String code, String replacement) {
-    this(rule, file, code, replacement, 0);
+/**
+ * The lake and the connector with one rule taken out of its source, compiled and loaded apart.
+ *
+ * @param source the simple name of the class that has the rule
+ * @param check words in the failure that the rule is there to prevent. No other failure kills the
+ *     mutant.
+ */
+record Mutant(
+    String rule, String check, String source, String code, String replacement, int firstSeed) {
+  private static final Path HOME = Path.of(System.getProperty("winnow.home"));
+
+  Mutant(String rule, String check, String source, String code, String replacement) {
+    this(rule, check, source, code, replacement, 0);
   }
 
   /** For a rare race: the search starts at a seed that has shown it, which only saves time. */
   Mutant from(int seed) {
-    return new Mutant(rule, file, code, replacement, seed);
+    return new Mutant(rule, check, source, code, replacement, seed);
   }
 
   @Override
@@ -32,44 +46,47 @@ record Mutant(String rule, String file, String code, String replacement, int fir
     return rule;
   }
 
-  /** Requires a simulation to fail at one of so many seeds. */
+  /** Requires a simulation to fail its check at one of so many seeds. */
   void expectFailure(Class<?> simulation, int seeds, Path folder)
       throws IOException, ReflectiveOperationException {
-    try (URLClassLoader loader = load(folder)) {
+    compile(folder);
+    List<String> others = new ArrayList<>();
+    ClassLoader own = Thread.currentThread().getContextClassLoader();
+    try (URLClassLoader loader = loaderOf(folder)) {
+      // Iceberg finds a catalog's class through this.
+      Thread.currentThread().setContextClassLoader(loader);
       Method run = loader.loadClass(simulation.getName()).getMethod("run", int.class, int.class);
-      assertThatThrownBy(
-              () -> {
-                for (int seed = 0; seed < seeds; seed++) run.invoke(null, firstSeed + seed, -1);
-              })
-          .cause()
-          .isInstanceOf(AssertionError.class)
-          .satisfies(
-              failure ->
-                  System.out.println(
-                      "Unless "
-                          + rule
-                          + ": "
-                          + StringUtils.abbreviate(
-                              StringUtils.normalizeSpace(failure.getMessage()), 160)));
+      for (int seed = firstSeed; seed < firstSeed + seeds && others.size() < 100; seed++) {
+        try {
+          run.invoke(null, seed, -1);
+        } catch (InvocationTargetException e) {
+          String failure = StringUtils.normalizeSpace(e.getCause().getMessage());
+          if (failure.contains(check)) {
+            System.out.println("Unless " + rule + ": " + StringUtils.abbreviate(failure, 200));
+            return;
+          }
+          others.add(StringUtils.abbreviate(failure, 200));
+        }
+      }
+    } finally {
+      Thread.currentThread().setContextClassLoader(own);
     }
+    throw new AssertionError(
+        "no seed has failed with \""
+            + check
+            + "\". Other failures: "
+            + others.stream().limit(5).toList());
   }
 
-  private URLClassLoader load(Path folder) throws IOException {
-    Path home = Path.of(System.getProperty("winnow.home"));
-    String source =
-        Files.readString(
-            home.resolve(
-                (file.startsWith("lake/") ? "lake" : "connector")
-                    + "/src/main/java/io/winnow/"
-                    + file
-                    + ".java"));
+  /** Throws if the source no longer has the code, or does not compile without it. */
+  void compile(Path folder) throws IOException {
     Matcher found =
         Pattern.compile(Stream.of(code.split(" ")).map(Pattern::quote).collect(joining("\\s*")))
-            .matcher(source);
-    assertThat(found.find()).as("the source has " + code).isTrue();
+            .matcher(Files.readString(file()));
+    assertThat(found.find()).as(source + " has " + code).isTrue();
     Path changed =
         Files.writeString(
-            folder.resolve(Path.of(file).getFileName() + ".java"),
+            folder.resolve(source + ".java"),
             found.replaceFirst(Matcher.quoteReplacement(replacement)));
     assertThat(
             ToolProvider.getSystemJavaCompiler()
@@ -83,7 +100,23 @@ record Mutant(String rule, String file, String code, String replacement, int fir
                     "-d",
                     folder.toString(),
                     changed.toString()))
+        .as(source + " compiles without the rule")
         .isZero();
+  }
+
+  private Path file() {
+    return Stream.of("lake", "connector")
+        .flatMap(
+            module ->
+                FileUtils.listFiles(HOME.resolve(module + "/src/main/java").toFile(), null, true)
+                    .stream())
+        .filter(file -> file.getName().equals(source + ".java"))
+        .findFirst()
+        .orElseThrow(() -> new AssertionError("there is no class " + source))
+        .toPath();
+  }
+
+  private static URLClassLoader loaderOf(Path folder) {
     ClassLoader others =
         new ClassLoader(Mutant.class.getClassLoader()) {
           @Override
@@ -94,13 +127,12 @@ record Mutant(String rule, String file, String code, String replacement, int fir
           }
         };
     return new URLClassLoader(
-        new URL[] {
-          folder.toUri().toURL(),
-          home.resolve("lake/target/classes").toUri().toURL(),
-          home.resolve("lake/target/test-classes").toUri().toURL(),
-          home.resolve("connector/target/classes").toUri().toURL(),
-          home.resolve("connector/target/test-classes").toUri().toURL()
-        },
+        Stream.concat(
+                Stream.of(folder),
+                Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+                    .map(Path::of))
+            .map(path -> Failable.get(() -> path.toUri().toURL()))
+            .toArray(URL[]::new),
         others);
   }
 }

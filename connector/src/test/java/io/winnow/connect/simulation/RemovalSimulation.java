@@ -10,6 +10,7 @@ import io.winnow.format.FormatException;
 import io.winnow.format.read.QueryParser;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
+import io.winnow.lake.TestCatalog;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
@@ -23,6 +24,7 @@ import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.FolderTable;
 import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.upkeep.remove.DeleteRows;
 import io.winnow.lake.upkeep.remove.ExpireOldFiles;
 import io.winnow.lake.upkeep.remove.FileAges;
@@ -67,6 +69,7 @@ public final class RemovalSimulation {
   private final Scheduler scheduler;
   private final Random random;
   private final boolean iceberg;
+  private final boolean hasCatalog;
   private final boolean deletes;
   private final boolean rewinds;
   private final boolean expires;
@@ -80,11 +83,12 @@ public final class RemovalSimulation {
     scheduler = new Scheduler(seed, crashAt, store);
     random = scheduler.random;
     iceberg = seed % 4 == 3;
+    hasCatalog = seed % 8 == 7;
     deletes = random.nextBoolean();
     rewinds = random.nextBoolean();
     expires = random.nextInt(3) == 0;
     rewindTo = TASKS_START + random.nextInt(6) * 30_000L;
-    scheduler.favour("^(startUpload|complete|create .*(compaction|metadata.json))");
+    scheduler.favour("^(startUpload|complete|create .*(compaction|metadata.json|catalog/))");
   }
 
   /** Returns the kinds of work that have had an effect, or throws AssertionError. */
@@ -126,8 +130,9 @@ public final class RemovalSimulation {
     return result;
   }
 
-  private static Table opened(ObjectStore own) {
-    return Lander.opened(own);
+  private Table opened(ObjectStore own) {
+    return TableOpener.in(
+        own, "topics/events/", hasCatalog ? Fixtures.config(TestCatalog.SETTING) : Map.of());
   }
 
   /** An Iceberg table that is yet to be made has no records. */
@@ -181,7 +186,8 @@ public final class RemovalSimulation {
                         .run()));
     command(
         true,
-        table -> assertThat(Lander.ids(table)).as("what a reader sees").doesNotHaveDuplicates());
+        table ->
+            assertThat(Lander.ids(table)).as("what a reader sees twice").doesNotHaveDuplicates());
     command(
         !rewinds,
         table ->
@@ -290,7 +296,7 @@ public final class RemovalSimulation {
           "watermark.lateness.ms=0",
           "watermark.idle.ms=1000",
           iceberg ? "table.format=iceberg" : "folder.marker=true",
-          iceberg ? "name=sink" : "partitioner.class=hourly",
+          hasCatalog ? TestCatalog.SETTING : iceberg ? "name=sink" : "partitioner.class=hourly",
           "timestamp.extractor=Record");
       // Now and then a partition is in no task's hands, and falls behind.
       TopicPartition lagging = new TopicPartition("events", 1);
@@ -322,12 +328,14 @@ public final class RemovalSimulation {
     calm.run();
     Table table = opened(memory);
     List<Long> ids = Lander.ids(table);
-    assertThat(violations).isEmpty();
+    assertThat(violations).as("markers that came early").isEmpty();
     assertThat(ids)
+        .as("what a reader sees twice")
         .doesNotHaveDuplicates()
+        .as("what the table has lost")
         .containsAll(Lander.upTo(PARTITIONS * RECORDS).stream().filter(id -> !mayGo(id)).toList());
     assertThat(ids).as("deleted rows that came back").noneMatch(mustStayDeleted::contains);
-    assertThat(new Verifier(table, 0L).run().problems()).isEmpty();
+    assertThat(new Verifier(table, 0L).run().problems()).as("what verify says").isEmpty();
     if (iceberg) return;
     Lander.compact(table, "compaction.min.files=1000");
     assertThat(

@@ -29,54 +29,67 @@ class RemovalSimulationTest {
   static Stream<Mutant> mutants() {
     return Stream.of(
         new Mutant(
-            "a partition that is behind holds the watermark",
-            "lake/upkeep/watermark/TopicEnds",
-            "&& Math.max(progress.next(), range.begin) >= range.end",
-            ""),
+                "a partition that is behind holds the watermark",
+                "markers that came early",
+                "TopicEnds",
+                "&& Math.max(progress.next(), range.begin) >= range.end",
+                "")
+            .from(20),
         new Mutant(
-            "a plan's inputs are seen to exist",
-            "lake/folders/PlanWriter",
-            "anyMatch(key -> store.head(key) == null)) break;",
-            "anyMatch(key -> false)) break;"),
+                "a plan's inputs are seen to exist",
+                "what a reader sees twice",
+                "PlanWriter",
+                "anyMatch(key -> store.head(key) == null)) break;",
+                "anyMatch(key -> false)) break;")
+            .from(60),
         new Mutant(
                 "a delete looks again after a merge",
-                "lake/upkeep/remove/FolderEdits",
-                "done.run(); else allHappened = false;",
-                "done.run();")
-            .from(520),
+                "deleted rows that came back",
+                "DeleteRows",
+                "return edits.finish() && sawAll;",
+                "return edits.finish() || sawAll;")
+            .from(546),
         new Mutant(
             "a rewind keeps tasks out",
-            "lake/commit/CommitLog",
+            "another task has taken over",
+            "CommitLog",
             "if (progress().rewinding() != null)",
             "if (progress().rewinding() != null && publishes && !publishes)"),
         new Mutant(
                 "a rewind refuses to land deleted rows",
-                "lake/upkeep/remove/Rewind",
+                "deleted rows that came back",
+                "RewindPoint",
                 "piece.origin().deleted() > 0 ||",
                 "")
-            .from(80),
+            .from(92),
         new Mutant(
-            "a rewind looks again after a merge",
-            "lake/upkeep/remove/Rewind",
-            "edits.finish() && sawAll",
-            "edits.finish() || pass > 0"),
+                "a rewind looks again after a merge",
+                "what a reader sees twice",
+                "TakeBack",
+                "edits.finish() && sawAll",
+                "edits.finish() || pass > 0")
+            .from(71),
         new Mutant(
                 "a rewind publishes what waits",
-                "lake/upkeep/remove/Rewind",
-                "new TableWriters(table).publish(logs.values());",
-                "")
-            .from(780),
+                "what a reader sees twice",
+                "Rewind",
+                "table.publish(logs.values());",
+                "Map.of();")
+            .from(895),
         new Mutant(
-            "expiry says what it removes",
-            "lake/upkeep/remove/ExpireOldFiles",
-            "&& log.save(with(known, expired.values()))",
-            ""),
+                "expiry says what it removes",
+                "what verify says",
+                "ExpireOldFiles",
+                "&& log.save(with(known, expired.values()))",
+                "")
+            .from(16),
         new Mutant(
                 "a file expires only with all its records",
-                "lake/upkeep/remove/FileAges",
+                "what the table has lost",
+                "FileAges",
                 "origin.times().max()",
                 "origin.times().min()")
-            .from(60));
+            .from(211));
   }
 
   @ParameterizedTest

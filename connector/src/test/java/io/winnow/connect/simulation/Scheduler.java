@@ -29,7 +29,7 @@ final class Scheduler {
   private static final List<Pattern> FOCUSES =
       Stream.of(
               "^(get|create) .*/log/",
-              "^(uploads|create .*/log/)",
+              "^(uploads|complete) ",
               "^page topics/events/$",
               "^(complete|head) ")
           .map(Pattern::compile)

@@ -151,7 +151,7 @@ public final class Simulation {
         (partition, next) ->
             LongStream.range(0, next).forEach(offset -> due.add(id(partition, offset))));
     List<Long> seen = reader.get();
-    assertThat(seen).as("what a reader sees").doesNotHaveDuplicates();
+    assertThat(seen).as("what a reader sees twice").doesNotHaveDuplicates();
     assertThat(due).as("what a reader misses").filteredOn(id -> !seen.contains(id)).isEmpty();
   }
 
@@ -225,7 +225,7 @@ public final class Simulation {
     calm.run();
     Table table = Lander.table(store);
     Lander.compact(table, "compaction.min.files=1000");
-    assertThat(violations).isEmpty();
+    assertThat(violations).as("what was visible before its commit").isEmpty();
     List<Object> listed =
         memory.list(table.path().folder()).stream()
             .filter(item -> item.key().endsWith(".parquet"))
@@ -235,7 +235,7 @@ public final class Simulation {
     assertThat(listed)
         .as("what an engine sees")
         .containsExactlyInAnyOrderElementsOf(Lander.upTo((long) RECORDS * partitions.size()));
-    assertThat(new Verifier(table, 0L).run().problems()).isEmpty();
+    assertThat(new Verifier(table, 0L).run().problems()).as("what verify says").isEmpty();
     assertThat(memory.uploads(""))
         .as("uploads that tasks left")
         .allMatch(upload -> FileName.parse(upload.key()).compacted());

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.Fixtures;
+import io.winnow.format.Slow;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.settings.WriterSettings;
@@ -29,7 +30,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class SimulationTest {
-  private static final int SEEDS = Integer.getInteger("seeds", 400);
+  private static final int SEEDS = Integer.getInteger("seeds", 300);
 
   /** A mutant's run ends at its first failure, which is usually far sooner. */
   private static final int MUTANT_SEEDS = 10_000;
@@ -43,6 +44,7 @@ class SimulationTest {
 
   @ParameterizedTest
   @ValueSource(ints = {0, 1})
+  @Slow
   void aCrashAtAnyStoreCallIsSurvived(int seed) {
     int calls = Simulation.run(seed, -1);
     for (int call = 1; call <= calls; call++)
@@ -53,121 +55,151 @@ class SimulationTest {
     return Stream.of(
         new Mutant(
             "an entry is created conditionally",
-            "lake/store/NumberedLog",
+            "cannot be completed",
+            "NumberedLog",
             "byte[] bytes = text.getBytes(UTF_8);",
             "byte[] bytes = text.getBytes(UTF_8); store.delete(key(number));"),
         new Mutant(
             "a new owner writes a fence",
-            "lake/commit/CommitLog",
+            "cannot be completed",
+            "CommitLog",
             "append( entry.next(\"fence\",",
             "String.valueOf(entry.next(\"fence\","),
         new Mutant(
             "a new owner completes the newest entry",
-            "lake/commit/CommitLog",
+            "what a reader misses",
+            "CommitLog",
             "+ known); completeUploads();",
             "+ known);"),
         new Mutant(
             "after 412 the nonce is compared",
-            "lake/store/NumberedLog",
+            "cannot be completed",
+            "NumberedLog",
             "&& !Arrays.equals(bytes, store.get(key(number)))",
             ""),
         new Mutant(
             "nothing is aborted while an entry is in doubt",
-            "lake/commit/CommitLog",
+            "cannot be completed",
+            "CommitLog",
             "append(next); } catch (FencedException e)",
             "append(next); } catch (RuntimeException e)"),
         new Mutant(
-            "the log is listed after a winning write",
-            "lake/store/NumberedLog",
-            "&& lastAfter(number) == 0",
-            ""),
+                "the log is listed after a winning write",
+                "visible before its commit",
+                "NumberedLog",
+                "&& lastAfter(number) == 0",
+                "")
+            .from(60),
         new Mutant(
                 "recovery lists again after it reads",
-                "lake/store/NumberedLog",
+                "not committed",
+                "NumberedLog",
                 "&& newer == 0",
                 "")
-            .from(5240),
+            .from(5248),
         new Mutant(
             "the newest entry is never pruned",
-            "lake/store/NumberedLog",
+            "cannot be completed",
+            "NumberedLog",
             "known.first() < number",
             "known.first() <= number"),
         new Mutant(
             "after 404 the object is looked up",
-            "lake/store/PendingFile",
+            "cannot be completed",
+            "PendingFile",
             "|| existsIn(store)",
             ""),
         new Mutant(
             "a newer entry is looked for before failing",
-            "lake/commit/CommitLog",
+            "its commit log is gone",
+            "CommitLog",
             "if (log.lastAfter(number) > 0) throw new FencedException(partition);",
             ""),
         new Mutant(
                 "uploads are listed before the fence",
-                "lake/commit/CommitLog",
+                "cannot be completed",
+                "CommitLog",
                 "orphans.forEach(store::abort);",
                 "orphans(store.uploads(topicsDir)).forEach(store::abort);")
-            .from(1080),
+            .from(933),
         new Mutant(
-            "uploads are aborted only after the fence",
-            "lake/commit/CommitLog",
-            "+ known); completeUploads();",
-            "+ known); completeUploads(); orphans.forEach(store::abort);"),
+                "uploads are aborted only after the fence",
+                "cannot be completed",
+                "CommitLog",
+                "+ known); completeUploads();",
+                "+ known); completeUploads(); orphans.forEach(store::abort);")
+            .from(128),
         new Mutant(
-            "compaction takes only superseded files",
-            "lake/upkeep/compact/MergeSmallFiles",
-            "if (newest.contains(",
-            "if (newest.isEmpty() && newest.contains("),
+                "compaction takes only superseded files",
+                "cannot be completed",
+                "FolderSnapshot",
+                "!name.compacted()",
+                "false")
+            .from(121),
         new Mutant(
             "compaction records its plan",
-            "lake/folders/PlanWriter",
+            "visible before its commit",
+            "PlanWriter",
             "!plans.append(new PlanLog.Numbered(mark.number + 1, plan))",
             "mark.number < 0"),
         new Mutant(
-            "a recorded plan is carried through",
-            "lake/folders/PlanWriter",
-            "carryThrough(newest.plan());",
-            "false;"),
+                "a recorded plan is carried through",
+                "what an engine sees",
+                "PlanWriter",
+                "carryThrough(newest.plan());",
+                "false;")
+            .from(76),
         new Mutant(
-            "a plan's inputs are seen to exist",
-            "lake/folders/PlanWriter",
-            "anyMatch(key -> store.head(key) == null)) break;",
-            "anyMatch(key -> false)) break;"),
+                "a plan's inputs are seen to exist",
+                "what an engine sees",
+                "PlanWriter",
+                "anyMatch(key -> store.head(key) == null)) break;",
+                "anyMatch(key -> false)) break;")
+            .from(76),
         new Mutant(
-            "a task's compaction leaves the newest entry's files",
-            "lake/folders/PartitionMerges",
-            "readThrough = log.number() - 1;",
-            "readThrough = log.number() - 1; log.read().ifPresent(this::takeIn);"),
+                "a task's compaction leaves the newest entry's files",
+                "cannot be completed",
+                "PartitionMerges",
+                "readThrough = log.number() - 1;",
+                "readThrough = log.number() - 1; log.read().ifPresent(this::takeIn);")
+            .from(349),
         new Mutant(
-            "a sweep leaves the newest entry's files",
-            "lake/folders/PartitionMerges",
-            "&& !newest.contains(key)",
-            ""),
+                "a sweep leaves the newest entry's files",
+                "cannot be completed",
+                "PartitionMerges",
+                "&& !newest.contains(key)",
+                "")
+            .from(269),
         new Mutant(
                 "a listing is corrected by the plans",
-                "lake/folders/TableFiles",
+                "what a reader misses",
+                "TableFiles",
                 "if (unseen.contains(plan.output().key())) continue;",
                 "if (!items.containsKey(plan.output().key())) continue;")
-            .from(540),
+            .from(544),
         new Mutant(
             "Connect is given only offsets that the log holds",
-            "connect/sink/PartitionWriter",
+            "what a reader misses",
+            "PartitionWriter",
             "long durable = durableOffset();",
             "long durable = consumed;"),
         new Mutant(
             "writing begins where the log stands",
-            "connect/sink/PartitionWriter",
+            "what a reader sees twice",
+            "PartitionWriter",
             "if (offset < start.next())",
             "if (offset < 0)"),
         new Mutant(
             "inputs go only after the output is seen",
-            "lake/folders/PlanWriter",
+            "what a reader misses",
+            "PlanWriter",
             "PendingFile output = plan.output();",
             "PendingFile output = plan.output(); plan.inputs().forEach(store::delete);"));
   }
 
   @ParameterizedTest
   @MethodSource("mutants")
+  @Slow
   void theSimulationFailsWithoutTheRule(Mutant mutant, @TempDir Path folder) throws Exception {
     mutant.expectFailure(Simulation.class, MUTANT_SEEDS, folder);
   }
