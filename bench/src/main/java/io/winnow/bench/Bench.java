@@ -36,6 +36,7 @@ public final class Bench implements Callable<Integer> {
           Map.entry("compact", CompactBench::run),
           Map.entry("faults", FaultsBench::run),
           Map.entry("memory", MemoryBench::run),
+          Map.entry("backfill", BackfillBench::run),
           Map.entry(
               "scale",
               options ->
@@ -53,7 +54,7 @@ public final class Bench implements Callable<Integer> {
   @Parameters(
       paramLabel = "NAME",
       description =
-          "write, write-struct, write-json, write-protobuf, columns, query, layouts, compact, faults, memory, scale or ingest.")
+          "write, write-struct, write-json, write-protobuf, columns, query, layouts, compact, faults, memory, backfill, scale or ingest.")
   String name;
 
   @Option(
