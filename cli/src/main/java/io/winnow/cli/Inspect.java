@@ -44,7 +44,7 @@ final class Inspect extends Base {
             found.rows(), found.files(), found.rowGroups(), Sizes.of(found.bytes()));
     list("Warnings", found.warnings().size(), found.warnings());
     list(
-        "Files that Spark 3.5, Trino or Iceberg may misread; compact --mode rewrite mends them",
+        "Files that Spark 3.5, Trino or Iceberg's readers may misread; compact --mode rewrite mends them",
         found.atRisk().size(),
         found.atRisk().stream()
             .map(
@@ -53,8 +53,8 @@ final class Inspect extends Base {
                         + ": "
                         + String.join(
                             ", ",
-                            file.lacksMembers()
-                                ? Types.plus(file.encodings(), "omitted members of structs")
+                            file.lacksColumns()
+                                ? Types.plus(file.encodings(), "omitted columns")
                                 : file.encodings()))
             .toList());
     List<Map.Entry<String, Long>> columns =

@@ -55,10 +55,10 @@ public record Inspection(
     List<String> warnings) {
 
   /**
-   * A file that Spark 3.5, Trino 434 or Iceberg 1.10 misread or refuse: for its encodings, or as it
-   * lacks members of structs.
+   * A file that Spark 3.5, Trino 434, Iceberg 1.10 or pyiceberg misread or refuse: for its
+   * encodings, or as it has left out columns that its table's readers need.
    */
-  public record AtRisk(String file, List<String> encodings, boolean lacksMembers) {}
+  public record AtRisk(String file, List<String> encodings, boolean lacksColumns) {}
 
   /**
    * The column is the sidecar's dotted path. If it is complete, it has the key's value in every
@@ -98,8 +98,9 @@ public record Inspection(
       groups += file.footer().row_groups.size();
       List<String> risky =
           Encodings.unportableIn(file.footer()).stream().map(EnumNames::of).toList();
-      if (!risky.isEmpty() || file.lacksMembers())
-        atRisk.add(new AtRisk(table.path().relative(item.key()), risky, file.lacksMembers()));
+      boolean lacksColumns = snapshot.lacksColumns(file);
+      if (!risky.isEmpty() || lacksColumns)
+        atRisk.add(new AtRisk(table.path().relative(item.key()), risky, lacksColumns));
       file.footer()
           .row_groups
           .forEach(

@@ -4,7 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.Fixtures;
 import io.winnow.format.file.RecordKeys;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.stitch.MergeInputs;
 import io.winnow.lake.Lander;
+import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
@@ -33,6 +36,45 @@ class OmittedColumnsTest extends IcebergCase {
                 .filter(key -> key.endsWith(".parquet"))
                 .findFirst()
                 .orElseThrow()));
+  }
+
+  private boolean lacksColumns(ObjectStore.Item file) {
+    MergeInputs alone = opened().snapshot().newMerge(Struct.EMPTY);
+    alone.add(table.path().read(file));
+    return alone.lacksColumns();
+  }
+
+  private List<List<String>> columnsOfEachFile() {
+    return opened().files().stream().map(file -> Fixtures.columns(store.get(file.key()))).toList();
+  }
+
+  /** pyiceberg takes {@code kind != 'x'} to be true of every row of a file without that column. */
+  @Test
+  void theFilesOfAnIcebergTableKeepTheirEmptyColumns() {
+    worker.produce(record(0, null));
+    land(BYTES);
+
+    assertThat(columnsOfEachFile()).containsExactly(List.of("id", "kind"));
+  }
+
+  @Test
+  void anEmptyColumnThatIsDroppedOrHasAnotherFieldsValuesIsLeftOut() {
+    send("{'id':1,'gone':1,'u':{'old':'a'}}");
+    land(JSON);
+    iceberg().updateSchema().renameColumn("u.old", "new").deleteColumn("gone").commit();
+    send("{'id':2,'u':{'new':'b'}}");
+    land(JSON);
+    send("{'id':3}");
+    land(JSON);
+
+    assertThat(columnsOfEachFile())
+        .containsExactlyInAnyOrder(
+            List.of("id", "gone", "u.old"), List.of("id", "u.new"), List.of("id", "u.old"));
+    assertThat(opened().files()).noneMatch(this::lacksColumns);
+    compact(() -> {});
+    assertThat(IcebergReader.rows(iceberg()))
+        .containsExactlyInAnyOrderElementsOf(
+            parsed("{'id':1,'u':{'new':'a'}}", "{'id':2,'u':{'new':'b'}}", "{'id':3,'u':null}"));
   }
 
   @Test
@@ -69,10 +111,10 @@ class OmittedColumnsTest extends IcebergCase {
   void compactionMendsFilesThatLackMembersWhateverTheirSize(String kind) {
     restore("format-2-omitted-" + kind);
     List<Object> before = cat();
-    assertThat(opened().files())
-        .hasSize(2)
-        .allMatch(file -> table.path().read(file).lacksMembers());
+    assertThat(opened().files()).hasSize(2).allMatch(this::lacksColumns);
 
+    TableSnapshot snapshot = opened().snapshot();
+    assertThat(snapshot.files()).allMatch(file -> snapshot.lacksColumns(snapshot.read(file)));
     String allAreLarge = "compaction.target.bytes=1024";
     if (kind.equals("folders")) {
       Lander.compact(table, allAreLarge);
@@ -84,13 +126,12 @@ class OmittedColumnsTest extends IcebergCase {
           .pollUntil(
               () ->
                   worker.clock.addAndGet(1000) > 0
-                      && iceberg().properties().containsKey(LoadedTable.WHOLE_STRUCTS));
+                      && iceberg().properties().containsKey(LoadedTable.EVERY_COLUMN));
       assertThat(IcebergReader.rows(iceberg(), Expressions.notNull("u.b")))
           .hasToString("[{id=1, coupon=c, u={a=null, b=7}}]");
+      assertThat(columnsOfEachFile()).containsOnly(List.of("id", "coupon", "u.a", "u.b"));
     }
-    assertThat(opened().files())
-        .hasSize(2)
-        .noneMatch(file -> table.path().read(file).lacksMembers());
+    assertThat(opened().files()).hasSize(2).noneMatch(this::lacksColumns);
     assertThat(cat()).isEqualTo(before);
     assertThat(verify().problems()).isEmpty();
   }

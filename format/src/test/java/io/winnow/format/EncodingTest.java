@@ -19,6 +19,7 @@ import io.airlift.compress.zstd.ZstdDecompressor;
 import io.winnow.format.avro.AvroFiles;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.page.Codec;
+import io.winnow.format.stitch.MergeInputs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -257,8 +258,8 @@ class EncodingTest {
     assertThat(read(file)).isEqualTo(plain(schema, records));
     byte[] nested = write(settings("empty.columns=omit-nested"), schema, records);
     assertThat(Fixtures.columns(nested)).containsExactly("id", "u.a");
-    assertThat(Fixtures.open(nested).lacksMembers())
-        .as("it was asked for, so nothing mends it")
-        .isFalse();
+    MergeInputs alone = new MergeInputs();
+    alone.add(Fixtures.open(nested));
+    assertThat(alone.lacksColumns()).as("it was asked for, so nothing mends it").isFalse();
   }
 }

@@ -11,6 +11,7 @@ import static io.winnow.format.Fixtures.write;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.winnow.format.layout.Pruning;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.page.Order;
 import io.winnow.format.schema.MapLayout;
@@ -56,12 +57,31 @@ class UniformColumnsTest {
 
   @Test
   void aMergeConvertsTheTimesOfAFileOfFolders() {
-    MergeInputs merge = new MergeInputs(RULES, Covering.NONE);
+    MergeInputs merge = new MergeInputs(RULES, Pruning::topLevel, Covering.NONE);
     assertThat(merge.add(open(write(settings(), TIMES, RECORDS)))).isEmpty();
     Bytes out = new Bytes(0);
     new Stitcher(merge, UNIFORM, out::write).stitch(Stitcher.Mode.COPY, 0, Map.of());
     assertThat(leastValues(out.copy())).containsExactly(-5000L, 7L, 9000L);
     assertThat(read(out.copy())).isEqualTo(plain(TIMES, RECORDS));
+  }
+
+  @Test
+  void requiredMembersOfAnOptionalStructAreStoredAsOptional() {
+    Schema schema =
+        schema(
+            """
+        {'type':'record','name':'R','fields':[{'name':'id','type':'int'},
+          {'name':'user','type':['null',{'type':'record','name':'U','fields':[
+            {'name':'age','type':'int'}]}]}]}""");
+    List<Object> records =
+        List.of(
+            datum(schema, "{'id':1,'user':null}"),
+            datum(schema, "{'id':2,'user':{'U':{'age':7}}}"));
+    byte[] file = write(UNIFORM, schema, records);
+    assertThat(open(file).footer().schema.stream().skip(1))
+        .extracting(element -> element.name + " " + element.repetition_type)
+        .containsExactly("id REQUIRED", "user OPTIONAL", "age OPTIONAL");
+    assertThat(read(file)).isEqualTo(plain(schema, records));
   }
 
   @Test

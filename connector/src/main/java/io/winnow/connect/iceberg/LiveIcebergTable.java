@@ -6,6 +6,7 @@ import io.winnow.connect.jobs.TaskParts;
 import io.winnow.connect.table.LiveTable;
 import io.winnow.connect.table.PlacedRow;
 import io.winnow.connect.table.TableFile;
+import io.winnow.format.layout.Pruning;
 import io.winnow.format.page.Node;
 import io.winnow.format.schema.Struct;
 import io.winnow.lake.commit.CommittedFile;
@@ -89,6 +90,11 @@ final class LiveIcebergTable extends LiveTable {
     @SuppressWarnings("ReferenceEquality") // All inputs of one schema have the same type object.
     public boolean takes(PlacedRow row) {
       return !target.separatesSchemas() || typeOf(row) == firstType;
+    }
+
+    @Override
+    public Pruning.Rule omission(Struct type, Node columns) {
+      return target.omission(type, columns);
     }
 
     @Override

@@ -76,7 +76,7 @@ final class TableUpkeep {
         });
     report.merges().forEach(merged -> small.add(merged.output()));
     seen = small;
-    if (table.has(LoadedTable.FOLDER) && !table.has(LoadedTable.WHOLE_STRUCTS)) work.mend();
+    if (table.has(LoadedTable.FOLDER) && !table.has(LoadedTable.EVERY_COLUMN)) work.mend();
   }
 
   /**

@@ -6,6 +6,7 @@ import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.KafkaColumns;
 import io.winnow.connect.jobs.TaskParts;
 import io.winnow.format.Documents;
+import io.winnow.format.layout.Pruning;
 import io.winnow.format.page.Node;
 import io.winnow.format.schema.SplitColumn;
 import io.winnow.format.schema.Struct;
@@ -101,6 +102,11 @@ public abstract class LiveTable {
                         .widenedTo(withDeletes(change.apply(known.type())))
                         .withSiblings(hasSiblings))
             .type();
+      }
+
+      @Override
+      public Pruning.Rule omission(Struct type, Node columns) {
+        return file.omission(type, columns);
       }
 
       @Override

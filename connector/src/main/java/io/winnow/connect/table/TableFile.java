@@ -1,5 +1,6 @@
 package io.winnow.connect.table;
 
+import io.winnow.format.layout.Pruning;
 import io.winnow.format.page.Node;
 import io.winnow.format.schema.Struct;
 import io.winnow.lake.commit.CommittedFile;
@@ -18,6 +19,11 @@ public interface TableFile {
   /** The table's schema with what it must know of this file, besides its fields. */
   default TableSchema notedIn(TableSchema known) {
     return known;
+  }
+
+  /** Which empty columns its table lets the finished file leave out. */
+  default Pruning.Rule omission(Struct type, Node columns) {
+    return Pruning::topLevel;
   }
 
   /** The finished file's columns, as its table wants them labelled. */

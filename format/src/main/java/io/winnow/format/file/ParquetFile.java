@@ -5,7 +5,6 @@ import io.winnow.format.Documents;
 import io.winnow.format.FormatException;
 import io.winnow.format.layout.FileSchema;
 import io.winnow.format.layout.ForeignTypes;
-import io.winnow.format.layout.Layout;
 import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.page.Leaf;
@@ -212,18 +211,5 @@ public final class ParquetFile {
     ByteArrayInputStream in = new ByteArrayInputStream(head);
     int bits = Thrift.read(in, Util::readBloomFilterHeader).numBytes;
     return from.read(meta.bloom_filter_offset, head.length - in.available() + bits);
-  }
-
-  /**
-   * Whether it lacks members of structs without having been asked to, as files before format
-   * version 3 may.
-   */
-  public boolean lacksMembers() {
-    if (!fromWinnow() || entries.containsKey(FileSchema.OMITS_NESTED)) return false;
-    Map<String, Integer> stored = new HashMap<>();
-    physical.children().forEach(field -> stored.put(field.name(), field.leafCount()));
-    return Layout.of(type()).children().stream()
-        .anyMatch(
-            field -> stored.getOrDefault(field.name(), Integer.MAX_VALUE) < field.leafCount());
   }
 }

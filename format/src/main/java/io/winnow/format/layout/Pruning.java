@@ -18,6 +18,12 @@ public final class Pruning {
     @Nullable Presence child(String id);
   }
 
+  /** What a table's files may leave out under {@code omit}, so that no query can tell. */
+  public interface Rule {
+    /** The columns to store, of all that a file's schema has. */
+    Node apply(Node all, Presence presence);
+  }
+
   /**
    * The schema with its present top-level fields, each of them whole. No query can tell this from
    * the full schema. It could if a member were left out: Spark 3.5 reads a struct as null when a

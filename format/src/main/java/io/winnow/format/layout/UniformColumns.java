@@ -12,6 +12,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.parquet.format.ConvertedType;
+import org.apache.parquet.format.FieldRepetitionType;
 import org.apache.parquet.format.LogicalType;
 import org.apache.parquet.format.MicroSeconds;
 import org.apache.parquet.format.SchemaElement;
@@ -41,6 +42,26 @@ public final class UniformColumns {
     return node.isLeaf()
         ? new Node(node.id(), of(node.element()), List.of())
         : node.with(node.children().stream().map(UniformColumns::of).toList());
+  }
+
+  /**
+   * The columns with each member of an optional struct optional too. pyiceberg takes a required one
+   * to be never null, even where its struct is. No filter reaches into lists and maps.
+   */
+  public static Node withOptionalMembers(Node root) {
+    return root.with(root.children().stream().map(field -> loosened(field, false)).toList());
+  }
+
+  private static Node loosened(Node node, boolean inOptional) {
+    if (node.repeated()) return node;
+    return new Node(
+        node.id(),
+        inOptional && node.required()
+            ? node.element().deepCopy().setRepetition_type(FieldRepetitionType.OPTIONAL)
+            : node.element(),
+        node.children().stream()
+            .map(child -> loosened(child, inOptional || !node.required()))
+            .toList());
   }
 
   private static SchemaElement of(SchemaElement column) {

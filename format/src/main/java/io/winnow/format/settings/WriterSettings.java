@@ -85,7 +85,7 @@ public final class WriterSettings {
       Setting.choice(
           "empty.columns",
           EmptyColumns.OMIT,
-          "omit leaves a top-level field with no value out of the file. omit-nested also leaves out the empty members of structs: it suits DuckDB through the views, Trino, and Spark from 4.1 on, while Spark 3.5 then misses rows in plain scans and Iceberg tables. keep writes null chunks, and is the default with Confluent's format.class. declare keeps the column in the schema without chunks: only Winnow's reader opens such files.");
+          "omit leaves a top-level field with no value out of the file, but for Iceberg tables, where pyiceberg could tell. omit-nested leaves it out of those too, and also the empty members of structs: it suits DuckDB through the views, Trino, and Spark from 4.1 on, while Spark 3.5 and pyiceberg then filter wrongly. keep writes null chunks, and is the default with Confluent's format.class. declare keeps the column in the schema without chunks: only Winnow's reader opens such files.");
   public static final Setting<List<String>> SHRED =
       Setting.list(
           "map.shredding.columns",

@@ -47,14 +47,16 @@ public final class MergeInputs {
 
   private final SharedIds ids = new SharedIds();
   final FileRules rules;
+  private final Pruning.Rule omission;
   final Covering covering;
   private BitSet dropped = new BitSet();
 
   public MergeInputs() {
-    this(FileRules.NONE, Covering.NONE);
+    this(FileRules.NONE, Pruning::topLevel, Covering.NONE);
   }
 
-  public MergeInputs(FileRules rules, Covering covering) {
+  public MergeInputs(FileRules rules, Pruning.Rule omission, Covering covering) {
+    this.omission = omission;
     this.covering = covering;
     this.rules = rules;
   }
@@ -172,28 +174,44 @@ public final class MergeInputs {
 
   /** Whether the merged file would have other columns than the first input. */
   public boolean changesColumns() {
-    return !columns(type()).flatten().equals(inputs.get(0).physical().flatten());
+    return !columns(type()).flatten().equals(loosened(inputs.get(0).physical()).flatten());
   }
 
-  /** The columns that any input has. */
+  private Node loosened(Node columns) {
+    return rules.uniformColumns() && foreign == null
+        ? UniformColumns.withOptionalMembers(columns)
+        : columns;
+  }
+
+  /**
+   * Whether the first input has left out columns that its table's readers need, as files before
+   * format version 3 may.
+   */
+  public boolean lacksColumns() {
+    Struct merged = type();
+    return merged != null && pruned(merged).leafCount() > inputs.get(0).physical().leafCount();
+  }
+
+  /** The columns that any input has, and the empty ones that the table needs. */
   Node columns(@Nullable Struct merged) {
+    Node columns = merged == null ? requireNonNull(foreign) : loosened(pruned(merged));
+    if (rules.uniformColumns()) columns = UniformColumns.of(columns);
+    return rules.fieldIds() ? covering.identify(ids.applyTo(columns)) : columns;
+  }
+
+  private Node pruned(Struct merged) {
+    Node all = Layout.of(merged);
     List<List<String>> stored =
         distinct.values().stream()
             .flatMap(n -> n.leaves().stream())
             .map(Leaf::ids)
             .distinct()
             .toList();
-    Node columns = merged == null ? requireNonNull(foreign) : pruned(Layout.of(merged), stored);
-    if (rules.uniformColumns()) columns = UniformColumns.of(columns);
-    return rules.fieldIds() ? covering.identify(ids.applyTo(columns)) : columns;
-  }
-
-  private Node pruned(Node all, List<List<String>> stored) {
     Pruning.Presence presence =
         Pruning.of(Stream.concat(stored.stream(), covering.columnsFor(stored).stream()).toList());
     return inputs.stream().allMatch(file -> file.entries().containsKey(FileSchema.OMITS_NESTED))
         ? Pruning.atAnyDepth(all, presence, rules.fullLists())
-        : Pruning.topLevel(all, presence);
+        : omission.apply(ids.applyTo(all), presence);
   }
 
   private static Node merge(Node a, Node b, boolean inWrapper) {

@@ -13,6 +13,7 @@ import io.winnow.format.input.Row;
 import io.winnow.format.layout.FileSchema;
 import io.winnow.format.layout.Layout;
 import io.winnow.format.layout.LayoutJson;
+import io.winnow.format.layout.Pruning;
 import io.winnow.format.page.Node;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.MapLayout;
@@ -211,7 +212,12 @@ final class FileColumns {
     Struct named = Names.apply(names, type);
     FileSchema schema = FileSchema.of(Renames.forFooter(named, table));
     // The buffers go by the records' own names.
-    Node columns = shared.identify(schema.type(), rowGroups.finish(FileSchema.of(named), last));
+    FileSchema own = FileSchema.of(named);
+    Pruning.Rule omission =
+        settings.emptyColumns == WriterSettings.EmptyColumns.OMIT
+            ? shared.omission(schema.type(), own.columns())
+            : Pruning::topLevel;
+    Node columns = shared.identify(schema.type(), rowGroups.finish(own, last, omission));
     return new Finished(schema, columns, sidecarEntries, residualEntries);
   }
 }

@@ -62,11 +62,11 @@ final class RowGroups {
   /** Writes a row group that is not the last, when it is not yet known which columns stay empty. */
   void add(FileSchema schema, GroupBuffer buffers) {
     noteFilled(schema.columns(), buffers, new ArrayList<>());
-    Node columns = schema.columns();
+    Node columns = columnsOf(schema);
     if (settings.emptyColumns.omits()) {
       Set<List<String>> wanted = new HashSet<>(filled);
       wanted.add(firstLeaf(columns));
-      columns = prune(columns, wanted);
+      columns = prune(columns, wanted, Pruning::topLevel);
     }
     try (ChunkEncoder encoder = new ChunkEncoder(settings.pages)) {
       encode(columns, buffers, encoder);
@@ -77,9 +77,10 @@ final class RowGroups {
    * Writes the last row group and the null chunks that earlier ones lack; returns the file's
    * columns.
    */
-  Node finish(FileSchema schema, GroupBuffer buffers) {
+  Node finish(FileSchema schema, GroupBuffer buffers, Pruning.Rule omission) {
     noteFilled(schema.columns(), buffers, new ArrayList<>());
-    Node columns = settings.emptyColumns.omits() ? omitEmpty(schema.columns()) : schema.columns();
+    Node all = columnsOf(schema);
+    Node columns = settings.emptyColumns.omits() ? omitEmpty(all, omission) : all;
     try (ChunkEncoder encoder = new ChunkEncoder(settings.pages)) {
       if (buffers.count() > 0) encode(columns, buffers, encoder);
       for (int g = 0; g < groups.size(); g++) {
@@ -91,6 +92,12 @@ final class RowGroups {
     return settings.rules.uniformColumns() ? UniformColumns.of(columns) : columns;
   }
 
+  private Node columnsOf(FileSchema schema) {
+    return settings.rules.uniformColumns()
+        ? UniformColumns.withOptionalMembers(schema.columns())
+        : schema.columns();
+  }
+
   /** The column at the end of a path, as the file stores it. */
   private Leaf leaf(List<Node> path) {
     if (!settings.rules.uniformColumns()) return Leaf.of(path);
@@ -99,21 +106,21 @@ final class RowGroups {
     return Leaf.of(stored);
   }
 
-  private Node prune(Node all, Set<List<String>> wanted) {
+  private Node prune(Node all, Set<List<String>> wanted, Pruning.Rule omission) {
     return settings.emptyColumns == EmptyColumns.OMIT
-        ? Pruning.topLevel(all, Pruning.of(wanted))
+        ? omission.apply(all, Pruning.of(wanted))
         : Pruning.atAnyDepth(all, Pruning.of(wanted), settings.rules.fullLists());
   }
 
-  private Node omitEmpty(Node all) {
-    Node columns = prune(all, filled);
+  private Node omitEmpty(Node all, Pruning.Rule omission) {
+    Node columns = prune(all, filled, omission);
     List<String> first = firstLeaf(columns);
     if (groups.stream().allMatch(group -> has(group, first))) return columns;
     // Spark gives a row group to the split that holds its first chunk's offset plus half its size.
     // With that chunk at the file's end no split would, so the column that is always in place
     // stays.
     filled.add(firstLeaf(all));
-    return prune(all, filled);
+    return prune(all, filled, omission);
   }
 
   private static boolean has(@Nullable Written node, List<String> ids) {
@@ -129,13 +136,14 @@ final class RowGroups {
 
   private void noteFilled(Node node, GroupBuffer group, List<String> ids) {
     if (!settings.emptyColumns.omits()) return;
+    boolean looksInside =
+        settings.emptyColumns == EmptyColumns.OMIT_NESTED || settings.rules.fieldIds();
     for (Node child : node.children()) {
       Buffer buffer = group.child(child.id());
       if (buffer == null || buffer.count() == 0) continue;
       ids.add(child.id());
       filled.add(List.copyOf(ids));
-      if (settings.emptyColumns == EmptyColumns.OMIT_NESTED && buffer instanceof GroupBuffer inner)
-        noteFilled(child, inner, ids);
+      if (looksInside && buffer instanceof GroupBuffer inner) noteFilled(child, inner, ids);
       ids.remove(ids.size() - 1);
     }
   }

@@ -1,5 +1,6 @@
 package io.winnow.format.write;
 
+import io.winnow.format.layout.Pruning;
 import io.winnow.format.page.Node;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.shred.KeyHistory;
@@ -18,6 +19,11 @@ public interface SharedSchema {
   Executor background();
 
   KeyHistory keyHistory();
+
+  /** Which empty columns the table lets a finished file leave out. May block. */
+  default Pruning.Rule omission(Struct type, Node columns) {
+    return Pruning::topLevel;
+  }
 
   /** A finished file's columns with the table's field ids, if it has such. May block. */
   default Node identify(Struct type, Node columns) {

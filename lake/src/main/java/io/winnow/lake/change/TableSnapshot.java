@@ -105,8 +105,14 @@ public interface TableSnapshot {
   /** Whether compaction takes files that Winnow did not write. */
   boolean mergesOthersFiles();
 
-  /** False if no file lacks members of its structs, as those before format version 3 may. */
-  boolean mayLackMembers();
+  /** False if no file {@link #lacksColumns}. */
+  boolean mayLackColumns();
+
+  /** Whether a file has left out columns that this table's readers need. */
+  default boolean lacksColumns(ParquetFile file) {
+    MergeInputs alone = newMerge(Struct.EMPTY);
+    return file.fromWinnow() && alone.add(file).isEmpty() && alone.lacksColumns();
+  }
 
   /**
    * Begins a file of this table that is made of others, and has the sidecars that a type requires.

@@ -3,6 +3,7 @@ package io.winnow.lake.folders;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.file.ParquetFile;
+import io.winnow.format.layout.Pruning;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
@@ -142,13 +143,14 @@ public final class FolderSnapshot implements TableSnapshot {
   }
 
   @Override
-  public boolean mayLackMembers() {
+  public boolean mayLackColumns() {
     return true;
   }
 
   @Override
   public MergeInputs newMerge(Struct required) {
-    return new MergeInputs(FileRules.NONE, new Covering(required, columns -> columns));
+    return new MergeInputs(
+        FileRules.NONE, Pruning::topLevel, new Covering(required, columns -> columns));
   }
 
   @Override

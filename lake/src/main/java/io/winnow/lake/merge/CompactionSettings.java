@@ -5,6 +5,7 @@ import io.winnow.format.file.RecordKeys;
 import io.winnow.format.page.Encodings;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.commit.FileTags;
 import java.util.List;
@@ -60,8 +61,9 @@ public record CompactionSettings(
    * Whether a file is rewritten whatever its size, because some engines misread it or its footer
    * gives keys away.
    */
-  public boolean mends(ParquetFile file) {
-    if (file.lacksMembers()) return true;
+  public boolean mends(MergeInputs alone) {
+    if (alone.lacksColumns()) return true;
+    ParquetFile file = alone.inputs().get(0);
     return mode == Stitcher.Mode.REWRITE
         && (RecordKeys.leakFrom(file)
             || (writer.pages.encodings() != Encodings.ALL

@@ -88,13 +88,13 @@ public final class MergePlanner {
    * Returns false if it had to stop before the end.
    */
   public boolean rewrite(
-      Collection<ObjectStore.Item> files, Struct required, Predicate<ParquetFile> needsIt) {
+      Collection<ObjectStore.Item> files, Struct required, Predicate<MergeInputs> needsIt) {
     for (ObjectStore.Item item : files) {
       MergeInputs merge = table.newMerge(required);
       if (!settled.contains(item.key())
           && fill(merge, List.of(item)).isEmpty()
           && !merge.inputs().isEmpty()
-          && needsIt.test(merge.inputs().get(0))
+          && needsIt.test(merge)
           && mayGoNow(item)
           && !hand(merge)) return false;
     }

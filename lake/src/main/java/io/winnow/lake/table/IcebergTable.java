@@ -112,12 +112,12 @@ public final class IcebergTable implements Table {
           found -> {
             found
                 .filter(
-                    table -> table.has(LoadedTable.FOLDER) && !table.has(LoadedTable.WHOLE_STRUCTS))
+                    table -> table.has(LoadedTable.FOLDER) && !table.has(LoadedTable.EVERY_COLUMN))
                 .ifPresent(
                     table ->
                         table.commit(
                             new IcebergChange.SetProperties(
-                                Map.of(LoadedTable.WHOLE_STRUCTS, "true"))));
+                                Map.of(LoadedTable.EVERY_COLUMN, "true"))));
             return found;
           });
   }

@@ -28,8 +28,8 @@ public final class LoadedTable {
   /** In a table that was made of a folder's files: when the newest of those was written. */
   public static final String ADOPTED = "winnow.adopted-until";
 
-  /** Present once no file lacks members of its structs, as those before format version 3 may. */
-  public static final String WHOLE_STRUCTS = "winnow.whole-structs";
+  /** Present once no file has left out an empty column, as those before format version 3 may. */
+  public static final String EVERY_COLUMN = "winnow.every-column";
 
   /** How often files that no snapshot has were removed. */
   public static final String SWEEPS = "winnow.sweeps";

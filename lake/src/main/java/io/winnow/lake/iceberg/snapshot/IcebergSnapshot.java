@@ -24,6 +24,7 @@ import io.winnow.lake.iceberg.publish.Publisher;
 import io.winnow.lake.iceberg.schema.CurrentType;
 import io.winnow.lake.iceberg.schema.FileMetrics;
 import io.winnow.lake.iceberg.schema.NameMappings;
+import io.winnow.lake.iceberg.schema.VisibleColumns;
 import io.winnow.lake.metadata.FieldIds;
 import io.winnow.lake.metadata.IcebergLink;
 import io.winnow.lake.metadata.SchemaLog;
@@ -227,8 +228,14 @@ public final class IcebergSnapshot implements TableSnapshot {
   }
 
   @Override
-  public boolean mayLackMembers() {
-    return table.has(LoadedTable.FOLDER) && !table.has(LoadedTable.WHOLE_STRUCTS);
+  public boolean mayLackColumns() {
+    return table.has(LoadedTable.FOLDER) && !table.has(LoadedTable.EVERY_COLUMN);
+  }
+
+  /** It is judged by the schema that it was written with, which {@link #read} has replaced. */
+  @Override
+  public boolean lacksColumns(ParquetFile file) {
+    return mayLackColumns() && TableSnapshot.super.lacksColumns(new ParquetFile(file.source()));
   }
 
   /**
@@ -241,6 +248,7 @@ public final class IcebergSnapshot implements TableSnapshot {
     FieldIds written = link == null ? FieldIds.NONE : link.ids();
     return new MergeInputs(
         IcebergFiles.RULES,
+        new VisibleColumns(table.metadata().schema(), written),
         new Covering(
             required,
             columns -> {

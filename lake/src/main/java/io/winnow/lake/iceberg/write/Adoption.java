@@ -171,7 +171,7 @@ final class Adoption {
     Node standard = LegacyLists.standardized(file.physical());
     boolean hasLegacyLists = !standard.equals(file.physical());
     if (hasLegacyLists) file.relabel(standard);
-    MergeInputs merge = new MergeInputs(IcebergFiles.RULES, Covering.NONE);
+    MergeInputs merge = new MergeInputs(IcebergFiles.RULES, (all, presence) -> all, Covering.NONE);
     merge.add(file);
     if (unportable || hasLegacyLists || merge.changesColumns()) {
       // Racing tasks make the same copy, and whichever is completed first serves them all.

@@ -3,6 +3,7 @@ package io.winnow.lake.iceberg.write;
 import io.winnow.format.Documents;
 import io.winnow.format.OutdatedFileException;
 import io.winnow.format.file.ColumnSummary;
+import io.winnow.format.layout.Pruning;
 import io.winnow.format.layout.UniformColumns;
 import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Node;
@@ -13,6 +14,7 @@ import io.winnow.lake.iceberg.catalog.StoreIO;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.Evolution;
 import io.winnow.lake.iceberg.schema.FileMetrics;
+import io.winnow.lake.iceberg.schema.VisibleColumns;
 import io.winnow.lake.metadata.FieldIds;
 import io.winnow.lake.store.PendingFile;
 import java.util.ArrayList;
@@ -62,6 +64,10 @@ final class Binding {
 
   TableShape shape() {
     return shape;
+  }
+
+  Pruning.Rule omission() {
+    return new VisibleColumns(columns.schema(), columns.ids());
   }
 
   /** Whether each of a file's columns has an id. */

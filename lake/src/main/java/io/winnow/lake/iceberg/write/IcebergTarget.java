@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.winnow.format.Documents;
 import io.winnow.format.OutdatedFileException;
 import io.winnow.format.layout.Layout;
+import io.winnow.format.layout.Pruning;
 import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Node;
 import io.winnow.format.schema.Struct;
@@ -246,16 +247,23 @@ public final class IcebergTarget {
   }
 
   /** Creates or evolves the table as the file needs. The catalog is waited for only then. */
-  public synchronized Identified identify(Struct type, Node columns) {
+  private Binding bindingFor(Struct type, Node columns) {
     Binding known = binding;
     if (known == null
         || !known.covers(columns)
-        || !schemas.update(same -> same).schema().type().equals(boundType)) {
-      known = patiently(() -> bind(type, Set.of()));
-    } else {
-      refresh(type);
-      known = requireNonNull(binding);
-    }
+        || !schemas.update(same -> same).schema().type().equals(boundType))
+      return patiently(() -> bind(type, Set.of()));
+    refresh(type);
+    return requireNonNull(binding);
+  }
+
+  /** Which of its schema's columns a file stores. */
+  public synchronized Pruning.Rule omission(Struct type, Node columns) {
+    return bindingFor(type, columns).omission();
+  }
+
+  public synchronized Identified identify(Struct type, Node columns) {
+    Binding known = bindingFor(type, columns);
     try {
       return new Identified(known, known.identify(columns));
     } catch (SharedColumnException e) {

@@ -194,7 +194,7 @@ public final class TableCreation {
             Integer.toString(TableFeatures.VERSION),
             LoadedTable.FOLDER,
             folderUrl(),
-            LoadedTable.WHOLE_STRUCTS,
+            LoadedTable.EVERY_COLUMN,
             "true",
             origin,
             value));

@@ -81,7 +81,7 @@ public final class MergeSmallFiles {
     AtomicBoolean foundOne = new AtomicBoolean();
     boolean sawAll =
         byPartition(
-            snapshot -> snapshot.mayLackMembers() || settings.mode() == Stitcher.Mode.REWRITE,
+            snapshot -> snapshot.mayLackColumns() || settings.mode() == Stitcher.Mode.REWRITE,
             (files, planner) ->
                 planner.rewrite(
                     files.stream()
@@ -89,8 +89,8 @@ public final class MergeSmallFiles {
                             file -> !merged.contains(file.key()) && file.key().endsWith(".parquet"))
                         .toList(),
                     Struct.EMPTY,
-                    file -> {
-                      boolean needsIt = settings.mends(file);
+                    alone -> {
+                      boolean needsIt = settings.mends(alone);
                       if (needsIt) foundOne.set(true);
                       return needsIt;
                     }));
@@ -110,7 +110,11 @@ public final class MergeSmallFiles {
         snapshot -> true,
         (files, planner) ->
             planner.rewrite(
-                files, required, file -> file.fromWinnow() && covering.isNeededBy(file)));
+                files,
+                required,
+                alone ->
+                    alone.inputs().stream()
+                        .anyMatch(file -> file.fromWinnow() && covering.isNeededBy(file))));
   }
 
   /** The work on one partition's files returns whether it came to its end, and so does this. */
