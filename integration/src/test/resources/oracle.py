@@ -85,7 +85,22 @@ def with_pyiceberg(path, columns, where):
             test += f" '{value}'" if isinstance(value, str) else f" {value}"
     fields = ("id", *(".".join(names) for names in columns)) if columns else ("*",)
     scan = StaticTable.from_metadata(path).scan(row_filter=test, selected_fields=fields)
-    return scan.to_arrow().to_pylist()
+    table = scan.to_arrow()
+    # pyiceberg reads a stored null list or map of structs as an empty one, and gets it right only in
+    # the files from before the column was added. The plain table has no such files.
+    blurred = [f.name for f in table.schema if holds_structs(f.type)]
+    return [
+        {name: None if name in blurred and value == [] else value for name, value in row.items()}
+        for row in table.to_pylist()
+    ]
+
+
+def holds_structs(arrow_type):
+    from pyarrow import types
+
+    if types.is_map(arrow_type):
+        return types.is_struct(arrow_type.item_type)
+    return hasattr(arrow_type, "value_type") and types.is_struct(arrow_type.value_type)
 
 
 def plain(value):

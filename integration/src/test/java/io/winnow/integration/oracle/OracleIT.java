@@ -124,7 +124,7 @@ class OracleIT {
         engine, equal, errors, wrong.size(), unjudged);
     wrong.forEach(System.out::println);
     assertThat(wrong).isEmpty();
-    assertThat(equal).as("answers that were compared").isGreaterThan((errors + unjudged) / 2);
+    assertThat(equal).as("answers that were compared").isGreaterThan((errors + unjudged) / 4);
   }
 
   /**

@@ -54,6 +54,11 @@ final class Scenario {
     return encoding != Encoding.AVRO;
   }
 
+  /** Whether the first files are written before the schema has this top-level field. */
+  boolean beginsLate(Shape field) {
+    return firstBatches.getOrDefault(field.name(), 0) > 0;
+  }
+
   /** The schema that a batch's producer has. */
   Shape shapeOf(int batch) {
     return root.with(
