@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.winnow.cli.Winnow;
 import io.winnow.format.Documents;
+import io.winnow.format.Slow;
 import io.winnow.integration.demo.Sample;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -12,7 +13,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -42,16 +42,14 @@ class BenchIT {
   }
 
   @ParameterizedTest
-  @ValueSource(
-      strings = {
-        "write",
-        "write-struct",
-        "write-json",
-        "write-protobuf",
-        "query",
-        "layouts",
-        "compact"
-      })
+  @Slow
+  @ValueSource(strings = {"write-json", "write-protobuf", "query", "layouts", "compact"})
+  void aLongerBenchmarkEndsInItsRatio(String name, @TempDir Path dir) throws IOException {
+    aBenchmarkEndsInItsRatio(name, dir);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"write", "write-struct"})
   void aBenchmarkEndsInItsRatio(String name, @TempDir Path dir) throws IOException {
     assertThat(
             bench(
@@ -79,6 +77,7 @@ class BenchIT {
   }
 
   @Test
+  @Slow
   void aTasksRequestsDoNotGrowWithItsTable() throws IOException {
     JsonNode result = bench("scale", "--scale", "0.05");
     assertThat(result.at("/tables/1/requests"))
@@ -91,6 +90,15 @@ class BenchIT {
   }
 
   @Test
+  @Slow
+  void aWideBackfillIsRecoveredAfterAKill() throws IOException {
+    JsonNode result = bench("backfill", "--scale", "0.04");
+    assertThat(result.path("files").asInt()).isEqualTo(200);
+    assertThat(result.path("completed").asBoolean()).isTrue();
+  }
+
+  @Test
+  @Slow
   void anIcebergTableGetsOneSnapshotForEachInterval() throws IOException {
     JsonNode result = bench("scale", "--scale", "0.1", "-c", "table.format=iceberg");
     assertThat(result.at("/many_tasks/snapshots").asInt()).isEqualTo(10);
@@ -98,10 +106,7 @@ class BenchIT {
   }
 
   @Test
-  @EnabledIfSystemProperty(
-      named = "slow",
-      matches = "true",
-      disabledReason = "it takes minutes; run it with -Dslow")
+  @Slow
   void faultsOfAnIcebergTableFailNoQuery() throws IOException {
     JsonNode result = bench("faults", "--scale", "0.25", "-c", "table.format=iceberg");
     assertThat(result.path("by_kind")).hasSize(5);

@@ -20,6 +20,7 @@ import org.apache.commons.io.FileUtils;
 import org.apache.commons.lang3.function.Failable;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
@@ -31,7 +32,7 @@ class DocsIT {
 
   private static List<Path> pages() {
     return Stream.concat(
-            Stream.of("README.md", "CHANGELOG.md").map(Runtimes.HOME::resolve),
+            Stream.of("README.md", "CHANGELOG.md", "CONTRIBUTING.md").map(Runtimes.HOME::resolve),
             FileUtils.listFiles(Runtimes.HOME.resolve("docs").toFile(), null, false).stream()
                 .map(File::toPath)
                 .sorted())
@@ -58,10 +59,9 @@ class DocsIT {
     Files.createSymbolicLink(dir.resolve("bin"), Runtimes.HOME.resolve("bin"));
   }
 
-  @Test
-  void theCommandsWork() throws IOException {
+  private void runCommandsOf(List<Path> pages) throws IOException {
     for (String command :
-        pages().stream()
+        pages.stream()
             .flatMap(page -> blocks(page, "sh"))
             .flatMap(String::lines)
             .filter(
@@ -75,12 +75,25 @@ class DocsIT {
       }
     assertThat(dir.resolve("commands.log"))
         .content(UTF_8)
-        .contains("All 50000 records came back, once and equal.", "ok: 50000 records");
+        .contains("All 50000 records came back, once and equal.");
     // A reader runs them in the checkout, so what they write must be nothing that it has.
     assertThat(List.of(dir.toFile().list()))
         .filteredOn(name -> !List.of("bin", "tmp", "commands.log").contains(name))
         .map(name -> "/" + name + (Files.isDirectory(dir.resolve(name)) ? "/" : ""))
         .isSubsetOf(Files.readAllLines(Runtimes.HOME.resolve(".gitignore")));
+  }
+
+  @Test
+  @DisabledIfSystemProperty(named = "slow", matches = "true", disabledReason = "all pages are run")
+  void theReadmesCommandsWork() throws IOException {
+    runCommandsOf(pages().subList(0, 1));
+  }
+
+  @Test
+  @Slow
+  void theCommandsOfAllPagesWork() throws IOException {
+    runCommandsOf(pages());
+    assertThat(dir.resolve("commands.log")).content(UTF_8).contains("ok: 50000 records");
     String recipe =
         blocks(Runtimes.HOME.resolve("docs/reading.md"), "sql").findFirst().orElseThrow();
     assertThat(Fixtures.duck(Files.readString(dir.resolve("views.sql")), recipe)).hasSize(20);

@@ -160,6 +160,7 @@ class EnginesIT {
   }
 
   @Test
+  @Slow
   void trinosParserTakesTheSql() throws IOException {
     Examples.Example example =
         Examples.withSiblings(Examples.drifting(dir, "sidecar", "sidecar", "copy", "sidecar"));

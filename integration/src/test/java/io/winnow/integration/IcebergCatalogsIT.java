@@ -179,6 +179,7 @@ class IcebergCatalogsIT {
   }
 
   @Test
+  @Slow
   void aRestCatalogGetsTheTableAndItsViewsBesideSparksChanges(@TempDir Path dir)
       throws IOException {
     Map<String, String> catalog = RestCatalogServer.settings(server.port());

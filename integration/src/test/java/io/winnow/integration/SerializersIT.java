@@ -11,6 +11,7 @@ import io.opentelemetry.proto.trace.v1.ScopeSpans;
 import io.winnow.connect.FakeRegistry;
 import io.winnow.format.Documents;
 import io.winnow.format.Fixtures;
+import io.winnow.format.Slow;
 import io.winnow.integration.stack.Await;
 import io.winnow.integration.stack.Child;
 import io.winnow.integration.stack.LocalStack;
@@ -157,6 +158,7 @@ class SerializersIT {
   }
 
   @Test
+  @Slow
   void gluesAvroAndProtobufPlainOrCompressed() throws IOException {
     Map<String, String> avro =
         Map.of(
