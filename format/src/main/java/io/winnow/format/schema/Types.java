@@ -122,15 +122,6 @@ public final class Types {
     return path.isEmpty() ? name : path + "." + name;
   }
 
-  public static Struct withoutSidecars(Struct root) {
-    return rewrite(
-        root,
-        path ->
-            last(path).layout() == MapLayout.PLAIN
-                ? last(path)
-                : last(path).withLayout(MapLayout.PLAIN, List.of()));
-  }
-
   /** The struct with every field optional, at any depth. */
   public static Struct allOptional(Struct root) {
     return rewrite(root, path -> last(path).asOptional());
