@@ -13,8 +13,6 @@ import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.integration.stack.StructConverter;
 import io.winnow.lake.store.Backoff;
-import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.table.Table;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.EnumSet;
@@ -23,6 +21,8 @@ import java.util.function.ToDoubleFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import software.amazon.awssdk.services.s3.S3Client;
+import software.amazon.awssdk.services.s3.model.S3Object;
 
 /**
  * Drains one filled topic through a real worker with each sink. All commit every ten seconds, with
@@ -126,7 +126,7 @@ final class IngestBench {
                     .toList(),
                 Map.of("offset.flush.interval.ms", COMMIT_MILLIS))
             .ready()) {
-      for (int round = 0; round <= CPU_ROUNDS; round++) {
+      for (int round = 0; round <= options.scaled(CPU_ROUNDS); round++) {
         boolean warm = round > 0;
         for (int tasks = 1; tasks <= 2; tasks++) {
           String name = EnumNames.of(sink) + "_" + tasks + (warm ? "_cpu" + round : "_heap");
@@ -146,21 +146,28 @@ final class IngestBench {
             row.put(
                     "records_per_cpu_second",
                     Meter.round(Math.max(rate, row.path("records_per_cpu_second").asDouble())))
-                .put("s3_requests", store.requests() - requests);
-            try (Table table =
-                stack.table((sink == Contender.ICEBERG ? "warehouse/lake/" : "") + name)) {
-              row.put(
-                  "bytes_stored",
-                  table.store().list(table.path().folder()).stream()
-                      .mapToLong(ObjectStore.Item::size)
-                      .sum());
-            }
+                .put("s3_requests", store.requests() - requests)
+                .put(
+                    "bytes_stored",
+                    bytesBeneath(
+                        (sink == Contender.ICEBERG ? "warehouse/lake/" : "") + name + "/"));
           }
           worker.rest().delete(name);
         }
       }
     }
     return result;
+  }
+
+  private long bytesBeneath(String folder) {
+    try (S3Client client = S3Server.client(stack.s3.port())) {
+      return client
+          .listObjectsV2Paginator(request -> request.bucket(S3Server.BUCKET).prefix(folder))
+          .contents()
+          .stream()
+          .mapToLong(S3Object::size)
+          .sum();
+    }
   }
 
   /** Asks the broker often and the worker seldom, since the worker's CPU is being counted. */

@@ -72,9 +72,8 @@ final class MemoryBench {
                 "partition.field.name",
                 "tenant",
                 "partition.names",
-                "of",
-                "rotate.max.age.ms",
-                "30000"));
+                "of"));
+        config.putIfAbsent("rotate.max.age.ms", "30000");
         worker.ready().rest().put("memory", config);
         try (HeapWatch heap = new HeapWatch(worker.process())) {
           stack.drain(

@@ -43,7 +43,7 @@ class BenchIT {
 
   @ParameterizedTest
   @Slow
-  @ValueSource(strings = {"write-json", "write-protobuf", "query", "layouts", "compact"})
+  @ValueSource(strings = {"write-json", "write-protobuf", "columns", "query", "layouts", "compact"})
   void aLongerBenchmarkEndsInItsRatio(String name, @TempDir Path dir) throws IOException {
     aBenchmarkEndsInItsRatio(name, dir);
   }
@@ -87,6 +87,30 @@ class BenchIT {
     assertThat(result.at("/new_topics/requests_per_topic").asDouble())
         .as("19, and a share of each task's own five")
         .isLessThan(20);
+  }
+
+  @Test
+  @Slow
+  void aBackfillOfManyFoldersLandsWhole() throws IOException {
+    JsonNode result = bench("memory", "--scale", "0.0001", "-c", "rotate.max.age.ms=2000");
+    assertThat(result.path("records")).hasToString("[40,400]");
+    assertThat(result.path("completed").asBoolean()).isTrue();
+  }
+
+  @Test
+  @Slow
+  void winnowAndApachesSinkDrainOneTopic(@TempDir Path dir) throws IOException {
+    Path sample = Sample.write(dir.resolve("sample.avro"), 500);
+    JsonNode result =
+        bench(
+            "ingest",
+            "--scale",
+            "0.001",
+            "--input",
+            sample.toString(),
+            "-c",
+            "table.format=iceberg");
+    assertThat(result.findValues("bytes_stored")).hasSize(4).allMatch(bytes -> bytes.asLong() > 0);
   }
 
   @Test
