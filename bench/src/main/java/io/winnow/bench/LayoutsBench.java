@@ -7,6 +7,7 @@ import io.winnow.format.EnumNames;
 import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.settings.WriterSettings;
+import io.winnow.lake.table.TableFormat;
 import java.io.OutputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -48,7 +49,7 @@ final class LayoutsBench {
     Map<String, String> queries = new LinkedHashMap<>();
     try (Duck duck = new Duck()) {
       KeyQuery query = null;
-      for (MapLayout layout : MapLayout.values()) {
+      for (MapLayout layout : TableFormat.of(options.overrides()).layouts()) {
         String name = EnumNames.of(layout);
         WriterSettings settings = options.settings(WriterSettings.LAYOUT.name(), name);
         AvroPlan plan = new AvroPlan(data.schema(), settings);

@@ -41,7 +41,7 @@ final class Advise extends Base {
             "ordinary Parquet, " + EnumNames.of(TableFormat.writerSettings(config).pages.codec()),
             Sizes.of(ordinary));
     Map<MapLayout, FileWriter.Summary> results = new EnumMap<>(MapLayout.class);
-    for (MapLayout layout : MapLayout.values()) {
+    for (MapLayout layout : TableFormat.of(config).layouts()) {
       Map<String, String> trial = new HashMap<>(config);
       trial.putIfAbsent(WriterSettings.SHRED.name(), "*");
       trial.put(WriterSettings.LAYOUT.name(), layout.name());
@@ -58,7 +58,8 @@ final class Advise extends Base {
               Sizes.of(result.bytes()),
               Sizes.change(result.bytes(), ordinary));
     }
-    FileWriter.Summary sidecar = requireNonNull(results.get(MapLayout.SIDECAR));
+    MapLayout advised = TableFormat.writerSettings(config).rules.layout();
+    FileWriter.Summary sidecar = requireNonNull(results.get(advised));
     FileWriter.Summary plain = requireNonNull(results.get(MapLayout.PLAIN));
     List<List<Field>> maps =
         LayoutJson.shredded(sidecar.type()).stream()
@@ -74,11 +75,11 @@ final class Advise extends Base {
     }
     out()
         .printf(
-            "  map.shredding.columns=%s%n  map.shredding.layout=sidecar%n",
-            maps.stream().map(Types::dotted).collect(joining(",")));
+            "  map.shredding.columns=%s%n  map.shredding.layout=%s%n",
+            maps.stream().map(Types::dotted).collect(joining(",")), EnumNames.of(advised));
     out()
         .printf(
-            "Sidecars take %d%% of these maps' entries, and make the file %s than plain maps do.%nQueries must then go through winnow views. To leave queries as they are, use map.shredding.layout=copy.%n",
+            "Sidecars take %d%% of these maps' entries, and make the file %s than plain maps do.%nQueries on whole maps must then go through winnow views. To leave queries as they are, use map.shredding.layout=copy.%n",
             100
                 * sidecar.sidecarEntries()
                 / Math.max(1, sidecar.sidecarEntries() + sidecar.residualEntries()),

@@ -201,7 +201,9 @@ public record Inspection(
                     parent
                         + (map.layout() == MapLayout.VARIANT
                             ? map.column() + ".typed_value." + s.key()
-                            : s.column()),
+                            : map.layout() == MapLayout.NESTED
+                                ? map.column() + "." + s.column()
+                                : s.column()),
                     EnumNames.of(map.layout()),
                     0,
                     s.isComplete()));

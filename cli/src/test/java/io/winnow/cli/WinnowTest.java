@@ -120,7 +120,7 @@ class WinnowTest {
     Path table = Examples.drifting(dir, "sidecar", "sidecar").table();
     JsonNode report = Documents.JSON.readTree(ok("inspect", table, "--json"));
     assertThat(report.path("sidecars").findValuesAsText("column"))
-        .contains("tags__it_s", "user.scores__game1", "spans.list.element.attrs__k0");
+        .contains("tags__it_s", "user.scores__game1__partial", "spans.list.element.attrs__k0");
     assertThat(report.path("omitted").valueStream().map(JsonNode::asText))
         .contains("never", "late")
         .doesNotContain("early");

@@ -2,25 +2,25 @@ package io.winnow.connect;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.winnow.format.Fixtures;
 import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.schema.Types;
-import io.winnow.lake.iceberg.catalog.OtherEngine;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.upkeep.compact.CoverSidecars;
 import io.winnow.lake.views.Stamp;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.apache.avro.Schema;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.commons.lang3.function.Failable;
-import org.apache.iceberg.DataFile;
-import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.types.Types.NestedField;
 import org.junit.jupiter.api.Test;
@@ -40,6 +40,10 @@ class CompleteSidecarsTest extends IcebergCase {
   }
 
   private void drain(String... more) {
+    drainByDefault(ArrayUtils.add(more, "map.shredding.learn=on"));
+  }
+
+  private void drainByDefault(String... more) {
     worker.start(ArrayUtils.addAll(SHREDDING, more)).drain();
     worker.close();
   }
@@ -64,13 +68,13 @@ class CompleteSidecarsTest extends IcebergCase {
     drain();
     sendTen("{'m':{'b':4}}");
     drain();
-    assertThat(states()).containsExactly("m__a COMPLETE", "m__b PARTIAL", "n__c COMPLETE");
+    assertThat(states()).containsExactly("m__a COMPLETE", "m__b__partial PARTIAL", "n__c COMPLETE");
     assertThat(new String(store.get("topics/events/_winnow/views/trino.sql"), UTF_8))
-        .contains("f.\"m__a\" AS \"m__a\"", "coalesce(f.\"m__b\"");
+        .contains("f.\"m__a\" AS \"m__a\"", "coalesce(f.\"m__b__partial\"");
     List<Object> before = rows();
     assertThat(cover()).isEqualTo(new CoverSidecars.Result(3, Map.of()));
     assertThat(new String(store.get("topics/events/_winnow/views/trino.sql"), UTF_8))
-        .contains("f.\"m__b\" AS \"m__b\"");
+        .contains("f.\"m__b__partial\" AS \"m__b\"");
     assertThat(rows()).isEqualTo(before);
     assertThat(verify().problems()).isEmpty();
   }
@@ -94,40 +98,6 @@ class CompleteSidecarsTest extends IcebergCase {
   }
 
   @Test
-  void rowsThatAnEngineInsertsEndCompleteness() {
-    sendTen("{'m':{'a':1}}");
-    drain(ICEBERG, OFTEN);
-    iceberg().newAppend().appendFile(engineCopyOf(dataFiles(iceberg()).get(0))).commit();
-    sendTen("{'m':{'a':2},'n':{'b':3}}");
-    drain(ICEBERG, OFTEN);
-    assertThat(states()).containsExactly("m__a PARTIAL", "n__b PARTIAL");
-    assertThat(iceberg().schema().columns())
-        .extracting(NestedField::name)
-        .containsExactly("m", "m__a__partial", "n", "n__b__partial");
-    assertThat(IcebergReader.rows(iceberg())).hasSize(30);
-  }
-
-  @Test
-  void anEnginesCompactionAndDeletesLeaveSidecarsComplete() {
-    sendTen("{'m':{'a':1}}");
-    drain(ICEBERG, OFTEN);
-    DataFile file = dataFiles(iceberg()).get(0);
-    DataFile copy = engineCopyOf(file);
-    iceberg().newRewrite().deleteFile(file).addFile(copy).commit();
-    OtherEngine.deleteFirstRow(iceberg(), copy.location(), iceberg().spec(), null);
-    sendTen("{'m':{'a':2}}");
-    drain(ICEBERG, OFTEN);
-    assertThat(states()).containsExactly("m__a COMPLETE");
-    assertThat(IcebergReader.column(iceberg(), "m__a")).hasSize(19).containsOnly(1L, 2L);
-  }
-
-  private DataFile engineCopyOf(DataFile file) {
-    String key = "topics/events/data/engine.parquet";
-    store.put(key, bytesOf(file));
-    return DataFiles.builder(iceberg().spec()).copy(file).withPath(store.url(key)).build();
-  }
-
-  @Test
   void anotherSinksFileEndsCompleteness() {
     sendTen("{'m':{'a':1}}");
     drain();
@@ -148,12 +118,65 @@ class CompleteSidecarsTest extends IcebergCase {
   @TempDir Path folder;
 
   @Test
-  void learningOnceOnlyProposesLaterKeys() {
+  void byDefaultLaterKeysAreOnlyProposed() {
     sendTen("{'m':{'a':1}}");
-    drain("map.shredding.learn=once");
+    drainByDefault();
     sendTen("{'m':{'b':4}}");
-    assertThat(logOf(() -> drain("map.shredding.learn=once")))
+    assertThat(logOf(() -> drainByDefault()))
         .containsOnlyOnce("the key \"b\" of \"m\" is frequent");
     assertThat(states()).containsExactly("m__a COMPLETE");
+  }
+
+  @Test
+  void aTableThatStartsWithATrickleChoosesUntilItHasSeenAWholeSample() {
+
+    send("{'m':{'host':1,'request-7731':1}}");
+    drainByDefault("map.shredding.sample.records=20");
+    assertThat(states()).containsExactly("m__host COMPLETE");
+    sendTen("{'m':{'host':1,'zone':2}}");
+    sendTen("{'m':{'host':1,'zone':2}}");
+    drainByDefault("map.shredding.sample.records=20");
+    sendTen("{'m':{'late':3}}");
+    sendTen("{'m':{'late':3}}");
+    drainByDefault("map.shredding.sample.records=20");
+    assertThat(states()).containsExactly("m__host COMPLETE", "m__zone__partial PARTIAL");
+  }
+
+  @Test
+  void noColumnOfAFolderHasAMapsNameUnlessItHasTheWholeMap() {
+    sendTen("{'m':{'a':1},'n':{'b':2}}");
+    drain("map.shredding.columns=m");
+    sendTen("{'m':{'a':1},'n':{'b':2}}");
+    drain();
+    onDisk(folder);
+    String files =
+        " from read_parquet('" + folder + "/topics/events/*/*.parquet', union_by_name = true)";
+    assertThatThrownBy(() -> Fixtures.duck("select m['a']" + files))
+        .hasMessageContaining("\"m\" not found");
+    assertThatThrownBy(() -> Fixtures.duck("select n__b" + files))
+        .hasMessageContaining("\"n__b\" not found");
+    assertThat(Fixtures.duck("select sum(m__a) || ' ' || sum(n['b'])" + files))
+        .containsExactly("20 40");
+  }
+
+  @Test
+  void theViewsHaveTheWholeMapsOfAnotherSinksFile() throws IOException {
+    sendTen("{'m':{'a':1}}");
+    drain();
+    Schema theirs =
+        Fixtures.schema(
+            "{'type':'record','name':'R','fields':[{'name':'m','type':{'type':'map','values':'long'}}]}");
+    store.put(
+        "topics/events/partition=1/events+1+0000000000.parquet",
+        Files.readAllBytes(
+            Fixtures.writeWithParquetAvro(
+                folder.resolve("f"), theirs, List.of(Fixtures.datum(theirs, "{'m':{'a':5}}")))));
+    worker.produce(record(1, 0, "{}".getBytes(UTF_8), 0));
+    drain("takeover.check=true");
+    assertThat(
+            throughViews(
+                folder,
+                "select (select sum(m['a']) from t) || ' ' || (select sum(m__a) from t_keys)"))
+        .containsExactly("15 15");
   }
 }

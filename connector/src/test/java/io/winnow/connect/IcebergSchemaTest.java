@@ -160,10 +160,14 @@ class IcebergSchemaTest extends IcebergCase {
       "map.shredding.learn=frozen"
     };
     send("{'m':{'hot':'a','cold':'b'}}");
-    land(shredding);
+    land(JSON, "columns.types=m:map");
     assertThat(IcebergReader.column(iceberg(), "m"))
         .containsExactly(Map.of("hot", "a", "cold", "b"));
     send("{'m':{'hot':'c','residual':'r','cold':'d'}}");
+    assertThatThrownBy(() -> land(shredding))
+        .hasStackTraceContaining("has \"m\" as a plain map")
+        .hasStackTraceContaining("Choose copy");
+    worker.close();
     land(ArrayUtils.add(shredding, "map.shredding.layout=sidecar"));
     assertThat(iceberg().schema().findField("m")).isNull();
     assertThat(cat())
@@ -190,19 +194,15 @@ class IcebergSchemaTest extends IcebergCase {
         "iceberg.tables.auto-create-props.write.metadata.metrics.column.x=counts");
     DataFile file = dataFiles(iceberg()).get(0);
     Function<String, String> metrics =
-        prefix -> {
-          NestedField column =
-              iceberg().schema().columns().stream()
-                  .filter(field -> field.name().startsWith(prefix))
-                  .findFirst()
-                  .orElseThrow();
+        name -> {
+          NestedField column = iceberg().schema().findField(name);
           return file.nullValueCounts().get(column.fieldId())
               + " "
               + Conversions.fromByteBuffer(column.type(), file.lowerBounds().get(column.fieldId()))
               + " "
               + Conversions.fromByteBuffer(column.type(), file.upperBounds().get(column.fieldId()));
         };
-    assertThat(Stream.of("id", "x", "text", "m__hot").map(metrics))
+    assertThat(Stream.of("id", "x", "text", "m.hot").map(metrics))
         .containsExactly("0 -7 5", "0 null null", "1 abcdefghijklmnop abcdefghijklmnoq", "0 p q");
   }
 

@@ -57,7 +57,11 @@ class NamedTableTest extends IcebergCase {
   private void expectOneTable(int records, String... folders) {
     assertThat(IcebergReader.column(iceberg(), "id"))
         .containsExactlyInAnyOrderElementsOf(Lander.upTo(records));
-    assertThat(IcebergReader.column(iceberg(), "tags__k")).hasSize(records).containsOnly("v");
+    assertThat(
+            IcebergReader.column(iceberg(), "tags").stream()
+                .<Object>map(tags -> ((Map<?, ?>) tags).get("k")))
+        .hasSize(records)
+        .containsOnly("v");
     for (String folder : folders) {
       Verifier.Report report =
           new Verifier(TableOpener.in(store, folder, TestCatalog.settingsFor(store)), 0L).run();

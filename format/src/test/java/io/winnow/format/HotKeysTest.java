@@ -92,15 +92,113 @@ class HotKeysTest {
     assertThat(
             duck("select t::varchar from '" + Files.write(dir.resolve("f.parquet"), file) + "' t"))
         .containsExactly(
-            "{'m': NULL, 'm__content_type': NULL}",
-            "{'m': {}, 'm__content_type': NULL}",
-            "{'m': {other=o}, 'm__content_type': NULL}",
-            "{'m': {Content-Type=NULL}, 'm__content_type': NULL}",
-            "{'m': {}, 'm__content_type': text}");
+            "{'m__residual': NULL, 'm__content_type': NULL}",
+            "{'m__residual': {}, 'm__content_type': NULL}",
+            "{'m__residual': {other=o}, 'm__content_type': NULL}",
+            "{'m__residual': {Content-Type=NULL}, 'm__content_type': NULL}",
+            "{'m__residual': {}, 'm__content_type': text}");
     assertThat(open(file).entries().get("winnow.layout"))
         .isEqualTo(
-            "{'version':1,'maps':[{'path':['m'],'layout':'sidecar','sidecars':[{'key':'Content-Type','column':'m__content_type'}]}]}"
+            "{'version':1,'maps':[{'path':['m'],'columns':['m__residual'],'layout':'sidecar','sidecars':[{'key':'Content-Type','column':'m__content_type'}]}]}"
                 .replace('\'', '"'));
+  }
+
+  @Test
+  void aNestedMapIsAStructOfItsHotKeys() throws IOException {
+    List<Map<String, String>> maps =
+        Arrays.asList(
+            null,
+            Map.of(),
+            Map.of("other", "o"),
+            Collections.singletonMap("a.b", null),
+            null,
+            Map.of("a.b", "text"));
+    byte[] file =
+        write(
+            settings(
+                "map.shredding.columns=m", "map.shredding.layout=nested", "map.shredding.keys=a.b"),
+            TAGGED,
+            records(6, maps::get));
+    assertThat(
+            duck(
+                "select concat(m::varchar, '|', m['a.b']) from '"
+                    + Files.write(dir.resolve("f.parquet"), file)
+                    + "'"))
+        .containsExactly(
+            "|",
+            "{'a.b': NULL, '__residual': {}}|",
+            "{'a.b': NULL, '__residual': {other=o}}|",
+            "{'a.b': NULL, '__residual': {a.b=NULL}}|",
+            "|",
+            "{'a.b': text, '__residual': {}}|text");
+  }
+
+  @Test
+  void aKeyIsNoMemberIfItsNameWouldStandForAnother() {
+    WriterSettings settings = settings("map.shredding.columns=m", "map.shredding.layout=nested");
+    assertThat(
+            keys(
+                SharedSchema.local(),
+                settings,
+                "Host",
+                "host",
+                "__residual",
+                "a__partial",
+                "",
+                "${x}",
+                "Fine"))
+        .containsExactly("Fine");
+  }
+
+  @Test
+  void aLateKeySaysSoInItsName() {
+    WriterSettings settings = settings("map.shredding.columns=m", "map.shredding.learn=on");
+    SharedSchema table = SharedSchema.local();
+    keys(table, settings, "partial");
+    keys(table, settings, "zone", "Partial");
+    assertThat(table.update(known -> known).fields().get(0).sidecars())
+        .extracting(sidecar -> sidecar.column() + " " + sidecar.plainName())
+        .containsExactlyInAnyOrder(
+            "m__partial m__partial",
+            "m__zone__partial m__zone",
+            "m__partial_65bae968__partial m__partial_65bae968");
+  }
+
+  @Test
+  void aTableKeepsTheLayoutThatItHas() {
+    for (String first : List.of("sidecar", "nested", "copy", "variant", "plain"))
+      for (String later : List.of("sidecar", "copy", "variant", "plain")) {
+        SharedSchema table = SharedSchema.local();
+        keys(table, settings("map.shredding.columns=m", "map.shredding.layout=" + first), "a");
+        keys(table, settings("map.shredding.columns=m", "map.shredding.layout=" + later), "a");
+        assertThat(table.update(known -> known).fields())
+            .as(first + ", then " + later)
+            .extracting(field -> EnumNames.of(field.layout()))
+            .containsExactly(
+                first.equals("plain") && !later.equals("plain") ? "copy" : first, "plain");
+      }
+  }
+
+  @Test
+  void namesAreLoweredOnRequest() {
+    Schema mixed =
+        schema(
+            "{'type':'record','name':'R','fields':[{'name':'userId','type':'int'},{'name':'Tags','type':{'type':'map','values':'int'}}]}");
+    List<Object> values =
+        Collections.nCopies(3, datum(mixed, "{'userId':1,'Tags':{'User-Agent':2}}"));
+    byte[] file =
+        write(
+            settings(
+                "columns.case=lower", "map.shredding.columns=*", "map.shredding.layout=nested"),
+            mixed,
+            values);
+    assertThat(columns(file))
+        .containsExactly(
+            "userid",
+            "tags.user-agent",
+            "tags.__residual.key_value.key",
+            "tags.__residual.key_value.value");
+    assertThat(read(file)).containsOnly(Map.of("userId", 1L, "Tags", Map.of("User-Agent", 2L)));
   }
 
   @Test
@@ -154,6 +252,7 @@ class HotKeysTest {
     WriterSettings settings =
         settings(
             "map.shredding.columns=m",
+            "map.shredding.learn=on",
             "map.shredding.max.keys=2",
             "map.shredding.max.keys.per.table=4");
     SharedSchema table = SharedSchema.local();
@@ -203,7 +302,7 @@ class HotKeysTest {
   }
 
   private static List<String> keysAfter(int files, int rows, IntPredicate hasKey) {
-    WriterSettings settings = settings("map.shredding.columns=*");
+    WriterSettings settings = settings("map.shredding.columns=*", "map.shredding.learn=on");
     Schema schema = schema("{'type':'map','values':'int'}");
     SharedSchema local = SharedSchema.local();
     KeyHistory history = new RecentKeys((map, key) -> {});

@@ -175,7 +175,8 @@ class JsonInputTest {
                     IntStream.range(0, 200)
                         .mapToObj(i -> "{'user':{'id':1},'by':{'all':1,'user" + i + "':2}}"),
                     "map.shredding.columns=*")))
-        .containsExactly("user.id", "by.key_value.key", "by.key_value.value", "by__all");
+        .containsExactly(
+            "user.id", "by__residual.key_value.key", "by__residual.key_value.value", "by__all");
   }
 
   private static String growingKeys(Random random) {

@@ -183,7 +183,7 @@ class RoundTripTest {
               seed + i,
               "empty.columns=" + mode,
               "map.shredding.columns=" + (shred ? "*" : ""),
-              "map.shredding.layout=" + (i == 2 ? "copy" : "sidecar"));
+              "map.shredding.layout=" + List.of("sidecar", "copy", "nested").get(seed / 3 % 3));
       assertThat(merge.add(open(write(settings, schema, values)))).isEmpty();
       expected.addAll(plain(schema, values));
       all.addAll(inputs(settings(), schema, values));
@@ -194,7 +194,8 @@ class RoundTripTest {
       ByteArrayOutputStream out = new ByteArrayOutputStream();
       new Stitcher(merge, settings(), out::write).stitch(mode, 3000, Map.of());
       assertThat(loose(read(out.toByteArray()))).as(mode.name()).isEqualTo(loose(expected));
-      if (seed % 5 == 4) continue;
+      // parquet-avro takes only Avro's names, and the members of a nested map are its keys.
+      if (seed % 5 == 4 || (shred && seed / 3 % 3 == 2)) continue;
       Path file = Files.write(dir.resolve(mode + ".parquet"), out.toByteArray());
       Object inDuck = loose(duckRows("'" + file + "'"));
       Object inParquetAvro = loose(readWithParquetAvro(file));

@@ -115,6 +115,7 @@ final class Landing {
                 new String[] {
                   "map.shredding.columns=*",
                   "map.shredding.min.frequency=0.3",
+                  "map.shredding.learn=on",
                   "map.shredding.sample.records=8",
                   "flush.size=10"
                 },

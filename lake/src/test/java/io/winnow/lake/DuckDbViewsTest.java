@@ -57,7 +57,7 @@ class DuckDbViewsTest {
     Examples.Example example = Examples.drifting(dir, "sidecar", "sidecar", "sidecar", "sidecar");
     assertThat(duck(example.sql(Engine.DUCKDB, "t"), "select count(tags__plain) from t_keys"))
         .containsExactly("20");
-    assertThat(duck("select count(tags__plain) from t_files")).containsExactly("17");
+    assertThat(duck("select count(tags__plain__partial) from t_files")).containsExactly("17");
   }
 
   @Test

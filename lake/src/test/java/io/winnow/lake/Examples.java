@@ -92,6 +92,7 @@ public final class Examples {
                 settings(
                     "map.shredding.columns=*",
                     "map.shredding.min.frequency=0.3",
+                    "map.shredding.learn=on",
                     "map.shredding.layout=" + layout))
             .withMetadata();
     lander.commit(DRIFTING, Map.of("day=" + file / 2, records));

@@ -6,6 +6,7 @@ import io.winnow.connect.table.PlacedRow;
 import io.winnow.connect.table.TableFile;
 import io.winnow.format.Documents;
 import io.winnow.format.file.ColumnSummary;
+import io.winnow.format.schema.Field;
 import io.winnow.format.settings.SettingException;
 import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.metadata.PartitionerChange;
@@ -70,6 +71,11 @@ final class LiveFolderTable extends LiveTable {
         return (isNew ? known.with(TableSchema.Trait.ONLY_WINNOWS_FILES) : known)
             .withFolder(folder)
             .withPartitioner(partitioner);
+      }
+
+      @Override
+      public boolean mayHavePlainMap(TableSchema known, List<Field> path) {
+        return !known.traits().contains(TableSchema.Trait.ONLY_WINNOWS_FILES);
       }
 
       @Override

@@ -8,6 +8,7 @@ import io.winnow.connect.table.PlacedRow;
 import io.winnow.connect.table.TableFile;
 import io.winnow.format.layout.Pruning;
 import io.winnow.format.page.Node;
+import io.winnow.format.schema.Field;
 import io.winnow.format.schema.Struct;
 import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.commit.Partition;
@@ -19,6 +20,8 @@ import io.winnow.lake.iceberg.write.PartitionTerm;
 import io.winnow.lake.iceberg.write.TableCreation;
 import io.winnow.lake.iceberg.write.TableShape;
 import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.function.LongSupplier;
@@ -90,6 +93,11 @@ final class LiveIcebergTable extends LiveTable {
     @SuppressWarnings("ReferenceEquality") // All inputs of one schema have the same type object.
     public boolean takes(PlacedRow row) {
       return !target.separatesSchemas() || typeOf(row) == firstType;
+    }
+
+    @Override
+    public boolean mayHavePlainMap(TableSchema known, List<Field> path) {
+      return requireNonNull(target.shape()).hasMap(path);
     }
 
     @Override

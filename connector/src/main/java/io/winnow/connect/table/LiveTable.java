@@ -46,7 +46,7 @@ public abstract class LiveTable {
   private final boolean hasDeletes;
   private final LongSupplier recoveries;
   private final AtomicLong recoveriesAtLoad = new AtomicLong();
-  private final KeyHistory keyHistory;
+  private final RecentKeys recentKeys;
 
   // Guarded by this.
   private final Set<String> warnedOf = new HashSet<>();
@@ -58,7 +58,7 @@ public abstract class LiveTable {
     this.path = path;
     this.recoveries = recoveries;
     metadata = new SchemaLog(path);
-    keyHistory =
+    recentKeys =
         new RecentKeys(
             (map, key) ->
                 LOG.info(
@@ -92,14 +92,15 @@ public abstract class LiveTable {
 
   /** The table's schema for one file. */
   public final SharedSchema schemaFor(TableFile file, boolean hasSiblings) {
+    KeyChoice choice = new KeyChoice(recentKeys, file, task.settings().writer);
     return new SharedSchema() {
       @Override
       public Struct update(UnaryOperator<Struct> change) {
         return LiveTable.this
             .update(
                 known ->
-                    begun(file.notedIn(known))
-                        .widenedTo(withDeletes(change.apply(known.type())))
+                    choice
+                        .apply(begun(file.notedIn(known)), type -> withDeletes(change.apply(type)))
                         .withSiblings(hasSiblings))
             .type();
       }
@@ -121,7 +122,7 @@ public abstract class LiveTable {
 
       @Override
       public KeyHistory keyHistory() {
-        return keyHistory;
+        return choice;
       }
     };
   }
@@ -187,6 +188,7 @@ public abstract class LiveTable {
             UnmatchedPaths.in(task.settings().writer, type),
             task.settings().input.unmatchedIn(type),
             UnmatchedPaths.fields("partition.field.name", task.folders().fieldPaths(), type),
+            UnmatchedPaths.layouts(task.settings().writer, type),
             follow(version))
         .flatMap(List::stream)
         .filter(warning -> warnedOf.add(StringUtils.substringBefore(warning, "\". ")))

@@ -2,9 +2,11 @@ package io.winnow.connect.table;
 
 import io.winnow.format.layout.Pruning;
 import io.winnow.format.page.Node;
+import io.winnow.format.schema.Field;
 import io.winnow.format.schema.Struct;
 import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.metadata.TableSchema;
+import java.util.List;
 import org.apache.parquet.format.FileMetaData;
 
 /** What an open file has of its table. It goes from thread to thread with its file. */
@@ -20,6 +22,9 @@ public interface TableFile {
   default TableSchema notedIn(TableSchema known) {
     return known;
   }
+
+  /** Whether the table may have a plain map at this path that its schema does not know of. */
+  boolean mayHavePlainMap(TableSchema known, List<Field> path);
 
   /** Which empty columns its table lets the finished file leave out. */
   default Pruning.Rule omission(Struct type, Node columns) {

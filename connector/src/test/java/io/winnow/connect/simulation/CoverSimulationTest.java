@@ -42,7 +42,7 @@ class CoverSimulationTest {
             "only the keys of a new map are complete at once",
             "the complete m__",
             "TableSchema",
-            "Types.find(type, map) == null",
+            "Types.find(type, map) == null && !sidecar.isLate()",
             "true"));
   }
 

@@ -78,6 +78,28 @@ public abstract class Buffer {
     return out;
   }
 
+  /**
+   * Makes a finished buffer the child of a sibling, which is present wherever this is. Not for a
+   * {@link RepeatedBuffer}.
+   */
+  final void moveBeneath(Buffer sibling) {
+    int run = 0;
+    int instancesBefore = 0;
+    for (int i = 0; i <= used; i += 2) {
+      int from = i < used ? runs[i] : start;
+      for (; run < sibling.used && sibling.runs[run + 1] <= from; run += 2)
+        instancesBefore += sibling.runs[run + 1] - sibling.runs[run];
+      int absent = (run < sibling.used ? sibling.runs[run] : sibling.start) - instancesBefore;
+      if (i < used) {
+        runs[i] -= absent;
+        runs[i + 1] -= absent;
+      } else if (next > start) {
+        start -= absent;
+        next -= absent;
+      }
+    }
+  }
+
   /** The slots that have an instance. */
   public final BitSet slots() {
     BitSet slots = new BitSet();

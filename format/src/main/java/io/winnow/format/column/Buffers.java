@@ -1,5 +1,7 @@
 package io.winnow.format.column;
 
+import static java.util.Objects.requireNonNull;
+
 import io.winnow.format.layout.Columns;
 import io.winnow.format.layout.Layout;
 import io.winnow.format.page.ByteStrings;
@@ -45,6 +47,23 @@ public final class Buffers {
     parent.put(
         field.valueId(),
         new MapBuffer(create(value), field.sidecars(), sidecars, field.layout() == MapLayout.COPY));
+  }
+
+  /**
+   * Gives a finished row group the struct of a nested map, which was filled as one with sidecars.
+   */
+  public static void nest(GroupBuffer parent, Field field) {
+    MapBuffer map = (MapBuffer) requireNonNull(parent.child(field.valueId()));
+    Twin struct = new Twin(map);
+    for (int i = 0; i < field.sidecars().size(); i++) {
+      map.sidecar(i).moveBeneath(map);
+      struct.put(Layout.sidecarId(field, field.sidecars().get(i).key()), map.sidecar(i));
+    }
+    GroupBuffer residual = new GroupBuffer();
+    for (int i = 0; i < map.count(); i++) residual.mark(i);
+    residual.put(Layout.ITEMS, map.items);
+    struct.put(Field.RESIDUAL, residual);
+    parent.put(Layout.nodeId(field), struct);
   }
 
   /** The group that holds the last field of a path. */

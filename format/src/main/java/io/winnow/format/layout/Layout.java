@@ -6,7 +6,6 @@ import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Scalar;
-import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
 import java.util.ArrayList;
@@ -37,6 +36,11 @@ public final class Layout {
     return map.valueId() + "\0" + key;
   }
 
+  /** The id of the node that has a field's name. */
+  public static String nodeId(Field field) {
+    return field.layout() == MapLayout.NESTED ? field.valueId() + "_nested" : field.id();
+  }
+
   public static Node of(Struct root) {
     return new Node("", new SchemaElement("schema"), children(root));
   }
@@ -48,16 +52,22 @@ public final class Layout {
         nodes.add(variant(field));
         continue;
       }
+      if (field.layout() == MapLayout.NESTED) {
+        List<Node> members = new ArrayList<>(sidecars(field));
+        members.add(node(Field.RESIDUAL, Field.RESIDUAL, field.type(), true));
+        nodes.add(new Node(nodeId(field), group(field.column(), field.optional()), members));
+        continue;
+      }
       nodes.add(node(field.id(), field.column(), field.type(), field.optional()));
-      for (Sidecar sidecar : field.sidecars())
-        nodes.add(
-            node(
-                sidecarId(field, sidecar.key()),
-                sidecar.column(),
-                ((MapOf) field.type()).value(),
-                true));
+      nodes.addAll(sidecars(field));
     }
     return nodes;
+  }
+
+  private static List<Node> sidecars(Field map) {
+    return map.sidecars().stream()
+        .map(s -> node(sidecarId(map, s.key()), s.column(), ((MapOf) map.type()).value(), true))
+        .toList();
   }
 
   private static Node node(String id, String name, Type type, boolean optional) {

@@ -22,6 +22,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.apache.avro.Schema;
@@ -252,30 +253,46 @@ final class Assembler {
         field.sidecars().stream()
             .filter(s -> keys.all() || keys.children().containsKey(s.key()))
             .toList();
-    Body residual;
+    Node own = parent.child(field.column());
+    if (field.layout() == MapLayout.VARIANT)
+      return joined(
+          Map.of(), part(own, n -> variant(n, wanted, (Scalar) type.value(), values))::read, keys);
+    boolean inSidecars =
+        !keys.all()
+            && !type.optional()
+            && keys.children().keySet().stream().allMatch(key -> coverage.covers(fields, key));
+    if (field.layout() == MapLayout.NESTED)
+      return part(
+              own,
+              struct -> {
+                Map<String, Part> sidecars = sidecars(struct, wanted, type, values);
+                Part residual =
+                    part(
+                        inSidecars ? null : struct.child(Field.RESIDUAL),
+                        n -> map(n, type, values));
+                // An engine may leave the residual null, beside keys that have values.
+                return joined(
+                    sidecars, () -> Objects.requireNonNullElse(residual.read(), Map.of()), keys);
+              })
+          ::read;
+    return joined(
+        sidecars(parent, wanted, type, values),
+        inSidecars && !field.optional()
+            ? Map::of
+            : part(own, n -> inSidecars ? Map::of : map(n, type, values))::read,
+        keys);
+  }
+
+  private Map<String, Part> sidecars(Node group, List<Sidecar> wanted, MapOf type, Schema values) {
     Map<String, Part> sidecars = new LinkedHashMap<>();
-    if (field.layout() == MapLayout.VARIANT) {
-      residual =
-          part(parent.child(field.column()), n -> variant(n, wanted, (Scalar) type.value(), values))
-              ::read;
-    } else {
-      wanted.forEach(
-          s ->
-              sidecars.put(
-                  s.key(),
-                  part(
-                      parent.child(s.column()),
-                      n -> value(n, type.value(), values, Selection.ALL))));
-      boolean inSidecars =
-          !keys.all()
-              && !type.optional()
-              && keys.children().keySet().stream().allMatch(key -> coverage.covers(fields, key));
-      residual =
-          inSidecars && !field.optional()
-              ? Map::of
-              : part(parent.child(field.column()), n -> inSidecars ? Map::of : map(n, type, values))
-                  ::read;
-    }
+    for (Sidecar sidecar : wanted)
+      sidecars.put(
+          sidecar.key(),
+          part(group.child(sidecar.column()), n -> value(n, type.value(), values, Selection.ALL)));
+    return sidecars;
+  }
+
+  private static Body joined(Map<String, Part> sidecars, Body residual, Selection keys) {
     return () -> {
       Map<@Nullable Object, @Nullable Object> map = new LinkedHashMap<>();
       sidecars.forEach(

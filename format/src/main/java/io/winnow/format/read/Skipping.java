@@ -136,14 +136,18 @@ final class Skipping {
 
   private BitSet inMap(
       Filter.Test test,
-      Node group,
-      List<Node> nodes,
+      Node parent,
+      List<Node> above,
       List<Field> fields,
       MapOf map,
       List<String> path) {
     Field field = Types.last(fields);
     String key = path.get(0);
     if (field.layout() == MapLayout.VARIANT) return every(true);
+    boolean isNested = field.layout() == MapLayout.NESTED;
+    Node group = isNested ? parent.child(field.column()) : parent;
+    if (group == null) return every(test.op() == Op.IS_NULL);
+    List<Node> nodes = isNested ? Types.plus(above, group) : above;
     Sidecar sidecar =
         field.sidecars().stream().filter(s -> s.key().equals(key)).findFirst().orElse(null);
     BitSet result =
@@ -154,7 +158,7 @@ final class Skipping {
             fields,
             map.value(),
             path.subList(1, path.size()));
-    Node residual = group.child(field.column());
+    Node residual = group.child(isNested ? Field.RESIDUAL : field.column());
     if (residual != null && !file.covers(fields, key, rowGroup)) {
       Node entries = residual.children().get(0);
       result.or(

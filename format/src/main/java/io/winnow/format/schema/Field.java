@@ -1,6 +1,7 @@
 package io.winnow.format.schema;
 
 import java.util.List;
+import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
 
 /**
@@ -29,6 +30,11 @@ public record Field(
    * hot key's times, it also stands between the map's name and the key.
    */
   public static final String NANOS = "\uFDD0";
+
+  /** The name of a nested map's residual, and what ends that of a residual beside its sidecars. */
+  public static final String RESIDUAL = "__residual";
+
+  private static final Pattern RESIDUAL_ENDING = Pattern.compile(RESIDUAL + "_*$");
 
   private static final String UNKNOWN_NAME = "\uFDD1";
 
@@ -72,6 +78,29 @@ public record Field(
     if (name.endsWith(NANOS)) return label(StringUtils.chop(name).replace(NANOS, "__")) + "__nanos";
     if (name.equals(UNKNOWN_NAME)) return "_unknown";
     return name.equals(WHOLE) ? "value" : name.equals(OVERFLOW) ? "_overflow" : name;
+  }
+
+  /**
+   * The name of a column that has the whole field. A residual has a name of its own, but for those
+   * from before format version 3.
+   */
+  public String plainName() {
+    return layout == MapLayout.SIDECAR && !column.equalsIgnoreCase(label())
+        ? RESIDUAL_ENDING.matcher(column).replaceFirst("")
+        : column;
+  }
+
+  /** The struct that a nested map is stored as: a residual, with the sidecars beside it. */
+  public Struct members() {
+    return new Struct(
+        Struct.NESTED_MAP,
+        List.of(new Field(RESIDUAL, type, true).withLayout(MapLayout.SIDECAR, sidecars)),
+        false);
+  }
+
+  /** Whether its column has a name that says that it is only the rest of the map. */
+  public boolean isNamedAsResidual() {
+    return !plainName().equals(column);
   }
 
   /** What identifies this field's values in every file and version of a table. */

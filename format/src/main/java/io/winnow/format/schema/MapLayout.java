@@ -5,5 +5,11 @@ public enum MapLayout {
   PLAIN,
   COPY,
   SIDECAR,
-  VARIANT
+  NESTED,
+  VARIANT;
+
+  /** Whether a hot key's values are in its sidecar alone, and the other entries in a residual. */
+  public boolean hasResidual() {
+    return this == SIDECAR || this == NESTED;
+  }
 }

@@ -9,6 +9,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.HexFormat;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -31,22 +32,28 @@ public final class Names {
    */
   private static final Pattern UNFIT_FOR_SQL = Pattern.compile("[\\x00\\n\\r]|\\$(?=\\{)");
 
+  /** How the names of new columns are spelled. */
+  public enum Case {
+    KEEP,
+    LOWER;
+
+    String apply(String name) {
+      return this == LOWER ? fold(name) : name;
+    }
+  }
+
   private Names() {}
 
   /** The table widened by a file's schema, with names for all that is new to it. */
-  public static Struct claim(Struct table, Struct file) {
-    Struct named = name(Widen.widen(table, file), table);
+  public static Struct claim(Struct table, Struct file, Case spelling) {
+    Struct named = name(Widen.widen(table, file), table, spelling);
     return named.equals(table) ? named : withDistinctPaths(named, table);
   }
 
-  private static Struct name(Struct struct, Struct before) {
+  private static Struct name(Struct struct, Struct before, Case spelling) {
     if (struct.equals(before)) return struct;
     Map<String, Field> known = before.byId();
-    Set<String> taken = new HashSet<>();
-    for (Field field : before.fields()) {
-      taken.add(fold(field.column()));
-      field.sidecars().forEach(s -> taken.add(fold(s.column())));
-    }
+    Set<String> taken = takenIn(before);
     Set<String> real = new HashSet<>();
     struct.fields().forEach(f -> real.add(fold(f.label())));
     Set<String> seen = new HashSet<>();
@@ -58,24 +65,45 @@ public final class Names {
       // An empty list of unknown type leaves the plain name to the type that will come.
       boolean unknown = tag.endsWith("_null");
       boolean retyped = unknown || !seen.add(field.name());
-      String label = UNFIT_FOR_SQL.matcher(field.label()).replaceAll("_");
+      String spelled = spelling.apply(field.label());
+      String label = UNFIT_FOR_SQL.matcher(spelled).replaceAll("_");
       String column =
           old != null
               ? old.column()
               : retyped
                   ? free(label + "__" + tag, field.id(), real, taken)
-                  : !label.isEmpty() && label.equals(field.label()) && taken.add(fold(label))
+                  : !label.isEmpty() && label.equals(spelled) && taken.add(fold(label))
                       ? label
                       : hashed(label, field.name(), real, taken);
+      if (old == null && field.layout() == MapLayout.SIDECAR) {
+        column += Field.RESIDUAL;
+        while (real.contains(fold(column)) || !taken.add(fold(column))) column += "_";
+      }
       fields.add(
           field
               .withColumn(column)
               .withType(
                   Types.replaceInner(
-                      field.type(), s -> name(s, oldInner == null ? Struct.EMPTY : oldInner))));
+                      field.type(),
+                      s -> name(s, oldInner == null ? Struct.EMPTY : oldInner, spelling))));
     }
-    fields.replaceAll(field -> nameSidecars(field, known.get(field.id()), real, taken));
+    fields.replaceAll(field -> nameSidecars(field, known.get(field.id()), real, taken, spelling));
     return struct.with(fields);
+  }
+
+  /** The names in use, and those that views give to whole maps and to late keys. */
+  private static Set<String> takenIn(Struct struct) {
+    Set<String> taken = new HashSet<>();
+    for (Field field : struct.fields()) {
+      taken.add(fold(field.column()));
+      taken.add(fold(field.plainName()));
+      if (field.layout() == MapLayout.NESTED) continue;
+      for (Sidecar sidecar : field.sidecars()) {
+        taken.add(fold(sidecar.column()));
+        taken.add(fold(sidecar.plainName()));
+      }
+    }
+    return taken;
   }
 
   /**
@@ -113,7 +141,11 @@ public final class Names {
               return givingWay.contains(ids(path))
                   ? field.withColumn(
                       hashed(
-                          field.column(), String.join("\0", ids(path)), Set.of(), new HashSet<>()))
+                              field.plainName(),
+                              String.join("\0", ids(path)),
+                              Set.of(),
+                              new HashSet<>())
+                          + field.column().substring(field.plainName().length()))
                   : field;
             });
   }
@@ -127,21 +159,58 @@ public final class Names {
   }
 
   private static Field nameSidecars(
-      Field field, @Nullable Field old, Set<String> real, Set<String> taken) {
+      Field field, @Nullable Field old, Set<String> real, Set<String> taken, Case spelling) {
     // Widening appends, so the sidecars that the table knew come first.
     List<Sidecar> named = new ArrayList<>(old == null ? List.of() : old.sidecars());
     for (Sidecar sidecar : field.sidecars().subList(named.size(), field.sidecars().size())) {
-      String slug = StringUtils.strip(OTHER.matcher(fold(sidecar.key())).replaceAll("_"), "_");
-      String base =
-          field.column() + "__" + StringUtils.stripEnd(StringUtils.left(slug, MAX_SLUG), "_");
-      named.add(
-          new Sidecar(
-              sidecar.key(),
-              slug.isEmpty() || slug.length() > MAX_SLUG
-                  ? hashed(base, sidecar.key(), real, taken)
-                  : free(base, sidecar.key(), real, taken)));
+      String name =
+          field.layout() == MapLayout.NESTED
+              ? spelling.apply(sidecar.key())
+              : besideMap(field, sidecar.key(), real, taken);
+      if (field.layout() != MapLayout.VARIANT && (old != null || sidecar.isLate())) {
+        if (field.layout() != MapLayout.NESTED)
+          while (real.contains(fold(name + Sidecar.PARTIAL))
+              || !taken.add(fold(name + Sidecar.PARTIAL)))
+            name = hashed(name, sidecar.key(), real, taken);
+        name += Sidecar.PARTIAL;
+      }
+      named.add(new Sidecar(sidecar.key(), name));
     }
     return field.withLayout(field.layout(), named);
+  }
+
+  static String slug(String key) {
+    return StringUtils.strip(OTHER.matcher(fold(key)).replaceAll("_"), "_");
+  }
+
+  private static String besideMap(Field map, String key, Set<String> real, Set<String> taken) {
+    String slug = slug(key);
+    String base =
+        map.plainName() + "__" + StringUtils.stripEnd(StringUtils.left(slug, MAX_SLUG), "_");
+    return slug.isEmpty() || slug.length() > MAX_SLUG
+        ? hashed(base, key, real, taken)
+        : free(base, key, real, taken);
+  }
+
+  /** For each hot key of one of a struct's maps, a name among the struct's own columns. */
+  public static Map<String, String> flat(Struct struct, Field map) {
+    Set<String> taken = map.layout() == MapLayout.NESTED ? takenIn(struct) : new HashSet<>();
+    Map<String, String> names = new LinkedHashMap<>();
+    for (Sidecar sidecar : map.sidecars())
+      names.put(
+          sidecar.key(),
+          map.layout() == MapLayout.NESTED
+              ? besideMap(map, sidecar.key(), Set.of(), taken)
+              : sidecar.plainName());
+    return names;
+  }
+
+  /** Whether a key can be a member of a nested map, under its own name. */
+  public static boolean canNameMember(String key) {
+    return !key.isEmpty()
+        && !UNFIT_FOR_SQL.matcher(key).find()
+        && !fold(key).startsWith(Field.RESIDUAL)
+        && !fold(key).endsWith(Sidecar.PARTIAL);
   }
 
   private static String free(String name, String identity, Set<String> real, Set<String> taken) {
@@ -160,7 +229,8 @@ public final class Names {
         taken);
   }
 
-  private static String fold(String name) {
+  /** Engines ignore the case of names, so they take those with one fold for the same. */
+  public static String fold(String name) {
     return name.toLowerCase(Locale.ROOT);
   }
 

@@ -9,6 +9,9 @@ public record Struct(String name, List<Field> fields, boolean union) implements 
   /** The name of every struct that was inferred from JSON, where absent and null are the same. */
   public static final String INFERRED = "$json";
 
+  /** The name of the struct that a nested map is stored as. */
+  public static final String NESTED_MAP = "$map";
+
   /** The schema of no records at all. */
   public static final Struct EMPTY = new Struct("", List.of(), false);
 

@@ -35,7 +35,7 @@ public final class Widen {
         .forEach(s -> sidecars.putIfAbsent(s.key(), s));
     return new Field(
         old.name(),
-        old.column(),
+        added.isNamedAsResidual() && !old.isNamedAsResidual() ? added.column() : old.column(),
         widenType(old.type(), added.type()),
         old.optional() || added.optional(),
         Collections.max(List.of(old.layout(), added.layout())),

@@ -3,7 +3,9 @@ package io.winnow.format.settings;
 import static java.util.stream.Collectors.joining;
 
 import io.winnow.format.Documents;
+import io.winnow.format.EnumNames;
 import io.winnow.format.layout.Layout;
+import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
@@ -41,6 +43,21 @@ public final class UnmatchedPaths {
       if (columns.stream().noneMatch(column -> WriterSettings.covers(path, column)))
         warnings.add(warning(WriterSettings.BLOOM.name(), path, "column", columns));
     return warnings;
+  }
+
+  /** For the maps that have another layout than the config names. */
+  public static List<String> layouts(WriterSettings settings, Struct type) {
+    return LayoutJson.shredded(type).stream()
+        .filter(map -> settings.choosesLayout && Types.last(map).layout() != settings.layout)
+        .map(
+            map ->
+                WriterSettings.LAYOUT.name()
+                    + ": the map "
+                    + Documents.quote(Types.dotted(map))
+                    + " keeps the layout "
+                    + EnumNames.of(Types.last(map).layout())
+                    + ". Only a new table or a new map gets another.")
+        .toList();
   }
 
   /** For a setting whose paths name fields, or keys of maps. */

@@ -7,6 +7,7 @@ import io.winnow.format.page.Codec;
 import io.winnow.format.page.Encodings;
 import io.winnow.format.page.PageOptions;
 import io.winnow.format.schema.MapLayout;
+import io.winnow.format.schema.Names;
 import io.winnow.format.schema.Type;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -127,12 +128,17 @@ public final class WriterSettings {
       Setting.choice(
           "map.shredding.layout",
           MapLayout.SIDECAR,
-          "sidecar moves hot entries out of the map; copy keeps the map whole and adds sidecars; variant writes a shredded VARIANT. In an Iceberg table the default is copy.");
+          "For maps that are new to their table, which keeps it from then on. sidecar moves hot entries to columns beside the map; nested, the default in Iceberg tables and only for them, makes the map a struct of its hot keys; copy keeps the map whole and adds sidecars; variant writes a shredded VARIANT.");
   static final Setting<Learning> LEARN =
       Setting.choice(
           "map.shredding.learn",
-          Learning.ON,
-          "once learns a map's keys from its first file, and then only logs those that it would add. frozen uses only pinned keys and those that the table has already.");
+          Learning.ONCE,
+          "once learns a map's keys from its first map.shredding.sample.records maps, and then only proposes others. on adds each key that becomes frequent. frozen uses only pinned keys and those that the table has already.");
+  public static final Setting<Names.Case> CASE =
+      Setting.choice(
+          "columns.case",
+          Names.Case.KEEP,
+          "lower gives new columns, and the keys of nested maps, names in lower case. The names that a table has given out stay.");
   static final Setting<Integer> INFERRED_FIELDS =
       Setting.integer(
           "schema.max.inferred.fields",
@@ -152,6 +158,7 @@ public final class WriterSettings {
           BLOOM,
           EMPTY,
           INFERRED_FIELDS,
+          CASE,
           SHRED,
           PINNED,
           MAX_KEYS,
@@ -174,6 +181,11 @@ public final class WriterSettings {
   public final double minFrequency;
   public final int sampleRecords;
   public final MapLayout layout;
+
+  /** Whether the config names the layout. */
+  public final boolean choosesLayout;
+
+  public final Names.Case spelling;
   public final Learning learning;
   private final Map<String, List<String>> pinned;
 
@@ -206,9 +218,11 @@ public final class WriterSettings {
     sampleRecords = SAMPLE.get(config);
     layout = LAYOUT.get(config);
     learning = LEARN.get(config);
+    choosesLayout = LAYOUT.isSet(given);
+    spelling = CASE.get(config);
 
     for (String path : pinned.keySet()) {
-      if (path.equals("*") ? shredColumns.isEmpty() : !shreds(path))
+      if (path.equals("*") ? shredColumns.isEmpty() : !names(path))
         throw new SettingException(
             PINNED.name(),
             "the map "
@@ -220,6 +234,10 @@ public final class WriterSettings {
   }
 
   public boolean shreds(String path) {
+    return layout != MapLayout.PLAIN && names(path);
+  }
+
+  private boolean names(String path) {
     return shredColumns.contains("*") || shredColumns.contains(path);
   }
 

@@ -2,20 +2,18 @@ package io.winnow.format.shred;
 
 import static java.util.Objects.requireNonNull;
 
+import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Names;
-import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import io.winnow.format.settings.WriterSettings;
-import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiFunction;
@@ -26,15 +24,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Decides which keys get sidecars in a file, and which of those a table grants. */
 public final class HotKeys {
-  private static final Set<Scalar.Kind> VARIANT_VALUES =
-      EnumSet.of(
-          Scalar.Kind.STRING,
-          Scalar.Kind.BOOLEAN,
-          Scalar.Kind.INT,
-          Scalar.Kind.LONG,
-          Scalar.Kind.FLOAT,
-          Scalar.Kind.DOUBLE,
-          Scalar.Kind.BYTES);
 
   private HotKeys() {}
 
@@ -51,8 +40,7 @@ public final class HotKeys {
       Struct table,
       KeyHistory history,
       WriterSettings settings) {
-    boolean shreds = !settings.shredColumns.isEmpty() && settings.layout != MapLayout.PLAIN;
-    if (!shreds && RequiredKeys.mapsOf(table).isEmpty()) return file;
+    if (settings.shredColumns.isEmpty() && LayoutJson.shredded(table).isEmpty()) return file;
     return Types.rewrite(
         file,
         path -> {
@@ -61,52 +49,54 @@ public final class HotKeys {
               || map.tag().endsWith("_null")
               || Types.isBeneathMap(path)
               || inTable(decided, path, field) != null) return field;
-          Field known = inTable(table, path, field);
-          List<Sidecar> required =
-              known == null
-                  ? List.of()
-                  : known.sidecars().stream()
-                      .filter(Sidecar::isRequired)
-                      .map(sidecar -> new Sidecar(sidecar.key(), ""))
-                      .toList();
-          // What the table requires does not depend on the settings.
-          if (!shreds || !settings.shreds(Types.dotted(path)))
-            return required.isEmpty() ? field : field.withLayout(MapLayout.COPY, required);
-          boolean typed =
-              map.value() instanceof Scalar scalar && VARIANT_VALUES.contains(scalar.kind());
-          Field shredded =
-              field.withLayout(
-                  settings.layout == MapLayout.VARIANT && (!typed || !required.isEmpty())
-                      ? MapLayout.SIDECAR
-                      : settings.layout,
-                  List.of());
+          Field stored = stored(table, path, settings);
+          boolean wasPlain =
+              stored == null ? history.mayHavePlainMap(path) : stored.layout() == MapLayout.PLAIN;
+          MapLayout layout =
+              stored != null && !wasPlain
+                  ? stored.layout()
+                  : FirstLayout.of(path, wasPlain, settings);
+          if (layout == MapLayout.PLAIN) return field;
+          String dotted = Types.dotted(path);
           Set<String> keys =
-              choose(
-                  Types.dotted(path),
-                  inTable(table, path, shredded),
-                  sketches.get().getOrDefault(Types.dotted(path), new KeySketch()),
-                  history,
-                  settings);
-          if (shredded.layout() == MapLayout.VARIANT) {
-            // Typed fields are named by their keys, and engines compare names ignoring case.
-            Set<String> folded = new HashSet<>();
-            keys.removeIf(key -> key.isEmpty() || !folded.add(key.toLowerCase(Locale.ROOT)));
-          }
-          return shredded.withLayout(
-              shredded.layout(), keys.stream().map(key -> new Sidecar(key, "")).toList());
+              settings.shreds(dotted)
+                  ? choose(
+                      dotted,
+                      layout,
+                      stored,
+                      sketches.get().getOrDefault(dotted, new KeySketch()),
+                      history,
+                      settings)
+                  : keysOf(stored);
+          return field.withLayout(
+              layout,
+              keys.stream().map(key -> new Sidecar(key, wasPlain ? Sidecar.PARTIAL : "")).toList());
         });
+  }
+
+  /**
+   * The table's own field for a map. One of format version 1 or 2 may have both a MAP and a
+   * VARIANT.
+   */
+  private static @Nullable Field stored(Struct table, List<Field> path, WriterSettings settings) {
+    Field map = inTable(table, path, Types.last(path));
+    Field variant = inTable(table, path, Types.last(path).withLayout(MapLayout.VARIANT, List.of()));
+    return variant != null && (map == null || settings.layout == MapLayout.VARIANT) ? variant : map;
   }
 
   private static Set<String> choose(
       String path,
+      MapLayout layout,
       @Nullable Field inTable,
       KeySketch sketch,
       KeyHistory history,
       WriterSettings settings) {
-    Set<String> pinned = settings.pinnedKeys(path);
     Set<String> known = keysOf(inTable);
     Map<String, Integer> counts = sketch.ranked();
-    boolean isNew = inTable == null || inTable.layout() == MapLayout.PLAIN;
+    MemberNames members = new MemberNames(layout, known, counts.keySet());
+    List<String> pinned = settings.pinnedKeys(path).stream().filter(members::claim).toList();
+    boolean isNew =
+        inTable == null || inTable.layout() == MapLayout.PLAIN || history.isStillChoosing(path);
     Predicate<String> frequent = history.frequentKeys(path, counts, sketch.maps(), isNew, settings);
     double needed = settings.minFrequency * sketch.maps();
     // Keys that the table has come first while they are in use, so that its files look alike.
@@ -117,7 +107,8 @@ public final class HotKeys {
             ? 0
             : Math.max(0, settings.maxTableKeys - known.size());
     counts.keySet().stream()
-        .filter(key -> !known.contains(key) && frequent.test(key))
+        .filter(
+            key -> !known.contains(key) && frequent.test(key) && members.claimUnlessAmbiguous(key))
         .limit(room)
         .forEach(
             isNew || settings.learning != WriterSettings.Learning.ONCE
@@ -130,7 +121,7 @@ public final class HotKeys {
             .collect(Collectors.toCollection(LinkedHashSet::new));
     if (inTable != null)
       inTable.sidecars().stream()
-          .filter(Sidecar::isRequired)
+          .filter(sidecar -> sidecar.isRequired() || layout == MapLayout.NESTED)
           .forEach(sidecar -> chosen.add(sidecar.key()));
     Set<String> ordered = new LinkedHashSet<>(known);
     ordered.retainAll(chosen);
@@ -170,7 +161,8 @@ public final class HotKeys {
               for (Sidecar sidecar : Types.last(path).sidecars())
                 if (allowed.size() < settings.maxTableKeys) allowed.add(sidecar.key());
               return allowed;
-            }));
+            }),
+        settings.spelling);
   }
 
   /** The file's schema with only the keys that the table granted. */

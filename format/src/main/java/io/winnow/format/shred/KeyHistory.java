@@ -1,10 +1,12 @@
 package io.winnow.format.shred;
 
+import io.winnow.format.schema.Field;
 import io.winnow.format.settings.WriterSettings;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 
-/** Decides from a file's sample which keys are frequent enough to get a sidecar for good. */
+/** What a table knows of its maps beyond its schema, by which keys get a sidecar for good. */
 public interface KeyHistory {
   /** Judges by the sample alone, which suits a file that belongs to no table. */
   KeyHistory EACH_FILE_ALONE =
@@ -14,11 +16,21 @@ public interface KeyHistory {
   /**
    * Takes in how often each key occurred in some maps, and returns the test for a frequent key.
    *
-   * @param isNew whether the table is about to shred this map for the first time
+   * @param isNew whether the table is making its first choice of this map's keys
    */
   Predicate<String> frequentKeys(
       String path, Map<String, Integer> counts, int maps, boolean isNew, WriterSettings settings);
 
   /** Is told of a frequent key that got no sidecar, as the table learns keys only once. */
   default void proposes(String path, String key) {}
+
+  /** Whether the table has had too few of these maps to end its first choice of keys. */
+  default boolean isStillChoosing(String path) {
+    return false;
+  }
+
+  /** Whether the table may have this as a plain map that its schema does not know of. */
+  default boolean mayHavePlainMap(List<Field> path) {
+    return false;
+  }
 }

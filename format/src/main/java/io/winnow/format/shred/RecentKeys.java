@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /**
@@ -22,6 +23,8 @@ public final class RecentKeys implements KeyHistory {
     final Map<String, Double> counts = new HashMap<>();
     double maps;
   }
+
+  private static final Pattern LOOKS_LIKE_AN_ID = Pattern.compile("\\d.*\\d.*\\d");
 
   private final Map<String, Window> windows = new HashMap<>();
   private final BiConsumer<String, String> proposals;
@@ -60,10 +63,19 @@ public final class RecentKeys implements KeyHistory {
         Math.max(
             settings.minFrequency,
             Math.min(0.5, settings.minFrequency * Math.sqrt(enough / window.maps)));
-    double needed = Math.max(MIN_SIGHTINGS, share * window.maps);
+    // Of a table's very first maps, those keys count that all have, and that do not look like ids.
+    boolean isTrickle = window.maps < Math.min(MIN_SIGHTINGS, enough);
+    double needed = isTrickle ? window.maps : Math.max(MIN_SIGHTINGS, share * window.maps);
     return counts.keySet().stream()
             .filter(key -> window.counts.getOrDefault(key, 0.0) >= needed)
+            .filter(key -> !isTrickle || !LOOKS_LIKE_AN_ID.matcher(key).find())
             .collect(Collectors.toSet())
         ::contains;
+  }
+
+  /** Whether as many of these maps have been seen as a sample should have. */
+  public synchronized boolean hasSeenEnough(String path, WriterSettings settings) {
+    Window window = windows.get(path);
+    return window != null && window.maps >= settings.sampleRecords;
   }
 }

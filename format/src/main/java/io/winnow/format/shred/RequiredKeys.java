@@ -59,13 +59,17 @@ public final class RequiredKeys {
 
   /** Throws OutdatedFileException unless a new file has all that its table requires. */
   public static void check(Struct table, Struct file) {
-    for (List<Field> map : mapsOf(table)) {
+    for (List<Field> map : LayoutJson.shredded(table)) {
       List<Field> own = Types.find(file, map);
       if (own == null) continue;
       Set<String> keys =
           Types.last(own).sidecars().stream().map(Sidecar::key).collect(Collectors.toSet());
-      if (Types.last(map).sidecars().stream()
-          .anyMatch(sidecar -> sidecar.isRequired() && !keys.contains(sidecar.key())))
+      boolean lacksResidual =
+          Types.last(map).layout().hasResidual()
+              && Types.last(own).layout() != Types.last(map).layout();
+      if (lacksResidual
+          || Types.last(map).sidecars().stream()
+              .anyMatch(sidecar -> sidecar.isRequired() && !keys.contains(sidecar.key())))
         throw new OutdatedFileException(
             "the table requires sidecars of "
                 + Documents.quote(Types.dotted(map))

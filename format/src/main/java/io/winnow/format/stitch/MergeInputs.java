@@ -13,6 +13,7 @@ import io.winnow.format.layout.Pruning;
 import io.winnow.format.layout.UniformColumns;
 import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Node;
+import io.winnow.format.schema.Field;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.Names;
 import io.winnow.format.schema.Sidecar;
@@ -115,6 +116,8 @@ public final class MergeInputs {
                             ? Optional.empty()
                             : Optional.of("its VARIANT columns are shredded differently"));
         if (conflict.isPresent()) return conflict;
+        if (differInResiduals(type, file.type()) || differInResiduals(file.type(), type))
+          return Optional.of("its maps are stored in another layout");
         Map<List<String>, Integer> own = new HashMap<>();
         Layout.of(file.type())
             .leaves()
@@ -147,6 +150,23 @@ public final class MergeInputs {
                 Types::dotted, p -> Set.copyOf(Types.last(p).sidecars()), (a, b) -> a));
   }
 
+  /**
+   * Whether a map that is nested, or has its residual under a name of its own, is not so in another
+   * schema.
+   */
+  private static boolean differInResiduals(Struct one, Struct other) {
+    return LayoutJson.shredded(one).stream()
+        .anyMatch(
+            path -> {
+              Field map = Types.last(path);
+              List<Field> same = Types.find(other, path);
+              return same != null
+                  && (map.layout() == MapLayout.NESTED || map.isNamedAsResidual())
+                  && !(Types.last(same).layout() == map.layout()
+                      && Types.last(same).column().equals(map.column()));
+            });
+  }
+
   private static Node identify(Node stored, Node declared) {
     Map<String, Node> byName = new HashMap<>();
     declared.children().forEach(child -> byName.put(child.name(), child));
@@ -163,7 +183,9 @@ public final class MergeInputs {
     // Files of one table agree on names. Files written on their own may use one name for two keys.
     return foreign != null
         ? null
-        : namesClash(Layout.of(type)) ? Names.claim(Struct.EMPTY, type) : covering.addTo(type);
+        : namesClash(Layout.of(type))
+            ? Names.claim(Struct.EMPTY, type, Names.Case.KEEP)
+            : covering.addTo(type);
   }
 
   private static boolean namesClash(Node node) {

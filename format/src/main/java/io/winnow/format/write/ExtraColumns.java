@@ -13,7 +13,6 @@ import io.winnow.format.layout.Layout;
 import io.winnow.format.page.Numbers;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
-import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Sidecar;
@@ -59,7 +58,7 @@ final class ExtraColumns {
         Buffer values = requireNonNull(group.child(Layout.sidecarId(field, sidecar.key())));
         if (hasMembers)
           inner = addTo(requireNonNull(inner), (GroupBuffer) Buffers.innermost(value, values));
-        else if (field.layout() == MapLayout.SIDECAR)
+        else if (field.layout().hasResidual())
           add(field.name() + Field.NANOS + sidecar.key(), nanos(value, values), group, extras);
       }
       Struct widened = inner;

@@ -66,7 +66,7 @@ final class FileColumns {
     table = grant.table();
     shredded = LayoutJson.shredded(type);
     buffers = Buffers.root(shredded);
-    mayShred = !settings.shredColumns.isEmpty() || !RequiredKeys.mapsOf(grant.table()).isEmpty();
+    mayShred = !settings.shredColumns.isEmpty() || !LayoutJson.shredded(grant.table()).isEmpty();
   }
 
   Struct type() {
@@ -191,6 +191,7 @@ final class FileColumns {
       sidecarEntries += map.sidecarEntries();
       residualEntries += map.residualEntries();
       if (field.layout() == MapLayout.VARIANT) Variants.recast(parent, field);
+      if (field.layout() == MapLayout.NESTED) Buffers.nest(parent, field);
     }
     return buffers;
   }

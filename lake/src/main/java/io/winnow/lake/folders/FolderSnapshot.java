@@ -3,6 +3,7 @@ package io.winnow.lake.folders;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.file.ParquetFile;
+import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.layout.Pruning;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
@@ -23,6 +24,7 @@ import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -73,11 +75,16 @@ public final class FolderSnapshot implements TableSnapshot {
     TableSchema stored = path.isFile() ? TableSchema.EMPTY : new SchemaLog(path).load().schema();
     if (!stored.equals(TableSchema.EMPTY)) return stored;
     TableSchema schema = TableSchema.EMPTY;
-    for (ObjectStore.Item item : files())
+    Set<Struct> types = new HashSet<>();
+    for (ObjectStore.Item item : files()) {
+      Struct own = read(item).type();
+      types.add(own);
       schema =
           schema
-              .withType(Widen.widen(schema.type(), read(item).type()))
+              .withType(Widen.widen(schema.type(), own))
               .withFolder(path.relative(TablePath.folderOf(item.key())));
+    }
+    if (namesAMapInTwoWays(schema.type(), types)) schema = schema.withOtherWritersFiles();
     if (schema.equals(TableSchema.EMPTY))
       throw new StoreException(
           StoreException.Reason.NOT_FOUND, path.url() + " holds no Parquet files", null);
@@ -91,6 +98,13 @@ public final class FolderSnapshot implements TableSnapshot {
                 RequiredKeys.isCovered(file, map, sidecar.key())
                     ? Sidecar.State.COMPLETE
                     : sidecar.state()));
+  }
+
+  private static boolean namesAMapInTwoWays(Struct merged, Set<Struct> files) {
+    return LayoutJson.shredded(merged).stream()
+        .filter(map -> Types.last(map).isNamedAsResidual())
+        .flatMap(map -> files.stream().map(file -> Types.find(file, map)))
+        .anyMatch(own -> own != null && !Types.last(own).isNamedAsResidual());
   }
 
   @Override

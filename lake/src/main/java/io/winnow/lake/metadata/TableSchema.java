@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.UUID;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -26,6 +27,8 @@ import org.jspecify.annotations.Nullable;
  * @param partitioners each way in which a connector has chosen its folders, in words
  * @param values by a partition's name, for the names that were first seen since these are kept
  * @param revocations how often complete sidecars have become partial again
+ * @param choosing the dotted paths of the maps of which it has had too few to end its first choice
+ *     of keys
  * @param iceberg null for a table of folders
  */
 public record TableSchema(
@@ -35,16 +38,17 @@ public record TableSchema(
     Map<String, FolderValues> values,
     Set<TableSchema.Trait> traits,
     int revocations,
+    Set<String> choosing,
     @Nullable IcebergLink iceberg) {
   public static final TableSchema EMPTY =
-      new TableSchema(Struct.EMPTY, List.of(), List.of(), Map.of(), Set.of(), 0, null);
+      new TableSchema(Struct.EMPTY, List.of(), List.of(), Map.of(), Set.of(), 0, Set.of(), null);
 
   private static final int VERSION = 3;
 
   public enum Trait {
     /** Files of keys or headers lie among its data files. */
     SIBLINGS,
-    /** Every file's maps are in this schema, so the first keys of a new map are complete. */
+    /** Every file's maps are in this schema. Only said of a table of folders. */
     ONLY_WINNOWS_FILES,
     /** Topics with other names than its own may write to it. */
     ROUTED
@@ -55,20 +59,20 @@ public record TableSchema(
   }
 
   public TableSchema withType(Struct other) {
-    return new TableSchema(other, partitions, partitioners, values, traits, revocations, iceberg);
+    return new TableSchema(
+        other, partitions, partitioners, values, traits, revocations, choosing, iceberg);
   }
 
-  /**
-   * With a type that a file has widened. No other file has a map that is new, so its first keys are
-   * complete.
-   */
+  /** With a type that a file has widened. The keys that are as old as their map are complete. */
   public TableSchema widenedTo(Struct other) {
-    if (!traits.contains(Trait.ONLY_WINNOWS_FILES) || other.equals(type)) return withType(other);
+    if (other.equals(type)) return this;
     return withType(
         RequiredKeys.restated(
             other,
             (map, sidecar) ->
-                Types.find(type, map) == null ? Sidecar.State.COMPLETE : sidecar.state()));
+                Types.find(type, map) == null && !sidecar.isLate()
+                    ? Sidecar.State.COMPLETE
+                    : sidecar.state()));
   }
 
   public TableSchema with(Trait trait) {
@@ -81,6 +85,7 @@ public record TableSchema(
             values,
             Stream.concat(traits.stream(), Stream.of(trait)).collect(Collectors.toSet()),
             revocations,
+            choosing,
             iceberg);
   }
 
@@ -99,12 +104,31 @@ public record TableSchema(
         traits.stream()
             .filter(trait -> trait != Trait.ONLY_WINNOWS_FILES)
             .collect(Collectors.toSet()),
-        revocations + (partial.equals(type) ? 0 : 1),
+        revocations + (partial.equals(type) && (revocations > 0 || !hasNamedResiduals()) ? 0 : 1),
+        choosing,
         iceberg);
   }
 
+  private boolean hasNamedResiduals() {
+    return LayoutJson.shredded(type).stream().anyMatch(map -> Types.last(map).isNamedAsResidual());
+  }
+
+  /**
+   * Whether another writer's files may have a map whole, under its plain name, that Winnow's have
+   * as a residual.
+   */
+  public boolean hasMapsUnderTwoNames() {
+    return revocations > 0 && hasNamedResiduals();
+  }
+
+  public TableSchema withChoosing(Set<String> maps) {
+    return new TableSchema(
+        type, partitions, partitioners, values, traits, revocations, maps, iceberg);
+  }
+
   public TableSchema withIceberg(IcebergLink link) {
-    return new TableSchema(type, partitions, partitioners, values, traits, revocations, link);
+    return new TableSchema(
+        type, partitions, partitioners, values, traits, revocations, choosing, link);
   }
 
   /** Adds the partition names of a folder beneath the table. */
@@ -130,6 +154,7 @@ public record TableSchema(
         seen,
         traits,
         revocations,
+        choosing,
         iceberg);
   }
 
@@ -143,6 +168,7 @@ public record TableSchema(
             values,
             traits,
             revocations,
+            choosing,
             iceberg);
   }
 
@@ -165,6 +191,8 @@ public record TableSchema(
     if (traits.contains(Trait.ONLY_WINNOWS_FILES)) json.put("onlyWinnowsFiles", true);
     if (traits.contains(Trait.ROUTED)) json.put("routed", true);
     if (revocations > 0) json.put("revocations", revocations);
+    if (!choosing.isEmpty())
+      json.set("choosing", Documents.JSON.valueToTree(new TreeSet<>(choosing)));
     if (iceberg != null) json.set("iceberg", Documents.JSON.valueToTree(iceberg));
     json.set("layout", LayoutJson.write(type));
     return json.set("type", TypeJson.write(type)).toString();
@@ -201,6 +229,10 @@ public record TableSchema(
                     .map(Map.Entry::getValue)
                     .collect(Collectors.toSet()),
                 json.path("revocations").asInt(),
+                json.path("choosing")
+                    .valueStream()
+                    .map(JsonNode::asText)
+                    .collect(Collectors.toSet()),
                 json.has("iceberg")
                     ? Documents.bind(name, json.path("iceberg"), IcebergLink.class)
                     : null));

@@ -1,5 +1,6 @@
 package io.winnow.lake.table;
 
+import io.winnow.format.schema.MapLayout;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.WriterSettings;
@@ -43,7 +44,21 @@ public enum TableFormat {
 
   /** The settings of the files of the table that a config asks for. */
   public static WriterSettings writerSettings(Map<String, String> config) {
-    return of(config) == ICEBERG ? IcebergFiles.settings(config) : new WriterSettings(config);
+    if (of(config) == ICEBERG) return IcebergFiles.settings(config);
+    WriterSettings settings = new WriterSettings(config);
+    if (settings.layout == MapLayout.NESTED)
+      throw new SettingException(
+          WriterSettings.LAYOUT.name(),
+          "nested needs "
+              + SETTING.name()
+              + "=iceberg, as Hive tables refuse most keys as names; use sidecar");
+    return settings;
+  }
+
+  /** The layouts that the maps of such a table can have. */
+  public List<MapLayout> layouts() {
+    MapLayout refused = this == ICEBERG ? MapLayout.VARIANT : MapLayout.NESTED;
+    return Stream.of(MapLayout.values()).filter(layout -> layout != refused).toList();
   }
 
   /** A connector's config with the defaults that follow from its kind of table. */

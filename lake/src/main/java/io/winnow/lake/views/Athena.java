@@ -10,7 +10,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
-import org.jspecify.annotations.Nullable;
 
 /** Athena: Trino's queries over a table that is defined in Hive's DDL. */
 final class Athena extends Trino {
@@ -37,8 +36,26 @@ final class Athena extends Trino {
   }
 
   @Override
-  @Nullable String stamp(String name, TablePath table) {
-    return null;
+  String stampTable(String name, TablePath table) {
+    return "DROP TABLE IF EXISTS "
+        + hive.name(name)
+        + ";\nCREATE EXTERNAL TABLE "
+        + hive.name(name)
+        + " (`line` STRING)\nSTORED AS TEXTFILE LOCATION "
+        + hive.text(stampFolder(table))
+        + ";\n";
+  }
+
+  /** Athena's list of functions has none that fails, but a cast does, and shows the text. */
+  @Override
+  String onlyIf(String condition, String value, String message) {
+    return "CASE WHEN "
+        + condition
+        + " THEN "
+        + value
+        + " WHEN CAST("
+        + text(message)
+        + " AS INTEGER) = 0 THEN NULL END";
   }
 
   @Override

@@ -8,7 +8,6 @@ import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Scalar;
-import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
 import io.winnow.lake.metadata.TablePath;
@@ -52,16 +51,6 @@ abstract class Dialect {
     return "-- " + text.replaceAll("[\\p{Cntrl};$'\\u0085\\u2028\\u2029]", "?") + "\n";
   }
 
-  /** What views call a field. */
-  String shownAs(Field field) {
-    return field.column();
-  }
-
-  /** What N_keys calls a hot key. */
-  String shownAs(Sidecar sidecar) {
-    return sidecar.column();
-  }
-
   /** The value, or the end of the query with a message unless the condition holds. */
   abstract String onlyIf(String condition, String value, String message);
 
@@ -91,6 +80,10 @@ abstract class Dialect {
 
   abstract String lookUp(String map, String key);
 
+  String emptyMap(String mapType) {
+    return "CAST(map() AS " + mapType + ")";
+  }
+
   String variantAsMap(String variant, String mapType) {
     return "CAST(" + variant + " AS " + mapType + ")";
   }
@@ -104,11 +97,8 @@ abstract class Dialect {
     return "CREATE OR REPLACE VIEW ";
   }
 
-  /**
-   * A subquery of one row, whose column stamp is the text of the table's stamp; null if there is no
-   * way.
-   */
-  abstract @Nullable String stamp(String name, TablePath table);
+  /** A subquery of one row, whose column stamp is the text of the table's stamp. */
+  abstract String stamp(String name, TablePath table);
 
   /** Statements that {@link #stamp} needs, which make a relation of that name. */
   String stampTable(String name, TablePath table) {
@@ -161,11 +151,12 @@ abstract class Dialect {
     Set<String> seen = new HashSet<>();
     for (Field field : struct.fields().isEmpty() ? List.of(Layout.PLACEHOLDER) : struct.fields()) {
       boolean variant = stored && field.layout() == MapLayout.VARIANT;
+      boolean nested = stored && field.layout() == MapLayout.NESTED;
       if (seen.add(field.valueId()) || stored)
         columns.put(
-            stored ? field.column() : shownAs(field),
-            variant ? "VARIANT" : type(field.type(), stored));
-      if (stored && !variant)
+            stored ? field.column() : field.plainName(),
+            variant ? "VARIANT" : type(nested ? field.members() : field.type(), stored));
+      if (stored && !variant && !nested)
         field
             .sidecars()
             .forEach(s -> columns.put(s.column(), type(((MapOf) field.type()).value(), true)));

@@ -5,9 +5,7 @@ import static java.util.stream.Collectors.joining;
 import io.winnow.format.FormatException;
 import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.schema.Field;
-import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.Scalar;
-import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import java.util.ArrayList;
@@ -18,7 +16,6 @@ import java.util.UUID;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
-import org.apache.commons.lang3.Strings;
 
 /**
  * The SQL of two views over an Iceberg table N: N_whole has whole maps where the table has
@@ -28,7 +25,6 @@ import org.apache.commons.lang3.Strings;
 public final class IcebergViews {
   public static final String WHOLE = "_whole";
   public static final String KEYS = "_keys";
-  private static final String PARTIAL = "__partial";
 
   private final Dialect sql;
   private final boolean isSpark;
@@ -43,44 +39,10 @@ public final class IcebergViews {
     this.table = table;
     this.type = type;
     isSpark = engine == Engine.SPARK;
-    sql = isSpark ? new SparkOnIceberg() : new TrinoOnIceberg();
-  }
-
-  /** What a view calls a field of such a type. */
-  public static String shownAs(Field field) {
-    return field.layout() == MapLayout.SIDECAR
-        ? field.column().replaceFirst("__residual_*$", "")
-        : field.column();
-  }
-
-  public static String shownAs(Sidecar sidecar) {
-    return Strings.CS.removeEnd(sidecar.column(), PARTIAL);
-  }
-
-  private static final class SparkOnIceberg extends Spark {
-    @Override
-    String shownAs(Field field) {
-      return IcebergViews.shownAs(field);
-    }
-
-    @Override
-    String shownAs(Sidecar sidecar) {
-      return IcebergViews.shownAs(sidecar);
-    }
+    sql = isSpark ? new Spark() : new TrinoOnIceberg();
   }
 
   private static final class TrinoOnIceberg extends Trino {
-
-    @Override
-    String shownAs(Field field) {
-      return IcebergViews.shownAs(field);
-    }
-
-    @Override
-    String shownAs(Sidecar sidecar) {
-      return IcebergViews.shownAs(sidecar);
-    }
-
     @Override
     String scalar(Scalar scalar) {
       return switch (scalar.kind()) {
@@ -96,7 +58,7 @@ public final class IcebergViews {
   /** The entries of a snapshot's summary by which views tell that they are out of date. */
   public static Map<String, String> summary(Struct type) {
     return LayoutJson.shredded(type).stream()
-        .filter(map -> Types.last(map).layout() == MapLayout.SIDECAR)
+        .filter(map -> Types.last(map).layout().hasResidual())
         .collect(
             Collectors.toMap(
                 IcebergViews::counter, map -> Integer.toString(Types.last(map).sidecars().size())));
@@ -112,6 +74,7 @@ public final class IcebergViews {
         new ViewColumns(
             sql,
             type,
+            false,
             (map, path) ->
                 sql.onlyIf(
                     "g.keys_"

@@ -113,11 +113,11 @@ public final class JoinedColumns {
     if (of(type).equals(type)) return query;
     Map<String, Map<String, String>> replacements = new HashMap<>();
     for (Joined joined : join(type)) {
-      if (!joined.sources.stream().map(sql::shownAs).allMatch(columns::contains)) continue;
+      if (!joined.sources.stream().map(Field::plainName).allMatch(columns::contains)) continue;
       joined.sources.forEach(
-          source -> replacements.putIfAbsent(sql.shownAs(source), new LinkedHashMap<>()));
-      requireNonNull(replacements.get(sql.shownAs(joined.sources.get(0))))
-          .put(sql.shownAs(joined.field), value(joined, "j", 0));
+          source -> replacements.putIfAbsent(source.plainName(), new LinkedHashMap<>()));
+      requireNonNull(replacements.get(joined.sources.get(0).plainName()))
+          .put(joined.field.plainName(), value(joined, "j", 0));
     }
     Map<String, String> list = new LinkedHashMap<>();
     columns.forEach(
@@ -135,7 +135,7 @@ public final class JoinedColumns {
                     converted(
                         source.type(),
                         joined.field.type(),
-                        parent + "." + sql.name(sql.shownAs(source)),
+                        parent + "." + sql.name(source.plainName()),
                         depth))
             .toList());
   }
@@ -162,8 +162,7 @@ public final class JoinedColumns {
             Map<String, String> members = new LinkedHashMap<>();
             join(struct)
                 .forEach(
-                    member ->
-                        members.put(sql.shownAs(member.field), value(member, row, depth + 1)));
+                    member -> members.put(member.field.plainName(), value(member, row, depth + 1)));
             return Dialect.unlessNull(row, sql.struct(members, sql.type(joined, false)));
           });
     if (((Scalar) from).kind() == Kind.JSON)

@@ -33,11 +33,11 @@ final class LatestQuery {
   }
 
   private String column(String name) {
-    return "r." + sql.name(sql.shownAs(table.field(name)));
+    return "r." + sql.name(table.field(name).plainName());
   }
 
   private String column(List<Field> path) {
-    return path.stream().map(field -> sql.name(sql.shownAs(field))).collect(joining(".", "r.", ""));
+    return path.stream().map(field -> sql.name(field.plainName())).collect(joining(".", "r.", ""));
   }
 
   private String step(String columns, String from) {
@@ -109,7 +109,7 @@ final class LatestQuery {
       boolean isSources =
           !isKafkas(path) && !Field.isExtra(field.name()) && !field.name().startsWith("__");
       columns.put(
-          sql.shownAs(field),
+          field.plainName(),
           shape != null && isSources
               ? shape.checked(field.name(), value, "r._winnow_lost", "r._winnow_known")
               : value);

@@ -13,7 +13,6 @@ import java.util.Optional;
 import java.util.UUID;
 import org.apache.parquet.format.ConvertedType;
 import org.apache.parquet.format.SchemaElement;
-import org.jspecify.annotations.Nullable;
 
 /** Spark SQL. With the schema spelled out, it reads absent columns as null. */
 class Spark extends Dialect {
@@ -139,7 +138,7 @@ class Spark extends Dialect {
   }
 
   @Override
-  @Nullable String stamp(String name, TablePath table) {
+  String stamp(String name, TablePath table) {
     return "(SELECT max(value) AS stamp FROM text."
         + name(path(table.store().url(table.folder() + Stamp.KEY)))
         + ")";

@@ -273,12 +273,16 @@ class Trino extends Dialect {
         + ";\nCREATE TABLE "
         + name(name)
         + " (line VARCHAR) WITH (format = 'TEXTFILE', external_location = "
-        + text(StringUtils.stripEnd(location(table), "/") + "/" + TablePath.folderOf(Stamp.KEY))
+        + text(stampFolder(table))
         + ");\n";
   }
 
+  static String stampFolder(TablePath table) {
+    return StringUtils.stripEnd(location(table), "/") + "/" + TablePath.folderOf(Stamp.KEY);
+  }
+
   @Override
-  @Nullable String stamp(String name, TablePath table) {
+  String stamp(String name, TablePath table) {
     return "(SELECT max(line) AS stamp FROM "
         + name(name)
         + " WHERE \"$path\" LIKE '%/stamp.json')";

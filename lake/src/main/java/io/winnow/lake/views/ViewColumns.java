@@ -8,6 +8,7 @@ import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Names;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
@@ -33,9 +34,12 @@ final class ViewColumns {
 
   private final Dialect sql;
   private final Struct type;
+  private final boolean hasMapsUnderTwoNames;
   private final Guard guard;
 
-  ViewColumns(Dialect sql, Struct type, Guard guard) {
+  /** With maps under two names, f also has a column of its plain name for each residual. */
+  ViewColumns(Dialect sql, Struct type, boolean hasMapsUnderTwoNames, Guard guard) {
+    this.hasMapsUnderTwoNames = hasMapsUnderTwoNames;
     this.sql = sql;
     this.type = type;
     this.guard = guard;
@@ -57,8 +61,8 @@ final class ViewColumns {
     Map<String, String> whole = whole();
     Map<String, String> keys = new LinkedHashMap<>();
     type.fields().stream()
-        .filter(f -> f.layout() == MapLayout.PLAIN && whole.containsKey(sql.shownAs(f)))
-        .forEach(f -> keys.putIfAbsent(sql.shownAs(f), whole.get(sql.shownAs(f))));
+        .filter(f -> f.layout() == MapLayout.PLAIN && whole.containsKey(f.plainName()))
+        .forEach(f -> keys.putIfAbsent(f.plainName(), whole.get(f.plainName())));
     hotKeys(type, "f", "", keys);
     return keys;
   }
@@ -79,7 +83,7 @@ final class ViewColumns {
     Map<String, String> columns = new LinkedHashMap<>();
     for (List<Field> same : sameValues(struct))
       columns.put(
-          sql.shownAs(same.get(0)),
+          same.get(0).plainName(),
           Dialect.firstOf(
               same.stream().map(field -> field(parent, Types.plus(path, field))).toList()));
     return columns;
@@ -98,16 +102,37 @@ final class ViewColumns {
     String column = member(parent, field.column());
     if (field.layout() == MapLayout.VARIANT)
       return sql.variantAsMap(column, sql.type(field.type(), false));
-    if (field.layout() != MapLayout.SIDECAR) return value(field.type(), column, path);
+    if (!field.layout().hasResidual()) return value(field.type(), column, path);
     Map<String, String> sidecars = new LinkedHashMap<>();
-    field.sidecars().forEach(s -> sidecars.put(s.key(), member(parent, s.column())));
+    field.sidecars().forEach(s -> sidecars.put(s.key(), sidecar(parent, field, s)));
+    boolean isNested = field.layout() == MapLayout.NESTED;
+    String residual = entries(parent, field);
+    // An engine may leave a nested map's residual null, beside keys that have values.
+    String rest =
+        isNested
+            ? Dialect.firstOf(List.of(residual, sql.emptyMap(sql.type(field.type(), false))))
+            : residual;
     String whole =
-        sidecars.isEmpty()
-            ? column
-            : Dialect.unlessNull(
-                column,
-                sql.wholeMap(column, sidecars, sql.type(((MapOf) field.type()).value(), false)));
+        Dialect.unlessNull(
+            isNested ? column : residual,
+            sidecars.isEmpty()
+                ? rest
+                : sql.wholeMap(rest, sidecars, sql.type(((MapOf) field.type()).value(), false)));
     return guard.around(sql.shown(field.type(), whole), path);
+  }
+
+  /** The stored map, which may be only a residual. */
+  private String entries(String parent, Field map) {
+    String column = member(parent, map.column());
+    if (map.layout() == MapLayout.NESTED) return member(column, Field.RESIDUAL);
+    return hasMapsUnderTwoNames && map.isNamedAsResidual()
+        ? Dialect.firstOf(List.of(column, member(parent, map.plainName())))
+        : column;
+  }
+
+  private String sidecar(String parent, Field map, Sidecar sidecar) {
+    return member(
+        map.layout() == MapLayout.NESTED ? member(parent, map.column()) : parent, sidecar.column());
   }
 
   private String value(Type own, String stored, List<Field> path) {
@@ -141,7 +166,8 @@ final class ViewColumns {
       Map<String, String> names = new LinkedHashMap<>();
       same.forEach(
           field ->
-              field.sidecars().forEach(s -> names.putIfAbsent(s.key(), prefix + sql.shownAs(s))));
+              Names.flat(struct, field)
+                  .forEach((key, name) -> names.putIfAbsent(key, prefix + name)));
       names.forEach(
           (key, name) ->
               columns.putIfAbsent(
@@ -154,12 +180,12 @@ final class ViewColumns {
   }
 
   private Stream<String> places(Field field, String parent, String key) {
-    String map = member(parent, field.column());
+    String map = entries(parent, field);
     if (field.layout() == MapLayout.VARIANT)
       return Stream.of(sql.variantKey(map, key, sql.type(((MapOf) field.type()).value(), false)));
     List<Sidecar> sidecars = field.sidecars().stream().filter(s -> s.key().equals(key)).toList();
     return Stream.concat(
-        sidecars.stream().map(s -> member(parent, s.column())),
+        sidecars.stream().map(s -> sidecar(parent, field, s)),
         sidecars.stream().anyMatch(Sidecar::isComplete)
             ? Stream.empty()
             : Stream.of(sql.lookUp(map, key)));

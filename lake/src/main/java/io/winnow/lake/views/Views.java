@@ -5,8 +5,10 @@ import static java.util.stream.Collectors.joining;
 import io.winnow.format.EnumNames;
 import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.schema.AvroNames;
+import io.winnow.format.schema.Field;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.SplitColumn;
+import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import io.winnow.lake.metadata.PartitionerChange;
 import io.winnow.lake.metadata.TablePath;
@@ -19,6 +21,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 
@@ -79,6 +82,7 @@ public final class Views {
         new ViewColumns(
             sql,
             shown.type(),
+            schema.hasMapsUnderTwoNames(),
             (map, path) ->
                 stamp == null
                     ? map
@@ -128,12 +132,35 @@ public final class Views {
                         + (conditions.isEmpty() ? "" : "\nWHERE " + conditions));
     return notes.stream().map(Dialect::comment).collect(joining())
         + (stamp == null ? "" : sql.stampTable(name + "_stamp", table))
-        + sql.files(name + "_files", table, shown)
+        + sql.files(
+            name + "_files", table, schema.hasMapsUnderTwoNames() ? withWholeMaps(shown) : shown)
         + view(name, query.apply(whole))
         + (keys.isEmpty() ? "" : view(name + "_keys", query.apply(keys)))
         + LatestRows.of(shown.type())
             .map(latest -> view(name + LatestRows.SUFFIX, latest.query(sql, sql.name(name))))
             .orElse("");
+  }
+
+  /** With a plain map beside each residual, for the files of another writer. */
+  private static TableSchema withWholeMaps(TableSchema schema) {
+    UnaryOperator<Struct> add =
+        struct ->
+            struct.with(
+                Stream.concat(
+                        struct.fields().stream(),
+                        struct.fields().stream()
+                            .filter(Field::isNamedAsResidual)
+                            .map(
+                                map ->
+                                    new Field(map.name(), map.type(), true)
+                                        .withColumn(map.plainName())))
+                    .toList());
+    return schema.withType(
+        add.apply(
+            Types.rewrite(
+                schema.type(),
+                path ->
+                    Types.last(path).withType(Types.replaceInner(Types.last(path).type(), add)))));
   }
 
   private String view(String name, String query) {

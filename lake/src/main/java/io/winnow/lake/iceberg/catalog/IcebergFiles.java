@@ -9,8 +9,8 @@ import java.util.Map;
 
 /** What Iceberg's readers need of a data file. */
 public final class IcebergFiles {
-  /** The layout is copy, since engines query such a table without views. */
-  public static final FileRules RULES = new FileRules(true, true, true, MapLayout.COPY);
+  /** Maps are nested, since engines query such a table without views, and write to it. */
+  public static final FileRules RULES = new FileRules(true, true, true, MapLayout.NESTED);
 
   private IcebergFiles() {}
 
@@ -22,8 +22,7 @@ public final class IcebergFiles {
           WriterSettings.EMPTY.name(), "no engine reads an Iceberg table with declare; use omit");
     if (settings.layout == MapLayout.VARIANT)
       throw new SettingException(
-          WriterSettings.LAYOUT.name(),
-          "version 2 of Iceberg's format has no VARIANT; use copy or sidecar");
+          WriterSettings.LAYOUT.name(), "version 2 of Iceberg's format has no VARIANT; use nested");
     if (settings.pages.encodings() == Encodings.ALL)
       throw new SettingException(
           WriterSettings.ENCODINGS.name(),

@@ -4,6 +4,7 @@ import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Names;
 import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
@@ -14,6 +15,7 @@ import io.winnow.lake.views.JoinedColumns;
 import io.winnow.lake.views.LatestRows;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.iceberg.Schema;
@@ -39,7 +41,7 @@ final class ViewSchemas {
       Set<String> shredded =
           type.fields().stream()
               .filter(field -> field.layout() != MapLayout.PLAIN)
-              .map(IcebergViews::shownAs)
+              .map(Field::plainName)
               .collect(Collectors.toSet());
       columns.removeIf(column -> shredded.contains(column.name()));
       addHotKeys(table.asStruct(), type, "", columns);
@@ -48,7 +50,7 @@ final class ViewSchemas {
   }
 
   private static NestedField at(StructType struct, List<Field> path) {
-    NestedField first = struct.field(IcebergViews.shownAs(path.get(0)));
+    NestedField first = struct.field(path.get(0).plainName());
     return path.size() == 1 ? first : at(first.type().asStructType(), path.subList(1, path.size()));
   }
 
@@ -60,8 +62,12 @@ final class ViewSchemas {
                   NestedField column = stored.field(field.column());
                   return NestedField.optional(
                       column.fieldId(),
-                      IcebergViews.shownAs(field),
-                      whole(column.type(), field.type()));
+                      field.plainName(),
+                      whole(
+                          field.layout() == MapLayout.NESTED
+                              ? column.type().asStructType().fieldType(Field.RESIDUAL)
+                              : column.type(),
+                          field.type()));
                 })
             .toList());
   }
@@ -96,10 +102,15 @@ final class ViewSchemas {
             inner,
             prefix + field.column() + "__",
             columns);
+      StructType sidecars =
+          field.layout() == MapLayout.NESTED
+              ? stored.fieldType(field.column()).asStructType()
+              : stored;
+      Map<String, String> names = Names.flat(type, field);
       for (Sidecar sidecar : field.sidecars()) {
-        String name = prefix + IcebergViews.shownAs(sidecar);
+        String name = prefix + names.get(sidecar.key());
         if (columns.stream().noneMatch(column -> column.name().equals(name)))
-          columns.add(NestedField.from(stored.field(sidecar.column())).withName(name).build());
+          columns.add(NestedField.from(sidecars.field(sidecar.column())).withName(name).build());
       }
     }
   }

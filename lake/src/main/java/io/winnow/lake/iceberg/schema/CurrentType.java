@@ -1,5 +1,6 @@
 package io.winnow.lake.iceberg.schema;
 
+import io.winnow.format.Documents;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.infer.TypeHints;
@@ -57,6 +58,10 @@ public final class CurrentType {
     for (Field field : struct.fields()) {
       FieldIds own = ids.child(field.column());
       fields.put(own.id(), field);
+      if (field.layout() == MapLayout.NESTED) {
+        index(field.members(), own);
+        continue;
+      }
       Struct inner = Types.inner(field.type());
       if (inner != null) index(inner, own.inner(field.type()));
       for (Sidecar sidecar : field.sidecars())
@@ -92,22 +97,44 @@ public final class CurrentType {
         others.stream()
             .map(
                 column ->
-                    new Field(
-                        name(column),
-                        column.name(),
-                        typeOf(column),
-                        true,
-                        layout(column),
-                        sidecars.getOrDefault(column.fieldId(), List.of()),
-                        Naming.NONE))
+                    asMap(
+                        new Field(
+                            name(column),
+                            column.name(),
+                            typeOf(column),
+                            true,
+                            layout(column),
+                            sidecars.getOrDefault(column.fieldId(), List.of()),
+                            Naming.NONE)))
             .toList(),
         false);
+  }
+
+  /**
+   * A nested map in place of its struct, which stays a struct once an engine has taken its residual
+   * away.
+   */
+  private static Field asMap(Field field) {
+    if (field.layout() != MapLayout.NESTED) return field;
+    return ((Struct) field.type())
+        .fields().stream()
+            .filter(
+                member -> member.column().equals(Field.RESIDUAL) && member.type() instanceof MapOf)
+            .findFirst()
+            .map(
+                residual ->
+                    field
+                        .withType(residual.type())
+                        .withLayout(MapLayout.NESTED, residual.sidecars()))
+            .orElse(field.withLayout(MapLayout.PLAIN, List.of()));
   }
 
   /** Iceberg has no types for JSON text and for lists that have only been empty. */
   private Type typeOf(NestedField column) {
     Field field = fields.get(column.fieldId());
-    return field != null && field.type().tag().matches("(.*_)?(null|json)")
+    return field != null
+            && field.layout() != MapLayout.NESTED
+            && field.type().tag().matches("(.*_)?(null|json)")
         ? field.type()
         : type(column.type());
   }
@@ -127,10 +154,10 @@ public final class CurrentType {
     Field field = fields.get(column.fieldId());
     String name =
         layout(column) == MapLayout.SIDECAR
-            ? column.name().replaceFirst(Evolution.RESIDUAL + "_*$", "")
+            ? column.name().replaceFirst("(?<=.)" + Field.RESIDUAL + "_*$", "")
             : column.name();
     // A name that differs from another only in case ends in an underscore.
-    return field != null && (name.equals(field.column()) || name.equals(field.column() + "_"))
+    return field != null && (name.equals(field.plainName()) || name.equals(field.plainName() + "_"))
         ? field.name()
         : name;
   }
@@ -146,7 +173,7 @@ public final class CurrentType {
             return Set.of();
           if (field == null) return Set.of(column.name());
           if (Field.isExtra(field.name())) return Set.of();
-          return field.name().equals(field.column())
+          return field.name().equalsIgnoreCase(field.plainName())
               ? new TreeSet<>(List.of(field.name(), name(column)))
               : field.name().equals(column.name()) ? Set.of(field.name()) : Set.of();
         });
@@ -177,7 +204,11 @@ public final class CurrentType {
                   : ids.child(name).id());
         };
     List<Field> kept = new ArrayList<>();
-    for (Field field : type.fields()) {
+    for (Field stored : type.fields()) {
+      Field field =
+          stored.layout() == MapLayout.NESTED
+              ? stored.withType(stored.members()).withLayout(MapLayout.PLAIN, List.of())
+              : stored;
       NestedField column = columnOf.apply(field.column());
       if (column == null || (!fromWinnow && hotKeyOf(column, current) != null)) continue;
       Field own =
@@ -205,15 +236,25 @@ public final class CurrentType {
         if (hot != null && hot.map == column.fieldId())
           sidecars.add(new Sidecar(hot.sidecar.key(), other.column()));
       }
-      kept.add(
-          new Field(
-              name(column),
-              field.column(),
-              own.type(),
-              field.optional(),
-              scattered ? MapLayout.SIDECAR : field.layout(),
-              sidecars,
-              Naming.NONE));
+      boolean isNested = layout(column) == MapLayout.NESTED;
+      Field projected =
+          asMap(
+              new Field(
+                  name(column),
+                  field.column(),
+                  own.type(),
+                  field.optional(),
+                  isNested || scattered ? layout(column) : field.layout(),
+                  sidecars,
+                  Naming.NONE));
+      if (isNested && projected.layout() != MapLayout.NESTED)
+        throw new FormatException(
+            "the "
+                + Field.RESIDUAL
+                + " of the map "
+                + Documents.quote(column.name())
+                + " was dropped or renamed. Read it with an engine");
+      kept.add(projected);
     }
     return type.with(kept);
   }

@@ -1,10 +1,13 @@
 package io.winnow.lake.iceberg.schema;
 
+import static io.winnow.format.schema.Names.fold;
+
 import io.winnow.format.Documents;
 import io.winnow.format.layout.Layout;
 import io.winnow.format.layout.UniformColumns;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
+import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Struct;
@@ -19,13 +22,13 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.Strings;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.types.TypeUtil;
@@ -44,8 +47,7 @@ import org.jspecify.annotations.Nullable;
  * no engine sees it. A field that may not be added gets a hidden id, which no table gives out.
  */
 public final class Evolution {
-  static final String RESIDUAL = "__residual";
-  static final String PARTIAL = "__partial";
+
   private static final int FIRST_HIDDEN_ID = 2_000_000_000;
 
   /** Spark refuses a table with a column of one of these names. */
@@ -122,10 +124,6 @@ public final class Evolution {
         ids.children().values().stream().mapToInt(Evolution::highestGiven).max().orElse(0));
   }
 
-  private static String fold(String name) {
-    return name.toLowerCase(Locale.ROOT);
-  }
-
   /** Sidecars are added whether or not fields may be. */
   public Result of(Struct type, FieldIds before, boolean addsFields) {
     lastHiddenId = Math.max(FIRST_HIDDEN_ID, before.highest());
@@ -178,7 +176,9 @@ public final class Evolution {
       boolean dropped = was.id() > 0 && was.id() <= FIRST_HIDDEN_ID && have.field(was.id()) == null;
       String dotted = Types.child(path, wanted.column());
       NestedField field = null;
-      if (found != null && !fits(found.type(), wanted.type())) {
+      if (found != null
+          && (!fits(found.type(), wanted.type())
+              || (was.id() == 0 && hasOtherKeys(found, wanted)))) {
         FieldIds hidden = hide(wanted.type(), dropped ? FieldIds.NONE : was);
         conflicts.put(
             hidden.id(),
@@ -187,7 +187,11 @@ public final class Evolution {
                 + " of type "
                 + found.type()
                 + ", which cannot hold the records' "
-                + Types.describe(wanted.type())
+                + Types.describe(
+                    wanted.role() == WantedColumn.Role.SIDECAR
+                        ? wanted.type()
+                        : wanted.field().type())
+                + (wanted.field().layout() == MapLayout.NESTED ? " in the nested layout" : "")
                 + ". Rename that column, or change the records' type"
                 + (evolves
                     ? ""
@@ -234,6 +238,21 @@ public final class Evolution {
     return new Bound(StructType.of(List.copyOf(fields.values())), new FieldIds(before.id(), ids));
   }
 
+  /**
+   * Whether another writer has made a nested map with members that these files would leave null.
+   */
+  private static boolean hasOtherKeys(NestedField found, WantedColumn wanted) {
+    if (wanted.field().layout() != MapLayout.NESTED) return false;
+    Set<String> own = new HashSet<>();
+    for (WantedColumn member : columns((Struct) wanted.type()))
+      own.addAll(List.of(fold(member.name()), fold(member.otherName())));
+    return found.type().asStructType().fields().stream()
+        .anyMatch(
+            member ->
+                !own.contains(fold(StringUtils.stripEnd(member.name(), "_")))
+                    && !own.contains(fold(member.name())));
+  }
+
   private @Nullable NestedField find(
       WantedColumn wanted,
       @Nullable NestedField former,
@@ -242,7 +261,13 @@ public final class Evolution {
       Set<Integer> matched,
       Set<String> labels) {
     NestedField described = byDoc.get(wanted.doc());
-    if (wanted.role() == WantedColumn.Role.SIDECAR) return former != null ? former : described;
+    if (wanted.role() == WantedColumn.Role.SIDECAR) {
+      if (former != null || described != null) return former != null ? former : described;
+      // A member that an engine has added to a nested map is the key of its name.
+      return wanted.field().column().equals(Field.RESIDUAL)
+          ? byName.getOrDefault(fold(wanted.name()), byName.get(fold(wanted.otherName())))
+          : null;
+    }
     String label = wanted.field().label();
     NestedField other = byName.get(fold(wanted.otherName()));
     boolean isFree = other != null && !isSidecar(other) && !matched.contains(other.fieldId());
@@ -289,6 +314,7 @@ public final class Evolution {
         && fullNames.add(fold(Types.child(path, wanted.name())))) return wanted.name();
     if (found != null
         && (wanted.role() == WantedColumn.Role.FIELD
+            || found.name().equals(wanted.name())
             || !found.name().equalsIgnoreCase(wanted.otherName()))) return found.name();
     String name = wanted.name();
     while (!fullNames.add(fold(Types.child(path, name)))) name += "_";
@@ -302,6 +328,10 @@ public final class Evolution {
       return have.isMapType()
           && have.asMapType().keyType() instanceof StringType
           && fits(have.asMapType().valueType(), map.value());
+    if (type instanceof Struct struct && struct.name().equals(Struct.NESTED_MAP)) {
+      NestedField residual = IcebergTypes.residualOf(have);
+      return residual != null && fits(residual.type(), struct.fields().get(0).type());
+    }
     if (!(type instanceof Scalar scalar)) return have.isStructType();
     return have.isPrimitiveType()
         && (IcebergTypes.holds(have.asPrimitiveType(), scalar)

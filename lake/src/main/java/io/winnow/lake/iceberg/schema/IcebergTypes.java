@@ -3,6 +3,7 @@ package io.winnow.lake.iceberg.schema;
 import io.winnow.format.infer.ScalarHint;
 import io.winnow.format.infer.TypeHints;
 import io.winnow.format.schema.AvroScalars;
+import io.winnow.format.schema.Field;
 import io.winnow.format.schema.Scalar;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -27,6 +28,7 @@ import org.apache.iceberg.types.Types.StructType;
 import org.apache.iceberg.types.Types.TimeType;
 import org.apache.iceberg.types.Types.TimestampType;
 import org.apache.iceberg.types.Types.UUIDType;
+import org.jspecify.annotations.Nullable;
 
 /** Winnow's scalars as Iceberg's primitive types, and back. */
 public final class IcebergTypes {
@@ -93,6 +95,8 @@ public final class IcebergTypes {
    * @param fields the names of the fields that go to a column
    */
   static TypeHints hints(Type type, Function<NestedField, Set<String>> fields) {
+    NestedField residual = residualOf(type);
+    if (residual != null) return hints(residual.type(), fields);
     if (type.isStructType()) {
       Map<String, TypeHints> children = new LinkedHashMap<>();
       for (NestedField field : type.asStructType().fields())
@@ -122,6 +126,12 @@ public final class IcebergTypes {
     return name == null
         ? TypeHints.NONE
         : TypeHints.of(ScalarHint.parse(name).with(ScalarHint.Excess.REFUSED));
+  }
+
+  /** Null unless the type is that of a nested map. */
+  static @Nullable NestedField residualOf(Type type) {
+    NestedField residual = type.isStructType() ? type.asStructType().field(Field.RESIDUAL) : null;
+    return residual != null && residual.type().isMapType() ? residual : null;
   }
 
   /** The struct that a type is, or holds through lists and maps. */

@@ -37,36 +37,41 @@ record WantedColumn(
 
   static final String SIDECAR_DOC = "Winnow: key ";
 
-  /** A field's own column, and then its sidecars. */
+  /** A field's own column, and then the sidecars that lie beside it. */
   static List<WantedColumn> of(Field field) {
     boolean residual = field.layout() == MapLayout.SIDECAR;
+    boolean isNested = field.layout() == MapLayout.NESTED;
+    boolean isMember = field.column().equals(Field.RESIDUAL);
+    String map = isMember ? "this map" : brief(field.plainName());
     List<WantedColumn> columns = new ArrayList<>();
     columns.add(
         new WantedColumn(
             residual ? Role.RESIDUAL : Role.FIELD,
             field.column(),
             residual
-                ? field.column() + Evolution.RESIDUAL
+                ? isMember || field.isNamedAsResidual()
+                    ? field.column()
+                    : field.column() + Field.RESIDUAL
                 : field.column().equals(field.name()) ? field.latestName() : field.column(),
             field.label(),
-            "Winnow: " + (residual ? "the other keys of " : "field ") + brief(field.column()),
-            field.type(),
+            "Winnow: " + (residual ? "the other keys of " + map : "field " + brief(field.column())),
+            isNested ? field.members() : field.type(),
             field.optional(),
             field));
-    for (Sidecar sidecar : field.sidecars()) {
+    for (Sidecar sidecar : isNested ? List.<Sidecar>of() : field.sidecars()) {
       // A key called residual must not take the name of the rest of its map.
       String complete =
-          sidecar.column().equalsIgnoreCase(field.column() + Evolution.RESIDUAL)
-              ? sidecar.column() + "_key"
-              : sidecar.column();
-      String partial = sidecar.column() + Evolution.PARTIAL;
+          sidecar.plainName().equalsIgnoreCase(field.plainName() + Field.RESIDUAL)
+              ? sidecar.plainName() + "_key"
+              : sidecar.plainName();
+      String partial = sidecar.plainName() + Sidecar.PARTIAL;
       columns.add(
           new WantedColumn(
               Role.SIDECAR,
               sidecar.column(),
               sidecar.isComplete() ? complete : partial,
               sidecar.isComplete() ? partial : complete,
-              SIDECAR_DOC + brief(sidecar.key()) + " of " + brief(field.column()),
+              SIDECAR_DOC + brief(sidecar.key()) + " of " + map,
               ((MapOf) field.type()).value(),
               true,
               field));

@@ -26,7 +26,6 @@ import io.winnow.lake.metadata.FieldIds;
 import io.winnow.lake.metadata.IcebergLink;
 import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.metadata.TablePath;
-import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.store.StoreException;
@@ -92,12 +91,7 @@ final class Adoption {
             new CommitLog(table.store(), table.topicsDir(), partition).endFolders(connector));
     new FolderChanges(table).endAll();
     List<ObjectStore.Item> files = files();
-    if (files.isEmpty())
-      schemas.update(
-          known ->
-              known.type().equals(Struct.EMPTY)
-                  ? known.with(TableSchema.Trait.ONLY_WINNOWS_FILES)
-                  : known);
+
     if (!foreignTypes.isEmpty())
       schemas.update(
           known -> known.withOtherWritersFiles().withType(withForeignFields(known.type())));
@@ -154,7 +148,7 @@ final class Adoption {
   private Struct withForeignFields(Struct known) {
     Struct type = known;
     for (Map.Entry<Struct, String> foreign : foreignTypes.entrySet()) {
-      type = Names.claim(type, foreign.getKey());
+      type = Names.claim(type, foreign.getKey(), Names.Case.KEEP);
       if (!Names.apply(type, foreign.getKey()).equals(foreign.getKey()))
         throw unfit(foreign.getValue(), "one of its columns has another type than in other files");
     }

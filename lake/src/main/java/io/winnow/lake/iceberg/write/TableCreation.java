@@ -99,7 +99,12 @@ public final class TableCreation {
             .propertiesOfNewTables()
             .getOrDefault(TableProperties.WRITE_DATA_LOCATION, location() + "/data");
     return new TableShape(
-        catalog.io().key(StringUtils.stripEnd(data, "/") + "/"), "", -1, terms, TypeHints.NONE);
+        catalog.io().key(StringUtils.stripEnd(data, "/") + "/"),
+        "",
+        -1,
+        terms,
+        TypeHints.NONE,
+        Set.of());
   }
 
   void checkUsable(LoadedTable found) {

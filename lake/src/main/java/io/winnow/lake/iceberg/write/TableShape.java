@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.winnow.format.infer.TypeHints;
 import io.winnow.format.input.Row;
 import io.winnow.format.schema.Field;
+import io.winnow.format.schema.MapLayout;
+import io.winnow.format.schema.Names;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
@@ -19,6 +21,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.PartitionField;
 import org.apache.iceberg.TableMetadata;
@@ -32,9 +35,20 @@ import org.apache.iceberg.types.Types.StringType;
  * @param uuid with {@code specId}, where the terms come from; empty if from the settings, or if
  *     there are none
  * @param hints the types that JSON must have in a table that Winnow did not create
+ * @param maps the dotted paths of its columns that are maps, in lower case and without the elements
+ *     of lists
  */
 public record TableShape(
-    String dataFolder, String uuid, int specId, List<PartitionTerm> terms, TypeHints hints) {
+    String dataFolder,
+    String uuid,
+    int specId,
+    List<PartitionTerm> terms,
+    TypeHints hints,
+    Set<String> maps) {
+  public boolean hasMap(List<Field> path) {
+    return maps.contains(Names.fold(Types.dotted(path)));
+  }
+
   /** A row's partition. Rows with equal ones can share a file. */
   public record Slot(String uuid, int specId, List<PartitionTerm.Value> values) {}
 
@@ -45,7 +59,12 @@ public record TableShape(
   public TableShape typedBy(Row row) {
     if (terms.stream().allMatch(term -> term.source() != null)) return this;
     return new TableShape(
-        dataFolder, uuid, specId, terms.stream().map(term -> term.typedBy(row)).toList(), hints);
+        dataFolder,
+        uuid,
+        specId,
+        terms.stream().map(term -> term.typedBy(row)).toList(),
+        hints,
+        maps);
   }
 
   public Slot slotOf(Row row) {
@@ -87,7 +106,11 @@ public record TableShape(
         terms,
         table.has(LoadedTable.CREATED) || table.has(LoadedTable.ADOPTED)
             ? TypeHints.NONE
-            : new CurrentType(metadata, stored).hints());
+            : new CurrentType(metadata, stored).hints(),
+        metadata.schema().idToName().entrySet().stream()
+            .filter(column -> metadata.schema().findType(column.getKey()).isMapType())
+            .map(column -> Names.fold(column.getValue()).replace(".element.", "."))
+            .collect(Collectors.toSet()));
   }
 
   /** The path in a record of each column outside lists, by its id. */
@@ -104,7 +127,9 @@ public record TableShape(
       if (field.type() instanceof Struct inner) collect(inner, own, path, paths);
       for (Sidecar sidecar : field.sidecars())
         paths
-            .computeIfAbsent(ids.child(sidecar.column()).id(), id -> new ArrayList<>())
+            .computeIfAbsent(
+                (field.layout() == MapLayout.NESTED ? own : ids).child(sidecar.column()).id(),
+                id -> new ArrayList<>())
             .add(Types.plus(path, sidecar.key()));
     }
   }

@@ -1,0 +1,74 @@
+package io.winnow.connect.table;
+
+import io.winnow.format.layout.LayoutJson;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Types;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.shred.KeyHistory;
+import io.winnow.format.shred.RecentKeys;
+import io.winnow.lake.metadata.TableSchema;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+
+/** What one file knows of its table while its hot keys are chosen. Safe for several threads. */
+final class KeyChoice implements KeyHistory {
+  private final RecentKeys recent;
+  private final TableFile file;
+  private final WriterSettings settings;
+  private volatile TableSchema known = TableSchema.EMPTY;
+
+  KeyChoice(RecentKeys recent, TableFile file, WriterSettings settings) {
+    this.recent = recent;
+    this.file = file;
+    this.settings = settings;
+  }
+
+  /**
+   * Applies a change that may ask this, and notes of which maps the table has yet to see a whole
+   * sample.
+   */
+  TableSchema apply(TableSchema before, UnaryOperator<Struct> change) {
+    known = before;
+    TableSchema after = before.widenedTo(change.apply(before.type()));
+    Set<String> choosing = new HashSet<>(before.choosing());
+    if (!after.type().equals(before.type())) {
+      Set<String> shredded = shreddedIn(before);
+      shreddedIn(after).stream().filter(map -> !shredded.contains(map)).forEach(choosing::add);
+    }
+    choosing.removeIf(map -> recent.hasSeenEnough(map, settings));
+    return after.withChoosing(choosing);
+  }
+
+  private static Set<String> shreddedIn(TableSchema schema) {
+    return LayoutJson.shredded(schema.type()).stream()
+        .map(Types::dotted)
+        .collect(Collectors.toSet());
+  }
+
+  @Override
+  public Predicate<String> frequentKeys(
+      String path, Map<String, Integer> counts, int maps, boolean isNew, WriterSettings used) {
+    return recent.frequentKeys(path, counts, maps, isNew, used);
+  }
+
+  @Override
+  public void proposes(String path, String key) {
+    recent.proposes(path, key);
+  }
+
+  @Override
+  public boolean isStillChoosing(String path) {
+    return known.choosing().contains(path);
+  }
+
+  @Override
+  public boolean mayHavePlainMap(List<Field> path) {
+    return file.mayHavePlainMap(known, path);
+  }
+}
