@@ -49,7 +49,7 @@ final class LayoutsBench {
     Map<String, String> queries = new LinkedHashMap<>();
     try (Duck duck = new Duck()) {
       KeyQuery query = null;
-      for (MapLayout layout : TableFormat.of(options.overrides()).layouts()) {
+      for (MapLayout layout : TableFormat.layouts(options.overrides())) {
         String name = EnumNames.of(layout);
         WriterSettings settings = options.settings(WriterSettings.LAYOUT.name(), name);
         AvroPlan plan = new AvroPlan(data.schema(), settings);

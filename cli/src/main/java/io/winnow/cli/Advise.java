@@ -41,7 +41,7 @@ final class Advise extends Base {
             "ordinary Parquet, " + EnumNames.of(TableFormat.writerSettings(config).pages.codec()),
             Sizes.of(ordinary));
     Map<MapLayout, FileWriter.Summary> results = new EnumMap<>(MapLayout.class);
-    for (MapLayout layout : TableFormat.of(config).layouts()) {
+    for (MapLayout layout : TableFormat.layouts(config)) {
       Map<String, String> trial = new HashMap<>(config);
       trial.putIfAbsent(WriterSettings.SHRED.name(), "*");
       trial.put(WriterSettings.LAYOUT.name(), layout.name());

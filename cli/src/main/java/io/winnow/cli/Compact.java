@@ -35,7 +35,7 @@ final class Compact extends Base {
   @Option(
       names = "--cover",
       description =
-          "Makes every sidecar complete, in place of merging. Running tasks read their uncommitted records again.")
+          "Makes every sidecar complete and mends those that engines have left outdated, in place of merging. Running tasks read their uncommitted records again.")
   boolean cover;
 
   @Override
@@ -130,11 +130,11 @@ final class Compact extends Base {
             (column, file) ->
                 out()
                     .println(
-                        "stays partial: "
+                        "not covered: "
                             + column
                             + ", as "
                             + file
-                            + " is another writer's, has deleted rows, or could not be rewritten"));
+                            + " is another sink's, has deletes that Winnow cannot apply, or could not be rewritten"));
     out()
         .println(
             result.complete()

@@ -101,7 +101,7 @@ class FilterTest {
     merge.add(open(part(mode, ROWS / 2, ROWS)));
     ByteArrayOutputStream out = new ByteArrayOutputStream();
     Stitcher.Result result =
-        new Stitcher(merge, settings(), out::write).stitch(Stitcher.Mode.COPY, 0, Map.of());
+        new Stitcher(merge, settings(), out::write).stitch(Stitcher.Mode.COPY, 0, file -> Map.of());
     assertThat(result.encodedBytes()).isLessThan(result.copiedBytes() / 50);
     return out.toByteArray();
   }

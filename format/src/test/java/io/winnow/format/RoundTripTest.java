@@ -16,11 +16,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.winnow.format.avro.AvroInput;
+import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.input.Input;
 import io.winnow.format.input.Row;
+import io.winnow.format.layout.ForeignTypes;
+import io.winnow.format.layout.Pruning;
+import io.winnow.format.read.RecordReader;
 import io.winnow.format.schema.MapLayout;
+import io.winnow.format.schema.Sidecar;
+import io.winnow.format.settings.FileRules;
 import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.shred.RequiredKeys;
+import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.format.write.FileWriter;
@@ -192,7 +200,7 @@ class RoundTripTest {
         Files.write(dir.resolve("direct.parquet"), write(settings(), SharedSchema.local(), all));
     for (Stitcher.Mode mode : Stitcher.Mode.values()) {
       ByteArrayOutputStream out = new ByteArrayOutputStream();
-      new Stitcher(merge, settings(), out::write).stitch(mode, 3000, Map.of());
+      new Stitcher(merge, settings(), out::write).stitch(mode, 3000, file -> Map.of());
       assertThat(loose(read(out.toByteArray()))).as(mode.name()).isEqualTo(loose(expected));
       // parquet-avro takes only Avro's names, and the members of a nested map are its keys.
       if (seed % 5 == 4 || (shred && seed / 3 % 3 == 2)) continue;
@@ -204,5 +212,37 @@ class RoundTripTest {
         assertThat(inParquetAvro).isEqualTo(loose(readWithParquetAvro(direct)));
       }
     }
+  }
+
+  /** The writer, given those keys from the start, says what each column must hold. */
+  @ParameterizedTest
+  @MethodSource("seeds")
+  void coveringGivesTheColumnsThatTheKeysWouldHaveHadFromTheStart(int seed) {
+    RandomAvro random = new RandomAvro(seed);
+    Schema schema = random.record(3);
+    List<Object> values = random.values(schema, 200);
+    String layout = "map.shredding.layout=" + List.of("sidecar", "copy", "nested").get(seed % 3);
+    ParquetFile hot = open(write(with(seed, "map.shredding.columns=*", layout), schema, values));
+    MergeInputs merge =
+        new MergeInputs(
+            FileRules.NONE,
+            Pruning::topLevel,
+            new Covering(
+                RequiredKeys.restated(hot.type(), (map, sidecar) -> Sidecar.State.REQUIRED),
+                Covering.Identities.NONE));
+    merge.add(
+        open(
+            write(
+                with(seed, "map.shredding.columns=*", "map.shredding.learn=frozen", layout),
+                schema,
+                values)));
+    ByteArrayOutputStream out = new ByteArrayOutputStream();
+    new Stitcher(merge, settings(), out::write).stitch(Stitcher.Mode.COPY, 0, file -> Map.of());
+    assertThat(read(out.toByteArray())).isEqualTo(plain(schema, values));
+    assertThat(asStored(open(out.toByteArray()))).isEqualTo(asStored(hot));
+  }
+
+  private static Object asStored(ParquetFile file) {
+    return loose(plain(new RecordReader(file.readAs(ForeignTypes.of(file.physical())))));
   }
 }

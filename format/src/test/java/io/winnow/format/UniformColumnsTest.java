@@ -60,7 +60,7 @@ class UniformColumnsTest {
     MergeInputs merge = new MergeInputs(RULES, Pruning::topLevel, Covering.NONE);
     assertThat(merge.add(open(write(settings(), TIMES, RECORDS)))).isEmpty();
     Bytes out = new Bytes(0);
-    new Stitcher(merge, UNIFORM, out::write).stitch(Stitcher.Mode.COPY, 0, Map.of());
+    new Stitcher(merge, UNIFORM, out::write).stitch(Stitcher.Mode.COPY, 0, file -> Map.of());
     assertThat(leastValues(out.copy())).containsExactly(-5000L, 7L, 9000L);
     assertThat(read(out.copy())).isEqualTo(plain(TIMES, RECORDS));
   }

@@ -1,9 +1,13 @@
 package io.winnow.connect.iceberg;
 
+import io.winnow.format.Documents;
+import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.catalog.Unchecked;
+import io.winnow.lake.iceberg.schema.Evolution;
 import io.winnow.lake.iceberg.upkeep.Orphans;
 import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
 import io.winnow.lake.merge.CompactionReport;
@@ -11,10 +15,13 @@ import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.merge.Tiers;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.table.IcebergTable;
+import io.winnow.lake.upkeep.compact.CoverSidecars;
 import io.winnow.lake.upkeep.compact.MergeSmallFiles;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +41,11 @@ final class TableUpkeep {
   private Set<String> seen = Set.of();
 
   private long sweptAt;
+
+  /** The partial columns that the last try to cover has left, and when that was. */
+  private Set<Integer> uncovered = Set.of();
+
+  private long coveredAt;
 
   /** Whether to compact is null if that goes with the rest of upkeep. */
   TableUpkeep(
@@ -58,15 +70,18 @@ final class TableUpkeep {
    */
   void compact(CompactionReport report, LongConsumer throttle) {
     LoadedTable table = catalog.load(name).orElse(null);
-    if (table == null || !(compacts == null ? isOn(table) : compacts)) return;
+    if (table == null) return;
+    boolean merges = compacts == null ? isOn(table) : compacts;
+    IcebergTable own =
+        new IcebergTable(new TablePath(catalog.io().store(), name.folder()), catalog, name);
+    // Sidecars are Winnow's own columns, so it keeps them right in any table, unless it is told not
+    // to.
+    if (merges || settings.upkeep != IcebergSettings.Upkeep.OFF)
+      keepSidecars(table, own, merges, report, throttle);
+    if (!merges) return;
     Set<String> small = new HashSet<>();
     MergeSmallFiles work =
-        new MergeSmallFiles(
-            new IcebergTable(new TablePath(catalog.io().store(), name.folder()), catalog, name),
-            CompactionSettings.of(settings.raw),
-            false,
-            report,
-            throttle);
+        new MergeSmallFiles(own, CompactionSettings.of(settings.raw), false, report, throttle);
     work.merge(
         files -> {
           files.forEach(file -> small.add(file.key()));
@@ -77,6 +92,39 @@ final class TableUpkeep {
     report.merges().forEach(merged -> small.add(merged.output()));
     seen = small;
     if (table.has(LoadedTable.FOLDER) && !table.has(LoadedTable.EVERY_COLUMN)) work.mend();
+  }
+
+  private void keepSidecars(
+      LoadedTable table,
+      IcebergTable own,
+      boolean covers,
+      CompactionReport report,
+      LongConsumer throttle) {
+    if (!Evolution.hasSidecars(table.metadata().schema())) return;
+    Map<String, String> config = new HashMap<>(settings.raw);
+    config.put(CompactionSettings.MODE.name(), Stitcher.Mode.COPY.name());
+    CoverSidecars work = new CoverSidecars(own, CompactionSettings.of(config), report, throttle);
+    if (Unchecked.after(table).isPresent()) work.mendUnchecked();
+    // Each try makes tasks read their uncommitted records again, so a file that cannot be covered
+    // is tried once a day.
+    Set<Integer> partial = Evolution.partialSidecars(table.metadata().schema());
+    long now = System.currentTimeMillis();
+    if (!covers
+        || partial.isEmpty()
+        || (uncovered.containsAll(partial) && now - coveredAt < Duration.ofDays(1).toMillis()))
+      return;
+    CoverSidecars.Result result = work.run();
+    uncovered = report.leftAlone().isEmpty() ? Set.of() : partial;
+    coveredAt = now;
+    result.partial().entrySet().stream()
+        .limit(1)
+        .forEach(
+            left ->
+                LOG.warn(
+                    "In {}, {} stays partial, as {} could not be rewritten",
+                    name,
+                    Documents.quote(left.getKey()),
+                    left.getValue()));
   }
 
   /**

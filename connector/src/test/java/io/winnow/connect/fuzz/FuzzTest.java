@@ -401,7 +401,7 @@ class FuzzTest {
               .stitch(
                   random.nextBoolean() ? Stitcher.Mode.COPY : Stitcher.Mode.AUTO,
                   1 << 20,
-                  Map.of());
+                  footer -> Map.of());
         });
   }
 

@@ -25,6 +25,7 @@ import java.util.Random;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletionException;
 import org.apache.avro.Schema;
+import org.apache.avro.generic.GenericRecord;
 import org.apache.avro.generic.GenericRecordBuilder;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
@@ -49,12 +50,14 @@ public final class CoverSimulation {
   private final Random random;
   private final boolean iceberg;
   private final Map<TopicPartition, Long> group = new HashMap<>();
+  private final boolean nested;
   private int learnedLater;
 
   private CoverSimulation(int seed, int crashAt) {
     scheduler = new Scheduler(seed, crashAt, store);
     random = scheduler.random;
     iceberg = seed % 4 == 3;
+    nested = seed % 8 == 7;
     scheduler.favour("^(startUpload|create) .*(parquet|/log/)");
   }
 
@@ -136,11 +139,14 @@ public final class CoverSimulation {
               row ->
                   complete.forEach(
                       sidecar ->
-                          assertThat(
-                                  row.hasField(sidecar.column()) ? row.get(sidecar.column()) : null)
-                              .as("the complete %s of row %s", sidecar.column(), row.get("id"))
+                          assertThat(valueOf(nested ? (GenericRecord) row.get("m") : row, sidecar))
+                              .as("the complete m__%s of row %s", sidecar.key(), row.get("id"))
                               .isEqualTo(mapOf((Long) row.get("id")).get(sidecar.key()))));
     }
+  }
+
+  private static Object valueOf(GenericRecord holder, Sidecar sidecar) {
+    return holder.hasField(sidecar.column()) ? holder.get(sidecar.column()) : null;
   }
 
   private void task(Scheduler.Program program, int number) {
@@ -172,10 +178,12 @@ public final class CoverSimulation {
           "table.format=" + (iceberg ? "iceberg" : "folders"),
           "iceberg.snapshots.kept=1000",
           "rotate.max.age.ms=600000",
-          "map.shredding.columns=" + (number == 2 && random.nextBoolean() ? "" : "m"),
+          "map.shredding.columns=" + (number == 2 && random.nextBoolean() && !nested ? "" : "m"),
           "map.shredding.sample.records=8",
           "map.shredding.max.keys=2",
-          "map.shredding.layout=" + (random.nextBoolean() ? "copy" : "sidecar"));
+          "map.shredding.learn=on",
+          "map.shredding.layout="
+              + (nested ? "nested" : random.nextBoolean() ? "copy" : "sidecar"));
       for (int polls = 15 + random.nextInt(25); polls > 0 && !program.isDead(); polls--) {
         worker.clock.addAndGet(random.nextInt(3) == 0 ? 30_000 : 0);
         worker.poll();

@@ -45,6 +45,10 @@ public final class Levels {
     return 40 + 4L * runs.length;
   }
 
+  public boolean sameAs(Levels other) {
+    return Arrays.equals(runs, 0, size, other.runs, 0, other.size);
+  }
+
   public boolean allZero() {
     return size == 0 || (size == 2 && runs[0] == 0);
   }

@@ -12,7 +12,11 @@ public sealed interface Values permits Numbers, ByteStrings {
   /** Appends one value of a column of the same kind. */
   default void addFrom(Values other, int index) {
     if (this instanceof Numbers numbers) numbers.add(((Numbers) other).get(index));
-    else ((ByteStrings) this).add(((ByteStrings) other).get(index));
+    else {
+      ByteStrings strings = (ByteStrings) other;
+      int entry = strings.entry(index);
+      ((ByteStrings) this).add(strings.heap(), strings.start(entry), strings.length(entry));
+    }
   }
 
   static Values of(Leaf leaf) {

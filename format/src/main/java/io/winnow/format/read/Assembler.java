@@ -300,7 +300,7 @@ final class Assembler {
             Object value = sidecar.read();
             if (value != null) map.put(key, value);
           });
-      if (!(residual.read() instanceof Map<?, ?> rest)) return null;
+      if (!(residual.read() instanceof Map<?, ?> rest)) return map.isEmpty() ? null : map;
       rest.forEach(
           (key, value) -> {
             if (keys.all() || keys.children().containsKey(key)) map.putIfAbsent(key, value);

@@ -97,6 +97,26 @@ public final class RecordReader implements Iterator<GenericRecord> {
     return rows;
   }
 
+  /**
+   * The same for a file that can be read in two ways, as it has two copies of some values. An
+   * equality holds if it does for either. Other tests go by the first alone, since an absent or
+   * outdated copy would pass them.
+   */
+  public static BitSet rowsMatching(ParquetFile file, ParquetFile otherWay, Filter filter) {
+    if (filter instanceof Filter.Test test) {
+      BitSet rows = rowsMatching(file, test);
+      if (test.op() == Filter.Op.EQ) rows.or(rowsMatching(otherWay, test));
+      return rows;
+    }
+    BitSet rows = new BitSet();
+    if (filter instanceof Filter.All all) {
+      rows.set(0, Math.toIntExact(file.footer().num_rows));
+      all.parts().forEach(part -> rows.and(rowsMatching(file, otherWay, part)));
+    } else
+      ((Filter.Any) filter).parts().forEach(part -> rows.or(rowsMatching(file, otherWay, part)));
+    return rows;
+  }
+
   public Schema schema() {
     return output.schema;
   }

@@ -64,7 +64,7 @@ public final class RecentKeys implements KeyHistory {
             settings.minFrequency,
             Math.min(0.5, settings.minFrequency * Math.sqrt(enough / window.maps)));
     // Of a table's very first maps, those keys count that all have, and that do not look like ids.
-    boolean isTrickle = window.maps < Math.min(MIN_SIGHTINGS, enough);
+    boolean isTrickle = window.maps < MIN_SIGHTINGS;
     double needed = isTrickle ? window.maps : Math.max(MIN_SIGHTINGS, share * window.maps);
     return counts.keySet().stream()
             .filter(key -> window.counts.getOrDefault(key, 0.0) >= needed)

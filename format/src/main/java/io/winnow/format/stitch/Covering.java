@@ -1,7 +1,6 @@
 package io.winnow.format.stitch;
 
-import static java.util.Objects.requireNonNull;
-
+import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.layout.Layout;
 import io.winnow.format.page.Leaf;
@@ -15,34 +14,76 @@ import io.winnow.format.schema.Type;
 import io.winnow.format.schema.Types;
 import io.winnow.format.shred.RequiredKeys;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collection;
-import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.UnaryOperator;
-import java.util.stream.Collectors;
+import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** What a merge adds so that its file has the sidecars that its table requires. */
 public final class Covering {
-  public static final Covering NONE = new Covering(Struct.EMPTY, UnaryOperator.identity());
+  /** What a table that finds columns by their field ids does to a merged file's. */
+  public interface Identities {
+    Identities NONE = new Identities() {};
 
-  private final List<List<Field>> maps;
-  private final UnaryOperator<Node> identify;
+    /** Gives ids to the columns that have none. */
+    default Node identify(Node columns) {
+      return columns;
+    }
 
-  /** The function gives field ids to the columns that have none, if the table has such. */
-  public Covering(Struct table, UnaryOperator<Node> identify) {
-    maps = RequiredKeys.mapsOf(table);
-    this.identify = identify;
+    /** The columns of another writer's files, with the required sidecars that they lack. */
+    default Node withSidecars(Node columns) {
+      return columns;
+    }
+
+    /** The maps with required sidecars among such columns. */
+    default List<StoredMap> mapsIn(Node columns) {
+      return List.of();
+    }
   }
 
-  /** Whether a file lacks values in one of those sidecars. */
-  public boolean isNeededBy(ParquetFile file) {
-    return maps.stream()
-        .anyMatch(
-            map ->
-                required(map)
-                    .anyMatch(sidecar -> !RequiredKeys.isCovered(file, map, sidecar.key())));
+  public static final Covering NONE = new Covering(Struct.EMPTY, Identities.NONE);
+
+  final Identities identities;
+  private final List<List<Field>> maps;
+
+  public Covering(Struct table, Identities identities) {
+    maps = RequiredKeys.mapsOf(table);
+    this.identities = identities;
+  }
+
+  /**
+   * A hot key whose values the first file of a merge does not have where they belong. Of another
+   * writer's file this reads the maps.
+   */
+  public static Optional<String> misplacedKey(MergeInputs alone) {
+    ParquetFile file = alone.inputs().get(0);
+    if (file.fromWinnow())
+      return alone.covering.maps.stream()
+          .flatMap(
+              map ->
+                  required(map)
+                      .map(Sidecar::key)
+                      .filter(key -> !RequiredKeys.isCovered(file, map, key)))
+          .findFirst();
+    return FormatException.guard(
+        file.source().name(),
+        () -> {
+          List<MapColumns> maps = alone.covering.mapsIn(alone.columns(null), null);
+          for (int index = 0; index < file.footer().row_groups.size(); index++) {
+            InputGroup group = new InputGroup(file, index, alone.columnsOf(0), new BitSet());
+            for (MapColumns map : maps) {
+              Optional<String> key = map.misplacedKey(group);
+              if (key.isPresent()) return key;
+            }
+          }
+          return Optional.<String>empty();
+        });
   }
 
   private static Stream<Sidecar> required(List<Field> map) {
@@ -53,13 +94,17 @@ public final class Covering {
     return path.stream().map(Field::id).toList();
   }
 
-  private Stream<Sidecar> requiredAt(List<Field> path) {
+  private Optional<List<Field>> inTable(List<Field> path) {
     return maps.stream()
         .filter(
             map ->
                 Types.last(map).name().equals(Types.last(path).name())
                     && ids(map).equals(ids(path)))
-        .flatMap(Covering::required);
+        .findFirst();
+  }
+
+  private Stream<Sidecar> requiredAt(List<Field> path) {
+    return inTable(path).stream().flatMap(Covering::required);
   }
 
   boolean fills(List<Field> map, String key) {
@@ -84,87 +129,59 @@ public final class Covering {
               return added.isEmpty()
                   ? field
                   : field.withLayout(
-                      field.layout() == MapLayout.PLAIN ? MapLayout.COPY : field.layout(),
+                      Types.last(inTable(path).orElseThrow()).layout(),
                       Stream.concat(field.sidecars().stream(), added.stream()).toList());
             });
   }
 
-  /** The ids of the nodes above a map. */
-  private static List<String> above(List<Field> map) {
-    List<String> ids = new ArrayList<>();
-    for (Field field : map.subList(0, map.size() - 1)) {
-      ids.add(field.id());
+  private static StoredMap stored(List<Field> map) {
+    List<String> path = new ArrayList<>();
+    for (Field field : map) {
+      path.add(Layout.nodeId(field));
       for (Type type = field.type(); type instanceof ListOf list; type = list.element())
-        ids.addAll(List.of(Layout.ITEMS, Layout.ELEMENT));
+        path.addAll(List.of(Layout.ITEMS, Layout.ELEMENT));
     }
-    return ids;
+    Field field = Types.last(map);
+    if (field.layout() == MapLayout.NESTED) path.add(Field.RESIDUAL);
+    Map<String, String> sidecars = new LinkedHashMap<>();
+    required(map)
+        .forEach(sidecar -> sidecars.put(sidecar.key(), Layout.sidecarId(field, sidecar.key())));
+    return new StoredMap(path, sidecars, field.layout().hasResidual(), map);
   }
 
-  /** A column of a map's values, and the same column of one of its sidecars, as paths of ids. */
-  private record Pair(
-      List<Field> map, String key, int depth, List<String> inMap, List<String> inSidecar) {}
-
-  private Stream<Pair> pairs(Collection<List<String>> columns) {
-    return maps.stream()
-        .flatMap(
-            map -> {
-              List<String> parent = above(map);
-              List<String> values =
-                  Stream.concat(
-                          parent.stream(),
-                          Stream.of(Types.last(map).id(), Layout.ITEMS, Layout.ELEMENT))
-                      .toList();
-              return columns.stream()
-                  .filter(column -> Collections.indexOfSubList(column, values) == 0)
-                  .flatMap(
-                      column ->
-                          required(map)
-                              .map(
-                                  sidecar ->
-                                      new Pair(
-                                          map,
-                                          sidecar.key(),
-                                          parent.size(),
-                                          column,
-                                          Stream.of(
-                                                  parent,
-                                                  List.of(
-                                                      Layout.sidecarId(
-                                                          Types.last(map), sidecar.key())),
-                                                  column.subList(values.size(), column.size()))
-                                              .flatMap(List::stream)
-                                              .toList())));
-            });
-  }
-
-  /** The sidecars' columns that some stored ones give values to. */
+  /**
+   * A member of a map's values that is stored in the map or in one of its sidecars needs a column
+   * in all of them.
+   */
   List<List<String>> columnsFor(Collection<List<String>> stored) {
-    return pairs(stored).map(Pair::inSidecar).toList();
+    List<List<String>> columns = new ArrayList<>();
+    for (List<Field> field : maps) {
+      StoredMap map = stored(field);
+      List<List<String>> places =
+          Types.plus(map.sidecars().values().stream().map(map::beside).toList(), map.values());
+      Set<List<String>> members = new HashSet<>();
+      for (List<String> place : places)
+        for (List<String> column : stored)
+          if (column.size() >= place.size() && column.subList(0, place.size()).equals(place))
+            members.add(column.subList(place.size(), column.size()));
+      for (List<String> place : places)
+        members.forEach(
+            member -> columns.add(Stream.concat(place.stream(), member.stream()).toList()));
+    }
+    return columns;
   }
 
-  /** Those among a merged file's columns, by their paths of ids. */
-  Map<List<String>, SidecarColumn> columnsOf(List<Leaf> leaves) {
-    if (maps.isEmpty()) return Map.of();
-    Map<List<String>, Leaf> byIds =
-        leaves.stream().collect(Collectors.toMap(Leaf::ids, leaf -> leaf));
-    return pairs(byIds.keySet())
-        .filter(pair -> byIds.containsKey(pair.inSidecar))
-        .collect(
-            Collectors.toMap(
-                Pair::inSidecar,
-                pair ->
-                    new SidecarColumn(
-                        pair.map,
-                        pair.key,
-                        requireNonNull(byIds.get(pair.inSidecar)),
-                        requireNonNull(
-                            byIds.get(
-                                Types.plus(pair.inMap.subList(0, pair.depth + 2), Layout.KEY))),
-                        requireNonNull(byIds.get(pair.inMap)),
-                        pair.depth)));
-  }
-
-  Node identify(Node columns) {
-    return identify.apply(columns);
+  /**
+   * The maps of a merged file whose sidecars it must fill. Its type is null for other writers'
+   * files.
+   */
+  List<MapColumns> mapsIn(Node columns, @Nullable Struct type) {
+    if (maps.isEmpty()) return List.of();
+    List<Leaf> leaves = columns.leaves();
+    return (type == null
+            ? identities.mapsIn(columns).stream()
+            : maps.stream().map(Covering::stored))
+        .flatMap(map -> MapColumns.of(map, leaves).stream())
+        .toList();
   }
 }

@@ -8,13 +8,16 @@ import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.ReadAhead;
 import io.winnow.format.file.Source;
 import io.winnow.format.layout.UniformColumns;
+import io.winnow.format.page.ByteStrings;
 import io.winnow.format.page.ChunkDecoder;
 import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Levels;
 import io.winnow.format.page.Node;
+import io.winnow.format.page.Numbers;
 import io.winnow.format.page.Values;
 import io.winnow.format.schema.Types;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -22,6 +25,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.RowGroup;
@@ -141,13 +145,33 @@ final class InputGroup {
   }
 
   /** A column of the merged file, with this row group's share of it. */
-  record Column(Levels levels, Values values) {}
+  record Column(Levels levels, Values values) {
+    static Column empty(Leaf leaf) {
+      return new Column(new Levels(), Values.of(leaf));
+    }
+
+    boolean holdsTheSameAs(Column other) {
+      return levels.sameAs(other.levels)
+          && IntStream.range(0, values.size())
+              .allMatch(
+                  i ->
+                      values instanceof Numbers numbers
+                          ? numbers.get(i) == ((Numbers) other.values).get(i)
+                          : Arrays.equals(
+                              ((ByteStrings) values).get(i), ((ByteStrings) other.values).get(i)));
+    }
+  }
+
+  /** Whether the input's schema has a column of the merged file. */
+  boolean has(Leaf target) {
+    return find(target).nodes().size() == target.nodes().size();
+  }
 
   /** A map's columns are asked for once for each of its sidecars, so the last few are kept. */
   Column column(Leaf target) {
     Column column = recent.remove(target.path());
     if (column == null) {
-      column = new Column(new Levels(), Values.of(target));
+      column = Column.empty(target);
       decode(target, column.levels, column.values);
     }
     recent.put(target.path(), column);

@@ -71,7 +71,7 @@ public final class MergeInputs {
     dropped = rows;
   }
 
-  BitSet droppedOf(int input) {
+  public BitSet droppedOf(int input) {
     return input == 0 ? dropped : new BitSet();
   }
 
@@ -218,7 +218,9 @@ public final class MergeInputs {
   Node columns(@Nullable Struct merged) {
     Node columns = merged == null ? requireNonNull(foreign) : loosened(pruned(merged));
     if (rules.uniformColumns()) columns = UniformColumns.of(columns);
-    return rules.fieldIds() ? covering.identify(ids.applyTo(columns)) : columns;
+    if (!rules.fieldIds()) return columns;
+    columns = covering.identities.identify(ids.applyTo(columns));
+    return merged == null ? covering.identities.withSidecars(columns) : columns;
   }
 
   private Node pruned(Struct merged) {

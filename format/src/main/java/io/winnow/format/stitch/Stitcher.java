@@ -7,7 +7,6 @@ import io.winnow.format.file.FileAssembler;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.layout.FileSchema;
-import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.page.Chunk;
 import io.winnow.format.page.ChunkEncoder;
 import io.winnow.format.page.Leaf;
@@ -22,7 +21,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.ColumnMetaData;
@@ -48,7 +46,7 @@ public final class Stitcher {
   private final boolean declare;
   // For each row group of the output, the input row groups that it holds, as file and index.
   private final List<List<Map.Entry<ParquetFile, Integer>>> origins = new ArrayList<>();
-  private Map<List<String>, SidecarColumn> filled = Map.of();
+  private final Map<List<String>, MapColumns.Remade> remade = new HashMap<>();
   private long copiedBytes;
   private long encodedBytes;
   private @Nullable FileMetaData written;
@@ -62,12 +60,12 @@ public final class Stitcher {
         merge.inputs().stream().allMatch(file -> file.entries().containsKey(FileSchema.DECLARED));
   }
 
-  /** Row groups of fewer than {@code smallBytes} are small. The entries are added to the footer. */
-  public Result stitch(Mode mode, long smallBytes, Map<String, String> entries) {
+  /** Row groups of fewer than {@code smallBytes} are small. */
+  public Result stitch(Mode mode, long smallBytes, Trailer trailer) {
     Struct type = merge.type();
     Node columns = merge.columns(type);
     List<Leaf> leaves = columns.leaves();
-    filled = merge.covering.columnsOf(leaves);
+    merge.covering.mapsIn(columns, type).forEach(map -> remade.putAll(map.remade()));
     RecordKeys keys = new RecordKeys(false, type != null && RecordKeys.areStoredIn(type));
     List<InputGroup> batch = new ArrayList<>();
     long batchBytes = 0;
@@ -99,19 +97,8 @@ public final class Stitcher {
           .forEach(
               file -> FormatException.guard(file.source().name(), () -> keys.merge(file, out)));
     else keys.forget();
-    Map<String, String> footer = new HashMap<>(merge.inputs().get(0).entries());
-    merge.inputs().forEach(file -> footer.entrySet().retainAll(file.entries().entrySet()));
-    footer.remove(RecordKeys.ENTRY);
-    // Avro's and Arrow's readers would take the columns' units from these.
-    if (merge.rules.uniformColumns())
-      footer.keySet().removeAll(Set.of("parquet.avro.schema", "avro.schema", "ARROW:schema"));
-    footer.putAll(keys.finish(out));
-    footer.putAll(entries);
-    if (type != null) {
-      footer.putAll(FileSchema.of(type).footer());
-      footer.put(FileSchema.LAYOUT, LayoutJson.write(type, this::uncovered).toString());
-    }
-    written = out.finish(columns, footer);
+    written =
+        out.finish(columns, MergedFooter.entries(merge, type, this::uncovered, keys, trailer, out));
     return new Result(merge.rows(), out.position(), copiedBytes, encodedBytes);
   }
 
@@ -125,7 +112,7 @@ public final class Stitcher {
     List<Chunk> chunks = new ArrayList<>();
     for (Leaf leaf : leaves) {
       ColumnChunk original =
-          batch.size() == 1 && mode != Mode.REWRITE && toFill(batch.get(0), leaf) == null
+          batch.size() == 1 && mode != Mode.REWRITE && toRemake(batch.get(0), leaf) == null
               ? batch.get(0).copyable(leaf)
               : null;
       Chunk chunk =
@@ -180,7 +167,7 @@ public final class Stitcher {
       InputGroup.Column target =
           part.dropped.isEmpty()
               ? new InputGroup.Column(levels, values)
-              : new InputGroup.Column(new Levels(), Values.of(leaf));
+              : InputGroup.Column.empty(leaf);
       bloom |= part.reading(() -> decode(part, leaf, target));
       if (!part.dropped.isEmpty()) part.appendKept(leaf, target, levels, values);
     }
@@ -192,22 +179,19 @@ public final class Stitcher {
 
   /** Appends a row group's share of a column, and returns whether it wants a bloom filter. */
   private boolean decode(InputGroup part, Leaf leaf, InputGroup.Column target) {
-    SidecarColumn sidecar = toFill(part, leaf);
-    if (sidecar != null) {
-      sidecar.fill(part, target.levels(), target.values());
+    MapColumns.Remade column = toRemake(part, leaf);
+    if (column != null) {
+      column.appendTo(target, part);
       return settings.wantsBloom(leaf.path());
     }
     ColumnChunk chunk = part.decode(leaf, target.levels(), target.values());
     return chunk != null && chunk.meta_data.isSetBloom_filter_offset();
   }
 
-  /** The column, if it is a required sidecar's whose values a row group has in the map. */
-  private @Nullable SidecarColumn toFill(InputGroup group, Leaf leaf) {
-    SidecarColumn column = filled.isEmpty() ? null : filled.get(leaf.ids());
-    return column == null
-            || RequiredKeys.isCovered(group.file, group.index, column.map(), column.key())
-        ? null
-        : column;
+  /** The column, if a row group may have values of a required sidecar in their map. */
+  private MapColumns.@Nullable Remade toRemake(InputGroup group, Leaf leaf) {
+    MapColumns.Remade column = remade.isEmpty() ? null : remade.get(leaf.ids());
+    return column != null && column.isNeededIn(group) ? column : null;
   }
 
   private List<Integer> uncovered(List<Field> map, String key) {

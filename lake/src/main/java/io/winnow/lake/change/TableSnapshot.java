@@ -1,6 +1,8 @@
 package io.winnow.lake.change;
 
 import io.winnow.format.file.ParquetFile;
+import io.winnow.format.read.Filter;
+import io.winnow.format.read.RecordReader;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.stitch.MergeInputs;
 import io.winnow.lake.commit.CommitLog;
@@ -36,6 +38,22 @@ public interface TableSnapshot {
 
   /** The file as the table's present schema sees it. */
   ParquetFile read(ObjectStore.Item file);
+
+  /** The rows of a file that was {@link #read} which pass a filter, by any copy of their values. */
+  default BitSet rowsToErase(ParquetFile file, Filter filter) {
+    return RecordReader.rowsMatching(file, filter);
+  }
+
+  /**
+   * The files that may have hot keys out of place, as another program has changed the table since
+   * they were last checked. Empty if there is nothing to note, which differs from no files.
+   */
+  default Optional<List<ObjectStore.Item>> uncheckedFiles() {
+    return Optional.empty();
+  }
+
+  /** Records that the files with these keys have every hot key in its place. */
+  default void noteChecked(Set<String> keys) {}
 
   /** The positions of the file's rows that an engine has deleted. */
   default BitSet deletedRows(ObjectStore.Item file) {

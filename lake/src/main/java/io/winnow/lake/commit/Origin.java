@@ -8,6 +8,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.Documents;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
+import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -104,6 +106,18 @@ public record Origin(
                   + " were committed")
           .in(file.source().name());
     return origins;
+  }
+
+  /** A file's origins once these of its rows are deleted. */
+  public static List<Origin> without(List<Origin> origins, BitSet rows) {
+    List<Origin> left = new ArrayList<>();
+    int start = 0;
+    for (Origin origin : origins) {
+      int end = start + Math.toIntExact(origin.rows());
+      left.add(origin.without(rows.get(start, end).cardinality()));
+      start = end;
+    }
+    return left;
   }
 
   /** The footer entries of a file with these origins. */

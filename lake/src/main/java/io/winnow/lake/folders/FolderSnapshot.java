@@ -164,7 +164,7 @@ public final class FolderSnapshot implements TableSnapshot {
   @Override
   public MergeInputs newMerge(Struct required) {
     return new MergeInputs(
-        FileRules.NONE, Pruning::topLevel, new Covering(required, columns -> columns));
+        FileRules.NONE, Pruning::topLevel, new Covering(required, Covering.Identities.NONE));
   }
 
   @Override

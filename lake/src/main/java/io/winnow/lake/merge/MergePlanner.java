@@ -7,6 +7,7 @@ import io.winnow.format.stitch.MergeInputs;
 import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.merge.CompactionReport.Cause;
+import io.winnow.lake.metadata.TableException;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
@@ -94,11 +95,32 @@ public final class MergePlanner {
       if (!settled.contains(item.key())
           && fill(merge, List.of(item)).isEmpty()
           && !merge.inputs().isEmpty()
-          && needsIt.test(merge)
-          && mayGoNow(item)
+          && needs(item, merge, needsIt)
+          && (table.hasDeletes(item.key()) ? dropsDeletedRows(item, merge) : mayGoNow(item))
           && !hand(merge)) return false;
     }
     return true;
+  }
+
+  /** The test may read pages. */
+  private boolean needs(ObjectStore.Item item, MergeInputs alone, Predicate<MergeInputs> needsIt) {
+    try {
+      return needsIt.test(alone);
+    } catch (FormatException e) {
+      setAside(item.key(), Cause.UNREADABLE, e.getMessage());
+      return false;
+    }
+  }
+
+  /** An engine's deletes name the old file, so they are applied as it is rewritten. */
+  private boolean dropsDeletedRows(ObjectStore.Item item, MergeInputs alone) {
+    try {
+      alone.drop(table.deletedRows(item));
+      return true;
+    } catch (TableException e) {
+      report.leave(item.key(), Cause.NOT_NOW, e.getMessage());
+      return false;
+    }
   }
 
   private boolean hand(MergeInputs merge) {

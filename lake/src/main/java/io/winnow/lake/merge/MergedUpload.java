@@ -10,6 +10,7 @@ import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.store.StoreException;
 import io.winnow.lake.store.Upload;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -42,7 +43,7 @@ public record MergedUpload(PendingFile file, Stitcher.Result result, FileMetaDat
       Stitcher stitcher = new Stitcher(merge, settings.writer(), target);
       Map<String, String> footer = new HashMap<>(entries);
       footer.putAll(Origin.entries(origins));
-      Stitcher.Result result = stitcher.stitch(mode, settings.smallRowGroupBytes(), footer);
+      Stitcher.Result result = stitcher.stitch(mode, settings.smallRowGroupBytes(), out -> footer);
       target.flush();
       return new MergedUpload(upload.finish(), result, stitcher.footer());
     } catch (FormatException | StoreException e) {
@@ -53,7 +54,10 @@ public record MergedUpload(PendingFile file, Stitcher.Result result, FileMetaDat
 
   /** Those of all its inputs, in the order of their rows. */
   public static List<Origin> originsOf(MergeInputs merge) {
-    return merge.inputs().stream().flatMap(file -> Origin.of(file).stream()).toList();
+    List<Origin> origins =
+        new ArrayList<>(Origin.without(Origin.of(merge.inputs().get(0)), merge.droppedOf(0)));
+    merge.inputs().stream().skip(1).forEach(file -> origins.addAll(Origin.of(file)));
+    return origins;
   }
 
   /** A new key beside the first input. */

@@ -31,6 +31,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import org.apache.iceberg.Snapshot;
 
 /** A table that is what its Iceberg metadata lists. */
 public final class IcebergTable implements Table {
@@ -89,10 +90,24 @@ public final class IcebergTable implements Table {
     return lost;
   }
 
+  /**
+   * Views that the catalog does not hold learn of new keys from a snapshot, which must come before
+   * those keys move.
+   */
   @Override
   public void followSchema() {
     IcebergTarget.evolve(catalog, name, new SchemaLog(path));
-    new CatalogViews(catalog).keepCurrent(name, load());
+    catalog.change(
+        name,
+        found -> {
+          LoadedTable table =
+              found.orElseThrow(() -> new IcebergException(name.toString(), "has been dropped"));
+          Map<String, String> counts = new CatalogViews(catalog).keepCurrent(name, table);
+          Snapshot current = table.metadata().currentSnapshot();
+          if (current != null && !current.summary().entrySet().containsAll(counts.entrySet()))
+            table.commit(new IcebergChange.Append(List.of(), counts, Map.of()));
+          return table;
+        });
   }
 
   @Override

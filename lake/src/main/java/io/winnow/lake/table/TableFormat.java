@@ -55,9 +55,9 @@ public enum TableFormat {
     return settings;
   }
 
-  /** The layouts that the maps of such a table can have. */
-  public List<MapLayout> layouts() {
-    MapLayout refused = this == ICEBERG ? MapLayout.VARIANT : MapLayout.NESTED;
+  /** The layouts that the maps of the table that a config asks for can have. */
+  public static List<MapLayout> layouts(Map<String, String> config) {
+    MapLayout refused = of(config) == ICEBERG ? MapLayout.VARIANT : MapLayout.NESTED;
     return Stream.of(MapLayout.values()).filter(layout -> layout != refused).toList();
   }
 

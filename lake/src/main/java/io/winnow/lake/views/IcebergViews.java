@@ -6,13 +6,16 @@ import io.winnow.format.FormatException;
 import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.Scalar;
+import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
+import io.winnow.format.shred.RequiredKeys;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
@@ -25,6 +28,11 @@ import org.apache.commons.lang3.StringUtils;
 public final class IcebergViews {
   public static final String WHOLE = "_whole";
   public static final String KEYS = "_keys";
+
+  /** An entry of a snapshot's summary, and its value if no file awaits a check of its sidecars. */
+  public static final String UNCHECKED = "winnow.unchecked";
+
+  public static final String NONE = "none";
 
   private final Dialect sql;
   private final boolean isSpark;
@@ -68,30 +76,30 @@ public final class IcebergViews {
     return "winnow.keys." + ViewColumns.idOf(map);
   }
 
+  private ViewColumns columnsOf(Struct known) {
+    return new ViewColumns(
+        sql,
+        known,
+        false,
+        (map, path) ->
+            sql.onlyIf(
+                "g.keys_" + ViewColumns.idOf(path) + " <= " + Types.last(path).sidecars().size(),
+                map,
+                "This view is out of date: "
+                    + Types.dotted(path)
+                    + " has new hot keys. Run winnow views again."));
+  }
+
   /** The queries of the views that the table needs, by what their names end in. */
   public Map<String, String> queries() {
-    ViewColumns columns =
-        new ViewColumns(
-            sql,
-            type,
-            false,
-            (map, path) ->
-                sql.onlyIf(
-                    "g.keys_"
-                        + ViewColumns.idOf(path)
-                        + " <= "
-                        + Types.last(path).sidecars().size(),
-                    map,
-                    "This view is out of date: "
-                        + Types.dotted(path)
-                        + " has new hot keys. Run winnow views again."));
+    ViewColumns columns = columnsOf(type);
     String from = "\nFROM " + table.stream().map(sql::name).collect(joining(".")) + " f";
     Map<String, String> queries = new LinkedHashMap<>();
     UnaryOperator<String> withRest = select -> select + from + counts();
     if (!summary(type).isEmpty() || JoinedColumns.count(type) > 0)
       queries.put(WHOLE, columns.query(columns.whole(), withRest));
     if (LayoutJson.shredded(type).stream().anyMatch(map -> !Types.last(map).sidecars().isEmpty())
-        && !columns.keys().isEmpty()) queries.put(KEYS, columns.query(columns.keys(), withRest));
+        && !columns.keys().isEmpty()) queries.put(KEYS, keys(withRest));
     LatestRows.of(type)
         .ifPresent(
             latest ->
@@ -99,6 +107,46 @@ public final class IcebergViews {
                     LatestRows.SUFFIX,
                     latest.query(sql, "(" + columns.query(columns.whole(), withRest) + ")")));
     return queries;
+  }
+
+  /**
+   * While the table has files that Winnow has not checked, this reads the maps too. An engine reads
+   * every column that a SELECT names, so there are two, of which one is joined to no row.
+   */
+  private String keys(UnaryOperator<String> withRest) {
+    Struct doubted = RequiredKeys.restated(type, (map, sidecar) -> Sidecar.State.PARTIAL);
+    if (doubted.equals(type)) return columnsOf(type).query(columnsOf(type).keys(), withRest);
+    String isChecked =
+        "(SELECT count(*) AS checked FROM "
+            + metadata("refs")
+            + " r JOIN "
+            + metadata("snapshots")
+            + " s ON r.snapshot_id = s.snapshot_id WHERE r.name = 'main' AND "
+            + sql.lookUp("s.summary", UNCHECKED)
+            + " = "
+            + sql.text(NONE)
+            + ")";
+    BiFunction<ViewColumns, String, String> branch =
+        (columns, condition) ->
+            columns.query(
+                columns.keys(),
+                select ->
+                    withRest.apply(select)
+                        + "\nCROSS JOIN "
+                        + isChecked
+                        + " c WHERE c.checked "
+                        + condition);
+    return branch.apply(columnsOf(type), "> 0")
+        + "\nUNION ALL\n"
+        + branch.apply(columnsOf(doubted), "= 0");
+  }
+
+  /** One of the tables in which an engine shows the table's metadata. */
+  private String metadata(String kind) {
+    List<String> parts = new ArrayList<>(table);
+    if (isSpark) parts.add(kind);
+    else parts.set(table.size() - 1, Types.last(table) + "$" + kind);
+    return parts.stream().map(sql::name).collect(joining("."));
   }
 
   /** Statements that make those views. */
@@ -116,9 +164,7 @@ public final class IcebergViews {
   /** Joins one row, with each map's count of keys in the newest snapshot that has one. */
   private String counts() {
     if (summary(type).isEmpty()) return "";
-    List<String> snapshots = new ArrayList<>(table);
-    if (isSpark) snapshots.add("snapshots");
-    else snapshots.set(table.size() - 1, Types.last(table) + "$snapshots");
+
     return summary(type).keySet().stream()
         .sorted()
         .map(
@@ -132,9 +178,6 @@ public final class IcebergViews {
                   + StringUtils.substringAfterLast(counter, ".");
             })
         .collect(
-            joining(
-                ",\n  ",
-                "\nCROSS JOIN (SELECT ",
-                " FROM " + snapshots.stream().map(sql::name).collect(joining(".")) + ") g"));
+            joining(",\n  ", "\nCROSS JOIN (SELECT ", " FROM " + metadata("snapshots") + ") g"));
   }
 }

@@ -183,7 +183,11 @@ final class ViewColumns {
     String map = entries(parent, field);
     if (field.layout() == MapLayout.VARIANT)
       return Stream.of(sql.variantKey(map, key, sql.type(((MapOf) field.type()).value(), false)));
-    List<Sidecar> sidecars = field.sidecars().stream().filter(s -> s.key().equals(key)).toList();
+    // A whole map needs no sidecar beside it, which an engine may have left outdated.
+    List<Sidecar> sidecars =
+        field.sidecars().stream()
+            .filter(s -> s.key().equals(key) && (s.isComplete() || field.layout().hasResidual()))
+            .toList();
     return Stream.concat(
         sidecars.stream().map(s -> sidecar(parent, field, s)),
         sidecars.stream().anyMatch(Sidecar::isComplete)

@@ -135,7 +135,9 @@ public final class LoadedTable {
               .build(),
           set.properties());
     else
-      new SnapshotWriter(new BaseTable(new Pinned(change.properties()), name, report -> {}))
+      new SnapshotWriter(
+              new BaseTable(new Pinned(change.properties()), name, report -> {}),
+              Unchecked.entry(Unchecked.after(this)))
           .commit(change);
   }
 

@@ -1,6 +1,7 @@
 package io.winnow.lake.iceberg.catalog;
 
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.function.Function;
 import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.PartitionSpec;
@@ -36,7 +37,8 @@ public record NewTable(
         TableMetadata.buildFrom(operations.current())
             .setProperties(first.append.properties())
             .build());
-    new SnapshotWriter(transaction.table()).commit(first.append);
+    new SnapshotWriter(transaction.table(), Unchecked.entry(OptionalLong.empty()))
+        .commit(first.append);
     if (first.laterSpec.isPartitioned())
       operations.commit(
           operations.current(), operations.current().updatePartitionSpec(first.laterSpec));

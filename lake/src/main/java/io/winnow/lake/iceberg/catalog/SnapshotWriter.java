@@ -1,6 +1,7 @@
 package io.winnow.lake.iceberg.catalog;
 
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -34,8 +35,11 @@ final class SnapshotWriter {
 
   private final Table table;
   private final TableOperations operations;
+  private final Map<String, String> summary;
 
-  SnapshotWriter(Table table) {
+  /** A new snapshot's summary gets these entries, unless its change has them. */
+  SnapshotWriter(Table table, Map<String, String> summary) {
+    this.summary = new HashMap<>(summary);
     this.table = table;
     operations = ((HasTableOperations) table).operations();
   }
@@ -66,6 +70,7 @@ final class SnapshotWriter {
     List<String> unused = new ArrayList<>();
     // A table that is being made has its catalog's FileIO, which keeps them too.
     if (table instanceof BaseTable) update.deleteWith(unused::add);
+    summary.forEach(update::set);
     update.scanManifestsWith(LoadedTable.sameThread());
     update.writeManifestsWith(LoadedTable.sameThread(), 1);
     update.commit();
@@ -74,7 +79,7 @@ final class SnapshotWriter {
 
   private AppendFiles append(IcebergChange.Append change) {
     AppendFiles append = table.newAppend();
-    change.summary().forEach(append::set);
+    summary.putAll(change.summary());
     List<Supplier<DataFile>> files = change.files();
     if (files.size() <= HELD_FILES) files.forEach(file -> append.appendFile(file.get()));
     else

@@ -25,7 +25,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CancellationException;
@@ -299,8 +298,7 @@ public final class Publisher {
       table.checkHint();
       return false;
     }
-    Optional<LoadedTable> renamed = InsertedRows.endCompleteness(catalog, home, table);
-    if (renamed.isPresent()) return append(name, renamed.orElseThrow(), commits, watermark);
+
     Map<String, String> summary = new HashMap<>(preparation.before(home, table));
     summary.put(LoadedTable.APPENDED, "true");
     if (!missedALog && room >= 0 && lost.isEmpty())

@@ -181,6 +181,18 @@ public final class CurrentType {
 
   /** The file's type without the columns that were dropped, and with the present names. */
   public Struct of(ParquetFile file) {
+    return of(file, false);
+  }
+
+  /**
+   * As {@link #of}, but with those copies of the hot keys that do not count: a whole map's
+   * sidecars, and a residual alone.
+   */
+  public Struct withOtherCopies(ParquetFile file) {
+    return of(file, true);
+  }
+
+  private Struct of(ParquetFile file, boolean otherCopies) {
     if (!file.hasFieldIds() && mapping.children().isEmpty())
       throw new FormatException("it has no field ids, and its table no name mapping");
     return project(
@@ -188,11 +200,17 @@ public final class CurrentType {
         file.physical(),
         file.hasFieldIds() ? written : mapping,
         schema.asStruct(),
-        file.fromWinnow());
+        file.fromWinnow(),
+        otherCopies);
   }
 
   private Struct project(
-      Struct type, @Nullable Node group, FieldIds ids, StructType current, boolean fromWinnow) {
+      Struct type,
+      @Nullable Node group,
+      FieldIds ids,
+      StructType current,
+      boolean fromWinnow,
+      boolean otherCopies) {
     Map<String, Node> nodes = new HashMap<>();
     if (group != null) group.children().forEach(child -> nodes.put(child.name(), child));
     Function<String, @Nullable NestedField> columnOf =
@@ -221,7 +239,8 @@ public final class CurrentType {
                           inner(nodes.get(field.column())),
                           ids.child(field.column()).inner(field.type()),
                           IcebergTypes.inner(column.type()),
-                          fromWinnow)));
+                          fromWinnow,
+                          otherCopies)));
       List<Sidecar> sidecars =
           new ArrayList<>(
               field.sidecars().stream()
@@ -229,7 +248,8 @@ public final class CurrentType {
                   .toList());
       // An engine that rewrites a file keeps the sidecars as plain columns. Where the map is whole,
       // it alone counts.
-      boolean scattered = !fromWinnow && layout(column) == MapLayout.SIDECAR;
+      boolean scattered =
+          !fromWinnow && layout(column) == (otherCopies ? MapLayout.COPY : MapLayout.SIDECAR);
       for (Field other : scattered ? type.fields() : List.<Field>of()) {
         NestedField itsColumn = columnOf.apply(other.column());
         HotKey hot = itsColumn == null ? null : hotKeys.get(itsColumn.fieldId());

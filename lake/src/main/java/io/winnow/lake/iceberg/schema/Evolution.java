@@ -10,6 +10,7 @@ import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.MapOf;
 import io.winnow.format.schema.Scalar;
+import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Type;
 import io.winnow.format.schema.Types;
@@ -111,6 +112,14 @@ public final class Evolution {
 
   public static boolean hasSidecars(Schema schema) {
     return TypeUtil.indexById(schema.asStruct()).values().stream().anyMatch(Evolution::isSidecar);
+  }
+
+  /** The ids of the sidecars whose names say that they are partial. */
+  public static Set<Integer> partialSidecars(Schema schema) {
+    return TypeUtil.indexById(schema.asStruct()).values().stream()
+        .filter(column -> isSidecar(column) && column.name().endsWith(Sidecar.PARTIAL))
+        .map(NestedField::fieldId)
+        .collect(Collectors.toSet());
   }
 
   public static boolean isSidecar(NestedField field) {

@@ -15,15 +15,19 @@ import io.winnow.lake.change.Change;
 import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergChange;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergFiles;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableFeatures;
 import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.catalog.Unchecked;
 import io.winnow.lake.iceberg.publish.Publisher;
 import io.winnow.lake.iceberg.schema.CurrentType;
+import io.winnow.lake.iceberg.schema.Evolution;
 import io.winnow.lake.iceberg.schema.FileMetrics;
 import io.winnow.lake.iceberg.schema.NameMappings;
+import io.winnow.lake.iceberg.schema.SidecarIds;
 import io.winnow.lake.iceberg.schema.VisibleColumns;
 import io.winnow.lake.metadata.FieldIds;
 import io.winnow.lake.metadata.IcebergLink;
@@ -157,6 +161,54 @@ public final class IcebergSnapshot implements TableSnapshot {
                 + " to its partition, which Winnow's reader does not fill in");
   }
 
+  /**
+   * An engine that changes a map leaves its sidecars as they were, and may put a hot key in a
+   * residual.
+   */
+  @Override
+  public BitSet rowsToErase(ParquetFile file, Filter filter) {
+    if (file.fromWinnow() || !Evolution.hasSidecars(table.metadata().schema()))
+      return RecordReader.rowsMatching(file, filter);
+    ParquetFile again = new ParquetFile(file.source());
+    return RecordReader.rowsMatching(file, again.readAs(current().withOtherCopies(again)), filter);
+  }
+
+  @Override
+  public Optional<List<ObjectStore.Item>> uncheckedFiles() {
+    OptionalLong after = Unchecked.after(table);
+    return after.isEmpty()
+        ? Optional.empty()
+        : Optional.of(
+            live().values().stream()
+                .filter(file -> file.sequence() > after.orElseThrow())
+                .map(LiveFiles.Live::item)
+                .toList());
+  }
+
+  /** That takes a snapshot, which adds no file. */
+  @Override
+  public void noteChecked(Set<String> keys) {
+    catalog.change(
+        name,
+        found -> {
+          OptionalLong before = found.map(Unchecked::after).orElse(OptionalLong.empty());
+          if (before.isEmpty()) return false;
+          OptionalLong after =
+              LiveFiles.of(found.orElseThrow()).values().stream()
+                  .filter(
+                      file ->
+                          file.sequence() > before.orElseThrow()
+                              && !keys.contains(file.item().key()))
+                  .mapToLong(file -> file.sequence() - 1)
+                  .min();
+          if (after.equals(before)) return false;
+          found
+              .orElseThrow()
+              .commit(new IcebergChange.Append(List.of(), Unchecked.entry(after), Map.of()));
+          return true;
+        });
+  }
+
   @Override
   public BitSet deletedRows(ObjectStore.Item item) {
     LiveFiles.Live live = live(item);
@@ -238,26 +290,15 @@ public final class IcebergSnapshot implements TableSnapshot {
     return mayLackColumns() && TableSnapshot.super.lacksColumns(new ParquetFile(file.source()));
   }
 
-  /**
-   * The columns that a merge adds get field ids. Adopted files have none, and go on without, unless
-   * they are given sidecars.
-   */
   @Override
   public MergeInputs newMerge(Struct required) {
     IcebergLink link = stored().iceberg();
     FieldIds written = link == null ? FieldIds.NONE : link.ids();
+    SidecarIds sidecars = new SidecarIds(table.metadata(), written, required);
     return new MergeInputs(
         IcebergFiles.RULES,
         new VisibleColumns(table.metadata().schema(), written),
-        new Covering(
-            required,
-            columns -> {
-              if (columns.children().stream().anyMatch(column -> column.element().isSetField_id()))
-                return written.giveTo(columns, written);
-              return required.equals(Struct.EMPTY)
-                  ? columns
-                  : NameMappings.of(table.metadata()).giveTo(columns, written);
-            }));
+        new Covering(sidecars.required(), sidecars));
   }
 
   @Override

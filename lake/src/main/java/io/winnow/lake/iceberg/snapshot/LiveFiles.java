@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
@@ -22,7 +23,12 @@ public final class LiveFiles {
   private LiveFiles() {}
 
   /** A data file, and the delete files that may take rows out of it. */
-  public record Live(ObjectStore.Item item, DataFile file, List<DeleteFile> deletes) {}
+  public record Live(ObjectStore.Item item, DataFile file, List<DeleteFile> deletes) {
+    /** That of the snapshot which added it. Manifests of Iceberg's first versions do not say. */
+    long sequence() {
+      return Objects.requireNonNullElse(file.fileSequenceNumber(), 1L);
+    }
+  }
 
   /** By key. */
   public static NavigableMap<String, Live> of(LoadedTable table) {

@@ -74,6 +74,8 @@ final class ReplaceFiles {
     FileMetaData footer = new ParquetFile(store.source(output.key(), output.size())).footer();
     long expected =
         change.keepsRows()
+                && one.inputs().stream()
+                    .allMatch(key -> requireNonNull(baseFiles.get(key)).deletes().isEmpty())
             ? one.inputs().stream().mapToLong(key -> input(key).recordCount()).sum()
             : one.rows();
     if (footer.num_rows != expected) {

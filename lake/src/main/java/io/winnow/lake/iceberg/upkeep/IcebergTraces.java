@@ -2,7 +2,6 @@ package io.winnow.lake.iceberg.upkeep;
 
 import io.winnow.format.Documents;
 import io.winnow.format.read.Filter;
-import io.winnow.format.read.RecordReader;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
@@ -36,7 +35,7 @@ public record IcebergTraces(
   }
 
   private int rowsIn(ObjectStore.Item file) {
-    return RecordReader.rowsMatching(table.read(file), filter).cardinality();
+    return table.rowsToErase(table.read(file), filter).cardinality();
   }
 
   /** A manifest keeps the bounds of a file that it marks as deleted, until it is written anew. */

@@ -3,6 +3,7 @@ package io.winnow.lake.upkeep.compact;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.schema.Field;
+import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
@@ -18,12 +19,15 @@ import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableWriters;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.LongConsumer;
 import java.util.stream.Collectors;
 
 /**
@@ -33,7 +37,7 @@ import java.util.stream.Collectors;
  *   <li>The table requires them of new files.
  *   <li>Every log that feeds it is fenced. A task reads the table's schema after its recovery, so
  *       no file from before step 1 can be committed any more.
- *   <li>The files that lack values are rewritten.
+ *   <li>The files that have values out of place are rewritten, whoever wrote them.
  *   <li>A sidecar that every file covers is marked as complete.
  * </ol>
  */
@@ -44,20 +48,27 @@ public final class CoverSidecars {
   /**
    * What came of it.
    *
-   * @param partial for each sidecar's column that stays partial, a file that lacks its values
+   * @param partial for each sidecar that some file does not cover, one such file
    */
   public record Result(int complete, Map<String, String> partial) {}
 
   private final Table table;
-  private final CompactionSettings settings;
-  private final Consumer<CompactionReport.Merged> progress;
+
+  /** By whether it is a dry run. */
+  private final Function<Boolean, MergeSmallFiles> files;
+
   private final SchemaLog schemas;
 
   public CoverSidecars(
       Table table, CompactionSettings settings, Consumer<CompactionReport.Merged> progress) {
+    this(table, settings, new CompactionReport(progress), bytes -> {});
+  }
+
+  /** The throttle is told of bytes as they are written, and may sleep. */
+  public CoverSidecars(
+      Table table, CompactionSettings settings, CompactionReport report, LongConsumer throttle) {
     this.table = table;
-    this.settings = settings;
-    this.progress = progress;
+    files = dryRun -> new MergeSmallFiles(table, settings, dryRun, report, throttle);
     schemas = new SchemaLog(table.path());
   }
 
@@ -70,7 +81,29 @@ public final class CoverSidecars {
 
   /** Tells of the files that would be rewritten, and changes nothing. */
   public void pretend() {
-    rewrite(requiring(schemas.load().schema()), true);
+    files.apply(true).cover(requiring(schemas.load().schema()).type(), key -> true);
+  }
+
+  /** Checks the files that other programs have written since the last time, and mends them. */
+  public void mendUnchecked() {
+    Set<String> looked = new HashSet<>();
+    Set<String> right = new HashSet<>();
+    // A further round is for the files that have come during the last.
+    for (int round = 0; round < ROUNDS; round++) {
+      // The schema is read second, so whatever is required later is asked of these files by a later
+      // run.
+      TableSnapshot snapshot = table.snapshot();
+      List<ObjectStore.Item> unchecked = snapshot.uncheckedFiles().orElse(null);
+      if (unchecked == null) return;
+      Set<String> fresh =
+          unchecked.stream()
+              .map(ObjectStore.Item::key)
+              .filter(looked::add)
+              .collect(Collectors.toSet());
+      if (round > 0 && fresh.isEmpty()) return;
+      right.addAll(files.apply(false).cover(schemas.load().schema().type(), fresh::contains));
+      snapshot.noteChecked(right);
+    }
   }
 
   public Result run() {
@@ -82,15 +115,19 @@ public final class CoverSidecars {
     Map<List<String>, Boolean> wanted = new HashMap<>();
     forEachSidecar(
         required.type(), (map, sidecar) -> wanted.put(nameOf(map, sidecar), sidecar.isComplete()));
-    Map<List<String>, String> lacking = Map.of();
     if (wanted.containsValue(false)) {
       new TableWriters(table).fence();
       table.followSchema();
-      for (int round = 0; round < ROUNDS && (round == 0 || !lacking.isEmpty()); round++) {
-        rewrite(required, false);
-        lacking = lacking(required.type());
-      }
     }
+    Map<List<String>, String> lacking = Map.of();
+    Set<String> right = new HashSet<>();
+    for (int round = 0;
+        round < ROUNDS && !wanted.isEmpty() && (round == 0 || !lacking.isEmpty());
+        round++) {
+      right.addAll(files.apply(false).cover(required.type(), key -> !right.contains(key)));
+      lacking = lacking(required.type(), right);
+    }
+    table.snapshot().noteChecked(right);
     Map<List<String>, String> left = lacking;
     SchemaLog.Version done =
         schemas.update(
@@ -124,8 +161,9 @@ public final class CoverSidecars {
   }
 
   private static List<String> nameOf(List<Field> map, Sidecar sidecar) {
+    int depth = map.size() - (Types.last(map).layout() == MapLayout.NESTED ? 0 : 1);
     return Types.plus(
-        map.subList(0, map.size() - 1).stream().map(Field::column).toList(), sidecar.column());
+        map.subList(0, depth).stream().map(Field::column).toList(), sidecar.plainName());
   }
 
   private static void forEachSidecar(Struct type, BiConsumer<List<Field>, Sidecar> each) {
@@ -133,27 +171,22 @@ public final class CoverSidecars {
         .forEach(map -> Types.last(map).sidecars().forEach(sidecar -> each.accept(map, sidecar)));
   }
 
-  private void rewrite(TableSchema schema, boolean dryRun) {
-    new MergeSmallFiles(table, settings, dryRun, progress).cover(schema.type());
-  }
-
   /** For each sidecar that is not covered everywhere, one of the files. */
-  private Map<List<String>, String> lacking(Struct type) {
+  private Map<List<String>, String> lacking(Struct type, Set<String> right) {
     for (int tries = 0; ; tries++) {
       try {
         Map<List<String>, String> found = new HashMap<>();
         TableSnapshot snapshot = table.snapshot();
         Set<String> missing = tries == 0 ? Set.of() : snapshot.missingFiles();
         for (ObjectStore.Item item : snapshot.files()) {
+          if (right.contains(item.key())) continue;
           ParquetFile file = missing.contains(item.key()) ? null : table.path().read(item);
           forEachSidecar(
               type,
               (map, sidecar) -> {
-                // Of another writer's file it is not known under which names it has its maps.
-                if (!sidecar.isComplete()
-                    && (file == null
-                        || !file.fromWinnow()
-                        || !RequiredKeys.isCovered(file, map, sidecar.key())))
+                if (file == null
+                    ? !sidecar.isComplete()
+                    : !file.fromWinnow() || !RequiredKeys.isCovered(file, map, sidecar.key()))
                   found.putIfAbsent(nameOf(map, sidecar), table.store().url(item.key()));
               });
         }

@@ -12,8 +12,10 @@ import io.winnow.lake.merge.MergedUpload;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiPredicate;
@@ -103,18 +105,30 @@ public final class MergeSmallFiles {
                   .allMatch(why -> why.cause() == CompactionReport.Cause.NOT_NOW));
   }
 
-  /** Rewrites the files that lack values in the sidecars that a type requires. */
-  void cover(Struct required) {
-    Covering covering = new Covering(required, columns -> columns);
+  /**
+   * Rewrites those of the chosen files that have a key which a type requires out of place. Returns
+   * the keys of the files that are known to be right now.
+   */
+  Set<String> cover(Struct required, Predicate<String> isChosen) {
+    Set<String> right = new HashSet<>();
+    int mergedBefore = report.merges().size();
     byPartition(
         snapshot -> true,
         (files, planner) ->
             planner.rewrite(
-                files,
+                files.stream().filter(file -> isChosen.test(file.key())).toList(),
                 required,
-                alone ->
-                    alone.inputs().stream()
-                        .anyMatch(file -> file.fromWinnow() && covering.isNeededBy(file))));
+                alone -> {
+                  boolean needsIt = Covering.misplacedKey(alone).isPresent();
+                  if (!needsIt) right.addAll(MergedUpload.keys(alone));
+                  return needsIt;
+                }));
+    report.merges().stream()
+        .skip(mergedBefore)
+        .map(CompactionReport.Merged::output)
+        .filter(Objects::nonNull)
+        .forEach(right::add);
+    return right;
   }
 
   /** The work on one partition's files returns whether it came to its end, and so does this. */

@@ -4,7 +4,6 @@ import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.Matching;
-import io.winnow.format.read.RecordReader;
 import io.winnow.format.schema.Struct;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.change.TableSnapshot;
@@ -21,7 +20,6 @@ import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableWriters;
-import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collection;
 import java.util.HashSet;
@@ -141,7 +139,7 @@ public final class DeleteRows {
 
   private void erase(ObjectStore.Item item, TableSnapshot snapshot, FileEdits edits) {
     ParquetFile file = snapshot.read(item);
-    BitSet rows = RecordReader.rowsMatching(file, filter);
+    BitSet rows = snapshot.rowsToErase(file, filter);
     int count = rows.cardinality();
     if (count == 0 || removal.isDryRun()) {
       clean.add(item.key());
@@ -158,7 +156,10 @@ public final class DeleteRows {
       // An engine's deletes name the old file, so they are applied now.
       rows.or(snapshot.deletedRows(item));
       edits.dropRows(
-          item, rows, without(Origin.checked(file), rows), () -> removal.took(count, url(item)));
+          item,
+          rows,
+          Origin.without(Origin.checked(file), rows),
+          () -> removal.took(count, url(item)));
     }
   }
 
@@ -171,16 +172,5 @@ public final class DeleteRows {
                     .read()
                     .filter(entry -> entry.progress().next() <= name.start()))
         .isPresent();
-  }
-
-  private static List<Origin> without(List<Origin> origins, BitSet rows) {
-    List<Origin> left = new ArrayList<>();
-    int start = 0;
-    for (Origin origin : origins) {
-      int end = start + Math.toIntExact(origin.rows());
-      left.add(origin.without(rows.get(start, end).cardinality()));
-      start = end;
-    }
-    return left;
   }
 }

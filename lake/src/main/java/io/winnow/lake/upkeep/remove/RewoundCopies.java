@@ -1,7 +1,6 @@
 package io.winnow.lake.upkeep.remove;
 
 import io.winnow.format.read.Filter;
-import io.winnow.format.read.RecordReader;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.FileName;
@@ -55,8 +54,7 @@ public final class RewoundCopies {
     for (List<ObjectStore.Item> copies : byStem.values()) {
       if (copies.stream()
           .filter(copy -> FileName.of(originalOf(copy)).filter(FileName::sibling).isEmpty())
-          .allMatch(copy -> RecordReader.rowsMatching(snapshot.read(copy), filter).isEmpty()))
-        continue;
+          .allMatch(copy -> snapshot.rowsToErase(snapshot.read(copy), filter).isEmpty())) continue;
       for (ObjectStore.Item copy : copies) {
         if (!removal.isDryRun()) store.delete(copy.key());
         removal.say(

@@ -70,6 +70,9 @@ public final class Inventory {
   /** Files that were committed before this time may have been removed by retention. */
   public long expiredBefore = Long.MIN_VALUE;
 
+  /** The table's own files that another program wrote. */
+  final List<ObjectStore.Item> foreign = new ArrayList<>();
+
   long files;
   long rows;
   long otherFiles;
@@ -133,6 +136,11 @@ public final class Inventory {
   /** Whether a delete or retention may have taken rows that were committed at a time. */
   public boolean hasRemovedRowsSince(long time) {
     return time < expiredBefore || (erasedAt > 0 && erasedAt >= time - SKEW_MILLIS);
+  }
+
+  /** That of the table itself. */
+  TableSnapshot snapshot() {
+    return snapshots.get(0);
   }
 
   /** Whether a lifecycle rule can take the oldest files away and leave the table whole. */
@@ -216,6 +224,7 @@ public final class Inventory {
         List<Origin> commits =
             Origin.checked(file).stream().filter(origin -> origin.commit() != null).toList();
         commits.forEach(origin -> add(new Piece(item.key(), origin, false)));
+        if (counts && !file.fromWinnow()) foreign.add(item);
         if (counts) count(file, snapshot.deletedCount(item), commits.isEmpty());
       } catch (FormatException e) {
         unreadable.add(String.valueOf(e.getMessage()));

@@ -1,7 +1,16 @@
 package io.winnow.lake.upkeep.verify;
 
+import io.winnow.format.Documents;
+import io.winnow.format.FormatException;
+import io.winnow.format.schema.Sidecar;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.shred.RequiredKeys;
+import io.winnow.format.stitch.Covering;
+import io.winnow.format.stitch.MergeInputs;
 import io.winnow.lake.commit.LostFile;
 import io.winnow.lake.commit.Partition;
+import io.winnow.lake.merge.FileEdits;
+import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import java.time.Instant;
@@ -84,6 +93,43 @@ public final class Verifier {
     else if (!inventory.missing.isEmpty())
       report.remedies.add(
           "Restore each missing file from a backup, or have an engine take it out of the table.");
+    compareSidecars(inventory, report);
     return report;
+  }
+
+  /** Winnow fills a map and its sidecars from one value, so only other programs' files are read. */
+  private void compareSidecars(Inventory inventory, Report report) {
+    if (inventory.foreign.isEmpty()) return;
+    Struct complete =
+        RequiredKeys.restated(
+            new SchemaLog(table.path()).load().schema().type(),
+            (map, sidecar) -> sidecar.isComplete() ? sidecar.state() : Sidecar.State.PARTIAL);
+    if (RequiredKeys.mapsOf(complete).isEmpty()) return;
+    int before = report.problems.size();
+    for (ObjectStore.Item item : inventory.foreign) {
+      MergeInputs alone = inventory.snapshot().newMerge(complete);
+      try {
+        FileEdits.unlessGone(
+            () -> {
+              alone.add(table.path().read(item));
+              Covering.misplacedKey(alone)
+                  .ifPresent(
+                      key ->
+                          report.problems.add(
+                              "outdated: in "
+                                  + table.store().url(item.key())
+                                  + ", the column of the hot key "
+                                  + Documents.quote(key)
+                                  + " does not have the values that its map has"));
+            });
+      } catch (FormatException e) {
+        report.problems.add("damaged: " + e.getMessage());
+      }
+    }
+    if (report.problems.size() > before)
+      report.remedies.add(
+          "Upkeep mends the columns of hot keys. To do that now, run: winnow compact "
+              + table.url()
+              + " --cover");
   }
 }

@@ -17,6 +17,7 @@ import java.util.UUID;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.iceberg.BaseTable;
+import org.apache.iceberg.DataFile;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotRef;
@@ -24,9 +25,14 @@ import org.apache.iceberg.StructLike;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.data.GenericRecord;
+import org.apache.iceberg.data.Record;
+import org.apache.iceberg.data.parquet.GenericParquetWriter;
 import org.apache.iceberg.deletes.PositionDelete;
 import org.apache.iceberg.deletes.PositionDeleteWriter;
+import org.apache.iceberg.io.DataWriter;
 import org.apache.iceberg.parquet.Parquet;
+import org.apache.iceberg.types.Type;
 
 /**
  * A table as another program has it, with Iceberg's own retries and none of Winnow's properties.
@@ -104,5 +110,42 @@ public final class OtherEngine {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  /**
+   * Appends a file of Iceberg's own writer to a table without partitions. Rows are maps, lists and
+   * scalars.
+   */
+  public static DataFile insert(BaseTable table, List<Object> rows) {
+    try {
+      DataWriter<Record> writer =
+          Parquet.writeData(
+                  table
+                      .io()
+                      .newOutputFile(table.location() + "/data/" + UUID.randomUUID() + ".parquet"))
+              .forTable(table)
+              .set(TableProperties.PARQUET_COMPRESSION, "uncompressed")
+              .createWriterFunc(GenericParquetWriter::create)
+              .build();
+      try (writer) {
+        rows.forEach(row -> writer.write((Record) datum(table.schema().asStruct(), row)));
+      }
+      table.newAppend().appendFile(writer.toDataFile()).commit();
+      return writer.toDataFile();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private static Object datum(Type type, Object value) {
+    if (value == null || !type.isStructType()) return value;
+    Record record = GenericRecord.create(type.asStructType());
+    type.asStructType()
+        .fields()
+        .forEach(
+            field ->
+                record.setField(
+                    field.name(), datum(field.type(), ((Map<?, ?>) value).get(field.name()))));
+    return record;
   }
 }

@@ -1,0 +1,162 @@
+package io.winnow.lake.iceberg.schema;
+
+import io.winnow.format.Documents;
+import io.winnow.format.FormatException;
+import io.winnow.format.page.Node;
+import io.winnow.format.schema.AvroNames;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.MapLayout;
+import io.winnow.format.schema.Sidecar;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Types;
+import io.winnow.format.stitch.Covering;
+import io.winnow.format.stitch.StoredMap;
+import io.winnow.lake.metadata.FieldIds;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.parquet.format.FieldRepetitionType;
+
+/**
+ * Finds a table's maps and required sidecars in a merged file by their field ids, whoever wrote its
+ * inputs.
+ */
+public final class SidecarIds implements Covering.Identities {
+  /** A map, or its residual, and by key the table's columns for its required sidecars. */
+  private record Shredded(boolean hasResidual, Map<String, NestedField> sidecars) {}
+
+  private final TableMetadata table;
+  private final FieldIds written;
+  private final Map<Integer, Shredded> maps = new HashMap<>();
+  private final Struct required;
+
+  /** The ids are those that the columns of Winnow's schema were last written as. */
+  public SidecarIds(TableMetadata table, FieldIds written, Struct type) {
+    this.table = table;
+    this.written = written;
+    required = index(type, written);
+  }
+
+  /** The type without the sidecars that an engine has dropped, which no value may move into. */
+  public Struct required() {
+    return required;
+  }
+
+  private Struct index(Struct struct, FieldIds ids) {
+    return struct.with(struct.fields().stream().map(field -> index(field, ids)).toList());
+  }
+
+  private Field index(Field field, FieldIds ids) {
+    FieldIds own = ids.child(field.column());
+    if (field.layout() == MapLayout.PLAIN)
+      return field.withType(
+          Types.replaceInner(field.type(), inner -> index(inner, own.inner(field.type()))));
+    boolean isNested = field.layout() == MapLayout.NESTED;
+    Map<String, NestedField> sidecars = new LinkedHashMap<>();
+    for (Sidecar sidecar : field.sidecars()) {
+      NestedField column =
+          table.schema().findField((isNested ? own : ids).child(sidecar.column()).id());
+      if (sidecar.isRequired() && column != null) sidecars.put(sidecar.key(), column);
+    }
+    int map = (isNested ? own.child(Field.RESIDUAL) : own).id();
+    if (table.schema().findField(map) == null) sidecars.clear();
+    if (!sidecars.isEmpty()) maps.put(map, new Shredded(field.layout().hasResidual(), sidecars));
+    return field.withLayout(
+        field.layout(),
+        field.sidecars().stream().filter(sidecar -> sidecars.containsKey(sidecar.key())).toList());
+  }
+
+  /** Adopted files have no ids, and go on without, unless they are given sidecars. */
+  @Override
+  public Node identify(Node columns) {
+    if (columns.children().stream().anyMatch(column -> column.element().isSetField_id()))
+      return written.giveTo(columns, written);
+    return maps.isEmpty() ? columns : NameMappings.of(table).giveTo(columns, written);
+  }
+
+  @Override
+  public Node withSidecars(Node group) {
+    if (maps.isEmpty()) return group;
+    List<Node> children =
+        new ArrayList<>(group.children().stream().map(this::withSidecars).toList());
+    for (Node map : group.children()) {
+      Shredded shredded = maps.get(map.element().field_id);
+      if (shredded == null) continue;
+      Node values = Types.last(map.children().get(0).children());
+      for (NestedField sidecar : shredded.sidecars.values()) {
+        if (withId(group, sidecar.fieldId()).isPresent()) continue;
+        String name =
+            AvroNames.unique(
+                sidecar.name(),
+                children.stream().map(Node::name).collect(Collectors.toCollection(HashSet::new)));
+        Node copy = renumbered(values, sidecar);
+        children.add(
+            new Node(
+                name,
+                copy.element().setName(name).setRepetition_type(FieldRepetitionType.OPTIONAL),
+                copy.children()));
+      }
+    }
+    return group.with(children);
+  }
+
+  /** A node of a map's values, with the ids of the same part of a sidecar. */
+  private Node renumbered(Node node, NestedField as) {
+    List<Node> children = new ArrayList<>();
+    for (Node child : node.children()) {
+      if (child.repeated()) {
+        children.add(child.with(renumbered(child, as).children()));
+        continue;
+      }
+      NestedField own = table.schema().findField(child.element().field_id);
+      NestedField same =
+          own == null
+              ? null
+              : as.type().asNestedType().fields().stream()
+                  .filter(part -> part.name().equals(own.name()))
+                  .findFirst()
+                  .orElse(null);
+      if (same == null)
+        throw new FormatException(
+            "the sidecar "
+                + Documents.quote(as.name())
+                + " has no member for "
+                + Documents.quote(child.name()));
+      children.add(renumbered(child, same));
+    }
+    return new Node(node.id(), node.element().deepCopy().setField_id(as.fieldId()), children);
+  }
+
+  private static Optional<Node> withId(Node group, int id) {
+    return group.children().stream().filter(child -> child.element().field_id == id).findFirst();
+  }
+
+  @Override
+  public List<StoredMap> mapsIn(Node columns) {
+    List<StoredMap> found = new ArrayList<>();
+    collect(columns, List.of(), found);
+    return found;
+  }
+
+  private void collect(Node group, List<String> path, List<StoredMap> found) {
+    for (Node child : group.children()) {
+      Shredded shredded = maps.get(child.element().field_id);
+      if (shredded == null) {
+        if (!child.isLeaf()) collect(child, Types.plus(path, child.id()), found);
+        continue;
+      }
+      Map<String, String> sidecars = new LinkedHashMap<>();
+      shredded.sidecars.forEach(
+          (key, column) -> sidecars.put(key, withId(group, column.fieldId()).orElseThrow().id()));
+      found.add(
+          new StoredMap(Types.plus(path, child.id()), sidecars, shredded.hasResidual, List.of()));
+    }
+  }
+}
