@@ -28,8 +28,10 @@ import io.winnow.format.schema.Sidecar;
 import io.winnow.format.settings.FileRules;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.shred.RequiredKeys;
+import io.winnow.format.sort.SortKey;
 import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.MergeInputs;
+import io.winnow.format.stitch.Sorter;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
@@ -39,10 +41,16 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.apache.avro.Schema;
+import org.apache.avro.SchemaBuilder;
+import org.apache.avro.generic.GenericRecord;
+import org.apache.avro.generic.GenericRecordBuilder;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -244,5 +252,79 @@ class RoundTripTest {
 
   private static Object asStored(ParquetFile file) {
     return loose(plain(new RecordReader(file.readAs(ForeignTypes.of(file.physical())))));
+  }
+
+  /**
+   * Java's own stable sort of the records says where each must be. So little memory takes slices,
+   * and merges of merged runs.
+   */
+  @ParameterizedTest
+  @MethodSource("seeds")
+  void sortedFilesHoldTheSameRecordsInOrder(int seed) {
+    RandomAvro random = new RandomAvro(seed);
+    Random numbers = new Random(seed);
+    MergeInputs merge = new MergeInputs();
+    List<Object> all = new ArrayList<>();
+    Schema rest = random.record(3);
+    for (int file = 0; file < 3; file++, rest = random.evolve(rest)) {
+      Schema schema =
+          SchemaBuilder.record("Sorted")
+              .fields()
+              .optionalString("text")
+              .optionalDouble("number")
+              .name("rest")
+              .type(rest)
+              .noDefault()
+              .endRecord();
+      List<GenericRecord> records =
+          random.values(rest, 100).stream()
+              .<GenericRecord>map(
+                  value ->
+                      new GenericRecordBuilder(schema)
+                          .set(
+                              "text",
+                              Arrays.asList(null, "", "a", "a\0", "a\0b", "ab", "é")
+                                  .get(numbers.nextInt(7)))
+                          .set(
+                              "number",
+                              Arrays.asList(null, -1e9, -0.5, 0.0, 0.5, 3e9)
+                                  .get(numbers.nextInt(6)))
+                          .set("rest", value)
+                          .build())
+              .toList();
+      assertThat(merge.add(open(write(with(seed, "map.shredding.columns=*"), schema, records))))
+          .isEmpty();
+      all.addAll(plain(schema, records));
+    }
+    List<Object> rows = new ArrayList<>();
+    List<Integer> tags = new ArrayList<>();
+    try (Sorter sorter =
+        new Sorter(merge, settings(), seed % 4 == 0 ? 1000 : seed % 4 == 1 ? 20_000 : 1 << 20)) {
+      AtomicInteger next = new AtomicInteger();
+      sorter.read(
+          columns ->
+              List.of(
+                  new SortKey(columns.leaves().get(0), text -> text, true, false),
+                  new SortKey(
+                      columns.leaves().get(1),
+                      bits -> Double.longBitsToDouble((Long) bits),
+                      false,
+                      true)),
+          input -> next::getAndIncrement);
+      while (sorter.nextTag().isPresent()) {
+        ByteArrayOutputStream out = new ByteArrayOutputStream();
+        sorter.write(out::write, 5000, tags::add, file -> Map.of());
+        rows.addAll(read(out.toByteArray()));
+      }
+    }
+    Comparator<Integer> order =
+        Comparator.<Integer, String>comparing(
+                row -> (String) ((Map<?, ?>) all.get(row)).get("text"),
+                Comparator.nullsLast(Comparator.reverseOrder()))
+            .thenComparing(
+                row -> (Double) ((Map<?, ?>) all.get(row)).get("number"),
+                Comparator.nullsFirst(Comparator.naturalOrder()));
+    assertThat(tags).isEqualTo(IntStream.range(0, all.size()).boxed().sorted(order).toList());
+    assertThat(loose(rows)).isEqualTo(loose(tags.stream().map(all::get).toList()));
   }
 }

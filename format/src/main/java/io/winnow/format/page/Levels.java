@@ -45,6 +45,12 @@ public final class Levels {
     return 40 + 4L * runs.length;
   }
 
+  public long rowCount() {
+    long rows = 0;
+    for (int i = 0; i < runs(); i++) if (rep(i) == 0) rows += count(i);
+    return rows;
+  }
+
   public boolean sameAs(Levels other) {
     return Arrays.equals(runs, 0, size, other.runs, 0, other.size);
   }

@@ -1,8 +1,11 @@
 package io.winnow.format.stitch;
 
+import io.winnow.format.page.ByteStrings;
 import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Levels;
+import io.winnow.format.page.Numbers;
 import io.winnow.format.page.Values;
+import org.jspecify.annotations.Nullable;
 
 /** A decoded column's levels and values, read one position at a time. */
 final class Position {
@@ -36,6 +39,14 @@ final class Position {
 
   boolean hasValue() {
     return def() == maxDef;
+  }
+
+  /** The value here as a Long or bytes, or null. */
+  @Nullable Object stored() {
+    if (!hasValue()) return null;
+    return values instanceof Numbers numbers
+        ? (Object) numbers.get(value)
+        : ((ByteStrings) values).get(value);
   }
 
   void next() {
