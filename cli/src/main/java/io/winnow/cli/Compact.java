@@ -7,7 +7,7 @@ import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.upkeep.compact.CoverSidecars;
 import io.winnow.lake.upkeep.compact.MergeSmallFiles;
-import java.util.Objects;
+import io.winnow.lake.upkeep.compact.SortFiles;
 import java.util.function.Consumer;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
@@ -38,11 +38,22 @@ final class Compact extends Base {
           "Makes every sidecar complete and mends those that engines have left outdated, in place of merging. Running tasks read their uncommitted records again.")
   boolean cover;
 
+  @Option(
+      names = "--sort",
+      paramLabel = "COLUMNS",
+      description =
+          "Makes this an Iceberg table's sort order, as in \"headers['host'], at desc\", and rewrites the table in it.")
+  @Nullable String sort;
+
   @Override
   int run() {
+    if (cover && sort != null)
+      throw new IllegalArgumentException("give --cover first, and --sort in a second run");
     if (mode != null) config.put(CompactionSettings.MODE.name(), mode.name());
     try (Table table =
-        cover ? TableOpener.open(location, config) : TableOpener.openAnyPart(location, config)) {
+        cover || sort != null
+            ? TableOpener.open(location, config)
+            : TableOpener.openAnyPart(location, config)) {
       Consumer<CompactionReport.Merged> progress =
           merged ->
               (dryRun ? out() : err())
@@ -51,15 +62,19 @@ final class Compact extends Base {
                       dryRun ? "would merge" : "merged",
                       merged.inputs().size(),
                       Sizes.of(merged.inputBytes()),
-                      merged.output() == null
+                      merged.outputs().isEmpty()
                           ? "from " + merged.inputs().get(0) + " on"
-                          : "into " + merged.output());
+                          : "into " + String.join(", ", merged.outputs()));
 
       if (table.path().isFile())
         throw new IllegalArgumentException(location + " is a file; give its table's folder");
       if (cover) return cover(table);
-      CompactionReport report =
-          new MergeSmallFiles(table, CompactionSettings.of(config), dryRun, progress).run();
+      CompactionReport report = new CompactionReport(progress);
+      CompactionSettings settings = CompactionSettings.of(config);
+      if (sort == null) new MergeSmallFiles(table, settings, dryRun, report, bytes -> {}).run();
+      else
+        new SortFiles(table, settings, dryRun, report, bytes -> {}, SortFiles.Memory.ofHeap())
+            .sortAllBy(sort);
       report
           .leftAlone()
           .forEach(
@@ -80,14 +95,11 @@ final class Compact extends Base {
                   report.merges().stream().mapToLong(CompactionReport.Merged::inputBytes).sum()),
               report.merges().stream().mapToLong(CompactionReport.Merged::rows).sum(),
               dryRun ? "would become" : "became",
-              report.merges().size());
+              report.merges().stream().mapToInt(m -> Math.max(1, m.outputs().size())).sum());
       ToLongFunction<ToLongFunction<Stitcher.Result>> total =
           part ->
-              report.merges().stream()
-                  .map(CompactionReport.Merged::result)
-                  .filter(Objects::nonNull)
-                  .mapToLong(part)
-                  .sum();
+              report.merges().stream().map(CompactionReport.Merged::result).mapToLong(part).sum();
+
       out()
           .println(
               dryRun

@@ -26,7 +26,7 @@ import org.apache.avro.Schema;
 import org.junit.jupiter.api.Test;
 
 class UniformColumnsTest {
-  private static final FileRules RULES = new FileRules(true, true, true, MapLayout.COPY);
+  private static final FileRules RULES = new FileRules(true, true, true, MapLayout.COPY, List.of());
   private static final WriterSettings UNIFORM = new WriterSettings(Map.of(), RULES);
   private static final Schema TIMES =
       schema(

@@ -177,7 +177,8 @@ public final class OpenFile {
                         commit,
                         new CommittedFile.Range(minTime, maxTime),
                         timesOfField,
-                        0))));
+                        0,
+                        null))));
     stream.close();
 
     CommittedFile.Content content =

@@ -15,7 +15,7 @@ public final class ApacheSinkSettings {
   /** Settings whose names are not fixed, and that are passed on or read for one table. */
   private static final Pattern USED =
       Pattern.compile(
-          "iceberg\\.(catalog\\..*|tables\\.auto-create-props\\..*|table\\..*\\.(route-regex|partition-by)|tables\\.write-props\\.write\\.(parquet\\.compression-(codec|level)|target-file-size-bytes))");
+          "iceberg\\.(catalog\\..*|tables\\.auto-create-props\\..*|table\\..*\\.(route-regex|partition-by|sort-by)|tables\\.write-props\\.write\\.(parquet\\.compression-(codec|level)|target-file-size-bytes))");
 
   private static final Map<String, String> NOTES =
       Map.of(

@@ -50,7 +50,13 @@ final class LiveIcebergTable extends LiveTable {
     target =
         new IcebergTarget(
             new TableCreation(
-                home, PartitionTerm.of(settings, name), catalog, settings, metadata(), logs),
+                home,
+                PartitionTerm.of(settings, name),
+                settings.sortBy(name),
+                catalog,
+                settings,
+                metadata(),
+                logs),
             catalog,
             settings,
             metadata(),

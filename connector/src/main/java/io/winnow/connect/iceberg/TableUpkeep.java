@@ -17,6 +17,7 @@ import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.table.IcebergTable;
 import io.winnow.lake.upkeep.compact.CoverSidecars;
 import io.winnow.lake.upkeep.compact.MergeSmallFiles;
+import io.winnow.lake.upkeep.compact.SortFiles;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -37,7 +38,7 @@ final class TableUpkeep {
   private final IcebergSettings settings;
   private final @Nullable Boolean compacts;
 
-  /** The small files that the last round saw. */
+  /** The small files and the unsorted ones that the last round saw. */
   private Set<String> seen = Set.of();
 
   private long sweptAt;
@@ -66,9 +67,10 @@ final class TableUpkeep {
   }
 
   /**
-   * A folder that has had no new file since the last round is merged whole, and any other by tiers.
+   * A folder that has had no new file since the last round is sorted or merged whole, and any other
+   * by tiers.
    */
-  void compact(CompactionReport report, LongConsumer throttle) {
+  void compact(CompactionReport report, LongConsumer throttle, SortFiles.Memory memory) {
     LoadedTable table = catalog.load(name).orElse(null);
     if (table == null) return;
     boolean merges = compacts == null ? isOn(table) : compacts;
@@ -80,6 +82,13 @@ final class TableUpkeep {
       keepSidecars(table, own, merges, report, throttle);
     if (!merges) return;
     Set<String> small = new HashSet<>();
+    if (table.metadata().sortOrder().isSorted())
+      new SortFiles(own, CompactionSettings.of(settings.raw), false, report, throttle, memory)
+          .keepUp(
+              files -> {
+                files.forEach(file -> small.add(file.key()));
+                return files.stream().allMatch(file -> seen.contains(file.key()));
+              });
     MergeSmallFiles work =
         new MergeSmallFiles(own, CompactionSettings.of(settings.raw), false, report, throttle);
     work.merge(
@@ -89,7 +98,7 @@ final class TableUpkeep {
               ? files
               : Tiers.worthMerging(files);
         });
-    report.merges().forEach(merged -> small.add(merged.output()));
+    report.merges().forEach(merged -> small.addAll(merged.outputs()));
     seen = small;
     if (table.has(LoadedTable.FOLDER) && !table.has(LoadedTable.EVERY_COLUMN)) work.mend();
   }

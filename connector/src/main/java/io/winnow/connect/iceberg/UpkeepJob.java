@@ -85,7 +85,9 @@ public final class UpkeepJob {
     tables.forEach(
         (name, kept) -> {
           if (compacts)
-            runner.attempt(name, report -> kept.upkeep.compact(report, runner::throttle));
+            runner.attempt(
+                name,
+                report -> kept.upkeep.compact(report, runner::throttle, task.budget()::lendTo));
           if (!compacts && kept.snapshots.get() < SNAPSHOTS_BETWEEN_LOOKS) return;
           kept.snapshots.set(0);
           task.scheduler()

@@ -1,7 +1,5 @@
 package io.winnow.connect.jobs;
 
-import static java.util.Objects.requireNonNull;
-
 import io.winnow.connect.metrics.ActivityLog;
 import io.winnow.format.Documents;
 import io.winnow.lake.merge.CompactionReport;
@@ -50,9 +48,12 @@ public final class MergeRunner {
             ActivityLog.Kind.MERGES,
             () ->
                 "Merged %d files with %d rows into %s"
-                    .formatted(
-                        merged.inputs().size(),
-                        merged.rows(),
-                        Documents.quote(task.store().url(requireNonNull(merged.output())))));
+                        .formatted(
+                            merged.inputs().size(),
+                            merged.rows(),
+                            Documents.quote(task.store().url(merged.outputs().get(0))))
+                    + (merged.outputs().size() > 1
+                        ? " and " + (merged.outputs().size() - 1) + " more"
+                        : ""));
   }
 }

@@ -1,6 +1,7 @@
 package io.winnow.connect.threads;
 
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongPredicate;
 
 /**
  * A task's memory: what open files hold, and what waits for the store. Only the task's thread
@@ -24,6 +25,16 @@ public final class MemoryBudget {
 
   void addInFlight(long bytes) {
     inFlight.addAndGet(bytes);
+  }
+
+  /** Runs work in the quarter that open files leave free, and counts that as in use meanwhile. */
+  public boolean lendTo(LongPredicate work) {
+    addInFlight(limit / 4);
+    try {
+      return work.test(limit / 4);
+    } finally {
+      addInFlight(-(limit / 4));
+    }
   }
 
   public long limit() {

@@ -8,6 +8,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
@@ -55,6 +56,42 @@ public final class QueryParser {
         : parser.atEnd(
             parser.separated(
                 ",", () -> new MarkedPath(parser.path(), parser.endsInKey, parser.mark())));
+  }
+
+  /**
+   * A term of an order, such as {@code bucket(id, 16) desc nulls last}.
+   *
+   * @param function empty for the field itself
+   * @param width the function's second argument, or 0
+   */
+  public record OrderTerm(
+      List<String> path, String function, int width, boolean descending, boolean nullsFirst) {}
+
+  /**
+   * Terms separated by commas; none for blank text. Nulls are the least values unless a term says
+   * otherwise.
+   */
+  public static List<OrderTerm> orderTerms(String text) {
+    QueryParser parser = new QueryParser(text);
+    return text.isBlank() ? List.of() : parser.atEnd(parser.separated(",", parser::orderTerm));
+  }
+
+  private OrderTerm orderTerm() {
+    List<String> path = path();
+    String function = "";
+    int width = 0;
+    if (path.size() == 1 && accept("(")) {
+      function = path.get(0).toLowerCase(Locale.ROOT);
+      path = path();
+      if (accept(",")) {
+        if (!peek().matches("[1-9]\\d{0,8}")) throw expected("a whole number");
+        width = Integer.parseInt(tokens.remove());
+      }
+      if (!accept(")")) throw expected(")");
+    }
+    boolean descending = !accept("asc") && accept("desc");
+    boolean nullsFirst = !accept("nulls") ? !descending : accept("first") || before("last", false);
+    return new OrderTerm(path, function, width, descending, nullsFirst);
   }
 
   private String mark() {

@@ -261,6 +261,9 @@ public final class WriterSettings {
   public Set<String> pinnedKeys(String path) {
     Set<String> keys = new LinkedHashSet<>(pinned.getOrDefault(path, List.of()));
     keys.addAll(pinned.getOrDefault("*", List.of()));
+    for (List<String> term : rules.sortedBy())
+      for (int depth = 1; depth < term.size(); depth++)
+        if (String.join(".", term.subList(0, depth)).equals(path)) keys.add(term.get(depth));
     return keys;
   }
 

@@ -1,7 +1,5 @@
 package io.winnow.format.stitch;
 
-import static java.util.Objects.requireNonNull;
-
 import io.winnow.format.FormatException;
 import io.winnow.format.file.FileAssembler;
 import io.winnow.format.file.ParquetFile;
@@ -24,7 +22,6 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.ColumnMetaData;
-import org.apache.parquet.format.FileMetaData;
 import org.jspecify.annotations.Nullable;
 
 /** Merges files by copying their chunks. Rows keep their order. */
@@ -37,7 +34,17 @@ public final class Stitcher {
   }
 
   /** The bytes of pages are counted as they are in the output. */
-  public record Result(long rows, long bytes, long copiedBytes, long encodedBytes) {}
+  public record Result(long rows, long bytes, long copiedBytes, long encodedBytes) {
+    public static final Result NONE = new Result(0, 0, 0, 0);
+
+    public Result plus(Result other) {
+      return new Result(
+          rows + other.rows,
+          bytes + other.bytes,
+          copiedBytes + other.copiedBytes,
+          encodedBytes + other.encodedBytes);
+    }
+  }
 
   private final MergeInputs merge;
   private final WriterSettings settings;
@@ -49,7 +56,6 @@ public final class Stitcher {
   private final Map<List<String>, MapColumns.Remade> remade = new HashMap<>();
   private long copiedBytes;
   private long encodedBytes;
-  private @Nullable FileMetaData written;
 
   public Stitcher(MergeInputs merge, WriterSettings settings, CopyTarget target) {
     this.merge = merge;
@@ -97,14 +103,8 @@ public final class Stitcher {
           .forEach(
               file -> FormatException.guard(file.source().name(), () -> keys.merge(file, out)));
     else keys.forget();
-    written =
-        out.finish(columns, MergedFooter.entries(merge, type, this::uncovered, keys, trailer, out));
+    out.finish(columns, MergedFooter.entries(merge, type, this::uncovered, keys, trailer, out));
     return new Result(merge.rows(), out.position(), copiedBytes, encodedBytes);
-  }
-
-  /** The footer of the file that was stitched. */
-  public FileMetaData footer() {
-    return requireNonNull(written);
   }
 
   private void write(List<InputGroup> batch, List<Leaf> leaves, Mode mode, ChunkEncoder encoder) {

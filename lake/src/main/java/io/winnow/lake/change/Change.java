@@ -2,7 +2,6 @@ package io.winnow.lake.change;
 
 import io.winnow.lake.store.PendingFile;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Files that take the place of others in a table. {@link TableSnapshot#commit} makes it.
@@ -14,8 +13,11 @@ public record Change(List<Change.Replacement> replacements, boolean keepsRows) {
    * It is made whole or not at all.
    *
    * @param inputs the keys of the files that go
-   * @param output uploaded, and not visible yet; null if nothing takes their place
-   * @param rows those of the output
+   * @param outputs uploaded, and not visible yet; none if nothing takes their place. Only a sort
+   *     has several.
+   * @param rows those of the outputs
+   * @param isSorted whether they were put in the sort order that the snapshot has
    */
-  public record Replacement(List<String> inputs, @Nullable PendingFile output, long rows) {}
+  public record Replacement(
+      List<String> inputs, List<PendingFile> outputs, long rows, boolean isSorted) {}
 }

@@ -1,9 +1,11 @@
 package io.winnow.lake.change;
 
 import io.winnow.format.file.ParquetFile;
+import io.winnow.format.page.Node;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.RecordReader;
 import io.winnow.format.schema.Struct;
+import io.winnow.format.sort.SortKey;
 import io.winnow.format.stitch.MergeInputs;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.metadata.TableException;
@@ -110,6 +112,25 @@ public interface TableSnapshot {
    */
   default OptionalLong partitionTime(ParquetFile file) {
     return OptionalLong.empty();
+  }
+
+  default boolean hasSortOrder() {
+    return false;
+  }
+
+  /** Why the table cannot be put in its sort order now, if it cannot. */
+  default Optional<String> whyNotSortable() {
+    return Optional.empty();
+  }
+
+  /** Whether the table has a sort order, and the file is in it. */
+  default boolean isSorted(ObjectStore.Item file) {
+    return false;
+  }
+
+  /** The keys of the table's sort order, among the columns of one of its files. */
+  default List<SortKey> sortKeys(Node columns) {
+    return List.of();
   }
 
   /** Why compaction must leave a file alone for now, if it must. */

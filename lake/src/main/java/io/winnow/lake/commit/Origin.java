@@ -8,8 +8,6 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.Documents;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
-import java.util.ArrayList;
-import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,8 +17,8 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where a run of a file's rows was first committed. A compacted file has one for each file that
- * went into it, in row order, so the footers alone show whether a table is whole.
+ * Where some of a file's rows were first committed. A compacted file has one for each file that
+ * went into it, so the footers alone show whether a table is whole.
  *
  * @param name the first file's name, which is unique in its folder
  * @param rows those that are left
@@ -28,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  * @param times of its records, in epoch milliseconds; null in a file of format version 1
  * @param timesOfField whether those are of a field of the records, and not Kafka's
  * @param deleted how many more rows were committed, and have been deleted on purpose
+ * @param share null unless sorting has spread the first file's rows over several
  */
 public record Origin(
     @JsonProperty("name") String name,
@@ -41,16 +40,50 @@ public record Origin(
     @JsonProperty("deleted")
         @JsonSetter(nulls = Nulls.AS_EMPTY)
         @JsonInclude(JsonInclude.Include.NON_DEFAULT)
-        long deleted) {
+        long deleted,
+    @JsonProperty("share") @JsonSetter(nulls = Nulls.SET) @JsonInclude(JsonInclude.Include.NON_NULL)
+        Origin.@Nullable Share share) {
   public static final String OFFSETS = "winnow.offsets";
-  static final String ENTRY = "winnow.origins";
+
+  /**
+   * The rows that were committed in one file are counted off, and each file that has some of them
+   * has one range of those numbers. So their shares show whether all are there, once.
+   *
+   * @param from the start of the range, which is as long as the rows that are left and deleted
+   * @param of the rows that were committed
+   */
+  public record Share(@JsonProperty("from") long from, @JsonProperty("of") long of) {}
 
   public Origin(String name, long rows, Origin.@Nullable Commit commit) {
-    this(name, rows, commit, null, false, 0);
+    this(name, rows, commit, null, false, 0, null);
+  }
+
+  /** Its share, which may be all. */
+  public Share range() {
+    return share != null ? share : new Share(0, rows + deleted);
+  }
+
+  /** Where its share ends. */
+  public long end() {
+    return range().from + rows + deleted;
+  }
+
+  /** Another share of the same first file. */
+  Origin share(long from, long left, long gone) {
+    long of = range().of;
+    return new Origin(
+        name,
+        left,
+        commit,
+        times,
+        timesOfField,
+        gone,
+        left + gone == of ? null : new Share(from, of));
   }
 
   public Origin without(long deletedRows) {
-    return new Origin(name, rows - deletedRows, commit, times, timesOfField, deleted + deletedRows);
+    return new Origin(
+        name, rows - deletedRows, commit, times, timesOfField, deleted + deletedRows, share);
   }
 
   /**
@@ -78,19 +111,8 @@ public record Origin(
     }
   }
 
-  private record Stored(
-      @JsonProperty("origins") @JsonSetter(contentNulls = Nulls.FAIL) List<Origin> origins) {}
-
   public static List<Origin> of(ParquetFile file) {
-    String stored = file.entries().get(ENTRY);
-    String name = file.source().name();
-    String entry = name + ": " + ENTRY;
-    return stored == null
-        ? List.of(
-            new Origin(name.substring(name.lastIndexOf('/') + 1), file.footer().num_rows, null))
-        : Documents.bind(
-                entry, Documents.read(entry, Documents.decompress(entry, stored)), Stored.class)
-            .origins;
+    return StoredOrigins.of(file).origins();
   }
 
   /** As {@link #of}, but refuses a file that does not have the rows that were committed. */
@@ -108,29 +130,21 @@ public record Origin(
     return origins;
   }
 
-  /** A file's origins once these of its rows are deleted. */
-  public static List<Origin> without(List<Origin> origins, BitSet rows) {
-    List<Origin> left = new ArrayList<>();
-    int start = 0;
-    for (Origin origin : origins) {
-      int end = start + Math.toIntExact(origin.rows());
-      left.add(origin.without(rows.get(start, end).cardinality()));
-      start = end;
-    }
-    return left;
+  /** The footer entries of a file whose rows are those of these origins, one after the other. */
+  public static Map<String, String> entries(List<Origin> origins) {
+    return entries(new StoredOrigins(origins, null));
   }
 
-  /** The footer entries of a file with these origins. */
-  public static Map<String, String> entries(List<Origin> origins) {
-    Map<String, String> entries =
-        new HashMap<>(Map.of(ENTRY, Documents.compress(Documents.write(new Stored(origins), 1))));
+  static Map<String, String> entries(StoredOrigins stored) {
+    List<Origin> origins = stored.origins();
+    Map<String, String> entries = new HashMap<>(Map.of(StoredOrigins.ENTRY, stored.text()));
     List<Commit> commits = origins.stream().map(Origin::commit).filter(Objects::nonNull).toList();
     List<ObjectNode> ranges =
         commits.stream()
             .collect(Collectors.groupingBy(Commit::source, TreeMap::new, Collectors.toList()))
             .values()
             .stream()
-            .map(Origin::range)
+            .map(Origin::offsets)
             .toList();
     if (!ranges.isEmpty()) {
       ObjectNode offsets = Documents.create().setAll(ranges.get(0));
@@ -140,7 +154,7 @@ public record Origin(
     return entries;
   }
 
-  private static ObjectNode range(List<Commit> commits) {
+  private static ObjectNode offsets(List<Commit> commits) {
     return Documents.JSON
         .createObjectNode()
         .put("topic", commits.get(0).topic)

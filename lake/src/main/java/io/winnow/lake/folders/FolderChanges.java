@@ -71,9 +71,9 @@ public final class FolderChanges {
     Set<Change.Replacement> made = new HashSet<>();
     List<Change.Replacement> removals = new ArrayList<>();
     for (Change.Replacement one : change.replacements()) {
-      if (one.output() == null) {
+      if (one.outputs().isEmpty()) {
         removals.add(one);
-      } else if (plans.replace(one.inputs(), one.output(), one.rows())) {
+      } else if (plans.replace(one.inputs(), one.outputs().get(0), one.rows())) {
         made.add(one);
         abortOrphans(one.inputs());
       }

@@ -169,7 +169,7 @@ public final class FolderSnapshot implements TableSnapshot {
 
   @Override
   public boolean isFull(Change change, long targetBytes) {
-    return Types.last(change.replacements()).output() != null
+    return !Types.last(change.replacements()).outputs().isEmpty()
         || change.replacements().size() >= FolderChanges.REMOVALS_PER_PLAN;
   }
 

@@ -1,7 +1,5 @@
 package io.winnow.lake.folders;
 
-import static java.util.Objects.requireNonNull;
-
 import io.winnow.format.schema.Types;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.CommittedFile;
@@ -206,7 +204,7 @@ public final class PartitionMerges {
     planner.settled().forEach(key -> files.remove(key.substring(topicsDir.length())));
     for (CompactionReport.Merged merged :
         report.merges().subList(earlierMerges, report.merges().size()))
-      add(requireNonNull(merged.output()), requireNonNull(merged.result()).bytes(), false);
+      add(merged.outputs().get(0), merged.result().bytes(), false);
     // Where a transform makes a table for each day, those that are done with are forgotten.
     if (name.equals(partition.topic())
         || files.keySet().stream().anyMatch(key -> key.startsWith(name + "/")))

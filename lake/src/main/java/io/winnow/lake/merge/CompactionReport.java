@@ -10,13 +10,13 @@ import org.jspecify.annotations.Nullable;
 
 /** What a round of compaction did, or in a dry run would do. */
 public final class CompactionReport {
-  /** A merge. In a dry run it has no output. */
+  /** A merge. In a dry run it has no outputs, and only a sort has several. */
   public record Merged(
       List<String> inputs,
       long inputBytes,
       long rows,
-      @Nullable String output,
-      Stitcher.@Nullable Result result) {}
+      List<String> outputs,
+      Stitcher.Result result) {}
 
   /** Why a file, or a partition's files, stayed as they were. */
   public record LeftAlone(Cause cause, String reason) {}

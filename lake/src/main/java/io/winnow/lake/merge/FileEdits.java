@@ -5,7 +5,7 @@ import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.Stitcher;
 import io.winnow.lake.change.Change;
 import io.winnow.lake.change.TableSnapshot;
-import io.winnow.lake.commit.Origin;
+import io.winnow.lake.commit.RowOrigins;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
 import java.util.BitSet;
@@ -50,10 +50,25 @@ public final class FileEdits {
    * @throws FormatException naming the file, for a damaged input; nothing has changed then
    */
   public boolean merge(MergeInputs merge, CompactionReport report) {
-    MergedUpload upload = write(merge, MergedUpload.originsOf(merge), settings.mode());
-    CompactionReport.Merged described = MergedUpload.describe(merge, upload);
+    return replace(
+        merge, List.of(write(merge, RowOrigins.of(merge), settings.mode())), false, report);
+  }
+
+  /** As {@link #merge}, but into files in the table's sort order. */
+  public boolean sort(MergeInputs merge, long memoryBytes, CompactionReport report) {
+    return replace(
+        merge, SortedUploads.write(snapshot, merge, settings, memoryBytes, throttle), true, report);
+  }
+
+  private boolean replace(
+      MergeInputs merge, List<MergedUpload> uploads, boolean isSorted, CompactionReport report) {
+    CompactionReport.Merged described = MergedUpload.describe(merge, uploads);
     return add(
-        new Change.Replacement(described.inputs(), upload.file(), merge.rows()),
+        new Change.Replacement(
+            described.inputs(),
+            uploads.stream().map(MergedUpload::file).toList(),
+            merge.rows(),
+            isSorted),
         made -> {
           if (made) report.add(described);
           else
@@ -70,13 +85,16 @@ public final class FileEdits {
    * @param origins those of the new file
    * @param done is run once that has happened
    */
-  public void dropRows(ObjectStore.Item file, BitSet rows, List<Origin> origins, Runnable done) {
+  public void dropRows(ObjectStore.Item file, BitSet rows, RowOrigins origins, Runnable done) {
     MergeInputs merge = snapshot.newMerge(Struct.EMPTY);
     merge.add(snapshot.path().read(file));
     merge.drop(rows);
     takeOut(
         new Change.Replacement(
-            List.of(file.key()), write(merge, origins, Stitcher.Mode.COPY).file(), merge.rows()),
+            List.of(file.key()),
+            List.of(write(merge, origins, Stitcher.Mode.COPY).file()),
+            merge.rows(),
+            false),
         done);
   }
 
@@ -87,8 +105,9 @@ public final class FileEdits {
             Stream.concat(Stream.of(file), snapshot.siblingsOf(file).stream())
                 .map(ObjectStore.Item::key)
                 .toList(),
-            null,
-            0),
+            List.of(),
+            0,
+            false),
         done);
   }
 
@@ -110,7 +129,7 @@ public final class FileEdits {
     }
   }
 
-  private MergedUpload write(MergeInputs merge, List<Origin> origins, Stitcher.Mode mode) {
+  private MergedUpload write(MergeInputs merge, RowOrigins origins, Stitcher.Mode mode) {
     return MergedUpload.write(
         snapshot.path().store(),
         merge,

@@ -32,6 +32,9 @@ public final class MergePlanner {
   private static final int MAX_CHUNKS = 50_000;
   private static final int MAX_FILES = 5000;
 
+  /** A sort takes up to this many files' worth, which bounds its temporary files. */
+  private static final int TARGETS_PER_SORT = 16;
+
   private final TableSnapshot table;
   private final CompactionSettings settings;
 
@@ -68,18 +71,32 @@ public final class MergePlanner {
             .collect(
                 Collectors.groupingBy(
                     file -> TablePath.folderOf(file.key()), TreeMap::new, Collectors.toList()));
-    for (List<ObjectStore.Item> folder : folders.values()) {
-      for (List<ObjectStore.Item> left = folder; left.size() >= settings.minFiles(); ) {
-        MergeInputs merge = table.newMerge(Struct.EMPTY);
-        List<ObjectStore.Item> rest = fill(merge, left);
-        if (merge.inputs().size() >= settings.minFiles()) {
-          if (!hand(merge)) return false;
-          // After a damaged input has been set aside, the others get another turn.
-          if (!settled.containsAll(MergedUpload.keys(merge)))
-            rest = left.stream().filter(file -> !settled.contains(file.key())).toList();
-        }
-        left = rest;
+    return folders.values().stream()
+        .allMatch(folder -> pack(folder, settings.minFiles(), settings.targetBytes()));
+  }
+
+  /**
+   * Packs one partition's files, whatever their size, into sorts. Returns false if it had to stop
+   * before the end.
+   */
+  public boolean sortTogether(Collection<ObjectStore.Item> files) {
+    return pack(
+        files.stream().sorted(Comparator.comparing(ObjectStore.Item::key)).toList(),
+        1,
+        TARGETS_PER_SORT * settings.targetBytes());
+  }
+
+  private boolean pack(List<ObjectStore.Item> files, int leastFiles, long mostBytes) {
+    for (List<ObjectStore.Item> left = files; left.size() >= leastFiles; ) {
+      MergeInputs merge = table.newMerge(Struct.EMPTY);
+      List<ObjectStore.Item> rest = fill(merge, left, mostBytes);
+      if (merge.inputs().size() >= leastFiles) {
+        if (!hand(merge)) return false;
+        // After a damaged input has been set aside, the others get another turn.
+        if (!settled.containsAll(MergedUpload.keys(merge)))
+          rest = left.stream().filter(file -> !settled.contains(file.key())).toList();
       }
+      left = rest;
     }
     return true;
   }
@@ -93,7 +110,7 @@ public final class MergePlanner {
     for (ObjectStore.Item item : files) {
       MergeInputs merge = table.newMerge(required);
       if (!settled.contains(item.key())
-          && fill(merge, List.of(item)).isEmpty()
+          && fill(merge, List.of(item), Long.MAX_VALUE).isEmpty()
           && !merge.inputs().isEmpty()
           && needs(item, merge, needsIt)
           && (table.hasDeletes(item.key()) ? dropsDeletedRows(item, merge) : mayGoNow(item))
@@ -148,7 +165,8 @@ public final class MergePlanner {
   }
 
   /** Returns the files that are left for other merges. */
-  private List<ObjectStore.Item> fill(MergeInputs merge, List<ObjectStore.Item> files) {
+  private List<ObjectStore.Item> fill(
+      MergeInputs merge, List<ObjectStore.Item> files, long mostBytes) {
     List<ObjectStore.Item> rest = new ArrayList<>();
     long bytes = 0;
     long chunks = 0;
@@ -156,7 +174,7 @@ public final class MergePlanner {
     for (ObjectStore.Item item : files) {
       full |=
           !merge.inputs().isEmpty()
-              && (bytes + item.size() > settings.targetBytes()
+              && (bytes + item.size() > mostBytes
                   || chunks > MAX_CHUNKS
                   || merge.inputs().size() == MAX_FILES);
       if (full) {
@@ -224,7 +242,8 @@ public final class MergePlanner {
   public List<ObjectStore.Item> mergeable(Collection<ObjectStore.Item> files) {
     List<ObjectStore.Item> mergeable = new ArrayList<>();
     for (ObjectStore.Item file : files) {
-      if (!settings.isSmall(file.size()) || !mayGoNow(file)) continue;
+      // Copying would undo a file's order.
+      if (!settings.isSmall(file.size()) || table.isSorted(file) || !mayGoNow(file)) continue;
       if (table.siblingsOf(file).isEmpty()) mergeable.add(file);
       else
         report.leave(file.key(), Cause.NOT_NOW, "a file of keys or headers lines up with its rows");
@@ -232,7 +251,8 @@ public final class MergePlanner {
     return mergeable;
   }
 
-  private boolean mayGoNow(ObjectStore.Item file) {
+  /** The report says why, if the file may not be rewritten now. */
+  public boolean mayGoNow(ObjectStore.Item file) {
     Optional<String> obstacle = table.whyNotNow(file);
     obstacle.ifPresent(reason -> report.leave(file.key(), Cause.NOT_NOW, reason));
     return obstacle.isEmpty();

@@ -76,6 +76,12 @@ public final class FolderTable implements Table {
   }
 
   @Override
+  public void setSortOrder(String terms, boolean dryRun) {
+    throw new IllegalArgumentException(
+        url() + " is a table of folders, and only an Iceberg table can be sorted");
+  }
+
+  @Override
   public String views(Engine engine, String name) {
     long metadata =
         path.isFile() || store().head(path.folder() + Stamp.KEY) == null

@@ -16,6 +16,7 @@ import io.winnow.lake.iceberg.catalog.TableFeatures;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.publish.CatalogViews;
 import io.winnow.lake.iceberg.publish.Publisher;
+import io.winnow.lake.iceberg.schema.SortOrders;
 import io.winnow.lake.iceberg.snapshot.IcebergSnapshot;
 import io.winnow.lake.iceberg.upkeep.IcebergTraces;
 import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
@@ -32,6 +33,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SortOrder;
 
 /** A table that is what its Iceberg metadata lists. */
 public final class IcebergTable implements Table {
@@ -107,6 +109,24 @@ public final class IcebergTable implements Table {
           if (current != null && !current.summary().entrySet().containsAll(counts.entrySet()))
             table.commit(new IcebergChange.Append(List.of(), counts, Map.of()));
           return table;
+        });
+  }
+
+  @Override
+  public void setSortOrder(String terms, boolean dryRun) {
+    prepareForChanges();
+    catalog.change(
+        name,
+        found -> {
+          LoadedTable table =
+              found.orElseThrow(() -> new IcebergException(name.toString(), "has been dropped"));
+          SortOrder order =
+              SortOrders.parse(
+                  terms,
+                  table.metadata().schema(),
+                  new IcebergSnapshot(catalog, name, path, table).schema().type());
+          if (!dryRun) table.commit(new IcebergChange.SetSortOrder(order));
+          return order;
         });
   }
 

@@ -45,6 +45,12 @@ public sealed interface Table extends AutoCloseable permits FolderTable, Iceberg
   /** Brings what engines know of the table up to its stored schema. */
   void followSchema();
 
+  /**
+   * Gives the table a sort order, or in a dry run only checks it. Throws IllegalArgumentException
+   * if it cannot have that.
+   */
+  void setSortOrder(String terms, boolean dryRun);
+
   /** The SQL of its views. The name is empty for the table's own. */
   String views(Engine engine, String name);
 

@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.function.Supplier;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.SortOrder;
 
 /** One commit to an Iceberg table, as a value. {@link LoadedTable#commit} makes it. */
 public sealed interface IcebergChange {
@@ -35,6 +36,12 @@ public sealed interface IcebergChange {
 
   record SetSchema(Schema schema, int lastColumnId, Map<String, String> properties)
       implements IcebergChange {}
+
+  /**
+   * Gives the table a sort order, in place of any that it has or {@link LoadedTable#SORT_BY
+   * awaits}.
+   */
+  record SetSortOrder(SortOrder order) implements IcebergChange {}
 
   /** Forgets the snapshots from before a time. It deletes no file. */
   record ExpireSnapshots(long before, boolean dropsUnusedSchemas) implements IcebergChange {}

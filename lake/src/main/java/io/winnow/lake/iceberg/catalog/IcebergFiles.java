@@ -5,18 +5,21 @@ import io.winnow.format.schema.MapLayout;
 import io.winnow.format.settings.FileRules;
 import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.WriterSettings;
+import java.util.List;
 import java.util.Map;
 
 /** What Iceberg's readers need of a data file. */
 public final class IcebergFiles {
   /** Maps are nested, since engines query such a table without views, and write to it. */
-  public static final FileRules RULES = new FileRules(true, true, true, MapLayout.NESTED);
+  public static final FileRules RULES =
+      new FileRules(true, true, true, MapLayout.NESTED, List.of());
 
   private IcebergFiles() {}
 
   /** Throws SettingException for a setting whose files they would refuse. */
   public static WriterSettings settings(Map<String, String> config) {
-    WriterSettings settings = new WriterSettings(config, RULES);
+    WriterSettings settings =
+        new WriterSettings(config, RULES.withSortedBy(IcebergSettings.sortedPaths(config)));
     if (settings.emptyColumns == WriterSettings.EmptyColumns.DECLARE)
       throw new SettingException(
           WriterSettings.EMPTY.name(), "no engine reads an Iceberg table with declare; use omit");

@@ -2,21 +2,28 @@ package io.winnow.lake.iceberg.catalog;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.winnow.format.Documents;
+import io.winnow.format.read.QueryParser;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.SettingException;
 import io.winnow.lake.store.StoreSettings;
 import java.net.URLEncoder;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.TreeSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.Strings;
 import org.apache.iceberg.CatalogProperties;
+import org.apache.iceberg.transforms.Transform;
+import org.apache.iceberg.transforms.Transforms;
 
 /** The settings of Iceberg tables, under the names that Apache Iceberg's sink gives them. */
 public final class IcebergSettings {
@@ -71,6 +78,11 @@ public final class IcebergSettings {
           "iceberg.tables.default-partition-by",
           "",
           "How new tables are partitioned: fields, and year(f), month(f), day(f), hour(f), bucket(f, n) or truncate(f, n). iceberg.table.NAME.partition-by is for one table.");
+  public static final Setting<String> SORT_BY =
+      Setting.text(
+          "iceberg.tables.default-sort-by",
+          "",
+          "The sort order of new tables, which upkeep follows: fields, keys such as headers['host'], and the functions of default-partition-by, each with desc, nulls first or nulls last if you like. iceberg.table.NAME.sort-by is for one table.");
   public static final Setting<Boolean> AUTO_CREATE =
       Setting.flag(
           "iceberg.tables.auto-create-enabled",
@@ -124,6 +136,7 @@ public final class IcebergSettings {
           ROUTE_FIELD,
           DYNAMIC,
           PARTITION_BY,
+          SORT_BY,
           AUTO_CREATE,
           EVOLVE,
           IGNORE_CASE,
@@ -194,6 +207,45 @@ public final class IcebergSettings {
   /** The setting {@code iceberg.table.NAME.suffix} of the table that a config or a topic names. */
   public Setting<String> ofTable(String name, String suffix) {
     return Setting.text("iceberg.table." + name + "." + suffix, "", "");
+  }
+
+  /** The sort order that a new table gets, as it was written; empty for none. */
+  public String sortBy(String table) {
+    Setting<String> own = ofTable(table, "sort-by");
+    return (own.isSet(raw) ? own : SORT_BY).get(raw);
+  }
+
+  /**
+   * The paths in the sort orders of all tables. Throws SettingException for one that is malformed.
+   */
+  static List<List<String>> sortedPaths(Map<String, String> config) {
+    List<List<String>> paths = new ArrayList<>();
+    for (String name : new TreeSet<>(config.keySet())) {
+      if (!name.equals(SORT_BY.name()) && !name.matches("iceberg\\.table\\..+\\.sort-by")) continue;
+      try {
+        for (QueryParser.OrderTerm term :
+            QueryParser.orderTerms(Objects.toString(config.get(name), ""))) {
+          transformOf(term);
+          paths.add(term.path());
+        }
+      } catch (IllegalArgumentException e) {
+        throw new SettingException(name, String.valueOf(e.getMessage()));
+      }
+    }
+    return paths;
+  }
+
+  /** Throws IllegalArgumentException for a function that Iceberg does not have. */
+  public static Transform<?, ?> transformOf(QueryParser.OrderTerm term) {
+    if (!term.function().matches(term.width() > 0 ? "bucket|truncate" : "|(year|month|day|hour)s?"))
+      throw new IllegalArgumentException(
+          Documents.quote(term.function())
+              + " is not year(f), month(f), day(f), hour(f), bucket(f, n) or truncate(f, n)");
+    return Transforms.fromString(
+        term.function().isEmpty()
+            ? "identity"
+            : Strings.CS.removeEnd(term.function(), "s")
+                + (term.width() > 0 ? "[" + term.width() + "]" : ""));
   }
 
   public Map<String, String> propertiesOfNewTables() {

@@ -4,6 +4,7 @@ import io.winnow.lake.metadata.TablePath;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ExecutorService;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.Snapshot;
@@ -30,6 +31,9 @@ public final class LoadedTable {
 
   /** Present once no file has left out an empty column, as those before format version 3 may. */
   public static final String EVERY_COLUMN = "winnow.every-column";
+
+  /** The sort order that a new table gets once it has those columns. */
+  public static final String SORT_BY = "winnow.sort-by";
 
   /** How often files that no snapshot has were removed. */
   public static final String SWEEPS = "winnow.sweeps";
@@ -134,6 +138,13 @@ public final class LoadedTable {
               .setCurrentSchema(set.schema(), set.lastColumnId())
               .build(),
           set.properties());
+    else if (change instanceof IcebergChange.SetSortOrder set)
+      commit(
+          TableMetadata.buildFrom(metadata)
+              .setDefaultSortOrder(set.order())
+              .removeProperties(Set.of(SORT_BY))
+              .build(),
+          Map.of());
     else
       new SnapshotWriter(
               new BaseTable(new Pinned(change.properties()), name, report -> {}),

@@ -60,8 +60,12 @@ public final class FileMetrics {
 
   /** The file's columns outside lists and maps, by id. The mapping is for a file without ids. */
   public static Map<Integer, Leaf> columns(FileMetaData footer, FieldIds mapping) {
+    return columns(Node.parse(footer.schema), mapping);
+  }
+
+  static Map<Integer, Leaf> columns(Node root, FieldIds mapping) {
     Map<Integer, Leaf> leaves = new HashMap<>();
-    for (Leaf leaf : Node.parse(footer.schema).leaves())
+    for (Leaf leaf : root.leaves())
       if (leaf.maxRep() == 0)
         leaves.put(
             leaf.element().isSetField_id() ? leaf.element().field_id : mapping.at(leaf.path()).id(),

@@ -5,10 +5,12 @@ import static java.util.Objects.requireNonNull;
 import io.winnow.format.Documents;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
+import io.winnow.format.page.Node;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.RecordReader;
 import io.winnow.format.read.Selection;
 import io.winnow.format.schema.Struct;
+import io.winnow.format.sort.SortKey;
 import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.MergeInputs;
 import io.winnow.lake.change.Change;
@@ -28,6 +30,7 @@ import io.winnow.lake.iceberg.schema.Evolution;
 import io.winnow.lake.iceberg.schema.FileMetrics;
 import io.winnow.lake.iceberg.schema.NameMappings;
 import io.winnow.lake.iceberg.schema.SidecarIds;
+import io.winnow.lake.iceberg.schema.SortOrders;
 import io.winnow.lake.iceberg.schema.VisibleColumns;
 import io.winnow.lake.metadata.FieldIds;
 import io.winnow.lake.metadata.IcebergLink;
@@ -261,6 +264,35 @@ public final class IcebergSnapshot implements TableSnapshot {
   }
 
   @Override
+  public boolean hasSortOrder() {
+    return table.metadata().sortOrder().isSorted();
+  }
+
+  @Override
+  public Optional<String> whyNotSortable() {
+    Set<Integer> partial = Evolution.partialSidecars(table.metadata().schema());
+    return table.metadata().sortOrder().fields().stream()
+        .filter(field -> partial.contains(field.sourceId()))
+        .findFirst()
+        .map(
+            field ->
+                "its sort order has the partial column "
+                    + Documents.quote(table.metadata().schema().findColumnName(field.sourceId()))
+                    + "; run winnow compact --cover first");
+  }
+
+  @Override
+  public boolean isSorted(ObjectStore.Item item) {
+    return hasSortOrder()
+        && Objects.equals(live(item).file().sortOrderId(), table.metadata().defaultSortOrderId());
+  }
+
+  @Override
+  public List<SortKey> sortKeys(Node columns) {
+    return SortOrders.keys(table.metadata(), columns);
+  }
+
+  @Override
   public OptionalLong partitionTime(ParquetFile file) {
     return FileMetrics.partitionTime(table.metadata(), file.footer());
   }
@@ -310,8 +342,7 @@ public final class IcebergSnapshot implements TableSnapshot {
   public boolean isFull(Change change, long targetBytes) {
     return change.replacements().size() >= MAX_REPLACEMENTS
         || change.replacements().stream()
-                .map(Change.Replacement::output)
-                .filter(Objects::nonNull)
+                .flatMap(one -> one.outputs().stream())
                 .mapToLong(PendingFile::size)
                 .sum()
             >= targetBytes;

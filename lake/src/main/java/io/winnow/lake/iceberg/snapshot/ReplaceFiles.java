@@ -17,7 +17,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.iceberg.DataFile;
@@ -36,7 +35,7 @@ final class ReplaceFiles {
   private final ObjectStore store;
 
   /** The replacements whose outputs have come, as their manifest will list those. */
-  private final Map<Change.Replacement, DataFile> outputs = new HashMap<>();
+  private final Map<Change.Replacement, List<DataFile>> outputs = new HashMap<>();
 
   /**
    * Those that were in a commit. Even one that was reported as a conflict may have landed, so their
@@ -54,14 +53,17 @@ final class ReplaceFiles {
 
   /** Returns the replacements that were made. */
   Set<Change.Replacement> commit(IcebergCatalog catalog, TableName name) {
-    for (Change.Replacement one : change.replacements())
-      if (one.output() != null && one.output().complete(store))
-        outputs.put(one, describe(one, one.output()));
+    for (Change.Replacement one : change.replacements()) {
+      List<PendingFile> come =
+          one.outputs().stream().filter(output -> output.complete(store)).toList();
+      if (come.size() == one.outputs().size()) outputs.put(one, describe(one));
+      else come.forEach(output -> store.delete(output.key()));
+    }
     Set<Change.Replacement> made =
         catalog.change(name, found -> found.map(this::commitOn).orElse(Set.of()));
     outputs.forEach(
-        (one, file) -> {
-          if (!tried.contains(one)) base.io().deleteFile(file.location());
+        (one, files) -> {
+          if (!tried.contains(one)) files.forEach(file -> base.io().deleteFile(file.location()));
         });
     return made;
   }
@@ -70,31 +72,46 @@ final class ReplaceFiles {
     return requireNonNull(baseFiles.get(key)).file();
   }
 
-  private DataFile describe(Change.Replacement one, PendingFile output) {
-    FileMetaData footer = new ParquetFile(store.source(output.key(), output.size())).footer();
+  private List<DataFile> describe(Change.Replacement one) {
+    List<DataFile> files = one.outputs().stream().map(output -> describe(one, output)).toList();
+    long rows = files.stream().mapToLong(DataFile::recordCount).sum();
     long expected =
         change.keepsRows()
                 && one.inputs().stream()
                     .allMatch(key -> requireNonNull(baseFiles.get(key)).deletes().isEmpty())
             ? one.inputs().stream().mapToLong(key -> input(key).recordCount()).sum()
             : one.rows();
-    if (footer.num_rows != expected) {
-      store.delete(output.key());
+    if (rows != expected) {
+      one.outputs().forEach(output -> store.delete(output.key()));
       throw new FormatException(
           "the file that was made of "
               + store.url(one.inputs().get(0))
               + " has "
-              + footer.num_rows
+              + rows
               + " rows, and should have "
               + expected);
     }
+    return files;
+  }
+
+  private DataFile describe(Change.Replacement one, PendingFile output) {
+    ParquetFile file = new ParquetFile(store.source(output.key(), output.size()));
+    FileMetaData footer = file.footer();
     TableMetadata metadata = base.metadata();
     DataFile first = input(one.inputs().get(0));
+    // One file that is rewritten keeps its order, unless its sidecars were mended.
+    boolean keepsOrder = one.inputs().size() == 1 && (file.fromWinnow() || !change.keepsRows());
     return DataFiles.builder(metadata.spec(first.specId()))
         .withPath(base.io().location(output.key()))
         .withFormat(FileFormat.PARQUET)
         .withFileSizeInBytes(output.size())
         .withPartition(first.partition())
+        .withSortOrder(
+            one.isSorted()
+                ? metadata.sortOrder()
+                : keepsOrder && first.sortOrderId() != null
+                    ? metadata.sortOrdersById().get(first.sortOrderId())
+                    : null)
         .withMetrics(
             new FileMetrics(metadata)
                 .of(footer, FileMetrics.columns(footer, NameMappings.of(metadata))))
@@ -107,21 +124,21 @@ final class ReplaceFiles {
     boolean isSwept = table.sweeps() != base.sweeps();
     List<Change.Replacement> valid =
         change.replacements().stream()
-            .filter(one -> one.output() == null || (outputs.containsKey(one) && !isSwept))
+            .filter(one -> one.outputs().isEmpty() || (outputs.containsKey(one) && !isSwept))
             .filter(one -> one.inputs().stream().allMatch(key -> isUntouched(key, files.get(key))))
             .toList();
     Set<Change.Replacement> made = new HashSet<>(valid);
     // A catalog's client may have repeated a commit that had landed, and called the repeat a
     // conflict.
     tried.stream()
-        .filter(one -> one.output() != null && files.containsKey(one.output().key()))
+        .filter(one -> one.outputs().stream().anyMatch(output -> files.containsKey(output.key())))
         .forEach(made::add);
     tried.addAll(valid);
     if (!valid.isEmpty())
       table.commit(
           new IcebergChange.Replace(
               valid.stream().flatMap(one -> one.inputs().stream()).map(this::input).toList(),
-              valid.stream().map(outputs::get).filter(Objects::nonNull).toList(),
+              valid.stream().flatMap(one -> requireNonNull(outputs.get(one)).stream()).toList(),
               change.keepsRows()));
     return made;
   }

@@ -15,6 +15,7 @@ import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.RowOrigins;
 import io.winnow.lake.folders.FolderChanges;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergFiles;
@@ -175,7 +176,7 @@ final class Adoption {
             MergedUpload.write(
                     table.store(),
                     merge,
-                    MergedUpload.originsOf(merge),
+                    RowOrigins.of(merge),
                     Map.of(),
                     key,
                     unportable ? Stitcher.Mode.REWRITE : Stitcher.Mode.COPY,

@@ -18,8 +18,10 @@ import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.schema.CurrentType;
 import io.winnow.lake.iceberg.schema.Evolution;
 import io.winnow.lake.iceberg.schema.FileMetrics;
+import io.winnow.lake.iceberg.schema.SortOrders;
 import io.winnow.lake.metadata.FieldIds;
 import io.winnow.lake.metadata.IcebergLink;
 import io.winnow.lake.metadata.SchemaLog;
@@ -38,6 +40,7 @@ import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.apache.iceberg.PartitionField;
+import org.apache.iceberg.SortOrder;
 import org.apache.iceberg.TableMetadata;
 import org.apache.parquet.format.FileMetaData;
 import org.jspecify.annotations.Nullable;
@@ -286,7 +289,7 @@ public final class IcebergTarget {
         new IcebergSettings(Map.of(IcebergSettings.AUTO_CREATE.name(), "false"));
     IcebergTarget target =
         new IcebergTarget(
-            new TableCreation(name, List.of(), catalog, settings, schemas, Set::of),
+            new TableCreation(name, List.of(), "", catalog, settings, schemas, Set::of),
             catalog,
             settings,
             schemas,
@@ -373,12 +376,31 @@ public final class IcebergTarget {
                     "has no column for "
                         + Documents.quote(column)
                         + ", which was dropped or may not be added. Files hold its values, but no engine sees them."));
+    if (table.has(LoadedTable.SORT_BY)) setAwaitedOrder(table, linked);
     Binding bound = new Binding(name, table, result, TableShape.of(table, linked));
     binding = bound;
     shape = bound.shape();
     boundType = stored.type();
     loadedAt = clock.getAsLong();
     return Optional.of(bound);
+  }
+
+  /** The first records may lack a field of the order, and need not wait for it. */
+  private void setAwaitedOrder(LoadedTable table, TableSchema stored) {
+    TableMetadata metadata = table.metadata();
+    SortOrder order = metadata.sortOrder();
+    try {
+      if (order.isUnsorted())
+        order =
+            SortOrders.parse(
+                metadata.property(LoadedTable.SORT_BY, ""),
+                metadata.schema(),
+                new CurrentType(metadata, stored).type());
+    } catch (IllegalArgumentException e) {
+      warn("has no sort order yet: " + e.getMessage());
+      return;
+    }
+    table.commit(new IcebergChange.SetSortOrder(order));
   }
 
   private void warn(String warning) {

@@ -55,6 +55,7 @@ public final class TableCreation {
   private final SchemaLog schemas;
   private final Supplier<Set<Partition>> logs;
   private final List<PartitionTerm> terms;
+  private final String sortBy;
   private @Nullable String location;
   private volatile boolean hasMoved;
 
@@ -62,12 +63,14 @@ public final class TableCreation {
   public TableCreation(
       TableName name,
       List<PartitionTerm> terms,
+      String sortBy,
       IcebergCatalog catalog,
       IcebergSettings settings,
       SchemaLog schemas,
       Supplier<Set<Partition>> logs) {
     this.name = name;
     this.terms = terms;
+    this.sortBy = sortBy;
     this.catalog = catalog;
     this.settings = settings;
     this.schemas = schemas;
@@ -193,6 +196,7 @@ public final class TableCreation {
     Map<String, String> properties =
         new HashMap<>(Map.of(TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED, "true"));
     properties.putAll(settings.propertiesOfNewTables());
+    if (!sortBy.isBlank()) properties.put(LoadedTable.SORT_BY, sortBy);
     properties.putAll(
         Map.of(
             TableProperties.FORMAT_VERSION,

@@ -3,22 +3,15 @@ package io.winnow.lake.upkeep.compact;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.Stitcher;
-import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
-import io.winnow.lake.merge.FileEdits;
-import io.winnow.lake.merge.MergePlanner;
 import io.winnow.lake.merge.MergedUpload;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
@@ -33,7 +26,7 @@ public final class MergeSmallFiles {
   private final Table table;
   private final CompactionSettings settings;
   private final CompactionReport report;
-  private final LongConsumer throttle;
+  private final PartitionWork partitions;
   private final boolean dryRun;
 
   public MergeSmallFiles(
@@ -55,21 +48,22 @@ public final class MergeSmallFiles {
     this.settings = settings;
     this.dryRun = dryRun;
     this.report = report;
-    this.throttle = throttle;
+    partitions = new PartitionWork(table, settings, dryRun, report, throttle);
   }
 
-  /** Merges all that can be merged, and mends. */
+  /** Merges all that can be merged, in the table's sort order if it has one, and mends. */
   public CompactionReport run() {
-    merge(files -> files);
+    if (!new SortFiles(partitions, SortFiles.Memory.ofHeap()).sortWhatIsNew())
+      merge(files -> files);
     mend();
     return report;
   }
 
   /** The choice is given one partition's small files, and returns those to merge now. */
   public void merge(UnaryOperator<List<ObjectStore.Item>> choice) {
-    byPartition(
+    partitions.copying(
         snapshot -> true,
-        (files, planner) -> planner.mergeSmall(choice.apply(planner.mergeable(files))));
+        (snapshot, files, planner) -> planner.mergeSmall(choice.apply(planner.mergeable(files))));
   }
 
   /**
@@ -82,9 +76,9 @@ public final class MergeSmallFiles {
         report.merges().stream().flatMap(one -> one.inputs().stream()).collect(Collectors.toSet());
     AtomicBoolean foundOne = new AtomicBoolean();
     boolean sawAll =
-        byPartition(
+        partitions.copying(
             snapshot -> snapshot.mayLackColumns() || settings.mode() == Stitcher.Mode.REWRITE,
-            (files, planner) ->
+            (snapshot, files, planner) ->
                 planner.rewrite(
                     files.stream()
                         .filter(
@@ -112,9 +106,9 @@ public final class MergeSmallFiles {
   Set<String> cover(Struct required, Predicate<String> isChosen) {
     Set<String> right = new HashSet<>();
     int mergedBefore = report.merges().size();
-    byPartition(
+    partitions.copying(
         snapshot -> true,
-        (files, planner) ->
+        (snapshot, files, planner) ->
             planner.rewrite(
                 files.stream().filter(file -> isChosen.test(file.key())).toList(),
                 required,
@@ -125,47 +119,8 @@ public final class MergeSmallFiles {
                 }));
     report.merges().stream()
         .skip(mergedBefore)
-        .map(CompactionReport.Merged::output)
-        .filter(Objects::nonNull)
-        .forEach(right::add);
+        .map(CompactionReport.Merged::outputs)
+        .forEach(right::addAll);
     return right;
-  }
-
-  /** The work on one partition's files returns whether it came to its end, and so does this. */
-  private boolean byPartition(
-      Predicate<TableSnapshot> isNeeded, BiPredicate<List<ObjectStore.Item>, MergePlanner> work) {
-    if (!dryRun
-        && !MergePlanner.guarded(
-            table.url(),
-            report,
-            () -> {
-              table.prepareForChanges();
-              return true;
-            })) return false;
-    TableSnapshot snapshot = table.snapshot();
-    if (!isNeeded.test(snapshot)) return false;
-    FileEdits edits = new FileEdits(snapshot, settings, throttle);
-    MergePlanner planner =
-        new MergePlanner(
-            snapshot,
-            settings,
-            report,
-            merge -> {
-              if (dryRun) report.add(MergedUpload.describe(merge, null));
-              return dryRun || edits.merge(merge, report);
-            });
-    boolean done = true;
-    for (List<ObjectStore.Item> files :
-        snapshot.files().stream()
-            .collect(
-                Collectors.groupingBy(
-                    snapshot::partitionOf, LinkedHashMap::new, Collectors.toList()))
-            .values())
-      done &=
-          MergePlanner.guarded(
-              table.store().url(TablePath.folderOf(files.get(0).key())),
-              report,
-              () -> work.test(files, planner));
-    return MergePlanner.guarded(table.url(), report, edits::finish) && done;
   }
 }

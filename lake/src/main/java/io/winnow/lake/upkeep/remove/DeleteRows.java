@@ -10,9 +10,9 @@ import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
-import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
+import io.winnow.lake.commit.RowOrigins;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.merge.FileEdits;
 import io.winnow.lake.metadata.RemovalLog;
@@ -158,7 +158,7 @@ public final class DeleteRows {
       edits.dropRows(
           item,
           rows,
-          Origin.without(Origin.checked(file), rows),
+          RowOrigins.of(file).without(rows, origin -> false),
           () -> removal.took(count, url(item)));
     }
   }

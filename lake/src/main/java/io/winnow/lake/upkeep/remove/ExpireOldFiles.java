@@ -100,10 +100,12 @@ public final class ExpireOldFiles {
 
   private RemovalLog.Expired with(RemovalLog.Expired known, Collection<List<Origin>> more) {
     long horizon = Math.max(before, known.before());
-    Map<Origin.Commit, Origin> later = new LinkedHashMap<>();
+    Map<Map.Entry<Origin.Commit, Origin.Share>, Origin> later = new LinkedHashMap<>();
     Stream.concat(known.later().stream(), more.stream().flatMap(List::stream))
-        .forEach(origin -> later.put(requireNonNull(origin.commit()), origin));
-    later.keySet().removeIf(commit -> commit.time() < horizon);
+        .forEach(
+            origin ->
+                later.put(Map.entry(requireNonNull(origin.commit()), origin.range()), origin));
+    later.keySet().removeIf(share -> share.getKey().time() < horizon);
     return new RemovalLog.Expired(horizon, List.copyOf(later.values()), known.erasedAt());
   }
 }

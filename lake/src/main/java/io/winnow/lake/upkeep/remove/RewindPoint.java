@@ -9,6 +9,7 @@ import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.commit.RewindState;
 import io.winnow.lake.upkeep.verify.Inventory;
+import io.winnow.lake.upkeep.verify.Shares;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -20,6 +21,7 @@ import java.util.TreeMap;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -78,6 +80,10 @@ final class RewindPoint {
     return first.previous() >= 0 ? first.previous() : first.start();
   }
 
+  private static List<Object> idOf(Origin.Commit commit) {
+    return List.of(commit.generation(), commit.next());
+  }
+
   private void findCommits(CommitLog log) {
     Map<String, NavigableMap<Long, List<Origin.Commit>>> generations =
         new TreeMap<>(Map.of(now.generation(), new TreeMap<>()));
@@ -87,6 +93,8 @@ final class RewindPoint {
                 .computeIfAbsent(commit.generation(), name -> new TreeMap<>())
                 .computeIfAbsent(commit.next(), next -> new ArrayList<>());
     pieces.forEach(piece -> filesOf.apply(piece.commit()).add(piece.commit()));
+    Map<List<Object>, List<Inventory.Piece>> byCommit =
+        pieces.stream().collect(Collectors.groupingBy(piece -> idOf(piece.commit())));
     for (LogEntry entry : log.keptCommits()) {
       Origin.Commit logged = entry.commitOf(partition, 0);
       if (!filesOf.apply(logged).isEmpty()) continue;
@@ -99,7 +107,10 @@ final class RewindPoint {
           for (List<Origin.Commit> files : chain.values()) {
             Origin.Commit commit = files.get(0);
             addRun(generation, last, commit.previous(), commit.previousTime());
-            if (files.size() < commit.files()) gaps.add(new Gap(commit, commit.time()));
+            List<Inventory.Piece> found = byCommit.get(idOf(commit));
+            if (found != null
+                && Shares.of(found).stream().filter(Shares::isWhole).count() < commit.files())
+              gaps.add(new Gap(commit, commit.time()));
             commits.add(commit);
             last = commit;
           }

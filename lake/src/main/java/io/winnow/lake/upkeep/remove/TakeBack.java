@@ -3,6 +3,7 @@ package io.winnow.lake.upkeep.remove;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.FormatException;
+import io.winnow.format.file.ParquetFile;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.CommitLog;
@@ -10,6 +11,7 @@ import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.RewindState;
+import io.winnow.lake.commit.RowOrigins;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.merge.FileEdits;
 import io.winnow.lake.metadata.RemovalLog;
@@ -18,7 +20,6 @@ import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.upkeep.verify.Inventory;
 import io.winnow.lake.upkeep.watermark.WatermarkLog;
-import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collection;
 import java.util.HashSet;
@@ -128,14 +129,14 @@ final class TakeBack {
           sawAll &=
               FileEdits.unlessGone(
                   () -> {
-                    List<Origin> origins = Origin.checked(table.path().read(item));
-                    if (origins.stream().noneMatch(this::takesBack)) {
+                    ParquetFile file = table.path().read(item);
+                    if (Origin.checked(file).stream().noneMatch(this::takesBack)) {
                       done.add(item.key());
                       return;
                     }
                     if (reopened.add(TablePath.folderOf(item.key())))
                       unmark(TablePath.folderOf(item.key()));
-                    takeBack(snapshot, edits, item, origins);
+                    takeBack(snapshot, edits, item, RowOrigins.of(file));
                   });
         }
       }
@@ -169,25 +170,19 @@ final class TakeBack {
   }
 
   private void takeBack(
-      TableSnapshot snapshot, FileEdits edits, ObjectStore.Item item, List<Origin> origins) {
+      TableSnapshot snapshot, FileEdits edits, ObjectStore.Item item, RowOrigins origins) {
     RewoundCopies copies = new RewoundCopies(snapshot.path());
     copies.keep(item);
     snapshot.siblingsOf(item).forEach(copies::keep);
     BitSet dropped = snapshot.deletedRows(item);
-    List<Origin> kept = new ArrayList<>();
-    int start = 0;
-    for (Origin origin : origins) {
-      int end = start + Math.toIntExact(origin.rows());
-      if (takesBack(origin)) dropped.set(start, end);
-      else kept.add(origin.without(dropped.get(start, end).cardinality()));
-      start = end;
-    }
+    RowOrigins kept = origins.without(dropped, this::takesBack);
+    dropped.or(origins.rowsOf(this::takesBack));
     Runnable done =
         () ->
             removal.took(
-                origins.stream().filter(this::takesBack).mapToLong(Origin::rows).sum(),
+                origins.origins().stream().filter(this::takesBack).mapToLong(Origin::rows).sum(),
                 store.url(item.key()));
-    if (kept.isEmpty()) edits.remove(item, done);
+    if (kept.origins().isEmpty()) edits.remove(item, done);
     else edits.dropRows(item, dropped, kept, done);
   }
 

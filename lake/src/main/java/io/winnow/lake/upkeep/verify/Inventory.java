@@ -237,9 +237,16 @@ public final class Inventory {
     RemovalLog.Expired expired = new RemovalLog(snapshot.path()).load();
     expiredBefore = Math.max(expiredBefore, expired.before());
     erasedAt = Math.max(erasedAt, expired.erasedAt());
-    Set<Origin.Commit> seen = expired.later().isEmpty() ? Set.of() : seen();
+    Set<Map.Entry<Origin.Commit, Origin.Share>> seen =
+        expired.later().isEmpty()
+            ? Set.of()
+            : pieces.values().stream()
+                .flatMap(List::stream)
+                .map(piece -> Map.entry(piece.commit(), piece.origin().range()))
+                .collect(Collectors.toSet());
     expired.later().stream()
-        .filter(origin -> !seen.contains(origin.commit()))
+        .filter(
+            origin -> !seen.contains(Map.entry(requireNonNull(origin.commit()), origin.range())))
         .forEach(origin -> add(new Piece(origin.name(), origin, true)));
   }
 

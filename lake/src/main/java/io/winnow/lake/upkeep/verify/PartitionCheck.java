@@ -157,27 +157,20 @@ final class PartitionCheck {
                 + url(files.get(0))
                 + " do not follow offset "
                 + (reached - 1));
-      Map<Integer, List<String>> byIndex =
-          files.stream()
-              .collect(
-                  Collectors.groupingBy(
-                      piece -> piece.commit().index(),
-                      Collectors.mapping(this::url, Collectors.toList())));
-      for (List<String> keys : byIndex.values()) {
-        if (keys.size() == 1) continue;
+      List<Shares> committed = Shares.of(files);
+      for (Shares shares : committed) {
+        List<String> keys = shares.overlapping().stream().map(this::url).toList();
+        if (keys.isEmpty()) continue;
         problem(
             "overlap: the same records of " + offsets + " are in " + String.join(" and ", keys));
         incompleteUntil = commit.next();
         amissSince = Math.min(amissSince, commit.time());
       }
-      if (byIndex.size() < commit.files())
+      long whole = committed.stream().filter(Shares::isWhole).count();
+      if (whole < commit.files())
         missing(
             commit.generation(),
-            (commit.files() - byIndex.size())
-                + " of the "
-                + commit.files()
-                + " files for "
-                + offsets,
+            (commit.files() - whole) + " of the " + commit.files() + " files for " + offsets,
             commit.start(),
             commit.next(),
             false,
@@ -275,8 +268,8 @@ final class PartitionCheck {
     if (incompleteUntil > since || since > settled.filed()) return;
     long rows =
         commits.subMap(since, false, settled.filed(), true).values().stream()
-            .flatMap(List::stream)
-            .mapToLong(Inventory.Piece::rows)
+            .flatMap(files -> Shares.of(files).stream())
+            .mapToLong(Shares::committedRows)
             .sum();
     if (rows != counts.rows())
       problem(

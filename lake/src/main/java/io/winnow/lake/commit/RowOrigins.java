@@ -1,0 +1,116 @@
+package io.winnow.lake.commit;
+
+import io.winnow.format.Documents;
+import io.winnow.format.FormatException;
+import io.winnow.format.file.FileAssembler;
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.stitch.MergeInputs;
+import io.winnow.format.stitch.Trailer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntSupplier;
+import java.util.function.Predicate;
+
+/** Which of a file's rows are of which origin. In a sorted file they are mixed. */
+public final class RowOrigins implements Trailer {
+  private final List<Origin> origins;
+  private final OriginRuns runs;
+
+  RowOrigins(List<Origin> origins, OriginRuns runs) {
+    this.origins = origins;
+    this.runs = runs;
+  }
+
+  /** Refuses a file that does not have the rows that were committed. */
+  public static RowOrigins of(ParquetFile file) {
+    List<Origin> origins = Origin.checked(file);
+    StoredOrigins.Place place = StoredOrigins.of(file).order();
+    if (place == null) {
+      OriginRuns runs = new OriginRuns();
+      for (int i = 0; i < origins.size(); i++) runs.add(i, Math.toIntExact(origins.get(i).rows()));
+      return new RowOrigins(origins, runs);
+    }
+    byte[] stored = file.source().read(place.offset(), place.length());
+    return FormatException.guard(
+        file.source().name(),
+        () ->
+            Documents.interpret(
+                "its order of origins",
+                () -> {
+                  OriginRuns runs = OriginRuns.decompress(stored, file.footer().num_rows);
+                  long[] rows = new long[origins.size()];
+                  runs.forEach((origin, start, count) -> rows[origin] += count);
+                  if (!Arrays.equals(rows, origins.stream().mapToLong(Origin::rows).toArray()))
+                    throw new FormatException(
+                        "its order of origins does not have the rows that they do");
+                  return new RowOrigins(origins, runs);
+                }));
+  }
+
+  /** Those of the file that a merge makes by copying. */
+  public static RowOrigins of(MergeInputs merge) {
+    List<Origin> origins = new ArrayList<>();
+    OriginRuns runs = new OriginRuns();
+    for (int input = 0; input < merge.inputs().size(); input++) {
+      RowOrigins own =
+          of(merge.inputs().get(input)).without(merge.droppedOf(input), origin -> false);
+      own.runs.forEach((origin, start, count) -> runs.add(origins.size() + origin, count));
+      origins.addAll(own.origins);
+    }
+    return new RowOrigins(origins, runs);
+  }
+
+  public List<Origin> origins() {
+    return origins;
+  }
+
+  IntSupplier originOfEachRow() {
+    return runs.rows();
+  }
+
+  public BitSet rowsOf(Predicate<Origin> isWanted) {
+    List<Boolean> wanted = origins.stream().map(isWanted::test).toList();
+    BitSet rows = new BitSet();
+    runs.forEach((origin, start, count) -> rows.set(start, start + count, wanted.get(origin)));
+    return rows;
+  }
+
+  /** Without some rows, which count as deleted, and without any trace of the origins that go. */
+  public RowOrigins without(BitSet deleted, Predicate<Origin> goes) {
+    List<Origin> kept = new ArrayList<>();
+    int[] places = new int[origins.size()];
+    for (int i = 0; i < places.length; i++) {
+      places[i] = goes.test(origins.get(i)) ? -1 : kept.size();
+      if (places[i] >= 0) kept.add(origins.get(i));
+    }
+    OriginRuns left = new OriginRuns();
+    runs.forEach(
+        (origin, start, count) -> {
+          if (places[origin] < 0) return;
+          int gone = deleted.get(start, start + count).cardinality();
+          if (gone > 0) kept.set(places[origin], kept.get(places[origin]).without(gone));
+          left.add(places[origin], count - gone);
+        });
+    return new RowOrigins(kept, left);
+  }
+
+  @Override
+  public Map<String, String> writeTo(FileAssembler out) {
+    AtomicInteger highest = new AtomicInteger();
+    AtomicBoolean isMixed = new AtomicBoolean();
+    runs.forEach(
+        (origin, start, count) -> {
+          if (origin < highest.getAndAccumulate(origin, Math::max)) isMixed.set(true);
+        });
+    if (!isMixed.get()) return Origin.entries(origins);
+    byte[] order = runs.compressed();
+    return Origin.entries(
+        new StoredOrigins(
+            origins, new StoredOrigins.Place(out.write(order, order.length), order.length)));
+  }
+}

@@ -1,0 +1,112 @@
+package io.winnow.lake.commit;
+
+import io.winnow.format.file.ParquetFile;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.IntSupplier;
+
+/** Deals the origins of a sort's inputs out to its outputs, row by row. For one thread. */
+public final class SortedOrigins {
+  private final List<ParquetFile> inputs;
+
+  /**
+   * The inputs' origins, of which neighbouring shares are one again. A row's tag is an index here.
+   */
+  private final List<Origin> all = new ArrayList<>();
+
+  /** For each input, the tag of each of its origins. */
+  private final int[][] tags;
+
+  /** For each tag, how much of its share earlier outputs have. */
+  private final long[] dealt;
+
+  // Of the output that is being written: the tags in the order of their first rows, and their
+  // places there.
+  private final Map<Integer, Integer> places = new LinkedHashMap<>();
+  private OriginRuns runs = new OriginRuns();
+  private boolean isFirstOutput = true;
+
+  private record Held(int input, int index, Origin origin) {}
+
+  public SortedOrigins(List<ParquetFile> inputs) {
+    this.inputs = inputs;
+    tags = new int[inputs.size()][];
+    Map<List<Object>, List<Held>> byFirstFile = new LinkedHashMap<>();
+    for (int input = 0; input < tags.length; input++) {
+      List<Origin> own = Origin.checked(inputs.get(input));
+      tags[input] = new int[own.size()];
+      for (int index = 0; index < own.size(); index++) {
+        Origin origin = own.get(index);
+        byFirstFile
+            .computeIfAbsent(
+                List.of(origin.name(), Optional.ofNullable(origin.commit())),
+                first -> new ArrayList<>())
+            .add(new Held(input, index, origin));
+      }
+    }
+    byFirstFile.values().forEach(this::join);
+    dealt = new long[all.size()];
+  }
+
+  private void join(List<Held> shares) {
+    shares.sort(Comparator.comparingLong(held -> held.origin.range().from()));
+    Origin before = null;
+    for (Held held : shares) {
+      Origin origin = held.origin;
+      if (before != null && origin.share() != null && before.end() == origin.range().from()) {
+        all.remove(all.size() - 1);
+        origin =
+            before.share(
+                before.range().from(),
+                before.rows() + origin.rows(),
+                before.deleted() + origin.deleted());
+      }
+      tags[held.input][held.index] = all.size();
+      all.add(origin);
+      before = origin;
+    }
+  }
+
+  /** The tags of an input's rows, in their order. */
+  public IntSupplier tagsOf(int input) {
+    IntSupplier origins = RowOrigins.of(inputs.get(input)).originOfEachRow();
+    return () -> tags[input][origins.getAsInt()];
+  }
+
+  public Origin originOf(int tag) {
+    return all.get(tag);
+  }
+
+  /** Is told of each row of the output. */
+  public void written(int tag) {
+    runs.add(places.computeIfAbsent(tag, first -> places.size()), 1);
+  }
+
+  /**
+   * Ends an output. An origin's deleted rows go with its first share, and the first output has
+   * those of which none is left.
+   */
+  public RowOrigins endOutput() {
+    for (int tag = 0; isFirstOutput && tag < all.size(); tag++)
+      if (all.get(tag).rows() == 0) places.put(tag, places.size());
+    long[] rows = new long[places.size()];
+    runs.forEach((place, start, count) -> rows[place] += count);
+    List<Origin> shares = new ArrayList<>();
+    places.forEach(
+        (tag, place) -> {
+          Origin whole = all.get(tag);
+          long deleted = dealt[tag] == 0 ? whole.deleted() : 0;
+          shares.add(whole.share(whole.range().from() + dealt[tag], rows[place], deleted));
+          dealt[tag] += rows[place] + deleted;
+        });
+    RowOrigins output = new RowOrigins(shares, runs);
+    places.clear();
+    runs = new OriginRuns();
+    isFirstOutput = false;
+    return output;
+  }
+}

@@ -1,0 +1,48 @@
+package io.winnow.lake.commit;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
+import io.winnow.format.Documents;
+import io.winnow.format.file.ParquetFile;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The footer entry of a file's origins.
+ *
+ * @param order where the file says which row is of which origin; null if they follow each other
+ */
+record StoredOrigins(
+    @JsonProperty("origins") @JsonSetter(contentNulls = Nulls.FAIL) List<Origin> origins,
+    @JsonProperty("order") @JsonSetter(nulls = Nulls.SET) @JsonInclude(JsonInclude.Include.NON_NULL)
+        StoredOrigins.@Nullable Place order) {
+  static final String ENTRY = "winnow.origins";
+
+  /** That of a sorted file, which a reader of version 1 would take the wrong rows out of. */
+  private static final int SORTED_VERSION = 2;
+
+  record Place(@JsonProperty("offset") long offset, @JsonProperty("length") int length) {}
+
+  static StoredOrigins of(ParquetFile file) {
+    String stored = file.entries().get(ENTRY);
+    String name = file.source().name();
+    String entry = name + ": " + ENTRY;
+    return stored == null
+        ? new StoredOrigins(
+            List.of(
+                new Origin(
+                    name.substring(name.lastIndexOf('/') + 1), file.footer().num_rows, null)),
+            null)
+        : Documents.bind(
+            entry,
+            Documents.read(entry, Documents.decompress(entry, stored), SORTED_VERSION),
+            StoredOrigins.class);
+  }
+
+  String text() {
+    boolean isSorted = order != null || origins.stream().anyMatch(origin -> origin.share() != null);
+    return Documents.compress(Documents.write(this, isSorted ? SORTED_VERSION : 1));
+  }
+}

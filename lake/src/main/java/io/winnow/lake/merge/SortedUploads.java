@@ -1,0 +1,76 @@
+package io.winnow.lake.merge;
+
+import io.winnow.format.FormatException;
+import io.winnow.format.stitch.MergeInputs;
+import io.winnow.format.stitch.Sorter;
+import io.winnow.format.stitch.Stitcher;
+import io.winnow.format.stitch.Trailer;
+import io.winnow.lake.change.TableSnapshot;
+import io.winnow.lake.commit.Origin;
+import io.winnow.lake.commit.SortedOrigins;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
+import io.winnow.lake.store.Upload;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.function.LongConsumer;
+
+/** The files that a sort makes, whose parts are uploaded, and that are not visible yet. */
+final class SortedUploads {
+  private SortedUploads() {}
+
+  /**
+   * The throttle is told of bytes as they are written, and may sleep.
+   *
+   * @throws FormatException naming the file, for a damaged input; nothing is left behind then
+   */
+  static List<MergedUpload> write(
+      TableSnapshot table,
+      MergeInputs merge,
+      CompactionSettings settings,
+      long memoryBytes,
+      LongConsumer throttle) {
+    ObjectStore store = table.path().store();
+    String first = MergedUpload.keys(merge).get(0);
+    SortedOrigins origins = new SortedOrigins(merge.inputs());
+    List<Upload> begun = new ArrayList<>();
+    List<MergedUpload> written = new ArrayList<>();
+    try (Sorter sorter = new Sorter(merge, settings.writer(), memoryBytes)) {
+      sorter.read(table::sortKeys, origins::tagsOf);
+      do {
+        // Should the file get lost, its name tells a rewind of one commit that it had rows of.
+        OptionalInt tag = sorter.nextTag();
+        String namesake =
+            tag.isEmpty()
+                ? first
+                : TablePath.folderOf(first) + origins.originOf(tag.orElseThrow()).name();
+        Upload upload = new Upload(store, MergedUpload.keyBeside(namesake));
+        begun.add(upload);
+        upload.label(
+            settings
+                .tags()
+                .ofMerged(
+                    store.labels(first),
+                    merge.inputs().stream().flatMap(file -> Origin.of(file).stream()).toList()));
+        UploadTarget target =
+            new UploadTarget(upload, store.minPartBytes(), settings.targetBytes(), throttle);
+        Trailer trailer = out -> origins.endOutput().writeTo(out);
+        Stitcher.Result result =
+            sorter.write(
+                target,
+                settings.targetBytes(),
+                origins::written,
+                trailer.and(table.footerEntries()));
+        target.flush();
+        written.add(new MergedUpload(upload.finish(), result));
+      } while (sorter.nextTag().isPresent());
+      return written;
+    } catch (FormatException | StoreException | UncheckedIOException e) {
+      begun.forEach(Upload::abort);
+      throw e;
+    }
+  }
+}
