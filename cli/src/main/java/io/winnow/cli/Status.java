@@ -63,6 +63,7 @@ final class Status extends Base {
       @Nullable Long closedFolders,
       List<String> openFolders,
       List<String> keys,
+      Map<String, List<String>> proposedKeys,
       List<SplitColumn> splitColumns,
       List<String> warnings,
       List<PartitionStatus> partitions) {}
@@ -104,6 +105,11 @@ final class Status extends Base {
           .printf(
               "%d files are missing, such as %s. Run: winnow verify %s%n",
               status.missingFiles.size(), status.missingFiles.get(0), location);
+    if (!status.proposedKeys.isEmpty())
+      out()
+          .println(
+              "These keys are frequent now. To give them columns, add them to map.shredding.keys: "
+                  + Documents.text(status.proposedKeys));
     status.warnings.forEach(out()::println);
     status.splitColumns.forEach(split -> out().println(split.describe()));
     return 0;
@@ -127,6 +133,7 @@ final class Status extends Base {
     Watermark watermark = watermark(table, logs);
     boolean followsFolders = !watermark.readThrough().isEmpty();
     List<String> open = !followsFolders ? List.of() : openFolders(table, watermark, logs);
+    KeySample sample = new KeySample(snapshot, files, schema.type(), compaction.writer());
     return new TableStatus(
         files.size(),
         files.stream().filter(file -> compaction.isSmall(file.size())).count(),
@@ -150,14 +157,18 @@ final class Status extends Base {
                     Types.last(map).sidecars().stream()
                         .map(key -> Types.dotted(map) + "[" + Documents.quote(key.key()) + "]"))
             .toList(),
+        sample.proposals(),
         SplitColumn.in(schema.type()),
-        Stream.concat(
+        Stream.of(
                 PartitionerChange.describe(schema).stream(),
+                MisleadingNames.in(schema.type()).stream(),
+                sample.warnings().stream(),
                 logs.values().stream()
                     .map(log -> log.progress().rewinding())
                     .filter(Objects::nonNull)
                     .map(RewindState::describe)
                     .distinct())
+            .flatMap(lines -> lines)
             .toList(),
         logs.entrySet().stream()
             .map(
