@@ -49,8 +49,7 @@ public class RunSpark {
     List<String> answers = new ArrayList<>();
     for (String statement : Files.readString(script).split(";\n")) {
       if (!statement.startsWith("SELECT")) {
-        session.sql(statement);
-        continue;
+        change(session, statement); continue;
       }
       try {
         answers.add(session.sql(statement).toJSON().collectAsList().toString());
@@ -59,6 +58,18 @@ public class RunSpark {
       }
     }
     Files.write(Path.of(script + ".rows"), answers);
+  }
+
+  /** A change that another writer has got in the way of is made again, as its user would. */
+  private static void change(SparkSession session, String statement) {
+    for (int tries = 1; ; tries++) {
+      try {
+        session.sql(statement);
+        return;
+      } catch (Exception e) {
+        if (tries == 10 || !ExceptionUtils.getStackTrace(e).contains("exceptions.ValidationException")) throw e;
+      }
+    }
   }
 
   @SuppressWarnings("deprecation")

@@ -63,7 +63,7 @@ class EngineWritesTest extends IcebergCase {
     return OtherEngine.insert(iceberg(), parsed(rows));
   }
 
-  private long delete(String condition) {
+  private int delete(String condition) {
     int before = cat().size();
     new DeleteRows(
             opened(),

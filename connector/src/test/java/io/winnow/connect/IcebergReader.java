@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.Strings;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.data.IcebergGenerics;
@@ -72,12 +73,24 @@ public final class IcebergReader {
     return rows(table).stream().<Object>map(row -> ((Map<?, ?>) row).get(name)).toList();
   }
 
-  /** Rows of the copy layout without their sidecars, at any depth. */
+  /**
+   * Rows of the copy layout without their sidecars, and of the nested one with whole maps, at any
+   * depth.
+   */
   public static Object withoutSidecars(Object value) {
     if (value instanceof List<?> list)
       return list.stream().map(IcebergReader::withoutSidecars).toList();
     if (!(value instanceof Map<?, ?> map)) return value;
     Map<Object, Object> kept = new LinkedHashMap<>();
+    if (map.get("__residual") instanceof Map<?, ?> residual) {
+      residual.forEach((key, item) -> kept.put(key, withoutSidecars(item)));
+      map.forEach(
+          (key, item) -> {
+            if (item != null && !key.equals("__residual"))
+              kept.put(Strings.CS.removeEnd(key.toString(), "__partial"), withoutSidecars(item));
+          });
+      return kept;
+    }
     map.forEach(
         (key, item) -> {
           String name = key.toString();

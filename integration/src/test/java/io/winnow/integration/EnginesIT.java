@@ -210,7 +210,7 @@ class EnginesIT {
     String script =
         recipe
                 .replace("\"table", "\"" + table)
-                .replace("headers__host", "tags__plain")
+                .replace("headers__host", "tags__plain__partial")
                 .replace("headers", "tags")
                 .replace("\"host\"", "\"plain\"")
             + "rows = events.to_pylist() if hasattr(events, 'to_pylist') else events.to_dicts()\nprint(len(rows), sum(r['late'] is not None for r in rows), sum(bool(r['user'] and r['user']['name']) for r in rows), len(host) - (host.null_count() if callable(host.null_count) else host.null_count))";

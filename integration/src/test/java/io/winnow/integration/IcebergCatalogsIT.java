@@ -128,56 +128,6 @@ class IcebergCatalogsIT {
     return config;
   }
 
-  private static void run(SparkChecks spark, Map<String, String> catalog) throws IOException {
-    Map<String, String> settings =
-        new HashMap<>(
-            Map.of(
-                "spark.sql.extensions",
-                "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
-                "spark.sql.catalog.rest",
-                "org.apache.iceberg.spark.SparkCatalog",
-                "spark.sql.catalog.rest.type",
-                "rest",
-                "spark.sql.catalog.rest.uri",
-                catalog.get("iceberg.catalog.uri")));
-    RestCatalogServer.fileSettings(stack.s3.port())
-        .forEach((name, value) -> settings.put("spark.sql.catalog.rest." + name, value));
-    // The S3 server does not know the checksums that the SDK would add.
-    settings.put("aws.requestChecksumCalculation", "when_required");
-    spark.run("spark-3.5-iceberg", settings);
-  }
-
-  @Test
-  @Slow
-  void aRowThatSparkInsertsReachesTheHotKeysView(@TempDir Path first, @TempDir Path second)
-      throws IOException {
-    Map<String, String> catalog = RestCatalogServer.settings(server.port());
-    produceAvro("visits", 0, 100, "host");
-    worker.rest().put("visits", shreddingConnector("visits", catalog));
-    drain("visits", 100);
-    SparkChecks insert = new SparkChecks(first);
-    insert.expect(
-        """
-        INSERT INTO rest.lake.visits (id, tags, tags__host) VALUES (-1, map('host', 'x'), NULL);
-        SELECT count(tags['host']) AS n FROM rest.lake.visits""",
-        rows -> assertThat(rows).containsExactly("{\"n\":101}"));
-    run(insert, catalog);
-
-    produceAvro("visits", 100, 110, "host");
-    drain("visits", 110);
-    produceAvro("visits", 110, 120, "host");
-    drain("visits", 120);
-    worker.rest().delete("visits");
-    SparkChecks query = new SparkChecks(second);
-    query.expect(
-        "SELECT count(tags__host) AS n FROM rest.lake.visits_keys",
-        rows -> assertThat(rows).containsExactly("{\"n\":121}"));
-    query.expect(
-        "SELECT count(tags__host__partial) AS n FROM rest.lake.visits",
-        rows -> assertThat(rows).containsExactly("{\"n\":120}"));
-    run(query, catalog);
-  }
-
   @Test
   @Slow
   void aRestCatalogGetsTheTableAndItsViewsBesideSparksChanges(@TempDir Path dir)
@@ -189,6 +139,7 @@ class IcebergCatalogsIT {
     config.put("kafka.columns", "key,offset");
     config.put("behavior.on.null.values", "write");
     config.put("map.shredding.layout", "sidecar");
+    config.put("map.shredding.learn", "on");
     worker.rest().put("rest", config);
     drain("rest", 100);
     produceAvro("web.clicks", 100, 200, "second");
@@ -217,7 +168,7 @@ class IcebergCatalogsIT {
         CALL rest.system.expire_snapshots(table => 'lake.web_clicks', older_than => TIMESTAMP '2100-01-01 00:00:00');
         SELECT count(*) AS n FROM rest.lake.web_clicks""",
         rows -> assertThat(rows).containsExactly("{\"n\":198}"));
-    run(spark, catalog);
+    spark.run("spark-3.5-iceberg", server.sparkSettings(stack.s3.port()));
 
     produceAvro("web.clicks", 200, 210, "first");
     drain("rest", 210);

@@ -70,7 +70,7 @@ class IcebergEnginesIT {
 
   @TempDir static Path dir;
 
-  /** In the copy layout, by name. */
+  /** Those whose rows have their maps whole or nested, by name. */
   private static final Map<String, Landing.Landed> WHOLE = new LinkedHashMap<>();
 
   private static Landing.Landed scattered;
@@ -83,10 +83,18 @@ class IcebergEnginesIT {
         "drifting",
         Landing.drifting(
             dir.resolve("drifting"), ICEBERG, "iceberg.tables.default-partition-by=bucket(id, 2)"));
-    WHOLE.put("merged", Landing.drifting(dir.resolve("merged"), ICEBERG));
+    WHOLE.put(
+        "merged", Landing.drifting(dir.resolve("merged"), ICEBERG, "map.shredding.layout=copy"));
     assertThat(winnow("compact", WHOLE.get("merged").table().toString(), "--mode", "copy"))
         .contains("8 files")
         .contains("became 1");
+    WHOLE.put("sorted", Landing.drifting(dir.resolve("sorted"), ICEBERG));
+    winnow("compact", WHOLE.get("sorted").table().toString(), "--cover");
+    winnow(
+        "compact",
+        WHOLE.get("sorted").table().toString(),
+        "--sort",
+        "tags['x y'] desc, user.scores.game2");
     WHOLE.put("adopted", Landing.drifting(dir.resolve("adopted"), "map.shredding.layout=copy"));
     WHOLE.put(
         "adopted",
@@ -303,14 +311,7 @@ class IcebergEnginesIT {
     try (TrinoServer trino = new TrinoServer(own).ready()) {
       for (String name :
           Stream.concat(WHOLE.keySet().stream(), Stream.of("types", "adopted_types", "scattered"))
-              .toList())
-        trino.run(
-            "iceberg",
-            "CALL system.register_table('lake', '"
-                + name
-                + "', '"
-                + dir.resolve(name + "/topics/events")
-                + "')");
+              .toList()) trino.register(name, dir.resolve(name + "/topics/events"));
       List<Executable> checks = new ArrayList<>();
       WHOLE.forEach(
           (name, landed) ->

@@ -1,7 +1,5 @@
 package io.winnow.integration;
 
-import static java.util.stream.Collectors.joining;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import io.winnow.format.json.JsonLines;
 import io.winnow.integration.stack.TrinoServer;
@@ -9,7 +7,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.commons.lang3.StringUtils;
 
 /** A relation's rows as Trino gives them, with their names. */
 public final class TrinoRows {
@@ -17,53 +14,32 @@ public final class TrinoRows {
 
   /** Runs some statements first. */
   public static List<Object> of(TrinoServer trino, String catalog, String before, String relation) {
-    List<JsonNode> columns = trino.run(catalog, before + "DESCRIBE " + relation).rows();
-    String type =
-        columns.stream()
-            .map(
-                column ->
-                    '"'
-                        + column.get(0).asText().replace("\"", "\"\"")
-                        + "\" "
-                        + column.get(1).asText())
-            .collect(joining(", ", "row(", ")"));
-    return trino.run(catalog, "SELECT * FROM " + relation).rows().stream()
-        .map(row -> named(row, type))
-        .toList();
+    TrinoServer.Result result = trino.run(catalog, before + "SELECT * FROM " + relation);
+    List<Object> rows = new ArrayList<>();
+    for (JsonNode row : result.rows()) {
+      Map<String, Object> object = new LinkedHashMap<>();
+      for (int i = 0; i < row.size(); i++) {
+        JsonNode column = result.columns().get(i);
+        object.put(column.path("name").asText(), named(row.get(i), column.path("typeSignature")));
+      }
+      rows.add(object);
+    }
+    return rows;
   }
 
   /** Trino's protocol gives a row as a list, and its names only in its type. */
-  private static Object named(JsonNode value, String type) {
+  private static Object named(JsonNode value, JsonNode type) {
     if (value.isNull() || !value.isContainerNode()) return JsonLines.parse(value.toString());
-    List<String> parts = arguments(type);
-    if (type.startsWith("array"))
-      return value.valueStream().map(item -> named(item, parts.get(0))).toList();
+    String kind = type.path("rawType").asText();
+    if (kind.equals("array"))
+      return value.valueStream().map(item -> named(item, type.at("/arguments/0/value"))).toList();
     Map<String, Object> object = new LinkedHashMap<>();
-    if (type.startsWith("map"))
-      value.forEachEntry((key, item) -> object.put(key, named(item, parts.get(1))));
-    for (int i = 0; type.startsWith("row") && i < parts.size(); i++) {
-      String part = parts.get(i);
-      int end = part.startsWith("\"") ? part.indexOf("\" ") + 1 : part.indexOf(' ');
+    value.forEachEntry((key, item) -> object.put(key, named(item, type.at("/arguments/1/value"))));
+    for (int i = 0; kind.equals("row") && i < value.size(); i++) {
+      JsonNode member = type.path("arguments").get(i).path("value");
       object.put(
-          StringUtils.unwrap(part.substring(0, end), '"').replace("\"\"", "\""),
-          named(value.get(i), part.substring(end + 1)));
+          member.at("/fieldName/name").asText(), named(value.get(i), member.path("typeSignature")));
     }
     return object;
-  }
-
-  private static List<String> arguments(String type) {
-    List<String> parts = new ArrayList<>();
-    int depth = 0;
-    boolean quoted = false;
-    for (int at = type.indexOf('(') + 1, start = at; at < type.length(); at++) {
-      char c = type.charAt(at);
-      quoted ^= c == '"';
-      if (!quoted) depth += c == '(' ? 1 : c == ')' ? -1 : 0;
-      if (!quoted && (depth < 0 || (depth == 0 && c == ','))) {
-        parts.add(type.substring(start, at).strip());
-        start = at + 1;
-      }
-    }
-    return parts;
   }
 }

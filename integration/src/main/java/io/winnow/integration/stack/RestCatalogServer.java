@@ -65,6 +65,24 @@ public final class RestCatalogServer implements AutoCloseable {
         "iceberg.catalog.type", "rest", "iceberg.catalog.uri", "http://127.0.0.1:" + port);
   }
 
+  /** The settings with which Spark has this as its catalog rest. */
+  public Map<String, String> sparkSettings(int s3Port) {
+    Map<String, String> settings =
+        new TreeMap<>(
+            Map.of(
+                "spark.sql.extensions",
+                    "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+                "spark.sql.catalog.rest", "org.apache.iceberg.spark.SparkCatalog",
+                "spark.sql.catalog.rest.type", "rest",
+                "spark.sql.catalog.rest.cache-enabled", "false",
+                "spark.sql.catalog.rest.uri", "http://127.0.0.1:" + port(),
+                // The S3 server does not know the checksums that the SDK would add.
+                "aws.requestChecksumCalculation", "when_required"));
+    fileSettings(s3Port)
+        .forEach((name, value) -> settings.put("spark.sql.catalog.rest." + name, value));
+    return settings;
+  }
+
   /** Waits until it listens. */
   public int port() {
     process.awaitPort(port);

@@ -1,6 +1,8 @@
 package io.winnow.integration.stack;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.Documents;
 import java.io.IOException;
 import java.net.URI;
@@ -22,16 +24,18 @@ public final class TrinoServer implements AutoCloseable {
   private static final HttpClient HTTP = HttpClient.newHttpClient();
 
   private final int port = Child.freePort();
+  private final Path folder;
   private final Child process;
 
-  /** A query's rows, and how many bytes it read from files. */
-  public record Result(List<JsonNode> rows, long bytesRead) {}
+  /** A query's columns and rows, and how many bytes it read from files. */
+  public record Result(JsonNode columns, List<JsonNode> rows, long bytesRead) {}
 
   public static boolean isInstalled() {
     return StringUtils.isNotBlank(System.getenv("TRINO_HOME"));
   }
 
   public TrinoServer(Path folder) throws IOException {
+    this.folder = folder;
     Path home = Path.of(System.getenv("TRINO_HOME"));
     for (String plugin : List.of("hive", "iceberg"))
       Files.createSymbolicLink(
@@ -100,11 +104,34 @@ public final class TrinoServer implements AutoCloseable {
   }
 
   /**
+   * Makes an Iceberg table without a catalog known to the catalog iceberg. register_table would
+   * also copy its columns to the metastore, whose types take no punctuation in the names of
+   * members. So this points another table's entry at its metadata, which is all that a catalog
+   * tells Trino.
+   */
+  public void register(String name, Path table) {
+    run("iceberg", "CREATE TABLE " + name + " (unused INTEGER)");
+    Failable.run(
+        () -> {
+          Path entry = folder.resolve("metastore-iceberg/lake/" + name + "/.trinoSchema");
+          ObjectNode stored = (ObjectNode) Documents.JSON.readTree(entry.toFile());
+          String version = Files.readString(table.resolve("metadata/version-hint.text")).strip();
+          stored
+              .withObjectProperty("parameters")
+              .put(
+                  "metadata_location",
+                  table.resolve("metadata/v" + version + ".metadata.json").toString());
+          Files.writeString(entry, stored.toString());
+          Files.deleteIfExists(entry.resolveSibling("..trinoSchema.crc"));
+        });
+  }
+
+  /**
    * Runs statements, and returns the last one's result. Throws IllegalStateException with Trino's
    * message.
    */
   public Result run(String catalog, String script) {
-    Result result = new Result(List.of(), 0);
+    Result result = new Result(MissingNode.getInstance(), List.of(), 0);
     List<String> session = new ArrayList<>();
     for (String statement : script.split(";\n")) result = execute(catalog, statement, session);
     return result;
@@ -137,7 +164,8 @@ public final class TrinoServer implements AutoCloseable {
         throw new IllegalStateException(answer.at("/error/message").asText());
       answer.path("data").forEach(rows::add);
       if (!answer.has("nextUri"))
-        return new Result(rows, answer.at("/stats/physicalInputBytes").asLong());
+        return new Result(
+            answer.path("columns"), rows, answer.at("/stats/physicalInputBytes").asLong());
       request = HttpRequest.newBuilder(URI.create(answer.path("nextUri").asText()));
     }
   }

@@ -1,12 +1,23 @@
 package io.winnow.integration.oracle;
 
 import io.winnow.format.Fixtures;
+import io.winnow.format.schema.MapLayout;
+import io.winnow.integration.oracle.Reader.Answer;
+import io.winnow.integration.oracle.Reader.Reading;
+import io.winnow.integration.oracle.Reader.Way;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.Set;
 
 final class DuckDbReader implements Reader {
   @Override
   public List<Way> ways() {
     return List.of(Way.WHOLE_TABLE, Way.ONE_FOLDER, Way.VIEWS);
+  }
+
+  @Override
+  public Set<MapLayout> layouts() {
+    return EnumSet.of(MapLayout.SIDECAR, MapLayout.COPY, MapLayout.VARIANT);
   }
 
   @Override

@@ -6,8 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.winnow.cli.Winnow;
 import io.winnow.connect.FakeWorker;
 import io.winnow.format.Documents;
+import io.winnow.format.EnumNames;
 import io.winnow.format.Fixtures;
 import io.winnow.format.avro.AvroFiles;
+import io.winnow.format.schema.MapLayout;
 import io.winnow.lake.store.LocalStore;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -28,10 +30,10 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.connect.sink.SinkRecord;
 
 /**
- * A scenario's records in one table: landed by the real task with default settings, or written
- * plainly by another writer.
+ * A scenario's records in one table: landed by the real task with default settings but for its hot
+ * keys, or written plainly by another writer.
  */
-record Landed(Scenario scenario, Path table) {
+record Landed(Scenario scenario, Path table, MapLayout layout) {
   /** The first two batches are in the first folder. */
   private static int partitionOf(int batch) {
     return batch / 2;
@@ -46,8 +48,10 @@ record Landed(Scenario scenario, Path table) {
     return table.resolve("partition=" + scenario.seed / 4 % 2);
   }
 
-  static Landed byWinnow(Scenario scenario, Path root, boolean iceberg) {
-    Path folder = root.resolve((iceberg ? "winnow_iceberg_" : "winnow_") + scenario.seed);
+  static Landed byWinnow(Scenario scenario, Path root, boolean iceberg, MapLayout layout) {
+    Path folder =
+        root.resolve(
+            nameOf((iceberg ? "winnow_iceberg_" : "winnow_") + EnumNames.of(layout), scenario));
     long[] offsets = new long[2];
     for (int batch = 0; batch < Scenario.BATCHES; batch++) {
       Schema schema = scenario.shapeOf(batch).avro("Event");
@@ -70,15 +74,27 @@ record Landed(Scenario scenario, Path table) {
             .start(
                 scenario.isJson() ? "value.format=json" : "value.schema=" + schema,
                 "table.format=" + (iceberg ? "iceberg" : "folders"),
+                "map.shredding.columns=" + (layout == MapLayout.PLAIN ? "" : "*"),
+                "map.shredding.layout=" + layout,
+                "map.shredding.learn=" + (scenario.seed % 4 == 3 ? "once" : "on"),
+                "map.shredding.sample.records=8",
+                "map.shredding.min.frequency=0.4",
                 // These only decide when a batch is committed and published.
                 "flush.size=12",
                 "rotate.max.age.ms=200")
             .drain();
       }
     }
-    Landed landed = new Landed(scenario, folder.resolve("topics/events"));
+    Landed landed = new Landed(scenario, folder.resolve("topics/events"), layout);
+    if (scenario.seed % 3 > 0 && layout != MapLayout.PLAIN) landed.winnow("compact", "--cover");
     if (scenario.seed % 3 == 2) landed.winnow("compact");
+    if (scenario.seed % 3 == 2 && iceberg && layout != MapLayout.PLAIN)
+      landed.winnow("compact", "--sort", "bucket(id, 5), id desc");
     return landed;
+  }
+
+  private static String nameOf(String writer, Scenario scenario) {
+    return writer + (scenario.hasDriftingKeys ? "_keys_" : "_") + scenario.seed;
   }
 
   String winnow(String command, String... options) {
@@ -90,7 +106,7 @@ record Landed(Scenario scenario, Path table) {
   }
 
   static Landed byAvroParquetWriter(Scenario scenario, Path root) throws IOException {
-    Path table = root.resolve("plain_" + scenario.seed + "/topics/events");
+    Path table = root.resolve(nameOf("plain", scenario) + "/topics/events");
     Schema schema = scenario.root.avro("Event");
     for (int batch = 0; batch < Scenario.BATCHES; batch++)
       Fixtures.writeWithParquetAvro(
@@ -99,11 +115,11 @@ record Landed(Scenario scenario, Path table) {
           schema,
           scenario.batches.get(batch).stream().map(record -> Shape.toAvro(schema, record)).toList(),
           "parquet.avro.write-old-list-structure=false");
-    return new Landed(scenario, table);
+    return new Landed(scenario, table, MapLayout.PLAIN);
   }
 
   static Landed byIcebergsWriter(Scenario scenario, Path root) throws IOException {
-    Path folder = root.resolve("plain_iceberg_" + scenario.seed + "/topics/events");
+    Path folder = root.resolve(nameOf("plain_iceberg", scenario) + "/topics/events");
     org.apache.iceberg.Table table =
         new HadoopTables(new Configuration())
             .create(
@@ -128,6 +144,6 @@ record Landed(Scenario scenario, Path table) {
       append.appendFile(writer.toDataFile());
     }
     append.commit();
-    return new Landed(scenario, folder);
+    return new Landed(scenario, folder, MapLayout.PLAIN);
   }
 }

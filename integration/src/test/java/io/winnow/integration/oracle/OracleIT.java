@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.winnow.format.Fixtures;
 import io.winnow.format.Slow;
+import io.winnow.format.schema.MapLayout;
 import io.winnow.integration.oracle.Reader.Answer;
 import io.winnow.integration.oracle.Reader.Reading;
 import io.winnow.integration.oracle.Reader.Way;
@@ -12,6 +13,8 @@ import io.winnow.integration.stack.TrinoServer;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -29,7 +32,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 /**
  * Generated queries on Winnow's tables, beside the same on plain ones in the same engine. A plain
  * scan of Winnow's files must give the same answer or an error; its views and its Iceberg tables
- * must give the same answer. -Dseeds=N and -DfirstSeed=N choose the seeds.
+ * must give the same answer. Where keys are hot, only the views must: the table itself may lack a
+ * name. -Dseeds=N and -DfirstSeed=N choose the seeds.
  */
 class OracleIT {
   @TempDir static Path dir;
@@ -69,61 +73,109 @@ class OracleIT {
     compare(library, new PythonReader(library, dir), 16);
   }
 
-  private static Landed table(int seed, boolean winnow, boolean iceberg) {
+  /** With no layout, it is another writer's. */
+  private static Landed table(int seed, boolean driftingKeys, MapLayout layout, boolean iceberg) {
     return TABLES.computeIfAbsent(
-        List.of(seed, winnow, iceberg),
+        Arrays.asList(seed, driftingKeys, layout, iceberg),
         key ->
             Failable.get(
                 () -> {
-                  Scenario scenario = new Scenario(seed);
-                  if (winnow) return Landed.byWinnow(scenario, dir, iceberg);
+                  Scenario scenario = new Scenario(seed, driftingKeys);
+                  if (layout != null) return Landed.byWinnow(scenario, dir, iceberg, layout);
                   return iceberg
                       ? Landed.byIcebergsWriter(scenario, dir)
                       : Landed.byAvroParquetWriter(scenario, dir);
                 }));
   }
 
+  private static Stream<Reading> readings(Reader reader, int seed) {
+    return reader.ways().stream()
+        .filter(way -> way != Way.ICEBERG_VIEWS)
+        .map(way -> new Reading(table(seed, false, MapLayout.PLAIN, way.isIceberg()), way));
+  }
+
+  private static Stream<Reading> readingsOfHotKeys(Reader reader, int seed, MapLayout layout) {
+    Stream.Builder<Reading> readings = Stream.builder();
+    if (layout != MapLayout.NESTED) {
+      Landed folders = table(seed, true, layout, false);
+      readings.add(new Reading(folders, Way.VIEWS));
+      if (layout != MapLayout.VARIANT && reader.findsColumnsInFiles())
+        readings
+            .add(new Reading(folders, Way.WHOLE_TABLE))
+            .add(new Reading(folders, Way.WHOLE_TABLE, Query.Spelling.SIDECAR));
+    }
+    if (reader.ways().contains(Way.ICEBERG)) {
+      Landed iceberg = table(seed, true, layout, true);
+      boolean isNested = layout == MapLayout.NESTED;
+      readings.add(
+          new Reading(
+              iceberg, Way.ICEBERG, isNested ? reader.nestedSpelling() : Query.Spelling.SIDECAR));
+      readings.add(new Reading(iceberg, layout.hasResidual() ? Way.ICEBERG_VIEWS : Way.ICEBERG));
+    }
+    return readings.build();
+  }
+
+  private static Reading plainFor(Reading reading) {
+    Scenario scenario = reading.landed().scenario();
+    return new Reading(
+        table(scenario.seed, scenario.hasDriftingKeys, null, reading.way().isIceberg()),
+        reading.way().isIceberg()
+            ? Way.ICEBERG
+            : reading.way() == Way.VIEWS ? Way.WHOLE_TABLE : reading.way());
+  }
+
   private static void compare(String engine, Reader reader, int seeds) throws IOException {
     Map<Reading, Reading> plainFor = new LinkedHashMap<>();
     int first = Integer.getInteger("firstSeed", 0);
-    for (int seed = first; seed < first + Integer.getInteger("seeds", seeds); seed++)
-      for (Way way : reader.ways())
-        plainFor.put(
-            new Reading(table(seed, true, way == Way.ICEBERG), way),
-            new Reading(
-                table(seed, false, way == Way.ICEBERG), way == Way.VIEWS ? Way.WHOLE_TABLE : way));
+    for (int seed = first; seed < first + Integer.getInteger("seeds", seeds); seed++) {
+      List<Reading> readings = new ArrayList<>(readings(reader, seed).toList());
+      // The slow engines take the default of Iceberg tables at each seed, and the other layouts by
+      // turns.
+      for (MapLayout layout : reader.layouts())
+        if (layout == MapLayout.NESTED
+            || !reader.ways().contains(Way.ICEBERG)
+            || layout.ordinal() % 2 == seed % 2)
+          readingsOfHotKeys(reader, seed, layout).forEach(readings::add);
+      readings.forEach(reading -> plainFor.put(reading, plainFor(reading)));
+    }
     List<Reading> all =
         Stream.concat(plainFor.keySet().stream(), plainFor.values().stream()).distinct().toList();
     List<List<Answer>> answers = reader.answer(all);
 
     List<String> wrong = new ArrayList<>();
+    Map<MapLayout, Integer> equalOutsideViews = new EnumMap<>(MapLayout.class);
     int equal = 0;
     int errors = 0;
     int unjudged = 0;
     for (Reading reading : plainFor.keySet()) {
       List<String> queries = reading.sql(Query.Dialect.SPARK, "events");
-      for (int i = 0; i < queries.size(); i++) {
+      for (int i = 0; i < queries.size() - (reading.showsWholeRows() ? 0 : 1); i++) {
         Answer got = answers.get(all.indexOf(reading)).get(i);
         Answer right = answers.get(all.indexOf(plainFor.get(reading))).get(i);
         if (right.error() != null) unjudged++;
-        else if (got.error() == null && comparable(got).equals(comparable(right))) equal++;
-        else if (got.error() != null
-            && (reading.way() == Way.WHOLE_TABLE || reading.way() == Way.ONE_FOLDER)) errors++;
+        else if (got.error() == null && comparable(got).equals(comparable(right))) {
+          equal++;
+          if (!reading.showsWholeRows())
+            equalOutsideViews.merge(reading.landed().layout(), 1, Integer::sum);
+        } else if (got.error() != null && reading.mayFail()) errors++;
         else
           wrong.add(
-              "%s, %s: %s: %s"
+              "%s, %s, %s: %s: %s"
                   .formatted(
                       reading.landed().scenario(),
+                      reading.landed().layout(),
                       reading.way(),
                       queries.get(i),
                       difference(got, right)));
       }
     }
     System.out.printf(
-        "%s: %d equal, %d errors of plain scans, %d wrong, %d that the plain table failed too%n",
-        engine, equal, errors, wrong.size(), unjudged);
+        "%s: %d equal, %d errors of plain scans and absent names, %d wrong, %d that the plain table failed too. Equal outside the views: %s%n",
+        engine, equal, errors, wrong.size(), unjudged, equalOutsideViews);
     wrong.forEach(System.out::println);
     assertThat(wrong).isEmpty();
+    if (reader.layouts().contains(MapLayout.NESTED))
+      assertThat(equalOutsideViews).containsKeys(MapLayout.NESTED);
     assertThat(equal).as("answers that were compared").isGreaterThan((errors + unjudged) / 4);
   }
 

@@ -29,6 +29,14 @@ record Query(
     TRINO
   }
 
+  /** How a key is asked for, in a map that can be shredded. */
+  enum Spelling {
+    /** As in any map. Spark and DuckDB take that for a struct's member too. */
+    SUBSCRIPT,
+    MEMBER,
+    SIDECAR
+  }
+
   /**
    * The way to a value: each shape from the top level down. A map is asked for the key, and a list
    * for its first item.
@@ -45,19 +53,29 @@ record Query(
       return shapes.get(shapes.size() - 1);
     }
 
-    String sql(Dialect dialect) {
+    String sql(Dialect dialect, Spelling spelling) {
       String value = "t." + shapes.get(0).name();
+      boolean isBeneathMap = false;
       for (int i = 1; i < shapes.size(); i++) {
         Shape.Sort parent = shapes.get(i - 1).sort();
         String index = parent == Shape.Sort.MAP ? "'" + key + "'" : "1";
-        value =
-            parent == Shape.Sort.STRUCT
-                ? "(" + value + ")." + shapes.get(i).name()
-                : switch (dialect) {
-                  case DUCKDB -> "(" + value + ")[" + index + "]";
-                  case SPARK -> "try_element_at(" + value + ", " + index + ")";
-                  case TRINO -> "element_at(" + value + ", " + index + ")";
-                };
+        boolean mayBeShredded =
+            parent == Shape.Sort.MAP && !isBeneathMap && !shapes.get(i - 1).name().equals("item");
+        isBeneathMap |= parent == Shape.Sort.MAP;
+        if (mayBeShredded && spelling != Spelling.SUBSCRIPT)
+          value = spelling == Spelling.MEMBER ? "(" + value + ")." + key : value + "__" + key;
+        else
+          value =
+              parent == Shape.Sort.STRUCT
+                  ? "(" + value + ")." + shapes.get(i).name()
+                  : switch (dialect) {
+                    case DUCKDB -> "(" + value + ")[" + index + "]";
+                    case SPARK ->
+                        parent == Shape.Sort.MAP
+                            ? "(" + value + ")[" + index + "]"
+                            : "try_element_at(" + value + ", 1)";
+                    case TRINO -> "element_at(" + value + ", " + index + ")";
+                  };
       }
       return value;
     }
@@ -93,10 +111,10 @@ record Query(
         tested.last().scalar(random.nextInt(12) - 1));
   }
 
-  String sql(Dialect dialect, String relation) {
+  String sql(Dialect dialect, Spelling spelling, String relation) {
     List<String> terms = new ArrayList<>(List.of(aggregates ? "count(*)" : "t.id"));
     for (Place column : columns) {
-      String value = column.sql(dialect);
+      String value = column.sql(dialect, spelling);
       if (!aggregates) terms.add(value);
       else
         for (String function :
@@ -110,7 +128,7 @@ record Query(
         + " FROM "
         + relation
         + " t WHERE "
-        + tested.sql(dialect)
+        + tested.sql(dialect, spelling)
         + " "
         + operator
         + literalSql();

@@ -1,10 +1,12 @@
 package io.winnow.integration.oracle;
 
 import io.winnow.format.json.JsonLines;
+import io.winnow.format.schema.MapLayout;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -15,10 +17,30 @@ interface Reader {
     WHOLE_TABLE,
     ONE_FOLDER,
     VIEWS,
-    ICEBERG
+    ICEBERG,
+    ICEBERG_VIEWS;
+
+    boolean isIceberg() {
+      return this == ICEBERG || this == ICEBERG_VIEWS;
+    }
   }
 
-  record Reading(Landed landed, Way way) {
+  record Reading(Landed landed, Way way, Query.Spelling spelling) {
+    Reading(Landed landed, Way way) {
+      this(landed, way, Query.Spelling.SUBSCRIPT);
+    }
+
+    /** Outside the views, a table with hot keys lacks the names that would not have all values. */
+    boolean mayFail() {
+      boolean lacksNames = landed.layout().hasResidual() || spelling == Query.Spelling.SIDECAR;
+      return way == Way.WHOLE_TABLE || way == Way.ONE_FOLDER || (way == Way.ICEBERG && lacksNames);
+    }
+
+    /** Whether its columns are those of the records. */
+    boolean showsWholeRows() {
+      return landed.layout() == MapLayout.PLAIN || way == Way.VIEWS || way == Way.ICEBERG_VIEWS;
+    }
+
     Path path() {
       return way == Way.ONE_FOLDER ? landed.oneFolder() : landed.table();
     }
@@ -26,7 +48,8 @@ interface Reader {
     /** The scenario's queries, and then one for every column. */
     List<String> sql(Query.Dialect dialect, String relation) {
       return Stream.concat(
-              landed.scenario().queries.stream().map(query -> query.sql(dialect, relation)),
+              landed.scenario().queries.stream()
+                  .map(query -> query.sql(dialect, spelling, relation)),
               Stream.of("SELECT * FROM " + relation))
           .toList();
     }
@@ -52,6 +75,20 @@ interface Reader {
   }
 
   List<Way> ways();
+
+  /** The layouts with hot keys whose tables it can be asked about. */
+  default Set<MapLayout> layouts() {
+    return Set.of();
+  }
+
+  default boolean findsColumnsInFiles() {
+    return true;
+  }
+
+  /** How it must be asked for a key of a nested map. */
+  default Query.Spelling nestedSpelling() {
+    return Query.Spelling.SUBSCRIPT;
+  }
 
   /** For each reading, the answers in the order of {@link Reading#sql}. */
   List<List<Answer>> answer(List<Reading> readings) throws IOException;

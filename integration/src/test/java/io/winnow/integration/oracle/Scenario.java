@@ -25,6 +25,7 @@ final class Scenario {
   }
 
   final int seed;
+  final boolean hasDriftingKeys;
   final Encoding encoding;
   final Shape root;
   final List<List<Map<String, Object>>> batches = new ArrayList<>();
@@ -32,14 +33,20 @@ final class Scenario {
   private final Random random;
   private final Map<String, Integer> firstBatches = new HashMap<>();
 
-  Scenario(int seed) {
+  /**
+   * With drifting keys it has maps at several depths, in which "a" is common, "b" becomes so, and
+   * "c" is rare.
+   */
+  Scenario(int seed, boolean hasDriftingKeys) {
     this.seed = seed;
+    this.hasDriftingKeys = hasDriftingKeys;
     random = new Random(seed * 104_729L + 7);
-    encoding = seed % 4 < 2 ? Encoding.AVRO : Encoding.values()[seed % 4 - 1];
+    encoding = hasDriftingKeys || seed % 4 < 2 ? Encoding.AVRO : Encoding.values()[seed % 4 - 1];
     List<Shape> fields =
         new ArrayList<>(List.of(new Shape("id", Shape.Sort.LONG, false, List.of())));
-    for (int i = 0; i < 6; i++) {
-      Shape field = Shape.random(random, "f" + i, 3, isJson());
+    for (int i = 0; i < (hasDriftingKeys ? 4 : 6); i++) {
+      Shape field =
+          hasDriftingKeys ? withMap("f" + i, i) : Shape.random(random, "f" + i, 3, isJson());
       fields.add(field);
       // Once keys overflow, a new one gets no column, so there all begin at once.
       if (field.optional() && encoding != Encoding.JSON_WITH_KEYS_OF_ITS_OWN)
@@ -48,6 +55,26 @@ final class Scenario {
     root = new Shape("root", Shape.Sort.STRUCT, false, fields);
     for (int batch = 0; batch < BATCHES; batch++) batches.add(batch(batch));
     queries = Stream.generate(() -> Query.random(random, root)).limit(12).toList();
+  }
+
+  /** A map itself, or one in a struct, or in the structs of a list. */
+  private Shape withMap(String name, int depth) {
+    boolean optional = random.nextInt(4) > 0;
+    return switch (depth % 3) {
+      case 0 ->
+          new Shape(
+              name,
+              Shape.Sort.MAP,
+              optional,
+              List.of(Shape.random(random, "item", depth == 0 ? 0 : 2, false)));
+      case 1 ->
+          new Shape(
+              name,
+              Shape.Sort.STRUCT,
+              optional,
+              List.of(withMap("m0", 3 * random.nextInt(2)), Shape.random(random, "m1", 0, false)));
+      default -> new Shape(name, Shape.Sort.LIST, optional, List.of(withMap("item", 1)));
+    };
   }
 
   boolean isJson() {
@@ -99,7 +126,9 @@ final class Scenario {
               .toList();
       case MAP -> {
         for (String key : MAP_KEYS)
-          if (random.nextBoolean()) entries.put(key, value(shape.item(), batch, full, empty));
+          if (hasDriftingKeys
+              ? random.nextInt(10) < (key.equals("a") || (key.equals("b") && batch > 1) ? 9 : 1)
+              : random.nextBoolean()) entries.put(key, value(shape.item(), batch, full, empty));
         yield entries;
       }
       case STRUCT -> {
@@ -115,6 +144,6 @@ final class Scenario {
 
   @Override
   public String toString() {
-    return "seed " + seed + " (" + encoding + ")";
+    return "seed " + seed + " (" + encoding + (hasDriftingKeys ? ", drifting keys)" : ")");
   }
 }

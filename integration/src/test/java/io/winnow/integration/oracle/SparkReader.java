@@ -1,12 +1,18 @@
 package io.winnow.integration.oracle;
 
+import io.winnow.format.schema.MapLayout;
+import io.winnow.integration.oracle.Reader.Answer;
+import io.winnow.integration.oracle.Reader.Reading;
+import io.winnow.integration.oracle.Reader.Way;
 import io.winnow.integration.stack.SparkScripts;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * Spark with Iceberg's runtime, as a profile of the runtimes' pom has them. The folder holds all
@@ -19,17 +25,31 @@ record SparkReader(String runtime, Path folder) implements Reader {
   }
 
   @Override
+  public Set<MapLayout> layouts() {
+    return EnumSet.of(MapLayout.NESTED, MapLayout.SIDECAR, MapLayout.COPY);
+  }
+
+  @Override
   public List<List<Answer>> answer(List<Reading> readings) throws IOException {
     List<Path> scripts = new ArrayList<>();
     for (Reading reading : readings) {
+      String table = "files." + reading.landed().name() + ".topics.events";
       String before =
-          reading.way() == Way.VIEWS
-              ? reading.landed().winnow("views", "--engine", "spark", "--name", "events")
+          reading.way() == Way.VIEWS || reading.way() == Way.ICEBERG_VIEWS
+              ? reading
+                  .landed()
+                  .winnow(
+                      "views",
+                      "--engine",
+                      "spark",
+                      "--name",
+                      reading.way() == Way.VIEWS ? "events" : table)
               : "";
       String relation =
           switch (reading.way()) {
             case VIEWS -> "events";
-            case ICEBERG -> "files." + reading.landed().name() + ".topics.events";
+            case ICEBERG -> table;
+            case ICEBERG_VIEWS -> "events_whole";
             default -> "parquet.`" + reading.path() + "`";
           };
       scripts.add(
