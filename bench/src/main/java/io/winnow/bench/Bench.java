@@ -31,7 +31,10 @@ public final class Bench implements Callable<Integer> {
           Map.entry("write-json", JsonBench::run),
           Map.entry("write-protobuf", ProtobufBench::run),
           Map.entry("columns", ColumnsBench::run),
-          Map.entry("query", QueryBench::run),
+          Map.entry(
+              "query",
+              options ->
+                  options.isIceberg() ? IcebergQueryBench.run(options) : QueryBench.run(options)),
           Map.entry("layouts", LayoutsBench::run),
           Map.entry("compact", CompactBench::run),
           Map.entry("faults", FaultsBench::run),

@@ -21,11 +21,15 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
+import java.util.function.LongFunction;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.apache.kafka.connect.sink.SinkTaskContext;
 
-/** The real sink in this process, called as Connect calls it, on topics of small records. */
+/**
+ * The real sink in this process, called as Connect calls it, on topics whose records follow from
+ * their offsets.
+ */
 final class InProcessTask implements AutoCloseable {
   private static final String SCHEMA =
       "{\"type\":\"record\",\"name\":\"Event\",\"fields\":[{\"name\":\"id\",\"type\":\"long\"}]}";
@@ -37,6 +41,7 @@ final class InProcessTask implements AutoCloseable {
       new AtomicLong(Instant.parse("2026-01-01T00:00:15Z").toEpochMilli());
   private final Threads threads;
   private final Sink sink;
+  private final LongFunction<byte[]> values;
 
   /** The offset at which every topic ends. */
   private long end;
@@ -87,10 +92,31 @@ final class InProcessTask implements AutoCloseable {
     }
   }
 
+  /** Each record has only its offset, as its id. */
   InProcessTask(
       ObjectStore store, Map<String, String> given, Collection<TopicPartition> partitions) {
+    this(
+        store,
+        given,
+        partitions,
+        SCHEMA,
+        offset -> {
+          Bytes value = new Bytes(10);
+          value.writeZigzag(offset);
+          return value.copy();
+        });
+  }
+
+  /** The values are Avro of that schema. */
+  InProcessTask(
+      ObjectStore store,
+      Map<String, String> given,
+      Collection<TopicPartition> partitions,
+      String schema,
+      LongFunction<byte[]> values) {
+    this.values = values;
     Map<String, String> config = new HashMap<>(given);
-    config.putAll(Map.of("name", "scale", "value.schema", SCHEMA));
+    config.putAll(Map.of("name", "scale", "value.schema", schema));
     // There is no consumer, and so no transactions.
     config.put("consumer.override.isolation.level", "read_uncommitted");
     SinkSettings settings = new SinkSettings(config);
@@ -149,8 +175,6 @@ final class InProcessTask implements AutoCloseable {
         (partition, position) -> {
           if (paused.contains(partition)) return position;
           for (long offset = position; offset < end; offset++) {
-            Bytes value = new Bytes(10);
-            value.writeZigzag(offset);
             records.add(
                 new SinkRecord(
                     partition.topic(),
@@ -158,7 +182,7 @@ final class InProcessTask implements AutoCloseable {
                     null,
                     null,
                     null,
-                    value.copy(),
+                    values.apply(offset),
                     offset));
           }
           return Math.max(position, end);

@@ -30,10 +30,9 @@ import software.amazon.awssdk.services.s3.model.S3Object;
  * catalog.
  */
 final class IngestBench {
-  // Iceberg's sink needs a class that Kafka 4.4 no longer has, so all sinks run on this worker.
-  private static final String WORKER = "connect-3.7";
+
   private static final String TOPIC = "events";
-  private static final String COMMIT_MILLIS = "10000";
+  private static final String COMMIT_MILLIS = ApacheSink.COMMIT_MILLIS;
   private static final int CPU_ROUNDS = 2;
 
   private enum Contender {
@@ -118,7 +117,7 @@ final class IngestBench {
     try (LocalStack.Worker worker =
         stack
             .worker(
-                WORKER,
+                ApacheSink.WORKER,
                 EnumNames.of(sink),
                 Stream.concat(
                         Stream.of("-Xms2g", "-Xmx2g", "-XX:+AlwaysPreTouch"),
@@ -186,12 +185,7 @@ final class IngestBench {
     config.putAll(options.config("topics.dir", name));
     if (sink == Contender.WINNOW || sink == Contender.WINNOW_BEHIND_CONVERTER)
       config.put("rotate.max.age.ms", COMMIT_MILLIS);
-    else
-      config.put(
-          "connector.class",
-          sink == Contender.ICEBERG
-              ? "org.apache.iceberg.connect.IcebergSinkConnector"
-              : PeerSink.class.getName());
+    else config.put("connector.class", PeerSink.class.getName());
     if (sink == Contender.WINNOW && options.isIceberg()) {
       config.putAll(RestCatalogServer.settings(catalogPort));
       config.put("iceberg.tables", "lake." + name);
@@ -205,23 +199,7 @@ final class IngestBench {
               "value.converter.schema.registry.url",
               stack.registry.url()));
     if (sink == Contender.ICEBERG) {
-      stack.topics.create(name + "-control", 1);
-      Map.of(
-              "tables",
-              "lake." + name,
-              "tables.auto-create-enabled",
-              "true",
-              "tables.write-props.write.parquet.compression-codec",
-              "zstd",
-              "tables.write-props.write.parquet.compression-level",
-              Integer.toString(options.settings().pages.level()),
-              "control.topic",
-              name + "-control",
-              "control.commit.interval-ms",
-              COMMIT_MILLIS,
-              "kafka.bootstrap.servers",
-              stack.topics.bootstrap())
-          .forEach((key, value) -> config.put("iceberg." + key, value));
+      config.putAll(ApacheSink.config(stack, name, "lake." + name, options));
       config.putAll(RestCatalogServer.settings(catalogPort));
       RestCatalogServer.fileSettings(store.port())
           .forEach((key, value) -> config.put("iceberg.catalog." + key, value));

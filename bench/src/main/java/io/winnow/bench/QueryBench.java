@@ -1,7 +1,5 @@
 package io.winnow.bench;
 
-import static java.util.Objects.requireNonNull;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.bench.peer.Baseline;
@@ -9,7 +7,6 @@ import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.shred.KeyHistory;
 import io.winnow.format.write.SharedSchema;
-import io.winnow.integration.stack.SparkScripts;
 import io.winnow.integration.stack.TrinoServer;
 import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.metadata.TablePath;
@@ -24,19 +21,13 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.Executor;
-import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.commons.lang3.StringUtils;
-import org.apache.commons.lang3.function.Failable;
 
 /**
  * Engines on Winnow's table through its views, and on AvroParquetWriter's files with plain maps. No
@@ -46,7 +37,6 @@ final class QueryBench {
   private static final int FILES = 4;
   private static final int WHOLE_MAPS = 100_000;
   private static final int RARE_ROWS = 20;
-  private static final int RUNS = 4;
 
   private final Options options;
   private final Path plain;
@@ -86,7 +76,7 @@ final class QueryBench {
     }
   }
 
-  private static Path writePlain(DataSet data, Options options, Path file) throws IOException {
+  static Path writePlain(DataSet data, Options options, Path file) throws IOException {
     try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(file))) {
       Baseline.write(
           data.schema(),
@@ -203,9 +193,6 @@ final class QueryBench {
     return Meter.round(millis.path("plain").asDouble() / millis.path("winnow").asDouble());
   }
 
-  /** A query's rows, and what it cost. */
-  private record Answer(List<String> rows, double millis, long bytes) {}
-
   /**
    * In SQL that Spark and Trino share but for the sum over a map; by query, plain and then Winnow.
    */
@@ -236,86 +223,15 @@ final class QueryBench {
     if (options.scale() < 0.5 || sidecar == null) return result;
     options.progress().println("Spark");
     Map<String, List<String>> queries = queries(sidecar, "aggregate");
-    Map<String, List<Path>> scripts = new LinkedHashMap<>();
-    for (int run = 0; run < RUNS * 2 * queries.size(); run++) {
-      String sql =
-          queries.values().stream().flatMap(List::stream).toList().get(run % (2 * queries.size()));
-      scripts
-          .computeIfAbsent(sql, unused -> new ArrayList<>())
-          .add(
-              Files.writeString(
-                  options.scratch().resolve(run + ".sql"), views(Engine.SPARK) + sql));
-    }
-    SparkScripts.run(
-        "spark-3.5",
-        options.scratch(),
-        Map.of(),
-        scripts.values().stream().flatMap(List::stream).toList());
-    result.set(
-        "spark",
-        compare(
-            queries,
-            (sql, run) ->
-                Failable.get(
-                    () -> {
-                      Path script = requireNonNull(scripts.get(sql)).get(run);
-                      SparkScripts.Cost cost = SparkScripts.costOf(script);
-                      return new Answer(
-                          SparkScripts.rowsOf(script).stream()
-                              .map(row -> row.replaceAll("\"[^\"]*\":", ""))
-                              .toList(),
-                          cost.millis(),
-                          cost.bytesRead());
-                    })));
+    queries.replaceAll(
+        (name, pair) -> pair.stream().map(sql -> views(Engine.SPARK) + sql).toList());
+    result.set("spark", EngineRuns.inSpark("spark-3.5", options.scratch(), Map.of(), queries));
     if (!TrinoServer.isInstalled()) return result;
     options.progress().println("Trino");
     try (TrinoServer trino =
         new TrinoServer(Files.createDirectories(options.scratch().resolve("trino"))).ready()) {
       trino.run("hive", views(Engine.TRINO));
-      return result.set(
-          "trino",
-          compare(
-              queries(sidecar, "reduce"),
-              (sql, run) -> {
-                long start = System.nanoTime();
-                TrinoServer.Result answer = trino.run("hive", sql);
-                return new Answer(
-                    answer.rows().stream().map(JsonNode::toString).toList(),
-                    (System.nanoTime() - start) / 1e6,
-                    answer.bytesRead());
-              }));
+      return result.set("trino", EngineRuns.inTrino(trino, "hive", queries(sidecar, "reduce")));
     }
-  }
-
-  private static ObjectNode compare(
-      Map<String, List<String>> queries, BiFunction<String, Integer, Answer> engine) {
-    ObjectNode result = Meter.object();
-    queries.forEach(
-        (name, pair) -> {
-          List<Answer> best =
-              pair.stream()
-                  .map(
-                      sql ->
-                          IntStream.range(0, RUNS)
-                              .mapToObj(run -> engine.apply(sql, run))
-                              .min(Comparator.comparingDouble(Answer::millis))
-                              .orElseThrow())
-                  .toList();
-          if (!best.get(0).rows.equals(best.get(1).rows)
-              || best.get(0).rows.toString().contains("ERROR"))
-            throw new IllegalStateException(
-                "these queries give different answers, or none: "
-                    + pair
-                    + " "
-                    + StringUtils.abbreviate(best.toString(), 600));
-          result
-              .putObject(name)
-              .put("plain_ms", Meter.round(best.get(0).millis))
-              .put("winnow_ms", Meter.round(best.get(1).millis))
-              .put("plain_bytes", best.get(0).bytes)
-              .put("winnow_bytes", best.get(1).bytes)
-              .put("ratio", Meter.round(best.get(0).millis / best.get(1).millis));
-        });
-    return result;
   }
 }

@@ -64,6 +64,25 @@ class BenchIT {
         .isTrue();
   }
 
+  /** In tables this small, footers and manifests are much of what is read. */
+  @Test
+  @Slow
+  void theSameQueryReadsLessOfWinnowsIcebergTableThanOfApaches(@TempDir Path dir)
+      throws IOException {
+    JsonNode result =
+        bench(
+            "query",
+            "-c",
+            "table.format=iceberg",
+            "--scale",
+            "0.02",
+            "--input",
+            Sample.write(dir.resolve("sample.avro"), 500).toString());
+    assertThat(result.path("bytes_ratio").asDouble()).isGreaterThan(1);
+    assertThat(result.path("sorted_filter_bytes_ratio").asDouble())
+        .isGreaterThan(result.at("/spark/filter/bytes_ratio").asDouble());
+  }
+
   @Test
   void forksGiveTheMedianAndTheSpread() throws IOException {
     List<JsonNode> runs =

@@ -1,0 +1,45 @@
+package io.winnow.bench;
+
+import io.winnow.integration.stack.LocalStack;
+import io.winnow.integration.stack.StructConverter;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** Apache Iceberg's own sink, as the benchmarks run it. */
+final class ApacheSink {
+  /** It needs a class that Kafka 4.4 no longer has. */
+  static final String WORKER = "connect-3.7";
+
+  static final String COMMIT_MILLIS = "10000";
+
+  private ApacheSink() {}
+
+  /** Makes its control topic, and returns its settings but for those of its catalog. */
+  static Map<String, String> config(
+      LocalStack stack, String connector, String table, Options options) {
+    stack.topics.create(connector + "-control", 1);
+    Map<String, String> config =
+        new TreeMap<>(
+            Map.of(
+                "connector.class", "org.apache.iceberg.connect.IcebergSinkConnector",
+                "value.converter", StructConverter.class.getName(),
+                "value.converter.schema.registry.url", stack.registry.url()));
+    Map.of(
+            "tables",
+            table,
+            "tables.auto-create-enabled",
+            "true",
+            "tables.write-props.write.parquet.compression-codec",
+            "zstd",
+            "tables.write-props.write.parquet.compression-level",
+            Integer.toString(options.settings().pages.level()),
+            "control.topic",
+            connector + "-control",
+            "control.commit.interval-ms",
+            COMMIT_MILLIS,
+            "kafka.bootstrap.servers",
+            stack.topics.bootstrap())
+        .forEach((key, value) -> config.put("iceberg." + key, value));
+    return config;
+  }
+}
