@@ -130,7 +130,7 @@ class CompleteSidecarsTest extends IcebergCase {
   @Test
   void aTableThatStartsWithATrickleChoosesUntilItHasSeenAWholeSample() {
 
-    send("{'m':{'host':1,'request-7731':1}}");
+    send("{'m':{'host':1,'request-7731':1,'someone@example.com':1}}");
     drainByDefault("map.shredding.sample.records=20");
     assertThat(states()).containsExactly("m__host COMPLETE");
     sendTen("{'m':{'host':1,'zone':2}}");

@@ -8,12 +8,14 @@ import io.winnow.format.Fixtures;
 import io.winnow.format.avro.AvroFiles;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.iceberg.DataFile;
+import org.apache.iceberg.PartitionField;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.SchemaParser;
 import org.apache.iceberg.expressions.Expressions;
@@ -179,6 +181,27 @@ class IcebergSchemaTest extends IcebergCase {
         .singleElement()
         .asString()
         .startsWith("m__residual");
+  }
+
+  @Test
+  void namesAreLoweredOnRequestAlsoInAnAdoptedTable() {
+    send("{'userId':1}");
+    landInFolders(JSON);
+    send("{'userId':2,'Tags':{'User-Agent':'curl'}}");
+    land(
+        JSON,
+        "columns.case=lower",
+        "map.shredding.columns=Tags",
+        "iceberg.tables.default-partition-by=bucket(userId, 2)");
+    assertThat(iceberg().schema().idToName().values())
+        .contains("userid", "tags.user-agent")
+        .allMatch(name -> name.equals(name.toLowerCase(Locale.ROOT)));
+    assertThat(iceberg().spec().fields())
+        .extracting(PartitionField::name)
+        .containsExactly("userid_bucket");
+    assertThat(IcebergReader.column(iceberg(), "userid")).containsExactlyInAnyOrder(1L, 2L);
+    assertThat(IcebergReader.rows(iceberg(), Expressions.equal("tags.user-agent", "curl")))
+        .hasSize(1);
   }
 
   @Test

@@ -37,7 +37,7 @@ public final class Names {
     KEEP,
     LOWER;
 
-    String apply(String name) {
+    public String apply(String name) {
       return this == LOWER ? fold(name) : name;
     }
   }

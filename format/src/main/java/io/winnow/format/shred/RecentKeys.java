@@ -24,7 +24,7 @@ public final class RecentKeys implements KeyHistory {
     double maps;
   }
 
-  private static final Pattern LOOKS_LIKE_AN_ID = Pattern.compile("\\d.*\\d.*\\d");
+  private static final Pattern LOOKS_LIKE_AN_ID = Pattern.compile("\\d.*\\d.*\\d|.@");
 
   private final Map<String, Window> windows = new HashMap<>();
   private final BiConsumer<String, String> proposals;
@@ -63,7 +63,8 @@ public final class RecentKeys implements KeyHistory {
         Math.max(
             settings.minFrequency,
             Math.min(0.5, settings.minFrequency * Math.sqrt(enough / window.maps)));
-    // Of a table's very first maps, those keys count that all have, and that do not look like ids.
+    // Of a table's very first maps, those keys count that all have, and that do not look like ids
+    // or addresses.
     boolean isTrickle = window.maps < MIN_SIGHTINGS;
     double needed = isTrickle ? window.maps : Math.max(MIN_SIGHTINGS, share * window.maps);
     return counts.keySet().stream()

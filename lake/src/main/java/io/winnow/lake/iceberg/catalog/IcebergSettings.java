@@ -4,8 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.winnow.format.Documents;
 import io.winnow.format.read.QueryParser;
+import io.winnow.format.schema.Names;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.SettingException;
+import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.store.StoreSettings;
 import java.net.URLEncoder;
 import java.util.ArrayList;
@@ -116,7 +118,7 @@ public final class IcebergSettings {
       Setting.choice(
           "iceberg.upkeep",
           Upkeep.AUTO,
-          "Compaction and the expiry of snapshots: on, off, or auto, which is on for tables that Winnow created empty. compaction.enabled, if it is set, decides compaction.");
+          "Compaction, sorting, covering and the expiry of snapshots: on, off, or auto, which is on for tables that Winnow created empty. compaction.enabled, if it is set, decides compaction.");
   static final Setting<Integer> KEPT_SNAPSHOTS =
       Setting.integer(
           "iceberg.snapshots.kept",
@@ -151,6 +153,7 @@ public final class IcebergSettings {
   public final boolean dynamic;
   public final boolean creates;
   public final boolean evolves;
+  public final Names.Case spelling;
   public final Upkeep upkeep;
   public final int keptSnapshots;
 
@@ -161,6 +164,7 @@ public final class IcebergSettings {
     dynamic = DYNAMIC.get(config);
     creates = AUTO_CREATE.isSet(config) ? AUTO_CREATE.get(config) : !dynamic;
     evolves = EVOLVE.get(config);
+    spelling = WriterSettings.CASE.get(config);
     upkeep = UPKEEP.get(config);
     keptSnapshots = KEPT_SNAPSHOTS.get(config);
 

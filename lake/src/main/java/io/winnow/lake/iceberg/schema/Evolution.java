@@ -9,6 +9,7 @@ import io.winnow.format.schema.Field;
 import io.winnow.format.schema.ListOf;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Names;
 import io.winnow.format.schema.Scalar;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
@@ -80,6 +81,7 @@ public final class Evolution {
   private final String table;
   private final Schema schema;
   private final boolean evolves;
+  private final Names.Case spelling;
   private final Set<Integer> withNulls;
   private final Set<String> fullNames = new HashSet<>(RESERVED);
   private final Map<Integer, String> conflicts = new HashMap<>();
@@ -100,7 +102,9 @@ public final class Evolution {
       int lastId,
       Collection<String> takenNames,
       boolean evolves,
+      Names.Case spelling,
       Set<Integer> withNulls) {
+    this.spelling = spelling;
     this.table = table;
     this.schema = schema;
     this.lastId = lastId;
@@ -320,12 +324,18 @@ public final class Evolution {
     if (found != null
         && evolves
         && wanted.wasCalled(found.name())
-        && fullNames.add(fold(Types.child(path, wanted.name())))) return wanted.name();
+        && fullNames.add(fold(Types.child(path, wanted.name()))))
+      return spelling.apply(wanted.name());
     if (found != null
         && (wanted.role() == WantedColumn.Role.FIELD
             || found.name().equals(wanted.name())
             || !found.name().equalsIgnoreCase(wanted.otherName()))) return found.name();
-    String name = wanted.name();
+    // A command that renames a column does not have the connector's settings.
+    boolean wasLowered =
+        found != null
+            && found.name().equals(fold(wanted.otherName()))
+            && !found.name().equals(wanted.otherName());
+    String name = (wasLowered ? Names.Case.LOWER : spelling).apply(wanted.name());
     while (!fullNames.add(fold(Types.child(path, name)))) name += "_";
     return name;
   }

@@ -354,6 +354,7 @@ public final class IcebergTarget {
                     .map(PartitionField::name)
                     .toList(),
                 settings.evolves,
+                settings.spelling,
                 withNulls)
             .of(withPlaceholders(stored.type(), file), before, settings.evolves && !onlySidecars);
     creation.checkSidecarsAreOurs(table, result.schema());

@@ -166,6 +166,7 @@ public final class TableCreation {
                 .map(PartitionTerm::name)
                 .toList(),
             true,
+            settings.spelling,
             Set.of())
         .of(type, FieldIds.NONE, true);
   }
@@ -278,6 +279,7 @@ public final class TableCreation {
                               begun.lastColumnId(),
                               List.of(),
                               true,
+                              settings.spelling,
                               Set.of())
                           .of(type, FieldIds.NONE, true)
                           .ids();
