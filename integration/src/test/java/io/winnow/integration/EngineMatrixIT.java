@@ -175,7 +175,7 @@ class EngineMatrixIT {
     cdc = new Case("cdc", ChangeEvents.land(dir.resolve("cdc")), List.of(), false);
     Landing.drift(dir.resolve("stale"), 0);
     stale = new Case("stale", dir.resolve("stale/topics/events"), List.of(), false);
-    for (String engine : List.of("duckdb", "spark", "trino"))
+    for (String engine : List.of("duckdb", "spark", "trino", "athena"))
       STALE_VIEWS.put(engine, stale.views(engine));
     Landing.drift(dir.resolve("stale"), 1);
   }
@@ -359,6 +359,25 @@ class EngineMatrixIT {
               assertThatThrownBy(
                       () -> trino.run("hive", "SELECT max(cardinality(tags)) FROM stale"))
                   .hasMessageContaining("out of date: tags"));
+      // Athena's queries are Trino's, so its views are run over the tables that Trino's SQL has
+      // made.
+      String athenas =
+          STALE_VIEWS
+              .get("athena")
+              .substring(STALE_VIEWS.get("athena").indexOf("CREATE OR REPLACE VIEW"));
+      checks.add(
+          () ->
+              assertThat(trino.run("hive", athenas + "SELECT max(id) FROM stale").rows())
+                  .hasToString("[[119]]"));
+      checks.add(
+          () ->
+              assertThatThrownBy(
+                      () -> trino.run("hive", "SELECT max(cardinality(tags)) FROM stale"))
+                  .hasMessageContaining("Cannot cast 'This view is out of date: tags"));
+      checks.add(
+          () ->
+              assertThat(trino.run("hive", "SELECT count(*) FROM stale_keys").rows())
+                  .hasToString("[[40]]"));
       checks.add(
           () ->
               assertThat(

@@ -210,10 +210,10 @@ class EnginesIT {
     String script =
         recipe
                 .replace("\"table", "\"" + table)
-                .replace("headers__host", "tags__plain__partial")
+                .replace("headers__zone", "tags__plain")
                 .replace("headers", "tags")
-                .replace("\"host\"", "\"plain\"")
-            + "rows = events.to_pylist() if hasattr(events, 'to_pylist') else events.to_dicts()\nprint(len(rows), sum(r['late'] is not None for r in rows), sum(bool(r['user'] and r['user']['name']) for r in rows), len(host) - (host.null_count() if callable(host.null_count) else host.null_count))";
+                .replace("\"zone\"", "\"plain\"")
+            + "rows = events.to_pylist() if hasattr(events, 'to_pylist') else events.to_dicts()\nprint(len(rows), sum(r['late'] is not None for r in rows), sum(bool(r['user'] and r['user']['name']) for r in rows), len(zone) - (zone.null_count() if callable(zone.null_count) else zone.null_count))";
     try (Child python =
         new Child(library, dir.resolve("python.log"), List.of("python3", "-c", script), Map.of())) {
       python.awaitSuccess(120);

@@ -5,7 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.opentelemetry.proto.collector.trace.v1.ExportTraceServiceRequest;
+import io.opentelemetry.proto.trace.v1.ScopeSpans;
 import io.winnow.cli.Winnow;
+import io.winnow.connect.FakeWorker;
 import io.winnow.connect.IcebergReader;
 import io.winnow.format.Fixtures;
 import io.winnow.format.Slow;
@@ -33,6 +36,7 @@ import java.util.stream.Stream;
 import org.apache.avro.Schema;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.expressions.Expressions;
+import org.apache.kafka.connect.sink.SinkRecord;
 import org.apache.parquet.avro.AvroParquetWriter;
 import org.apache.parquet.hadoop.ParquetWriter;
 import org.apache.parquet.io.LocalOutputFile;
@@ -136,10 +140,40 @@ class IcebergEnginesIT {
     Landing.drift(dir.resolve("adopted_types"), 30, ICEBERG);
     Landing.drift(dir.resolve("scattered"), 0, ICEBERG, "map.shredding.layout=sidecar");
     ChangeEvents.land(dir.resolve("cdc"), ICEBERG);
+    landSpans();
     WHOLE.put("erased", Landing.withFirstFileErased(dir.resolve("erased"), ICEBERG));
     staleViews = views("spark");
     staleTrinoViews = views("trino");
     scattered = Landing.drifting(dir.resolve("scattered"), ICEBERG, "map.shredding.layout=sidecar");
+  }
+
+  /** Ten spans, of which three are a POST. They are sorted by that attribute. */
+  private static void landSpans() {
+    ExportTraceServiceRequest.Builder batch = ExportTraceServiceRequest.newBuilder();
+    ScopeSpans.Builder scope = batch.addResourceSpansBuilder().addScopeSpansBuilder();
+    for (int i = 0; i < 10; i++)
+      scope
+          .addSpansBuilder()
+          .setName("span" + i)
+          .addAttributesBuilder()
+          .setKey("http.method")
+          .getValueBuilder()
+          .setStringValue(i % 4 == 0 ? "POST" : "GET");
+    try (FakeWorker worker = new FakeWorker(new LocalStore(dir.resolve("spans")))) {
+      worker.produce(new SinkRecord("events", 0, null, null, null, batch.build().toByteArray(), 0));
+      worker
+          .start(
+              ICEBERG,
+              "value.format=protobuf",
+              "value.message=" + ExportTraceServiceRequest.getDescriptor().getFullName(),
+              "map.shredding.columns=attributes",
+              "rotate.max.age.ms=200")
+          .drain();
+    }
+    String table = dir.resolve("spans/topics/events").toString();
+    winnow("compact", table, "--sort", "attributes['http.method'].string_value desc");
+    assertThat(winnow("cat", table, "--columns", "name", "--limit", "3").lines())
+        .allMatch(line -> line.matches(".*span[048].*"));
   }
 
   /** The file has lists in the old layout, as Confluent's sink writes them. */
@@ -277,6 +311,15 @@ class IcebergEnginesIT {
         views("spark") + "SELECT count(tags__plain) AS n FROM events_keys",
         rows -> assertThat(rows).containsExactly("{\"n\":20}"));
     spark.expect(
+        "SELECT count(*) AS n FROM files.spans.topics.events WHERE attributes['http.method'].string_value = 'POST'",
+        rows -> assertThat(rows).containsExactly("{\"n\":3}"));
+    spark.expect(
+        "SELECT count(*) AS n FROM files.sorted.topics.events WHERE tags['x y'] = 'v31' AND tags['it\\'s'] = 'v01'",
+        rows -> assertThat(rows).containsExactly("{\"n\":6}"));
+    spark.expect(
+        "SELECT tags['cold'] FROM files.sorted.topics.events",
+        rows -> assertThat(rows.get(0)).contains("FIELD_NOT_FOUND"));
+    spark.expect(
         "SELECT tags FROM files.scattered.topics.events",
         rows -> assertThat(rows.get(0)).contains("UNRESOLVED_COLUMN"));
     spark.expect(
@@ -310,7 +353,9 @@ class IcebergEnginesIT {
   void trino(@TempDir Path own) throws IOException {
     try (TrinoServer trino = new TrinoServer(own).ready()) {
       for (String name :
-          Stream.concat(WHOLE.keySet().stream(), Stream.of("types", "adopted_types", "scattered"))
+          Stream.concat(
+                  WHOLE.keySet().stream(),
+                  Stream.of("types", "adopted_types", "scattered", "spans"))
               .toList()) trino.register(name, dir.resolve(name + "/topics/events"));
       List<Executable> checks = new ArrayList<>();
       WHOLE.forEach(
@@ -346,6 +391,20 @@ class IcebergEnginesIT {
                                     .rows())
                             .as(name + ": " + query)
                             .hasToString("[[" + count + "]]")));
+      Map.of(
+              "SELECT count(*) FROM spans WHERE attributes.\"http.method\".string_value = 'POST'",
+              3,
+              "SELECT count(*) FROM sorted WHERE tags.\"x y\" = 'v31' AND tags.\"it's\" = 'v01'",
+              6,
+              views("trino") + "SELECT count(tags__plain) FROM scattered_keys",
+              20)
+          .forEach(
+              (query, count) ->
+                  checks.add(
+                      () ->
+                          assertThat(trino.run("iceberg", query).rows())
+                              .as(query)
+                              .hasToString("[[" + count + "]]")));
       checks.add(
           () ->
               Examples.assertSame(

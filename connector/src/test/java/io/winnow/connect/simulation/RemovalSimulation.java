@@ -19,12 +19,14 @@ import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
+import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.FolderTable;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.upkeep.compact.SortFiles;
 import io.winnow.lake.upkeep.remove.DeleteRows;
 import io.winnow.lake.upkeep.remove.ExpireOldFiles;
 import io.winnow.lake.upkeep.remove.FileAges;
@@ -69,6 +71,7 @@ public final class RemovalSimulation {
   private final Scheduler scheduler;
   private final Random random;
   private final boolean iceberg;
+  private final boolean sorts;
   private final boolean hasCatalog;
   private final boolean deletes;
   private final boolean rewinds;
@@ -79,10 +82,11 @@ public final class RemovalSimulation {
   private final List<String> violations = new ArrayList<>();
   private final Set<String> happened = new TreeSet<>();
 
-  private RemovalSimulation(int seed, int crashAt) {
+  private RemovalSimulation(int seed, int crashAt, boolean sorts) {
+    this.sorts = sorts;
     scheduler = new Scheduler(seed, crashAt, store);
     random = scheduler.random;
-    iceberg = seed % 4 == 3;
+    iceberg = sorts || seed % 4 == 3;
     hasCatalog = seed % 8 == 7;
     deletes = random.nextBoolean();
     rewinds = random.nextBoolean();
@@ -93,8 +97,13 @@ public final class RemovalSimulation {
 
   /** Returns the kinds of work that have had an effect, or throws AssertionError. */
   public static Set<String> run(int seed, int crashAt) {
+    return run(seed, crashAt, false);
+  }
+
+  /** If it sorts, the table is an Iceberg table, which both upkeep and commands sort. */
+  static Set<String> run(int seed, int crashAt, boolean sorts) {
     try {
-      return new RemovalSimulation(seed, crashAt).play();
+      return new RemovalSimulation(seed, crashAt, sorts).play();
     } catch (AssertionError | RuntimeException e) {
       throw new AssertionError("seed " + seed + ": " + e.getMessage(), e);
     }
@@ -166,6 +175,8 @@ public final class RemovalSimulation {
                               .count()
                           > 1)) happened.add("merge across partitions");
         });
+    command(sorts, table -> sort(table, "kind, id desc"));
+    command(sorts, table -> sort(table, "id"));
     command(deletes, this::delete);
     command(deletes && random.nextBoolean(), this::delete);
     command(rewinds, this::rewind);
@@ -215,6 +226,21 @@ public final class RemovalSimulation {
             if (!e.getMessage().contains("were deleted while it was being read")) throw e;
           }
         });
+  }
+
+  /** With so little memory and so small a target, a file has a few rows. */
+  private void sort(Table table, String terms) {
+    CompactionSettings usual = settings();
+    new SortFiles(
+            table,
+            new CompactionSettings(usual.mode(), 500, 0, 2, usual.writer(), usual.tags()),
+            false,
+            new CompactionReport(
+                merged ->
+                    happened.add(merged.outputs().size() > 1 ? "sort into several files" : "sort")),
+            bytes -> {},
+            work -> work.test(200))
+        .sortAllBy(terms);
   }
 
   private void counting(String kind, Consumer<RemovalReport> work) {
@@ -293,6 +319,7 @@ public final class RemovalSimulation {
           "compaction.enabled=true",
           "compaction.interval.ms=100",
           "iceberg.snapshots.kept=1000",
+          "iceberg.tables.default-sort-by=" + (sorts ? "kind" : ""),
           "watermark.lateness.ms=0",
           "watermark.idle.ms=1000",
           iceberg ? "table.format=iceberg" : "folder.marker=true",

@@ -26,6 +26,15 @@ class RemovalSimulationTest {
         .containsOnlyKeys("marker", "merge across partitions", "delete", "rewind", "expiry");
   }
 
+  @Test
+  void norIsItWhereFilesAreSorted() {
+    assertThat(
+            IntStream.range(0, Integer.getInteger("seeds", 16))
+                .boxed()
+                .flatMap(seed -> RemovalSimulation.run(seed, -1, true).stream()))
+        .contains("sort into several files", "delete", "rewind", "expiry");
+  }
+
   static Stream<Mutant> mutants() {
     return Stream.of(
         new Mutant(

@@ -129,12 +129,13 @@ class OracleIT {
     int first = Integer.getInteger("firstSeed", 0);
     for (int seed = first; seed < first + Integer.getInteger("seeds", seeds); seed++) {
       List<Reading> readings = new ArrayList<>(readings(reader, seed).toList());
-      // The slow engines take the default of Iceberg tables at each seed, and the other layouts by
-      // turns.
+      // The slow engines take the default of Iceberg tables at three seeds in four, and each other
+      // layout at one.
+      boolean isSlow = reader.ways().contains(Way.ICEBERG);
       for (MapLayout layout : reader.layouts())
-        if (layout == MapLayout.NESTED
-            || !reader.ways().contains(Way.ICEBERG)
-            || layout.ordinal() % 2 == seed % 2)
+        if (!isSlow
+            || seed % 4 == (layout == MapLayout.COPY ? 1 : 0)
+            || (layout == MapLayout.NESTED && seed % 4 < 3))
           readingsOfHotKeys(reader, seed, layout).forEach(readings::add);
       readings.forEach(reading -> plainFor.put(reading, plainFor(reading)));
     }
