@@ -118,6 +118,14 @@ class CompleteSidecarsTest extends IcebergCase {
   @TempDir Path folder;
 
   @Test
+  void aFolderWithOnlyEmptyObjectsIsNew() {
+    store.put("topics/events/_SUCCESS", new byte[0]);
+    sendTen("{'m':{'a':1}}");
+    drain();
+    assertThat(states()).containsExactly("m__a COMPLETE");
+  }
+
+  @Test
   void byDefaultLaterKeysAreOnlyProposed() {
     sendTen("{'m':{'a':1}}");
     drainByDefault();

@@ -200,4 +200,28 @@ class EngineWritesTest extends IcebergCase {
         .extracting(NestedField::name)
         .containsExactly("id", "m", "m__host__partial");
   }
+
+  @Test
+  void aPartialSidecarMayLackValuesButKeepsNoScrubbedOne() {
+    send("{'m':{'cookie':'a'}}");
+    land(JSON, "columns.types=m:map");
+    landFour("{'m':{'cookie':'a'}}", "map.shredding.layout=copy");
+    DataFile lacking = insert("{'m':{'cookie':'b'}}");
+    assertThat(verify().problems()).isEmpty();
+    insert("{'m':{},'m__cookie__partial':'scrubbed'}");
+    assertThat(verify().problems()).singleElement().asString().contains("outdated");
+    keepUp(this::isChecked, "compaction.enabled=false");
+    assertThat(IcebergReader.column(iceberg(), "m__cookie__partial"))
+        .hasSize(7)
+        .containsOnly("a", null);
+    assertThat(dataFiles(iceberg())).extracting(DataFile::location).contains(lacking.location());
+  }
+
+  @Test
+  void aTableCanBePartitionedByAMember() {
+    landFour("{'m':{'host':'a'}}", "iceberg.tables.default-partition-by=m.host");
+    landFour("{'m':{'host':'b'}}");
+    assertThat(iceberg().newScan().filter(Expressions.equal("m.host", "b")).planFiles()).hasSize(1);
+    assertThat(IcebergReader.rows(iceberg())).hasSize(8);
+  }
 }

@@ -13,6 +13,7 @@ import io.winnow.lake.metadata.PartitionerChange;
 import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.metadata.TableSchema;
+import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.TableFormat;
 import io.winnow.lake.views.EngineFiles;
 import io.winnow.lake.views.SchemaFiles;
@@ -65,9 +66,7 @@ final class LiveFolderTable extends LiveTable {
 
       @Override
       public TableSchema notedIn(TableSchema known) {
-        boolean isNew =
-            known.equals(TableSchema.EMPTY)
-                && (seenEmpty || path().store().page(path().folder(), "", null).items().isEmpty());
+        boolean isNew = known.equals(TableSchema.EMPTY) && (seenEmpty || holdsNothing());
         return (isNew ? known.with(TableSchema.Trait.ONLY_WINNOWS_FILES) : known)
             .withFolder(folder)
             .withPartitioner(partitioner);
@@ -87,6 +86,12 @@ final class LiveFolderTable extends LiveTable {
         return file.withColumns(ColumnSummary.of(footer));
       }
     };
+  }
+
+  /** S3's console makes an empty object for a new folder. */
+  private boolean holdsNothing() {
+    ObjectStore.Page first = path().store().page(path().folder(), "", null);
+    return first.next() == null && first.items().stream().allMatch(item -> item.size() == 0);
   }
 
   @Override

@@ -79,7 +79,12 @@ public final class Covering {
             InputGroup group = new InputGroup(file, index, alone.columnsOf(0), new BitSet());
             for (MapColumns map : maps) {
               Optional<String> key = map.misplacedKey(group);
-              if (key.isPresent()) return key;
+              if (key.isEmpty()) continue;
+              for (int any = 0; any < file.footer().row_groups.size(); any++) {
+                InputGroup toRewrite = new InputGroup(file, any, alone.columnsOf(0), new BitSet());
+                maps.forEach(one -> one.checkRoom(toRewrite, true));
+              }
+              return key;
             }
           }
           return Optional.<String>empty();
@@ -146,7 +151,7 @@ public final class Covering {
     Map<String, String> sidecars = new LinkedHashMap<>();
     required(map)
         .forEach(sidecar -> sidecars.put(sidecar.key(), Layout.sidecarId(field, sidecar.key())));
-    return new StoredMap(path, sidecars, field.layout().hasResidual(), map);
+    return new StoredMap(path, sidecars, Set.of(), field.layout().hasResidual(), map);
   }
 
   /**
@@ -176,12 +181,9 @@ public final class Covering {
    * files.
    */
   List<MapColumns> mapsIn(Node columns, @Nullable Struct type) {
-    if (maps.isEmpty()) return List.of();
-    List<Leaf> leaves = columns.leaves();
-    return (type == null
-            ? identities.mapsIn(columns).stream()
-            : maps.stream().map(Covering::stored))
-        .flatMap(map -> MapColumns.of(map, leaves).stream())
-        .toList();
+    List<StoredMap> stored =
+        type == null ? identities.mapsIn(columns) : maps.stream().map(Covering::stored).toList();
+    List<Leaf> leaves = stored.isEmpty() ? List.of() : columns.leaves();
+    return stored.stream().flatMap(map -> MapColumns.of(map, leaves).stream()).toList();
   }
 }

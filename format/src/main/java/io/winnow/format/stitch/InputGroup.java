@@ -28,11 +28,18 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.parquet.format.ColumnChunk;
+import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.RowGroup;
 import org.jspecify.annotations.Nullable;
 
 /** One row group of an input, seen through the columns of the merged file. */
 final class InputGroup {
+  /** What a decoded value takes besides its bytes, at most: its levels and its place. */
+  private static final int BYTES_PER_VALUE = 12;
+
+  /** Arrays double as they grow, and a worker has other work. */
+  private static final int HEAP_PER_DECODED_BYTE = 4;
+
   final ParquetFile file;
   final int index;
   final RowGroup group;
@@ -79,6 +86,26 @@ final class InputGroup {
         index++;
       }
     }
+  }
+
+  /** About the heap that a column of the merged file takes when it is decoded. */
+  long decodedBytes(Leaf target) {
+    ColumnChunk chunk = chunks.get(find(target).path());
+    return chunk == null ? 0 : decodedBytes(chunk.meta_data);
+  }
+
+  static long decodedBytes(ColumnMetaData chunk) {
+    long values = chunk.num_values - (chunk.isSetStatistics() ? chunk.statistics.null_count : 0);
+    return chunk.total_uncompressed_size + BYTES_PER_VALUE * values;
+  }
+
+  /** An engine's row groups can be many times the size of Winnow's, and must not end a worker. */
+  static void checkRoom(long decodedBytes) {
+    if (decodedBytes > Runtime.getRuntime().maxMemory() / HEAP_PER_DECODED_BYTE)
+      throw new FormatException(
+          "its row groups are so large that this needs a heap of "
+              + (decodedBytes * HEAP_PER_DECODED_BYTE >> 20)
+              + " MiB. Run winnow compact with such a heap in WINNOW_OPTS, or have an engine rewrite it with a lower write.parquet.row-group-size-bytes");
   }
 
   long compressedBytes() {

@@ -93,7 +93,9 @@ final class MapColumns {
     sidecars.forEach(
         (key, own) -> {
           for (int i = 0; i < own.size(); i++)
-            columns.put(own.get(i).ids(), new SidecarColumn(key, own.get(i), values.get(i)));
+            columns.put(
+                own.get(i).ids(),
+                new SidecarColumn(key, own.get(i), values.get(i), map.hasResidual()));
         });
     if (map.hasResidual()) {
       columns.put(keys.ids(), new ResidualColumn(values.get(0), true));
@@ -104,16 +106,36 @@ final class MapColumns {
 
   /** A hot key whose values a row group does not have where they belong. This reads the map. */
   Optional<String> misplacedKey(InputGroup group) {
+    checkRoom(group, !map.hasResidual());
     for (Map.Entry<String, List<Leaf>> sidecar : sidecars.entrySet())
       for (int i = 0; i < values.size(); i++) {
         Leaf own = sidecar.getValue().get(i);
         if (!group.has(own)) return Optional.of(sidecar.getKey());
         if (map.hasResidual()) continue;
         InputGroup.Column right = InputGroup.Column.empty(own);
-        new SidecarColumn(sidecar.getKey(), own, values.get(i)).appendTo(right, group);
-        if (!right.holdsTheSameAs(group.column(own))) return Optional.of(sidecar.getKey());
+        new SidecarColumn(sidecar.getKey(), own, values.get(i), false).appendTo(right, group);
+        InputGroup.Column found = group.column(own);
+        if (map.partial().contains(sidecar.getKey())) {
+          found = InputGroup.Column.empty(own);
+          new SidecarColumn(sidecar.getKey(), own, values.get(i), true).appendTo(found, group);
+        }
+        if (!right.holdsTheSameAs(found)) return Optional.of(sidecar.getKey());
       }
     return map.hasResidual() ? hotKeyInResidual(group) : Optional.empty();
+  }
+
+  /** The keys, one column of values and perhaps one of a sidecar are decoded at a time. */
+  void checkRoom(InputGroup group, boolean withSidecars) {
+    long sidecar =
+        sidecars.values().stream()
+            .flatMap(List::stream)
+            .mapToLong(group::decodedBytes)
+            .max()
+            .orElse(0);
+    InputGroup.checkRoom(
+        group.decodedBytes(keys)
+            + values.stream().mapToLong(group::decodedBytes).max().orElse(0)
+            + (withSidecars ? 2 * sidecar : 0));
   }
 
   private Optional<String> hotKeyInResidual(InputGroup group) {
@@ -138,13 +160,18 @@ final class MapColumns {
         >= 0;
   }
 
-  /** A whole map is the truth. Beside a residual, what the sidecar has already comes first. */
+  /**
+   * A key's values from its map. What the sidecar has already may come first, as it does beside a
+   * residual.
+   */
   private final class SidecarColumn implements Remade {
     private final String key;
     private final Leaf own;
     private final Leaf source;
+    private final boolean keepsStored;
 
-    SidecarColumn(String key, Leaf own, Leaf source) {
+    SidecarColumn(String key, Leaf own, Leaf source, boolean keepsStored) {
+      this.keepsStored = keepsStored;
       this.key = key;
       this.own = own;
       this.source = source;
@@ -165,7 +192,7 @@ final class MapColumns {
       while (!entry.isAtEnd()) {
         int rep = entry.rep();
         int absent = Math.min(stored.def(), parent.maxDef());
-        boolean filled = map.hasResidual() && stored.def() > parent.maxDef();
+        boolean filled = keepsStored && stored.def() > parent.maxDef();
         do {
           if (filled) stored.copyTo(out, stored.rep(), stored.def());
           stored.next();

@@ -21,6 +21,7 @@ import java.util.BitSet;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.OptionalInt;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
@@ -35,8 +36,6 @@ import org.jspecify.annotations.Nullable;
  * its input to its output, by which the caller knows where it went. For one thread.
  */
 public final class Sorter implements AutoCloseable {
-  /** What a decoded value takes besides its bytes, at most: its levels and its place. */
-  private static final int BYTES_PER_ENTRY = 12;
 
   private final MergeInputs merge;
   private final WriterSettings settings;
@@ -76,8 +75,18 @@ public final class Sorter implements AutoCloseable {
       for (int index = 0; index < file.footer().row_groups.size(); index++) {
         RowGroup group = file.footer().row_groups.get(index);
         int count = Math.toIntExact(group.num_rows);
+        LongSummaryStatistics decoded =
+            group.columns.stream()
+                .mapToLong(chunk -> InputGroup.decodedBytes(chunk.meta_data))
+                .summaryStatistics();
+        FormatException.guard(
+            file.source().name(),
+            () -> {
+              InputGroup.checkRoom(decoded.getMax());
+              return decoded;
+            });
         // A row group that is too large to hold is decoded again for each slice of it.
-        long slice = Math.max(1, count / (1 + decodedBytes(group) / halfMemory) + 1);
+        long slice = count / (1 + decoded.getSum() / halfMemory) + 1;
         for (long from = 0; from < count; from += slice) {
           BitSet others = new BitSet();
           others.set(0, (int) from);
@@ -88,18 +97,6 @@ public final class Sorter implements AutoCloseable {
     }
     rows = sort.sorted();
     advance();
-  }
-
-  private static long decodedBytes(RowGroup group) {
-    return group.columns.stream()
-        .map(chunk -> chunk.meta_data)
-        .mapToLong(
-            chunk ->
-                chunk.total_uncompressed_size
-                    + BYTES_PER_ENTRY
-                        * (chunk.num_values
-                            - (chunk.isSetStatistics() ? chunk.statistics.null_count : 0)))
-        .sum();
   }
 
   private void read(InputGroup slice, List<SortKey> keys, IntSupplier tags) {

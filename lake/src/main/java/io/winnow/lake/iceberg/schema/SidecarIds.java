@@ -9,6 +9,7 @@ import io.winnow.format.schema.MapLayout;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
+import io.winnow.format.shred.RequiredKeys;
 import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.StoredMap;
 import io.winnow.lake.metadata.FieldIds;
@@ -25,12 +26,17 @@ import org.apache.iceberg.types.Types.NestedField;
 import org.apache.parquet.format.FieldRepetitionType;
 
 /**
- * Finds a table's maps and required sidecars in a merged file by their field ids, whoever wrote its
- * inputs.
+ * Finds a table's maps and sidecars in a merged file by their field ids, whoever wrote its inputs.
  */
 public final class SidecarIds implements Covering.Identities {
-  /** A map, or its residual, and by key the table's columns for its required sidecars. */
-  private record Shredded(boolean hasResidual, Map<String, NestedField> sidecars) {}
+  /**
+   * A map, or its residual, and by key the table's columns for its sidecars.
+   *
+   * @param partial those beside a whole map that no file needs, but that an engine can leave
+   *     outdated
+   */
+  private record Shredded(
+      boolean hasResidual, Map<String, NestedField> sidecars, Map<String, NestedField> partial) {}
 
   private final TableMetadata table;
   private final FieldIds written;
@@ -60,14 +66,17 @@ public final class SidecarIds implements Covering.Identities {
           Types.replaceInner(field.type(), inner -> index(inner, own.inner(field.type()))));
     boolean isNested = field.layout() == MapLayout.NESTED;
     Map<String, NestedField> sidecars = new LinkedHashMap<>();
+    Map<String, NestedField> partial = new LinkedHashMap<>();
     for (Sidecar sidecar : field.sidecars()) {
       NestedField column =
           table.schema().findField((isNested ? own : ids).child(sidecar.column()).id());
-      if (sidecar.isRequired() && column != null) sidecars.put(sidecar.key(), column);
+      if (column == null) continue;
+      if (sidecar.isRequired()) sidecars.put(sidecar.key(), column);
+      else if (field.layout() == MapLayout.COPY) partial.put(sidecar.key(), column);
     }
     int map = (isNested ? own.child(Field.RESIDUAL) : own).id();
     if (table.schema().findField(map) == null) sidecars.clear();
-    if (!sidecars.isEmpty()) maps.put(map, new Shredded(field.layout().hasResidual(), sidecars));
+    else maps.put(map, new Shredded(field.layout().hasResidual(), sidecars, partial));
     return field.withLayout(
         field.layout(),
         field.sidecars().stream().filter(sidecar -> sidecars.containsKey(sidecar.key())).toList());
@@ -78,7 +87,9 @@ public final class SidecarIds implements Covering.Identities {
   public Node identify(Node columns) {
     if (columns.children().stream().anyMatch(column -> column.element().isSetField_id()))
       return written.giveTo(columns, written);
-    return maps.isEmpty() ? columns : NameMappings.of(table).giveTo(columns, written);
+    return RequiredKeys.mapsOf(required).isEmpty()
+        ? columns
+        : NameMappings.of(table).giveTo(columns, written);
   }
 
   @Override
@@ -155,8 +166,17 @@ public final class SidecarIds implements Covering.Identities {
       Map<String, String> sidecars = new LinkedHashMap<>();
       shredded.sidecars.forEach(
           (key, column) -> sidecars.put(key, withId(group, column.fieldId()).orElseThrow().id()));
-      found.add(
-          new StoredMap(Types.plus(path, child.id()), sidecars, shredded.hasResidual, List.of()));
+      shredded.partial.forEach(
+          (key, column) ->
+              withId(group, column.fieldId()).ifPresent(own -> sidecars.put(key, own.id())));
+      if (!sidecars.isEmpty())
+        found.add(
+            new StoredMap(
+                Types.plus(path, child.id()),
+                sidecars,
+                shredded.partial.keySet(),
+                shredded.hasResidual,
+                List.of()));
     }
   }
 }

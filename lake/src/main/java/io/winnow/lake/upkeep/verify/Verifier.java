@@ -2,6 +2,7 @@ package io.winnow.lake.upkeep.verify;
 
 import io.winnow.format.Documents;
 import io.winnow.format.FormatException;
+import io.winnow.format.layout.LayoutJson;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.shred.RequiredKeys;
@@ -104,7 +105,7 @@ public final class Verifier {
         RequiredKeys.restated(
             new SchemaLog(table.path()).load().schema().type(),
             (map, sidecar) -> sidecar.isComplete() ? sidecar.state() : Sidecar.State.PARTIAL);
-    if (RequiredKeys.mapsOf(complete).isEmpty()) return;
+    if (LayoutJson.shredded(complete).isEmpty()) return;
     int before = report.problems.size();
     for (ObjectStore.Item item : inventory.foreign) {
       MergeInputs alone = inventory.snapshot().newMerge(complete);
@@ -123,7 +124,7 @@ public final class Verifier {
                                   + " does not have the values that its map has"));
             });
       } catch (FormatException e) {
-        report.problems.add("damaged: " + e.getMessage());
+        report.problems.add("its sidecars cannot be checked: " + e.getMessage());
       }
     }
     if (report.problems.size() > before)
