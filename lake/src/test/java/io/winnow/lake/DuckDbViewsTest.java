@@ -33,8 +33,7 @@ class DuckDbViewsTest {
         "sidecar sidecar sidecar sidecar",
         "copy copy copy copy",
         "plain sidecar copy sidecar",
-        "variant variant variant variant",
-        "sidecar variant plain variant"
+        "variant variant variant variant"
       })
   void theViewGivesTheInputWhileKeysAndColumnsDrift(String layouts) {
     Examples.Example example = Examples.drifting(dir, layouts.split(" "));

@@ -11,18 +11,21 @@ import io.winnow.format.json.JsonLines;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.Selection;
 import io.winnow.format.schema.Sidecar;
+import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.store.LocalStore;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.store.Upload;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
+import io.winnow.lake.upkeep.compact.CoverSidecars;
 import io.winnow.lake.upkeep.verify.Verifier;
 import io.winnow.lake.views.Engine;
 import io.winnow.reader.TableReader;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -66,6 +69,41 @@ class FormatVersionsTest {
     Verifier.Report after = new Verifier(table, 0L).run();
     assertThat(after.problems()).isEmpty();
     assertThat(after.rows()).isEqualTo(records.size() + 1);
+  }
+
+  /** Version 2 let a map change its layout from file to file, and named its residual as the map. */
+  @ParameterizedTest
+  @ValueSource(strings = {"format-2-layouts", "format-2-variant"})
+  void aTableWhoseMapsChangedTheirLayoutKeepsItsNamesAndGoesOn(String name, @TempDir Path dir)
+      throws IOException {
+    FileUtils.copyDirectory(
+        Path.of(System.getProperty("winnow.home"), "lake/src/test/resources", name).toFile(),
+        dir.toFile());
+    List<Object> records =
+        new ArrayList<>(
+            Files.readAllLines(dir.resolve("records.jsonl")).stream()
+                .map(JsonLines::parse)
+                .toList());
+    Table table = Lander.table(new LocalStore(dir));
+    Runnable check =
+        () -> {
+          Examples.assertSame(Fixtures.duckRows("t", table.views(Engine.DUCKDB, "t")), records);
+          assertThat(
+                  Fixtures.duck(
+                      "select count(*) from t join t_keys k using (id) where k.tags__it_s is distinct from t.tags['it''s']"))
+              .containsExactly("0");
+          assertThat(new Verifier(table, 0L).run().problems()).isEmpty();
+        };
+    check.run();
+    records.addAll(Examples.addDrifting(dir, "copy", 5));
+    check.run();
+    assertThat(
+            new CoverSidecars(table, CompactionSettings.of(Map.of()), file -> {}).run().complete())
+        .isPositive();
+    check.run();
+    Lander.compact(table);
+    check.run();
+    assertThat(table.schema().type().fields().get(1).column()).isEqualTo("tags");
   }
 
   @Test
