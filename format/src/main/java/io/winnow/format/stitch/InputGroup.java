@@ -104,7 +104,7 @@ final class InputGroup {
     if (decodedBytes > Runtime.getRuntime().maxMemory() / HEAP_PER_DECODED_BYTE)
       throw new FormatException(
           "its row groups are so large that this needs a heap of "
-              + (decodedBytes * HEAP_PER_DECODED_BYTE >> 20)
+              + ((decodedBytes * HEAP_PER_DECODED_BYTE) >> 20)
               + " MiB. Run winnow compact with such a heap in WINNOW_OPTS, or have an engine rewrite it with a lower write.parquet.row-group-size-bytes");
   }
 
