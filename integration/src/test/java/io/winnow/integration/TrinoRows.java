@@ -6,6 +6,7 @@ import io.winnow.integration.stack.TrinoServer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 
 /** A relation's rows as Trino gives them, with their names. */
@@ -20,7 +21,9 @@ public final class TrinoRows {
       Map<String, Object> object = new LinkedHashMap<>();
       for (int i = 0; i < row.size(); i++) {
         JsonNode column = result.columns().get(i);
-        object.put(column.path("name").asText(), named(row.get(i), column.path("typeSignature")));
+        object.put(
+            column.path("name").asText().toLowerCase(Locale.ROOT),
+            named(row.get(i), column.path("typeSignature")));
       }
       rows.add(object);
     }

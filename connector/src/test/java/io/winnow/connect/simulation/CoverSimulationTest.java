@@ -30,7 +30,7 @@ class CoverSimulationTest {
                 "TableWriters",
                 "log.interrupt();",
                 "log.read();")
-            .from(20),
+            .from(267),
         new Mutant(
                 "a task reads the schema after its fence",
                 "the complete m__",

@@ -41,11 +41,12 @@ class IcebergSimulationTest {
             "properties.put(Marks.property(topic), updated.text())",
             "updated.text()"),
         new Mutant(
-            "a log's newest entry is not published",
-            "what a reader sees twice",
-            "Publisher",
-            "entry.settled()",
-            "entry.progress()"),
+                "a log's newest entry is not published",
+                "what a reader sees twice",
+                "Publisher",
+                "entry.settled()",
+                "entry.progress()")
+            .from(133),
         new Mutant(
             "a receipt names only what is known to be published",
             "what a reader misses",
@@ -60,17 +61,19 @@ class IcebergSimulationTest {
                 "true")
             .from(10),
         new Mutant(
-            "no receipt passes a lost file",
-            "what a reader misses",
-            "Publisher",
-            "|| (gone != null && commit.number() >= gone.entry())",
-            ""),
+                "no receipt passes a lost file",
+                "what a reader misses",
+                "Publisher",
+                "|| (gone != null && commit.number() >= gone.entry())",
+                "")
+            .from(10),
         new Mutant(
-            "a task notices that its commits were taken back",
-            "the consumer group's offsets",
-            "Committer",
-            "visibility.isDueForLook(now)",
-            "now < 0"),
+                "a task notices that its commits were taken back",
+                "the consumer group's offsets",
+                "Committer",
+                "visibility.isDueForLook(now)",
+                "now < 0")
+            .from(10),
         new Mutant(
                 "a rewind takes back commits whose files are gone",
                 "what the table has lost",
@@ -84,19 +87,21 @@ class IcebergSimulationTest {
                 "SnapshotWriter",
                 "update.commit();",
                 " StoreIO io = (StoreIO) operations.io(); String folder = io.key(operations.metadataFileLocation(\"\")).replaceAll(\"[^/]*$\", \"\"); try { update.commit(); } catch (ConflictException e) { long id = update.apply().snapshotId(); io.store().list(folder).stream().filter(item -> item.key().contains(\"snap-\" + id)).forEach(item -> io.store().delete(item.key())); throw e; }")
-            .from(8),
+            .from(33),
         new Mutant(
-            "a version is created conditionally",
-            "what a reader misses",
-            "BucketOperations",
-            "boolean isOurs =",
-            "store.delete(key); boolean isOurs ="),
+                "a version is created conditionally",
+                "what a reader misses",
+                "BucketOperations",
+                "boolean isOurs =",
+                "store.delete(key); boolean isOurs =")
+            .from(32),
         new Mutant(
-            "a version that is not the newest does not count",
-            "what a reader misses",
-            "BucketOperations",
-            "found == null || !isNewest",
-            "found == null"),
+                "a version that is not the newest does not count",
+                "what a reader misses",
+                "BucketOperations",
+                "found == null || !isNewest",
+                "found == null")
+            .from(85),
         new Mutant(
             "entries stay until they are published",
             "removed before their files were published",
@@ -121,7 +126,7 @@ class IcebergSimulationTest {
                 "ReplaceFiles",
                 "Set<Change.Replacement> made = catalog.change(name, found -> found.map(this::commitOn).orElse(Set.of()));",
                 "Set<Change.Replacement> made = Set.of(); try { made = catalog.change(name, found -> commitOn(found.get())); } catch (RuntimeException e) { tried.clear(); }")
-            .from(40),
+            .from(51),
         new Mutant(
             "adoption ends the folder's merges",
             "files that the table has lost",

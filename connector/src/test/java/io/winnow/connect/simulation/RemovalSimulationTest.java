@@ -59,32 +59,33 @@ class RemovalSimulationTest {
                 "return edits.finish() || sawAll;")
             .from(546),
         new Mutant(
-            "a rewind keeps tasks out",
-            "another task has taken over",
-            "CommitLog",
-            "if (progress().rewinding() != null)",
-            "if (progress().rewinding() != null && publishes && !publishes)"),
+                "a rewind keeps tasks out",
+                "another task has taken over",
+                "CommitLog",
+                "if (progress().rewinding() != null)",
+                "if (progress().rewinding() != null && publishes && !publishes)")
+            .from(9),
         new Mutant(
                 "a rewind refuses to land deleted rows",
                 "deleted rows that came back",
                 "RewindPoint",
                 "piece.origin().deleted() > 0 ||",
                 "")
-            .from(92),
+            .from(260),
         new Mutant(
                 "a rewind looks again after a merge",
                 "what a reader sees twice",
                 "TakeBack",
                 "edits.finish() && sawAll",
                 "edits.finish() || pass > 0")
-            .from(71),
+            .from(87),
         new Mutant(
                 "a rewind publishes what waits",
                 "what a reader sees twice",
                 "Rewind",
                 "table.publish(logs.values());",
                 "Map.of();")
-            .from(895),
+            .from(1719),
         new Mutant(
                 "expiry says what it removes",
                 "what verify says",
@@ -98,7 +99,7 @@ class RemovalSimulationTest {
                 "FileAges",
                 "origin.times().max()",
                 "origin.times().min()")
-            .from(211));
+            .from(435));
   }
 
   @ParameterizedTest

@@ -72,24 +72,26 @@ class SimulationTest {
             "+ known); completeUploads();",
             "+ known);"),
         new Mutant(
-            "after 412 the nonce is compared",
-            "cannot be completed",
-            "NumberedLog",
-            "&& !Arrays.equals(bytes, store.get(key(number)))",
-            ""),
+                "after 412 the nonce is compared",
+                "cannot be completed",
+                "NumberedLog",
+                "&& !Arrays.equals(bytes, store.get(key(number)))",
+                "")
+            .from(18),
         new Mutant(
-            "nothing is aborted while an entry is in doubt",
-            "cannot be completed",
-            "CommitLog",
-            "append(next); } catch (FencedException e)",
-            "append(next); } catch (RuntimeException e)"),
+                "nothing is aborted while an entry is in doubt",
+                "cannot be completed",
+                "CommitLog",
+                "append(next); } catch (FencedException e)",
+                "append(next); } catch (RuntimeException e)")
+            .from(10),
         new Mutant(
                 "the log is listed after a winning write",
                 "visible before its commit",
                 "NumberedLog",
                 "&& lastAfter(number) == 0",
                 "")
-            .from(60),
+            .from(133),
         new Mutant(
                 "recovery lists again after it reads",
                 "not committed",
@@ -135,7 +137,7 @@ class SimulationTest {
                 "FolderSnapshot",
                 "!name.compacted()",
                 "false")
-            .from(121),
+            .from(139),
         new Mutant(
             "compaction records its plan",
             "visible before its commit",
@@ -148,7 +150,7 @@ class SimulationTest {
                 "PlanWriter",
                 "carryThrough(newest.plan());",
                 "false;")
-            .from(76),
+            .from(143),
         new Mutant(
                 "a plan's inputs are seen to exist",
                 "what an engine sees",
@@ -162,14 +164,14 @@ class SimulationTest {
                 "PartitionMerges",
                 "readThrough = log.number() - 1;",
                 "readThrough = log.number() - 1; log.read().ifPresent(this::takeIn);")
-            .from(349),
+            .from(367),
         new Mutant(
                 "a sweep leaves the newest entry's files",
                 "cannot be completed",
                 "PartitionMerges",
                 "&& !newest.contains(key)",
                 "")
-            .from(269),
+            .from(299),
         new Mutant(
                 "a listing is corrected by the plans",
                 "what a reader misses",
@@ -184,17 +186,19 @@ class SimulationTest {
             "long durable = durableOffset();",
             "long durable = consumed;"),
         new Mutant(
-            "writing begins where the log stands",
-            "what a reader sees twice",
-            "PartitionWriter",
-            "if (offset < start.next())",
-            "if (offset < 0)"),
+                "writing begins where the log stands",
+                "what a reader sees twice",
+                "PartitionWriter",
+                "if (offset < start.next())",
+                "if (offset < 0)")
+            .from(26),
         new Mutant(
-            "inputs go only after the output is seen",
-            "what a reader misses",
-            "PlanWriter",
-            "PendingFile output = plan.output();",
-            "PendingFile output = plan.output(); plan.inputs().forEach(store::delete);"));
+                "inputs go only after the output is seen",
+                "what a reader misses",
+                "PlanWriter",
+                "PendingFile output = plan.output();",
+                "PendingFile output = plan.output(); plan.inputs().forEach(store::delete);")
+            .from(66));
   }
 
   @ParameterizedTest
