@@ -1,6 +1,8 @@
 package io.winnow.bench;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.Sidecar;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.table.IcebergTable;
 import io.winnow.lake.table.Table;
@@ -8,9 +10,11 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
 import java.util.BitSet;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
+import org.apache.commons.lang3.Strings;
 import org.apache.commons.lang3.function.Failable;
 import org.apache.iceberg.data.IcebergGenerics;
 import org.apache.iceberg.data.Record;
@@ -60,7 +64,7 @@ final class IcebergQueries implements AutoCloseable {
         CloseableIterable<Record> records =
             IcebergGenerics.read(((IcebergTable) open).load().api()).select("id", "tags").build()) {
       for (Record record : records) {
-        Map<?, ?> tags = (Map<?, ?>) record.getField("tags");
+        Map<?, ?> tags = whole(record.getField("tags"));
         if (tags.size() == 2 && record.getField("id").toString().equals(tags.get("id")))
           ids.set(Math.toIntExact((Long) record.getField("id")));
         rows++;
@@ -69,6 +73,18 @@ final class IcebergQueries implements AutoCloseable {
       throw new UncheckedIOException(e);
     }
     return new Count(rows, ids.cardinality());
+  }
+
+  /** A nested map is put together from its members. */
+  private static Map<?, ?> whole(Object column) {
+    if (!(column instanceof Record members)) return (Map<?, ?>) column;
+    Map<Object, Object> map = new HashMap<>((Map<?, ?>) members.getField(Field.RESIDUAL));
+    for (int i = 0; i < members.size(); i++) {
+      String name = members.struct().fields().get(i).name();
+      if (!name.equals(Field.RESIDUAL) && members.get(i) != null)
+        map.put(Strings.CS.removeEnd(name, Sidecar.PARTIAL), members.get(i));
+    }
+    return map;
   }
 
   void report(ObjectNode result) {

@@ -11,7 +11,13 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
+import org.apache.avro.Schema;
+import org.apache.avro.SchemaBuilder;
+import org.apache.avro.file.DataFileWriter;
+import org.apache.avro.generic.GenericDatumWriter;
+import org.apache.avro.generic.GenericRecordBuilder;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -69,15 +75,37 @@ class BenchIT {
   @Slow
   void theSameQueryReadsLessOfWinnowsIcebergTableThanOfApaches(@TempDir Path dir)
       throws IOException {
+    Schema schema =
+        SchemaBuilder.record("Request")
+            .fields()
+            .name("headers")
+            .type()
+            .map()
+            .values()
+            .stringType()
+            .noDefault()
+            .endRecord();
+    Path input = dir.resolve("requests.avro");
+    try (DataFileWriter<Object> writer =
+        new DataFileWriter<>(new GenericDatumWriter<Object>(schema))
+            .create(schema, input.toFile())) {
+      for (int i = 0; i < 2000; i++)
+        writer.append(
+            new GenericRecordBuilder(schema)
+                .set(
+                    "headers",
+                    Map.of(
+                        "status",
+                        "s" + i % 5,
+                        "etag",
+                        String.valueOf(i * 1_000_003L),
+                        "path",
+                        "/item/" + i * 7_919_000_001L))
+                .build());
+    }
     JsonNode result =
         bench(
-            "query",
-            "-c",
-            "table.format=iceberg",
-            "--scale",
-            "0.02",
-            "--input",
-            Sample.write(dir.resolve("sample.avro"), 500).toString());
+            "query", "-c", "table.format=iceberg", "--scale", "0.005", "--input", input.toString());
     assertThat(result.path("bytes_ratio").asDouble()).isGreaterThan(1);
     assertThat(result.path("sorted_filter_bytes_ratio").asDouble())
         .isGreaterThan(result.at("/spark/filter/bytes_ratio").asDouble());
