@@ -22,7 +22,8 @@ public final class Buffers {
   public static Buffer create(Type type) {
     if (type instanceof Scalar scalar)
       return new LeafBuffer(Columns.isBinary(scalar) ? new ByteStrings() : new Numbers());
-    if (type instanceof ListOf list) return new ListBuffer(create(list.element()));
+    if (type instanceof ListOf list)
+      return list.holdsEntries() ? new ListBuffer() : new ListBuffer(create(list.element()));
     if (type instanceof MapOf map)
       return new MapBuffer(create(map.value()), List.of(), new Buffer[0], false);
     return new GroupBuffer();

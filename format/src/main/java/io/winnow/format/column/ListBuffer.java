@@ -12,4 +12,15 @@ public class ListBuffer extends GroupBuffer {
     put(Layout.ITEMS, items);
     items.put(Layout.ELEMENT, element);
   }
+
+  /** For a map whose keys are not text, whose repeated group is the struct of an entry. */
+  ListBuffer() {
+    element = items;
+    put(Layout.ITEMS, items);
+  }
+
+  @SuppressWarnings("ReferenceEquality") // Buffers have no other equality.
+  public final boolean holdsEntries() {
+    return element == items;
+  }
 }

@@ -102,8 +102,8 @@ public final class Inference {
   private static boolean isInferable(Type type) {
     if (type instanceof ListOf list) return list.optional() && isInferable(list.element());
     if (type instanceof MapOf map) return map.optional() && isInferable(map.value());
-    return !(type instanceof Scalar scalar)
-        || (KINDS.contains(scalar.kind()) && isAsInferred(scalar));
+    if (type instanceof Struct struct) return struct.tag().equals("struct");
+    return KINDS.contains(((Scalar) type).kind()) && isAsInferred((Scalar) type);
   }
 
   /**

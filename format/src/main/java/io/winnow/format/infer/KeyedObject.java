@@ -4,6 +4,8 @@ import java.util.LinkedHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** An object that is to be stored as a map, whatever its keys. */
-final class KeyedObject extends LinkedHashMap<String, @Nullable Object> {
+public final class KeyedObject extends LinkedHashMap<String, @Nullable Object> {
   private static final long serialVersionUID = 1;
+
+  KeyedObject() {}
 }

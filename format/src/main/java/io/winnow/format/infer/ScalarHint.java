@@ -38,9 +38,7 @@ public record ScalarHint(Scalar type, @Nullable Integer digits, ScalarHint.Exces
     /** The user has asked for a double. */
     ROUNDED,
     /** It is stored like a value of another type. */
-    KEPT,
-    /** It is a bad record. */
-    REFUSED
+    KEPT
   }
 
   private ScalarHint(Scalar type, @Nullable Integer digits) {
@@ -121,7 +119,7 @@ public record ScalarHint(Scalar type, @Nullable Integer digits, ScalarHint.Exces
   private Object asDouble(Number number) {
     if (excess == Excess.ROUNDED || Fit.converts(Scalar.of(Kind.DOUBLE), number))
       return number.doubleValue();
-    if (excess == Excess.REFUSED) throw new ArithmeticException("too many digits");
+
     return number;
   }
 

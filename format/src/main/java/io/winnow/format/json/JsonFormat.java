@@ -13,9 +13,6 @@ import io.winnow.format.schema.Struct;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -100,38 +97,5 @@ public final class JsonFormat {
     return mask.isEmpty() && hints.isEmpty()
         ? plain
         : new JsonInput(hints.convert(mask.apply(value)));
-  }
-
-  /** The same value under this format's types, if it is JSON that has been given none. */
-  public Input retyped(Input value) {
-    if (value instanceof JsonBytesInput text && text.format().hints().isEmpty())
-      return new JsonBytesInput(this, text.bytes(), text.from());
-    return value instanceof JsonInput ? of(value.undeclared()) : value;
-  }
-
-  /** As {@link #retyped}, with each key spelled as the types spell it, whatever its case. */
-  public Input respelled(Input value) {
-    return of(respelled(value.undeclared(), hints));
-  }
-
-  private static @Nullable Object respelled(@Nullable Object value, TypeHints types) {
-    if (value instanceof List<?> list)
-      return list.stream().map(item -> respelled(item, types.child(TypeHints.ANY))).toList();
-    if (!(value instanceof Map<?, ?> object) || types.isEmpty()) return value;
-    Map<String, @Nullable Object> renamed = new LinkedHashMap<>();
-    object.forEach(
-        (key, item) -> {
-          String name =
-              types.children().keySet().stream()
-                  .filter(
-                      known ->
-                          known.equalsIgnoreCase((String) key)
-                              && !object.containsKey(known)
-                              && !renamed.containsKey(known))
-                  .findFirst()
-                  .orElse((String) key);
-          renamed.put(name, respelled(item, types.child(name)));
-        });
-    return renamed;
   }
 }

@@ -25,7 +25,7 @@ public final class ForeignTypes {
                 c ->
                     new Field(
                         c.name(),
-                        c.repeated() ? new ListOf(type(c), false) : type(c),
+                        c.repeated() ? new ListOf(typeOf(c), false) : typeOf(c),
                         !c.required() && !c.repeated()))
             .toList(),
         false);
@@ -43,7 +43,7 @@ public final class ForeignTypes {
     return twoLevel ? repeated : repeated.children().get(0);
   }
 
-  private static Type type(Node node) {
+  public static Type typeOf(Node node) {
     if (node.isLeaf()) return scalar(node.element());
     if (node.children().size() != 1
         || !node.children().get(0).repeated()
@@ -58,7 +58,7 @@ public final class ForeignTypes {
           : new ListOf(entry, false);
     }
     Node element = element(node, repeated);
-    return new ListOf(type(element), !element.required() && !element.repeated());
+    return new ListOf(typeOf(element), !element.required() && !element.repeated());
   }
 
   private static Scalar scalar(SchemaElement column) {

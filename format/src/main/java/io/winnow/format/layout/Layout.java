@@ -77,6 +77,19 @@ public final class Layout {
           Columns.element(scalar).setName(name).setRepetition_type(repetition(optional)),
           List.of());
     SchemaElement group = group(name, optional);
+    if (type instanceof Struct struct && struct.isVariant())
+      return new Node(id, asVariant(group), children(Struct.VARIANT));
+    if (type instanceof ListOf list && list.holdsEntries()) {
+      List<Node> entry = new ArrayList<>();
+      for (Field part : ((Struct) list.element()).fields())
+        entry.add(
+            node(
+                part.id(),
+                part.column(),
+                part.type(),
+                !part.name().equals(KEY) && part.optional()));
+      return new Node(id, asMap(group), repeated("key_value", entry.toArray(Node[]::new)));
+    }
     if (type instanceof ListOf list)
       return new Node(
           id,
@@ -87,7 +100,7 @@ public final class Layout {
     if (type instanceof MapOf map)
       return new Node(
           id,
-          group.setConverted_type(ConvertedType.MAP).setLogicalType(LogicalType.MAP(new MapType())),
+          asMap(group),
           repeated(
               "key_value",
               node(KEY, "key", Scalar.of(Scalar.Kind.STRING), false),
@@ -112,12 +125,18 @@ public final class Layout {
                             node(TYPED, TYPED, ((MapOf) field.type()).value(), true))))
             .toList();
     if (!typed.isEmpty()) parts.add(new Node(TYPED, group(TYPED, true), typed));
-    return new Node(
-        field.id(),
-        group(field.column(), field.optional())
-            .setLogicalType(
-                LogicalType.VARIANT(new VariantType().setSpecification_version((byte) 1))),
-        parts);
+    return new Node(field.id(), asVariant(group(field.column(), field.optional())), parts);
+  }
+
+  private static SchemaElement asMap(SchemaElement group) {
+    return group
+        .setConverted_type(ConvertedType.MAP)
+        .setLogicalType(LogicalType.MAP(new MapType()));
+  }
+
+  private static SchemaElement asVariant(SchemaElement group) {
+    return group.setLogicalType(
+        LogicalType.VARIANT(new VariantType().setSpecification_version((byte) 1)));
   }
 
   private static List<Node> repeated(String name, Node... children) {

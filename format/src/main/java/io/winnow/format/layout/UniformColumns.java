@@ -15,6 +15,7 @@ import org.apache.parquet.format.ConvertedType;
 import org.apache.parquet.format.FieldRepetitionType;
 import org.apache.parquet.format.LogicalType;
 import org.apache.parquet.format.MicroSeconds;
+import org.apache.parquet.format.NanoSeconds;
 import org.apache.parquet.format.SchemaElement;
 import org.apache.parquet.format.TimeType;
 import org.apache.parquet.format.TimeUnit;
@@ -59,9 +60,11 @@ public final class UniformColumns {
         inOptional && node.required()
             ? node.element().deepCopy().setRepetition_type(FieldRepetitionType.OPTIONAL)
             : node.element(),
-        node.children().stream()
-            .map(child -> loosened(child, inOptional || !node.required()))
-            .toList());
+        node.isVariant()
+            ? node.children()
+            : node.children().stream()
+                .map(child -> loosened(child, inOptional || !node.required()))
+                .toList());
   }
 
   private static SchemaElement of(SchemaElement column) {
@@ -94,6 +97,15 @@ public final class UniformColumns {
         .setConverted_type(ConvertedType.TIMESTAMP_MICROS)
         .setLogicalType(
             LogicalType.TIMESTAMP(new TimestampType(utc, TimeUnit.MICROS(new MicroSeconds()))));
+  }
+
+  /**
+   * For a column of an Iceberg table that has nanoseconds. Its values are plain longs until then.
+   */
+  public static SchemaElement asNanos(SchemaElement column, boolean utc) {
+    return bare(column)
+        .setLogicalType(
+            LogicalType.TIMESTAMP(new TimestampType(utc, TimeUnit.NANOS(new NanoSeconds()))));
   }
 
   public static SchemaElement asTime(SchemaElement column) {

@@ -121,6 +121,11 @@ final class Assembler {
             ? declared.getTypes().stream().filter(s -> !s.isNullable()).toList()
             : List.of(declared);
     Schema schema = branches.get(0);
+    if (node.isVariant() && type instanceof Scalar) {
+      Struct parts = ForeignTypes.of(node);
+      Body group = record(node, parts, AvroSchemas.of(parts), Selection.ALL);
+      return () -> VariantJson.text((GenericRecord) requireNonNull(group.read()));
+    }
     if (type instanceof Struct struct)
       return AvroSchemas.isUnion(struct)
           ? union(node, struct, branches)

@@ -6,4 +6,9 @@ public record ListOf(Type element, boolean optional) implements Type {
   public String tag() {
     return "list_" + element.tag();
   }
+
+  /** Whether it is stored as a map, whose keys are not text. */
+  public boolean holdsEntries() {
+    return element instanceof Struct struct && struct.name().equals(Struct.ENTRY);
+  }
 }

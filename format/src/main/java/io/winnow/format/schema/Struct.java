@@ -12,6 +12,18 @@ public record Struct(String name, List<Field> fields, boolean union) implements 
   /** The name of the struct that a nested map is stored as. */
   public static final String NESTED_MAP = "$map";
 
+  /** The name of a key and its value. A list of these is a map whose keys are not text. */
+  public static final String ENTRY = "$entry";
+
+  /** Any value, in the two parts of Parquet's VARIANT. */
+  public static final Struct VARIANT =
+      new Struct(
+          "$variant",
+          List.of(
+              new Field("metadata", Scalar.of(Scalar.Kind.BYTES), false),
+              new Field("value", Scalar.of(Scalar.Kind.BYTES), false)),
+          false);
+
   /** The schema of no records at all. */
   public static final Struct EMPTY = new Struct("", List.of(), false);
 
@@ -34,6 +46,10 @@ public record Struct(String name, List<Field> fields, boolean union) implements 
 
   @Override
   public String tag() {
-    return "struct";
+    return isVariant() ? "variant" : name.equals(ENTRY) ? "entry" : "struct";
+  }
+
+  public boolean isVariant() {
+    return name.equals(VARIANT.name);
   }
 }

@@ -255,7 +255,8 @@ public final class MergeInputs {
         || x.scale != y.scale
         || x.precision != y.precision
         || a.repeated() != b.repeated()
-        || (fixedShape && !names(a).equals(names(b)))) {
+        || (fixedShape && !names(a).equals(names(b)))
+        || (a.isVariant() && !a.children().equals(b.children()))) {
       throw new FormatException("column " + Documents.quote(a.name()) + " has another type");
     }
     List<Node> children = new ArrayList<>();

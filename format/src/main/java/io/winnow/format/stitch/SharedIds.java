@@ -61,7 +61,10 @@ final class SharedIds {
       element = UniformColumns.asTime(element);
     if (stored != null && stored.isSetLogicalType() && stored.logicalType.isSetTIMESTAMP())
       element =
-          UniformColumns.asTimestamp(element, stored.logicalType.getTIMESTAMP().isAdjustedToUTC);
+          stored.logicalType.getTIMESTAMP().unit.isSetNANOS()
+              ? UniformColumns.asNanos(element, stored.logicalType.getTIMESTAMP().isAdjustedToUTC)
+              : UniformColumns.asTimestamp(
+                  element, stored.logicalType.getTIMESTAMP().isAdjustedToUTC);
     return new Node(
         node.id(),
         element,

@@ -1,0 +1,43 @@
+package io.winnow.format.value;
+
+import io.winnow.format.Documents;
+import io.winnow.format.infer.Typed;
+import io.winnow.format.schema.Scalar;
+import java.time.temporal.Temporal;
+import java.util.Date;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** One view of the values of {@link Members} and those of JSON. */
+public final class PlainValues {
+  private PlainValues() {}
+
+  /** A map, a list, null, or a scalar as Java has it. What is inside a map or list is as it was. */
+  public static @Nullable Object of(@Nullable Object value) {
+    Object opened = Members.opened(value);
+    if (opened instanceof Stored scalar) return scalar.logical();
+    if (opened instanceof Typed typed)
+      return typed.type().kind() == Scalar.Kind.JSON
+          ? typed.original()
+          : new Stored(typed.type(), typed.stored(), typed.nanos()).logical();
+    return opened instanceof Date date ? date.toInstant() : opened;
+  }
+
+  /** With times in ISO 8601, and bytes in Base64. */
+  public static String json(@Nullable Object value) {
+    return Documents.text(forJson(value));
+  }
+
+  private static @Nullable Object forJson(@Nullable Object value) {
+    Object plain = of(value);
+    if (plain instanceof List<?> list) return list.stream().map(PlainValues::forJson).toList();
+    if (!(plain instanceof Map<?, ?> map))
+      return plain instanceof Temporal || plain instanceof UUID ? plain.toString() : plain;
+    Map<Object, @Nullable Object> object = new LinkedHashMap<>();
+    map.forEach((key, item) -> object.put(key, forJson(item)));
+    return object;
+  }
+}
