@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import io.winnow.format.Documents;
 import io.winnow.format.Fixtures;
+import io.winnow.format.avro.AvroFiles;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.Selection;
 import io.winnow.lake.Lander;
@@ -33,6 +34,7 @@ import org.apache.iceberg.DataFile;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.SchemaParser;
 
 /** What tests of Iceberg tables share. Records are JSON unless a test says otherwise. */
 abstract class IcebergCase extends SinkCase {
@@ -50,6 +52,29 @@ abstract class IcebergCase extends SinkCase {
   void send(String... json) {
     for (String value : json)
       worker.produce(record(0, next++, value.replace('\'', '"').getBytes(UTF_8), 0));
+  }
+
+  /** Sends records in Avro's JSON encoding as bytes, and returns the setting that reads them. */
+  String sendAvro(String fields, String... json) {
+    org.apache.avro.Schema schema =
+        Fixtures.schema("{'type':'record','name':'R','fields':[" + fields + "]}");
+    for (String value : json)
+      worker.produce(record(0, next++, AvroFiles.encode(schema, Fixtures.datum(schema, value)), 0));
+    return "value.schema=" + schema;
+  }
+
+  /** In Iceberg's JSON, with single quotes. */
+  static Schema columns(String fields) {
+    return SchemaParser.fromJson(
+        ("{'type':'struct','fields':[" + fields + "]}").replace('\'', '"'));
+  }
+
+  /** What Iceberg's own reader gives, as JSON with single quotes, in the order of the text. */
+  List<String> seenByEngines() {
+    return IcebergReader.rows(iceberg()).stream()
+        .map(row -> Documents.text(row).replace('"', '\''))
+        .sorted()
+        .toList();
   }
 
   /** Lands all that has been sent, with a task of its own. */
@@ -87,8 +112,9 @@ abstract class IcebergCase extends SinkCase {
   }
 
   /** Makes the table as an engine would. */
-  void create(Schema schema, PartitionSpec spec) {
-    new NewTable(new TableName("", "topics/events/"), table.url(), schema, Map.of())
+  void create(Schema schema, PartitionSpec spec, String... properties) {
+    new NewTable(
+            new TableName("", "topics/events/"), table.url(), schema, Fixtures.config(properties))
         .createIn(new IcebergCatalog(new IcebergSettings(Map.of()), store), spec);
   }
 

@@ -133,23 +133,23 @@ class IcebergSchemaTest extends IcebergCase {
     createTyped();
     send("{'price':1}");
     assertThatThrownBy(() -> land(JSON, "iceberg.tables.evolve-schema-enabled=false"))
-        .hasMessageContaining("requires the column \"id\"");
+        .hasMessageContaining("offset 0: field id: its column is required");
     land(JSON);
     assertThat(IcebergReader.column(iceberg(), "id")).containsExactly((Object) null);
   }
 
   @Test
-  void aColumnOfAnotherTypeStopsTheTaskUntilItIsRenamed() {
-    create(
-        new org.apache.iceberg.Schema(NestedField.optional(1, "id", Types.DateType.get())),
-        PartitionSpec.unpartitioned());
-    produce(0, 2);
-    assertThatThrownBy(() -> land(BYTES))
+  void aColumnThatAnEngineAddedWithAnotherTypeStopsTheTaskUntilItIsRenamed() {
+    send("{'a':1}");
+    land(JSON);
+    iceberg().updateSchema().addColumn("id", Types.DateType.get()).commit();
+    send("{'id':7}");
+    assertThatThrownBy(() -> land(JSON))
         .hasMessageContaining(
             "has the column \"id\" of type date, which cannot hold the records' long");
     iceberg().updateSchema().renameColumn("id", "day").commit();
-    land(BYTES);
-    assertThat(IcebergReader.column(iceberg(), "id")).containsExactly(0L, 1L);
+    land(JSON);
+    assertThat(IcebergReader.column(iceberg(), "id")).containsExactlyInAnyOrder(null, 7L);
   }
 
   @Test

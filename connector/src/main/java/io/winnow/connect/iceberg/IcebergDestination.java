@@ -14,6 +14,7 @@ import io.winnow.connect.table.PlacedRow;
 import io.winnow.connect.table.Visibility;
 import io.winnow.format.input.Row;
 import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Widen;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.SettingException;
 import io.winnow.lake.commit.CommitLog;
@@ -23,6 +24,7 @@ import io.winnow.lake.commit.PublishProgress;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.write.PartitionTerm;
+import io.winnow.lake.iceberg.write.TableShape;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreSettings;
@@ -106,11 +108,14 @@ public final class IcebergDestination implements Destination {
 
   @Override
   public Struct typeOf(String topic) {
-    if (settings.tables.size() != 1 && settings.routes()) return Struct.EMPTY;
-    return tables
-        .of(settings.routes() ? tables.expectedFor(topic).get(0) : topic)
-        .update(known -> known)
-        .type();
+    Struct type = Struct.EMPTY;
+    for (String name : settings.routes() ? settings.tables : List.of(topic)) {
+      if (settings.tables.size() <= 1) type = tables.of(name).update(known -> known).type();
+      TableShape shape = tables.open(name).map(table -> table.target().shape()).orElse(null);
+      if (shape != null && !shape.isWinnows())
+        type = Widen.widen(type, (Struct) shape.columns().asRecords());
+    }
+    return type;
   }
 
   @Override

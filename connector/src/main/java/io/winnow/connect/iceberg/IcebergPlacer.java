@@ -14,16 +14,13 @@ import io.winnow.connect.partition.Folders;
 import io.winnow.connect.partition.Segments;
 import io.winnow.connect.table.PlacedRow;
 import io.winnow.format.BadRecordException;
-import io.winnow.format.infer.TypeHints;
-import io.winnow.format.input.Input;
 import io.winnow.format.input.Row;
-import io.winnow.format.json.JsonFormat;
-import io.winnow.format.mask.Mask;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.fit.RowFitter;
+import io.winnow.lake.iceberg.schema.TableColumn;
 import io.winnow.lake.iceberg.write.TableCreation;
 import io.winnow.lake.iceberg.write.TableShape;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -42,22 +39,22 @@ public final class IcebergPlacer {
   private final Lookups<Map.Entry<String, Optional<LiveIcebergTable>>, LiveIcebergTable> opening;
 
   private final boolean keepsFolders;
-  private final boolean typesJson;
-  private final boolean ignoresCase;
+  private final Function<TableShape, RowFitter> newFitter;
 
   /** The shapes of tables that are yet to be made, with the types that rows have shown. */
   private final Map<String, TableShape> planned = new LruCache<>(1000);
 
   private final Map<TableShape.Slot, String> paths = new LruCache<>(1000);
-  private final Map<String, Map.Entry<TypeHints, JsonFormat>> formats = new LruCache<>(1000);
+  private final Map<String, Map.Entry<TableColumn, RowFitter>> fitters = new LruCache<>(1000);
 
   IcebergPlacer(TaskParts task, IcebergSettings iceberg, IcebergTables tables) {
     SinkSettings settings = task.settings();
     this.tables = tables;
     router = new TableRouter(iceberg);
     keepsFolders = Folders.CLASS.isSet(settings.raw);
-    typesJson = settings.input.types.isEmpty();
-    ignoresCase = IcebergSettings.IGNORE_CASE.get(settings.raw);
+    newFitter =
+        shape ->
+            new RowFitter(shape.columns(), shape.isWinnows(), iceberg.evolves, settings.writer);
     opening =
         new Lookups<>(
             wanted ->
@@ -83,10 +80,7 @@ public final class IcebergPlacer {
         shape = planned.getOrDefault(table, shape).typedBy(row);
         planned.put(table, shape);
       }
-      Row typed =
-          typesJson && row.isSchemaless() && !shape.hints().isEmpty()
-              ? retyped(table, shape.hints(), row)
-              : row;
+      Row typed = shape.columns().children().isEmpty() ? row : fitter(table, shape).fit(row);
       TableShape.Slot slot = shape.slotOf(typed);
       String path = path(shape, slot);
       placed.add(
@@ -129,19 +123,19 @@ public final class IcebergPlacer {
     return Folders.checkLength(path);
   }
 
-  @SuppressWarnings("ReferenceEquality") // A table's hints are one object until it is loaded again.
-  private Row retyped(String table, TypeHints hints, Row row) {
-    Map.Entry<TypeHints, JsonFormat> format = formats.get(table);
-    if (format == null || format.getKey() != hints) {
-      format = Map.entry(hints, new JsonFormat(hints, Mask.NONE, null));
-      formats.put(table, format);
+  @SuppressWarnings(
+      "ReferenceEquality") // A table's columns are one object until it is loaded again.
+  private RowFitter fitter(String table, TableShape shape) {
+    Map.Entry<TableColumn, RowFitter> known = fitters.get(table);
+    if (known == null || known.getKey() != shape.columns()) {
+      known =
+          Map.entry(
+              shape.columns(),
+              known != null && known.getKey().equals(shape.columns())
+                  ? known.getValue()
+                  : newFitter.apply(shape));
+      fitters.put(table, known);
     }
-    List<Input> parts = new ArrayList<>(row.parts());
-    parts.set(
-        0,
-        ignoresCase
-            ? format.getValue().respelled(parts.get(0))
-            : format.getValue().retyped(parts.get(0)));
-    return new Row(parts, true);
+    return known.getValue();
   }
 }

@@ -36,7 +36,7 @@ public interface Destination extends AutoCloseable {
   /** The number of the oldest entry of a log that this kind's jobs have yet to read. */
   long firstEntryNeeded(CommitLog log);
 
-  /** The stored schema of a topic's table. Waits. */
+  /** The columns that a topic's table has already. Waits. */
   Struct typeOf(String topic);
 
   /**

@@ -37,7 +37,8 @@ public record FieldIds(
 
   /** The ids of the struct that a column of this type is, or holds through lists and maps. */
   public FieldIds inner(Type type) {
-    if (type instanceof ListOf list) return child(Layout.ELEMENT).inner(list.element());
+    if (type instanceof ListOf list)
+      return list.holdsEntries() ? this : child(Layout.ELEMENT).inner(list.element());
     return type instanceof MapOf map ? child(Layout.VALUE).inner(map.value()) : this;
   }
 
@@ -46,6 +47,7 @@ public record FieldIds(
    * ids.
    */
   public Node giveTo(Node group, FieldIds otherwise) {
+    if (group.isVariant()) return group;
     return group.with(
         group.children().stream()
             .map(

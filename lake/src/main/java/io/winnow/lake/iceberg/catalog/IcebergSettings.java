@@ -99,7 +99,7 @@ public final class IcebergSettings {
       Setting.flag(
           "iceberg.tables.schema-case-insensitive",
           false,
-          "JSON keys find the columns of a table that Winnow did not create whatever their case, which is slower. Fields with a schema always do.");
+          "Has no effect: a field goes to the column that is spelled like it, or else to one that differs only in case.");
   public static final Setting<Long> INTERVAL =
       Setting.number(
           "iceberg.control.commit.interval-ms",

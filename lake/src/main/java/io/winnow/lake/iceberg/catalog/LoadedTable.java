@@ -213,4 +213,9 @@ public final class LoadedTable {
       return operations.locationProvider();
     }
   }
+
+  /** Whether Winnow made the table, empty or of a folder's files. */
+  public boolean isWinnows() {
+    return has(CREATED) || has(ADOPTED);
+  }
 }

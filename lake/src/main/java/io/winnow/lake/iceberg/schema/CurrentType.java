@@ -3,7 +3,6 @@ package io.winnow.lake.iceberg.schema;
 import io.winnow.format.Documents;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
-import io.winnow.format.infer.TypeHints;
 import io.winnow.format.layout.ForeignTypes;
 import io.winnow.format.page.Node;
 import io.winnow.format.schema.Field;
@@ -23,13 +22,12 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeSet;
 import java.util.function.Function;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.types.Types.StructType;
+import org.apache.iceberg.types.Types.TimestampNanoType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -76,11 +74,15 @@ public final class CurrentType {
 
   private Type type(org.apache.iceberg.types.Type type) {
     if (type.isListType()) return new ListOf(type(type.asListType().elementType()), true);
+    if (IcebergTypes.hasOtherKeys(type))
+      return new ListOf(
+          new Struct(Struct.ENTRY, ((Struct) type(IcebergTypes.inner(type))).fields(), false),
+          false);
     if (type.isMapType()) return new MapOf(type(type.asMapType().valueType()), true);
     if (!type.isStructType())
       return type.isPrimitiveType()
           ? IcebergTypes.scalar(type.asPrimitiveType())
-          : Scalar.of(Scalar.Kind.BYTES);
+          : Scalar.of(Scalar.Kind.JSON);
     StructType struct = type.asStructType();
     Map<Integer, List<Sidecar>> sidecars = new HashMap<>();
     List<NestedField> others = new ArrayList<>();
@@ -162,23 +164,6 @@ public final class CurrentType {
         : name;
   }
 
-  /** The types that JSON must be given to fit the table's columns. */
-  public TypeHints hints() {
-    return IcebergTypes.hints(
-        schema.asStruct(),
-        column -> {
-          Field field = fields.get(column.fieldId());
-          // These columns are not filled from a key of their name.
-          if (Evolution.isSidecar(column) || column.name().matches("_kafka_.*|_empty"))
-            return Set.of();
-          if (field == null) return Set.of(column.name());
-          if (Field.isExtra(field.name())) return Set.of();
-          return field.name().equalsIgnoreCase(field.plainName())
-              ? new TreeSet<>(List.of(field.name(), name(column)))
-              : field.name().equals(column.name()) ? Set.of(field.name()) : Set.of();
-        });
-  }
-
   /** The file's type without the columns that were dropped, and with the present names. */
   public Struct of(ParquetFile file) {
     return of(file, false);
@@ -231,16 +216,18 @@ public final class CurrentType {
       if (column == null || (!fromWinnow && hotKeyOf(column, current) != null)) continue;
       Field own =
           field.withType(
-              Types.replaceInner(
-                  field.type(),
-                  inner ->
-                      project(
-                          inner,
-                          inner(nodes.get(field.column())),
-                          ids.child(field.column()).inner(field.type()),
-                          IcebergTypes.inner(column.type()),
-                          fromWinnow,
-                          otherCopies)));
+              shown(
+                  column.type(),
+                  Types.replaceInner(
+                      field.type(),
+                      inner ->
+                          project(
+                              inner,
+                              inner(nodes.get(field.column())),
+                              ids.child(field.column()).inner(field.type()),
+                              IcebergTypes.inner(column.type()),
+                              fromWinnow,
+                              otherCopies))));
       List<Sidecar> sidecars =
           new ArrayList<>(
               field.sidecars().stream()
@@ -279,10 +266,23 @@ public final class CurrentType {
     return type.with(kept);
   }
 
+  /**
+   * A file's type with what only its column says: that longs are nanoseconds, or that a group is a
+   * VARIANT.
+   */
+  private Type shown(org.apache.iceberg.types.Type column, Type stored) {
+    if (column.isListType() && stored instanceof ListOf list)
+      return new ListOf(shown(column.asListType().elementType(), list.element()), list.optional());
+    if (column.isMapType() && stored instanceof MapOf map)
+      return new MapOf(shown(column.asMapType().valueType(), map.value()), map.optional());
+    return column.isVariantType() || column instanceof TimestampNanoType ? type(column) : stored;
+  }
+
   /** The group that a node is, or holds through lists and maps. */
   private static @Nullable Node inner(@Nullable Node node) {
     if (node == null || !(node.isList() || node.isMap())) return node;
     Node repeated = node.children().get(0);
+    if (node.isMap() && ForeignTypes.typeOf(node) instanceof ListOf) return repeated;
     return inner(
         node.isList() ? ForeignTypes.element(node, repeated) : Types.last(repeated.children()));
   }

@@ -39,6 +39,7 @@ import org.apache.iceberg.types.Types.MapType;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.types.Types.StringType;
 import org.apache.iceberg.types.Types.StructType;
+import org.apache.iceberg.types.Types.VariantType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -86,6 +87,8 @@ public final class Evolution {
   private final Set<String> fullNames = new HashSet<>(RESERVED);
   private final Map<Integer, String> conflicts = new HashMap<>();
   private final List<String> unseen = new ArrayList<>();
+  private final Set<Integer> alwaysRequired;
+  private boolean typesWin;
   private int lastId;
   private int lastHiddenId;
 
@@ -110,8 +113,18 @@ public final class Evolution {
     this.lastId = lastId;
     this.evolves = evolves;
     this.withNulls = withNulls;
+    alwaysRequired = TableColumn.alwaysRequired(schema);
     Stream.concat(takenNames.stream(), schema.idToName().values().stream())
         .forEach(name -> fullNames.add(fold(name)));
+  }
+
+  /**
+   * For a table whose records are all given its types, so that a name has one column whatever types
+   * it had before.
+   */
+  public Evolution whereTypesWin(boolean wins) {
+    typesWin = wins;
+    return this;
   }
 
   public static boolean hasSidecars(Schema schema) {
@@ -172,11 +185,14 @@ public final class Evolution {
     for (WantedColumn wanted : columns(type)) {
       Field first = firstByName.computeIfAbsent(wanted.field().name(), name -> wanted.field());
       boolean widens =
-          !type.name().equals(Struct.INFERRED)
-              && !first.equals(wanted.field())
-              && first.type() instanceof Scalar one
-              && wanted.type() instanceof Scalar other
-              && UniformColumns.shareAColumn(one, other);
+          !first.equals(wanted.field())
+              && ((typesWin
+                      && wanted.role() == WantedColumn.Role.FIELD
+                      && !wanted.type().tag().matches("(.*_)?(null|json)"))
+                  || (!type.name().equals(Struct.INFERRED)
+                      && first.type() instanceof Scalar one
+                      && wanted.type() instanceof Scalar other
+                      && UniformColumns.shareAColumn(one, other)));
       FieldIds was = before.child(wanted.column());
       boolean sidecar = wanted.role() == WantedColumn.Role.SIDECAR;
       NestedField found = find(wanted, have.field(was.id()), byName, byDoc, matched, labels);
@@ -244,9 +260,13 @@ public final class Evolution {
         (id, field) -> {
           boolean checkedInFiles = path.isEmpty() && field.type().isPrimitiveType();
           boolean nulls = checkedInFiles ? withNulls.contains(id) : !neverNull.contains(id);
-          return optional(field, nulls, Types.child(path, field.name()))
-              ? field.asOptional()
-              : field;
+          if (checkedInFiles && nulls && field.isRequired() && !mayBeLoosened(field))
+            throw new IcebergException(
+                table,
+                "requires the column "
+                    + Documents.quote(field.name())
+                    + ", which records lack or may leave null. Make it optional");
+          return optional(field, nulls) ? field.asOptional() : field;
         });
     return new Bound(StructType.of(List.copyOf(fields.values())), new FieldIds(before.id(), ids));
   }
@@ -341,6 +361,8 @@ public final class Evolution {
   }
 
   private boolean fits(org.apache.iceberg.types.Type have, Type type) {
+    if (type instanceof ListOf list && list.holdsEntries()) return IcebergTypes.hasOtherKeys(have);
+    if (type instanceof Struct struct && struct.isVariant()) return have.isVariantType();
     if (type instanceof ListOf list)
       return have.isListType() && fits(have.asListType().elementType(), list.element());
     if (type instanceof MapOf map)
@@ -372,6 +394,24 @@ public final class Evolution {
               ? have
               : IcebergTypes.of(scalar),
           before);
+    if (type instanceof Struct struct && struct.isVariant())
+      return new Bound(VariantType.get(), before);
+    if (type instanceof ListOf list && list.holdsEntries()) {
+      Bound entry =
+          struct(
+              (Struct) list.element(),
+              have == null ? StructType.of() : IcebergTypes.inner(have),
+              before,
+              path,
+              mayAdd);
+      NestedField key = entry.type.asStructType().fields().get(0);
+      NestedField value = entry.type.asStructType().fields().get(1);
+      return new Bound(
+          value.isOptional()
+              ? MapType.ofOptional(key.fieldId(), value.fieldId(), key.type(), value.type())
+              : MapType.ofRequired(key.fieldId(), value.fieldId(), key.type(), value.type()),
+          entry.ids);
+    }
     if (type instanceof Struct struct)
       return struct(
           struct, have == null ? StructType.of() : have.asStructType(), before, path, mayAdd);
@@ -391,10 +431,7 @@ public final class Evolution {
             mayAdd);
     boolean optional =
         item == null
-            || optional(
-                item,
-                isList ? ((ListOf) type).optional() : ((MapOf) type).optional(),
-                path + "." + name);
+            || optional(item, isList ? ((ListOf) type).optional() : ((MapOf) type).optional());
     if (isList)
       return new Bound(
           optional ? ListType.ofOptional(id, inner.type) : ListType.ofRequired(id, inner.type),
@@ -407,21 +444,23 @@ public final class Evolution {
             before.id(), Map.of(Layout.KEY, new FieldIds(keyId, Map.of()), name, inner.ids)));
   }
 
-  private boolean optional(NestedField field, boolean hasNulls, String path) {
-    if (field.isRequired()
-        && hasNulls
-        && (!evolves || schema.identifierFieldIds().contains(field.fieldId())))
-      throw new IcebergException(
-          table,
-          "requires the column "
-              + Documents.quote(path)
-              + ", which records lack or may leave null. Make it optional");
-    return field.isOptional() || hasNulls;
+  /**
+   * Where a column must stay required, a record with a null has been refused before it got to a
+   * file.
+   */
+  private boolean optional(NestedField field, boolean hasNulls) {
+    return field.isOptional() || (hasNulls && mayBeLoosened(field));
+  }
+
+  private boolean mayBeLoosened(NestedField field) {
+    return evolves && !alwaysRequired.contains(field.fieldId());
   }
 
   private FieldIds hide(Type type, FieldIds before) {
     int id = before.id() > 0 ? before.id() : ++lastHiddenId;
     Map<String, FieldIds> children = new LinkedHashMap<>(before.children());
+    if (type instanceof ListOf list && list.holdsEntries())
+      return hide(list.element(), new FieldIds(id, children));
     if (type instanceof ListOf list)
       children.put(Layout.ELEMENT, hide(list.element(), before.child(Layout.ELEMENT)));
     if (type instanceof MapOf map) {

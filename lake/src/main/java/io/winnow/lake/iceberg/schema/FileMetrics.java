@@ -29,6 +29,7 @@ import org.apache.iceberg.types.Types.DateType;
 import org.apache.iceberg.types.Types.DecimalType;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.types.Types.StructType;
+import org.apache.iceberg.types.Types.TimestampNanoType;
 import org.apache.iceberg.types.Types.TimestampType;
 import org.apache.iceberg.util.BinaryUtil;
 import org.apache.iceberg.util.UnicodeUtil;
@@ -89,7 +90,8 @@ public final class FileMetrics {
           Leaf leaf = columns.get(id);
           ColumnSummary summary = leaf == null ? null : summaries.get(leaf.path());
           // Another writer's file may leave a column's values to its partition.
-          if (summary == null && (leaf != null || !ours)) return;
+          if (summary == null
+              && (leaf != null || !ours || schema.findField(id).initialDefault() != null)) return;
           values.put(id, footer.num_rows);
           nulls.put(id, summary == null ? footer.num_rows : summary.nulls());
           if (leaf == null
@@ -120,7 +122,7 @@ public final class FileMetrics {
     return switch (type.typeId()) {
       case BOOLEAN -> plain[0] != 0;
       case INTEGER, DATE -> (int) Order.integer(plain);
-      case LONG, TIME, TIMESTAMP -> Order.integer(plain);
+      case LONG, TIME, TIMESTAMP, TIMESTAMP_NANO -> Order.integer(plain);
       case FLOAT -> (float) Order.floating(plain);
       case DOUBLE -> Order.floating(plain);
       case DECIMAL ->
@@ -149,7 +151,10 @@ public final class FileMetrics {
     List<Long> times = new ArrayList<>();
     for (PartitionField field : table.spec().fields()) {
       boolean isDate = table.schema().findType(field.sourceId()) instanceof DateType;
-      if (!(isDate || table.schema().findType(field.sourceId()) instanceof TimestampType)
+      boolean hasNanos = table.schema().findType(field.sourceId()) instanceof TimestampNanoType;
+      if (!(isDate
+              || hasNanos
+              || table.schema().findType(field.sourceId()) instanceof TimestampType)
           || !field.transform().preservesOrder()) continue;
       Leaf leaf = columns.get(field.sourceId());
       ColumnSummary summary =
@@ -160,7 +165,9 @@ public final class FileMetrics {
         return OptionalLong.empty();
       long greatest = Order.integer(summary.max());
       times.add(
-          isDate ? Duration.ofDays(greatest + 1).toMillis() - 1 : Math.floorDiv(greatest, 1000));
+          isDate
+              ? Duration.ofDays(greatest + 1).toMillis() - 1
+              : Math.floorDiv(greatest, hasNanos ? 1_000_000 : 1000));
     }
     return times.stream().mapToLong(time -> time).max();
   }

@@ -1,15 +1,16 @@
 package io.winnow.lake.iceberg.schema;
 
-import io.winnow.format.infer.ScalarHint;
-import io.winnow.format.infer.TypeHints;
+import static java.util.Objects.requireNonNull;
+
 import io.winnow.format.schema.AvroScalars;
+import io.winnow.format.schema.Exact;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.Scalar;
-import java.util.LinkedHashMap;
-import java.util.Map;
-import java.util.Set;
+import java.math.BigDecimal;
 import java.util.UUID;
-import java.util.function.Function;
+import org.apache.avro.LogicalTypes;
+import org.apache.avro.Schema;
+import org.apache.iceberg.types.Conversions;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Type.PrimitiveType;
 import org.apache.iceberg.types.TypeUtil;
@@ -26,8 +27,10 @@ import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.types.Types.StringType;
 import org.apache.iceberg.types.Types.StructType;
 import org.apache.iceberg.types.Types.TimeType;
+import org.apache.iceberg.types.Types.TimestampNanoType;
 import org.apache.iceberg.types.Types.TimestampType;
 import org.apache.iceberg.types.Types.UUIDType;
+import org.apache.iceberg.util.ByteBuffers;
 import org.jspecify.annotations.Nullable;
 
 /** Winnow's scalars as Iceberg's primitive types, and back. */
@@ -58,10 +61,11 @@ public final class IcebergTypes {
   }
 
   /** Whether a column of a table can show the values as they are stored. */
-  static boolean holds(PrimitiveType column, Scalar scalar) {
+  public static boolean holds(PrimitiveType column, Scalar scalar) {
     PrimitiveType stored = of(scalar);
     return TypeUtil.isPromotionAllowed(stored, column)
         || (column instanceof TimestampType && stored instanceof TimestampType)
+        || (column instanceof TimestampNanoType && scalar.kind() == Scalar.Kind.LONG)
         || (column instanceof TimeType
             && (scalar.kind() == Scalar.Kind.TIME_MILLIS
                 || scalar.kind() == Scalar.Kind.TIME_MICROS));
@@ -70,6 +74,12 @@ public final class IcebergTypes {
   public static Scalar scalar(PrimitiveType type) {
     if (type instanceof DecimalType decimal)
       return new Scalar(Scalar.Kind.DECIMAL, 0, decimal.precision(), decimal.scale(), "");
+    if (type instanceof UUIDType)
+      return AvroScalars.of(
+          LogicalTypes.uuid().addToSchema(Schema.createFixed("uuid", null, null, 16)), false);
+    if (type instanceof FixedType fixed)
+      return AvroScalars.of(
+          Schema.createFixed("fixed_" + fixed.length(), null, null, fixed.length()), false);
     return Scalar.of(
         switch (type.typeId()) {
           case BOOLEAN -> Scalar.Kind.BOOLEAN;
@@ -84,48 +94,36 @@ public final class IcebergTypes {
                   ? Scalar.Kind.TIMESTAMP_MICROS
                   : Scalar.Kind.LOCAL_TIMESTAMP_MICROS;
           case STRING -> Scalar.Kind.STRING;
-          case UUID -> Scalar.Kind.UUID;
+          case TIMESTAMP_NANO ->
+              ((TimestampNanoType) type).shouldAdjustToUTC()
+                  ? Scalar.Kind.TIMESTAMP_NANOS
+                  : Scalar.Kind.LOCAL_TIMESTAMP_NANOS;
+          case UNKNOWN -> Scalar.Kind.NULL;
           default -> Scalar.Kind.BYTES;
         });
   }
 
   /**
-   * The types that JSON must be given to fit a table's columns.
-   *
-   * @param fields the names of the fields that go to a column
+   * What Winnow's files have for a column. Nanoseconds are plain longs until a file gets its ids.
    */
-  static TypeHints hints(Type type, Function<NestedField, Set<String>> fields) {
-    NestedField residual = residualOf(type);
-    if (residual != null) return hints(residual.type(), fields);
-    if (type.isStructType()) {
-      Map<String, TypeHints> children = new LinkedHashMap<>();
-      for (NestedField field : type.asStructType().fields())
-        fields.apply(field).forEach(name -> children.put(name, hints(field.type(), fields)));
-      return new TypeHints(TypeHints.Shape.OBJECT, null, children, false);
-    }
-    if (type.isListType())
-      return new TypeHints(
-          TypeHints.Shape.LIST,
-          null,
-          Map.of(TypeHints.ANY, hints(type.asListType().elementType(), fields)),
+  public static Scalar storedAs(PrimitiveType type) {
+    if (type instanceof DecimalType decimal)
+      return AvroScalars.of(
+          LogicalTypes.decimal(decimal.precision(), decimal.scale())
+              .addToSchema(Schema.create(Schema.Type.BYTES)),
           false);
-    if (type.isMapType())
-      return new TypeHints(
-          TypeHints.Shape.MAP,
-          null,
-          Map.of(TypeHints.ANY, hints(type.asMapType().valueType(), fields)),
-          false);
-    String name =
-        switch (type.typeId()) {
-          case INTEGER, LONG -> "long";
-          case FLOAT, DOUBLE -> "double";
-          case TIMESTAMP -> "timestamp";
-          case BOOLEAN, DATE, STRING, DECIMAL -> type.toString().replace(" ", "");
-          default -> null;
-        };
-    return name == null
-        ? TypeHints.NONE
-        : TypeHints.of(ScalarHint.parse(name).with(ScalarHint.Excess.REFUSED));
+    return type instanceof TimestampNanoType ? Scalar.of(Scalar.Kind.LONG) : scalar(type);
+  }
+
+  /** A value as Iceberg's library has it, as the Long or the bytes that a column stores. */
+  public static Object stored(PrimitiveType type, Object value) {
+    if (value instanceof Boolean flag) return flag ? 1L : 0L;
+    if (value instanceof Double || value instanceof Float)
+      return Double.doubleToRawLongBits(((Number) value).doubleValue());
+    if (value instanceof BigDecimal) return requireNonNull(Exact.store(storedAs(type), value));
+    return value instanceof Number number
+        ? (Object) number.longValue()
+        : ByteBuffers.toByteArray(Conversions.toByteBuffer(type, value));
   }
 
   /** Null unless the type is that of a nested map. */
@@ -137,7 +135,15 @@ public final class IcebergTypes {
   /** The struct that a type is, or holds through lists and maps. */
   static StructType inner(Type type) {
     if (type.isListType()) return inner(type.asListType().elementType());
-    if (type.isMapType()) return inner(type.asMapType().valueType());
+    if (type.isMapType())
+      return hasOtherKeys(type)
+          ? StructType.of(type.asMapType().fields())
+          : inner(type.asMapType().valueType());
     return type.isStructType() ? type.asStructType() : StructType.of();
+  }
+
+  /** Whether it is a map whose keys are not text. */
+  public static boolean hasOtherKeys(Type type) {
+    return type.isMapType() && !(type.asMapType().keyType() instanceof StringType);
   }
 }

@@ -22,7 +22,7 @@ public record VisibleColumns(Schema schema, FieldIds ids) implements Pruning.Rul
   }
 
   private Node kept(Node group, Pruning.@Nullable Presence presence, FieldIds ids) {
-    if (group.isLeaf()) return group;
+    if (group.isLeaf() || group.isVariant()) return group;
     Set<Integer> taken = new HashSet<>();
     for (Node child : group.children())
       if (presence != null && presence.child(child.id()) != null) taken.add(idOf(child, ids));

@@ -18,6 +18,7 @@ import io.winnow.lake.iceberg.schema.VisibleColumns;
 import io.winnow.lake.metadata.FieldIds;
 import io.winnow.lake.store.PendingFile;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,6 +34,7 @@ import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.types.Types.TimeType;
+import org.apache.iceberg.types.Types.TimestampNanoType;
 import org.apache.iceberg.types.Types.TimestampType;
 import org.apache.parquet.format.FileMetaData;
 import org.apache.parquet.format.SchemaElement;
@@ -76,12 +78,14 @@ final class Binding {
   }
 
   private static boolean covers(Node group, FieldIds ids) {
-    return group.children().stream()
-        .allMatch(
-            child ->
-                child.repeated()
-                    ? covers(child, ids)
-                    : ids.child(child.name()).id() > 0 && covers(child, ids.child(child.name())));
+    return group.isVariant()
+        || group.children().stream()
+            .allMatch(
+                child ->
+                    child.repeated()
+                        ? covers(child, ids)
+                        : ids.child(child.name()).id() > 0
+                            && covers(child, ids.child(child.name())));
   }
 
   /**
@@ -92,6 +96,7 @@ final class Binding {
   }
 
   private Node identify(Node group, FieldIds ids, Map<Integer, String> used) {
+    if (group.isVariant()) return group;
     List<Node> children = new ArrayList<>();
     for (Node child : group.children()) {
       if (child.repeated()) {
@@ -106,6 +111,8 @@ final class Binding {
       SchemaElement element = child.element().deepCopy().setField_id(own.id());
       if (schema.findType(own.id()) instanceof TimestampType time)
         element = UniformColumns.asTimestamp(element, time.shouldAdjustToUTC());
+      if (schema.findType(own.id()) instanceof TimestampNanoType time)
+        element = UniformColumns.asNanos(element, time.shouldAdjustToUTC());
       if (schema.findType(own.id()) instanceof TimeType) element = UniformColumns.asTime(element);
       children.add(identify(new Node(child.id(), element, child.children()), own, used));
     }
@@ -144,7 +151,7 @@ final class Binding {
     for (int i = 0; fits && slot.uuid().isEmpty() && i < slot.values().size(); i++)
       fits =
           shape.terms().get(i).transform().toString().equals(planned.get(i).transform().toString())
-              && shape.terms().get(i).paths().containsAll(planned.get(i).paths());
+              && !Collections.disjoint(shape.terms().get(i).paths(), planned.get(i).paths());
     if (used == null || !fits)
       throw new OutdatedFileException(
           name + " is partitioned otherwise than when a file was begun");

@@ -356,6 +356,7 @@ public final class IcebergTarget {
                 settings.evolves,
                 settings.spelling,
                 withNulls)
+            .whereTypesWin(!table.isWinnows())
             .of(withPlaceholders(stored.type(), file), before, settings.evolves && !onlySidecars);
     creation.checkSidecarsAreOurs(table, result.schema());
     Map<String, String> home =

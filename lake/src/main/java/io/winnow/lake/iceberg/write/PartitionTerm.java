@@ -16,6 +16,7 @@ import io.winnow.format.settings.SettingException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
+import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
@@ -24,9 +25,11 @@ import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.UUID;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.apache.commons.lang3.ObjectUtils;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.math.NumberUtils;
@@ -81,12 +84,20 @@ public record PartitionTerm(
               function.equals("identity")
                   ? field
                   : field + "_" + function.replace("truncate", "trunc"),
-              List.of(List.of(field.split("\\.", -1))),
+              pathsOf(field),
               Transforms.fromString(
                   function + (term.group(5) == null ? "" : "[" + term.group(5) + "]")),
               null));
     }
     return terms;
+  }
+
+  /** A dot parts two names, or lies in the name of a field or a key, which then comes last. */
+  static List<List<String>> pathsOf(String dotted) {
+    String[] names = dotted.split("\\.", -1);
+    return IntStream.iterate(names.length, steps -> steps > 0, steps -> steps - 1)
+        .mapToObj(steps -> List.of(dotted.split("\\.", steps)))
+        .toList();
   }
 
   /** The term's value for a row, as Iceberg holds it, and as text. */
@@ -108,8 +119,8 @@ public record PartitionTerm(
   }
 
   private <T> @Nullable T withField(Row row, Function<Object, T> use) {
+    boolean declared = false;
     for (List<String> path : paths) {
-      boolean declared = false;
       for (Input part : row.parts()) {
         try {
           Object found = part.get(path);
@@ -119,10 +130,10 @@ public record PartitionTerm(
           throw e.within(String.join(".", path));
         }
       }
-      if (!declared && source == null && row.hasValue())
-        throw new BadRecordException("the schema has no such field to partition by")
-            .within(String.join(".", path));
     }
+    if (!declared && source == null && row.hasValue())
+      throw new BadRecordException("the schema has no such field to partition by")
+          .within(String.join(".", paths.get(0)));
     return null;
   }
 
@@ -174,6 +185,9 @@ public record PartitionTerm(
               : (String) value;
       case INTEGER -> Math.toIntExact(whole(value));
       case LONG, TIME -> value instanceof LocalTime time ? time.toNanoOfDay() / 1000 : whole(value);
+      case UUID -> UUID.fromString((String) value);
+      case BINARY, FIXED -> (ByteBuffer) value;
+      case TIMESTAMP_NANO -> (Long) value;
       case FLOAT -> ((Number) value).floatValue();
       case DOUBLE -> ((Number) value).doubleValue();
       case DECIMAL ->

@@ -2,7 +2,6 @@ package io.winnow.lake.iceberg.write;
 
 import io.winnow.format.Documents;
 import io.winnow.format.OutdatedFileException;
-import io.winnow.format.infer.TypeHints;
 import io.winnow.format.schema.Struct;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
@@ -16,6 +15,7 @@ import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.Evolution;
 import io.winnow.lake.iceberg.schema.FileMetrics;
 import io.winnow.lake.iceberg.schema.NameMappings;
+import io.winnow.lake.iceberg.schema.TableColumn;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.metadata.FieldIds;
 import io.winnow.lake.metadata.IcebergLink;
@@ -23,6 +23,7 @@ import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -106,7 +107,8 @@ public final class TableCreation {
         "",
         -1,
         terms,
-        TypeHints.NONE,
+        TableColumn.NONE,
+        true,
         Set.of());
   }
 
@@ -178,7 +180,7 @@ public final class TableCreation {
     for (PartitionTerm term : terms) {
       int id =
           paths.entrySet().stream()
-              .filter(column -> column.getValue().containsAll(term.paths()))
+              .filter(column -> !Collections.disjoint(column.getValue(), term.paths()))
               .map(Map.Entry::getKey)
               .findFirst()
               .orElseThrow(

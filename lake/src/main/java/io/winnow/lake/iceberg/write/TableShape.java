@@ -2,7 +2,6 @@ package io.winnow.lake.iceberg.write;
 
 import static java.util.Objects.requireNonNull;
 
-import io.winnow.format.infer.TypeHints;
 import io.winnow.format.input.Row;
 import io.winnow.format.schema.Field;
 import io.winnow.format.schema.MapLayout;
@@ -11,7 +10,7 @@ import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
-import io.winnow.lake.iceberg.schema.CurrentType;
+import io.winnow.lake.iceberg.schema.TableColumn;
 import io.winnow.lake.metadata.FieldIds;
 import io.winnow.lake.metadata.IcebergLink;
 import io.winnow.lake.metadata.TableSchema;
@@ -24,8 +23,10 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.PartitionField;
+import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types.StringType;
 
 /**
@@ -43,7 +44,8 @@ public record TableShape(
     String uuid,
     int specId,
     List<PartitionTerm> terms,
-    TypeHints hints,
+    TableColumn columns,
+    boolean isWinnows,
     Set<String> maps) {
   public boolean hasMap(List<Field> path) {
     return maps.contains(Names.fold(Types.dotted(path)));
@@ -63,7 +65,8 @@ public record TableShape(
         uuid,
         specId,
         terms.stream().map(term -> term.typedBy(row)).toList(),
-        hints,
+        columns,
+        isWinnows,
         maps);
   }
 
@@ -85,7 +88,7 @@ public record TableShape(
       Set<List<String>> paths =
           new LinkedHashSet<>(fields.getOrDefault(field.sourceId(), List.of()));
       String column = metadata.schema().findColumnName(field.sourceId());
-      if (column != null) paths.add(List.of(column.split("\\.", -1)));
+      if (column != null) paths.add(namesDownTo(field.sourceId(), metadata.schema()));
       terms.add(
           new PartitionTerm(
               field.name(),
@@ -104,9 +107,8 @@ public record TableShape(
         terms.isEmpty() ? "" : metadata.uuid(),
         terms.isEmpty() ? -1 : metadata.defaultSpecId(),
         terms,
-        table.has(LoadedTable.CREATED) || table.has(LoadedTable.ADOPTED)
-            ? TypeHints.NONE
-            : new CurrentType(metadata, stored).hints(),
+        TableColumn.of(metadata, stored, table.isWinnows()),
+        table.isWinnows(),
         metadata.schema().idToName().entrySet().stream()
             .filter(column -> metadata.schema().findType(column.getKey()).isMapType())
             .map(column -> Names.fold(column.getValue()).replace(".element.", "."))
@@ -132,5 +134,11 @@ public record TableShape(
                 id -> new ArrayList<>())
             .add(Types.plus(path, sidecar.key()));
     }
+  }
+
+  private static List<String> namesDownTo(int id, Schema schema) {
+    Integer parent = TypeUtil.indexParents(schema.asStruct()).get(id);
+    return Types.plus(
+        parent == null ? List.of() : namesDownTo(parent, schema), schema.findField(id).name());
   }
 }

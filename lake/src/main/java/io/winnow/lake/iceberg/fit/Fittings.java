@@ -1,0 +1,121 @@
+package io.winnow.lake.iceberg.fit;
+
+import io.winnow.format.BadRecordException;
+import io.winnow.format.EnumNames;
+import io.winnow.format.schema.Scalar;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Type;
+import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.value.Stored;
+import io.winnow.format.value.ValueReader;
+import io.winnow.format.value.VariantValues;
+import io.winnow.lake.iceberg.schema.IcebergTypes;
+import io.winnow.lake.iceberg.schema.TableColumn;
+import java.util.Set;
+import org.apache.iceberg.types.Type.PrimitiveType;
+import org.apache.iceberg.types.TypeUtil;
+import org.apache.iceberg.types.Types.DoubleType;
+import org.apache.iceberg.types.Types.FloatType;
+import org.apache.iceberg.types.Types.IntegerType;
+import org.apache.iceberg.types.Types.LongType;
+import org.apache.iceberg.types.Types.TimeType;
+import org.apache.iceberg.types.Types.TimestampNanoType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Chooses the fittings of one schema's fields, and notes when their types widen. For one thread.
+ */
+final class Fittings {
+  final boolean evolves;
+  final WriterSettings settings;
+  final ValueReader reader;
+
+  /** Set by a fitting whose type has changed. */
+  boolean haveWidened;
+
+  Fittings(boolean evolves, WriterSettings settings, ValueReader reader) {
+    this.evolves = evolves;
+    this.settings = settings;
+    this.reader = reader;
+  }
+
+  /** The source is null for values without a schema. */
+  Fitting of(TableColumn column, @Nullable Type source) {
+    if (column.type().isVariantType()) return new Variant();
+    if (column.type().isPrimitiveType())
+      return source instanceof Scalar scalar && needsNoChange(column, scalar)
+          ? new Fitting.Unchanged(scalar)
+          : new Primitive(column);
+    if (!column.type().isStructType()) return ContainerFittings.of(column, source, this);
+    return source instanceof Struct struct
+            && (!struct.union() || (column.stored() instanceof Struct stored && stored.union()))
+        ? DeclaredFitting.of(column, struct, name -> false, this)
+        : new ObjectFitting(column, Set.of(), this);
+  }
+
+  private boolean needsNoChange(TableColumn column, Scalar source) {
+    PrimitiveType type = column.type().asPrimitiveType();
+    // Only converted bytes can be read before they are written, and a long is milliseconds.
+    if (type instanceof TimestampNanoType
+        || (column.partitions() && type.toString().matches("uuid|binary|fixed.*"))) return false;
+    // A time of day is stored in microseconds, which need not be the number that it came as.
+    if (source.tag().startsWith("time_") && !(type instanceof TimeType))
+      return source.equals(column.stored()) && IcebergTypes.holds(type, source);
+    return source.kind() != Scalar.Kind.NULL
+        && (IcebergTypes.holds(type, source)
+            || (evolves && TypeUtil.isPromotionAllowed(type, IcebergTypes.of(source))));
+  }
+
+  static BadRecordException misfit(TableColumn column) {
+    return new BadRecordException(
+        "its column is "
+            + (column.type().isNestedType()
+                ? "a " + EnumNames.of(column.type().typeId())
+                : "of type " + column.type())
+            + ", which cannot hold the value exactly");
+  }
+
+  private static final class Variant implements Fitting {
+    @Override
+    public Type type() {
+      return Struct.VARIANT;
+    }
+
+    @Override
+    public Object apply(Object value) {
+      return VariantValues.encode(value);
+    }
+  }
+
+  private final class Primitive implements Fitting {
+    private final TableColumn column;
+    private PrimitiveType type;
+    private Scalar scalar;
+
+    Primitive(TableColumn column) {
+      this.column = column;
+      type = column.type().asPrimitiveType();
+      scalar = IcebergTypes.storedAs(type);
+    }
+
+    @Override
+    public Type type() {
+      return scalar;
+    }
+
+    @Override
+    public Object apply(Object value) {
+      Stored stored = ColumnValues.store(type, scalar, value);
+      if (stored != null) return stored;
+      if (!evolves || !(type instanceof IntegerType || type instanceof FloatType))
+        throw misfit(column);
+      PrimitiveType wider = type instanceof IntegerType ? LongType.get() : DoubleType.get();
+      stored = ColumnValues.store(wider, IcebergTypes.storedAs(wider), value);
+      if (stored == null) throw misfit(column);
+      type = wider;
+      scalar = stored.type();
+      haveWidened = true;
+      return stored;
+    }
+  }
+}
