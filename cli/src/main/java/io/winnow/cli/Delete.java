@@ -37,6 +37,12 @@ final class Delete extends Base {
           "In a change log, deletes a key's last events even if its older ones then become its current row.")
   boolean keepOlder;
 
+  @Option(
+      names = "--mark",
+      description =
+          "Hides the rows with deletion vectors and rewrites nothing. They stay in their files until a delete without this. For Iceberg's format version 3.")
+  boolean marks;
+
   @Override
   int run() {
     Filter filter = QueryParser.filter(where);
@@ -53,15 +59,19 @@ final class Delete extends Base {
         return 1;
       }
       RemovalReport removal = new RemovalReport(dryRun, err()::println);
-      new DeleteRows(table, filter, CompactionSettings.of(config), removal).run();
+      DeleteRows delete = new DeleteRows(table, filter, CompactionSettings.of(config), removal);
+      if (marks) delete.mark();
+      else delete.run();
       removal
           .left()
           .forEach((file, reason) -> out().println("NOT erased: " + file + ": " + reason));
       out()
           .printf(
               "%s %d rows from %d files%n",
-              dryRun ? "would delete" : "deleted", removal.rows(), removal.files());
-      if (removal.rows() > 0) table.lingeringRows().ifPresent(out()::println);
+              marks ? (dryRun ? "would hide" : "hid") : dryRun ? "would delete" : "deleted",
+              removal.rows(),
+              removal.files());
+      if (removal.rows() > 0 && !marks) table.lingeringRows().ifPresent(out()::println);
       return removal.left().isEmpty() ? 0 : 1;
     }
   }

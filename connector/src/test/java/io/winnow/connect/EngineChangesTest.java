@@ -24,17 +24,13 @@ import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.upkeep.remove.DeleteRows;
 import io.winnow.lake.upkeep.remove.Repair;
 import io.winnow.lake.upkeep.remove.Rewind;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.exceptions.ServiceUnavailableException;
 import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.expressions.Literal;
-import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -203,23 +199,6 @@ class EngineChangesTest extends IcebergCase {
       assertThat(iceberg().newScan().useSnapshot(snapshot.snapshotId()).planFiles())
           .allMatch(
               task -> store.head(((StoreIO) iceberg().io()).key(task.file().location())) != null);
-  }
-
-  @Test
-  void theFilesOfFormatVersion3AreNotRewritten() {
-    long between = landUpTo(0, 4);
-    landUpTo(4, 6);
-    iceberg().updateProperties().set(TableProperties.FORMAT_VERSION, "3").commit();
-    List<ObjectStore.Item> before = store.list("");
-    assertThatThrownBy(() -> Lander.compact(opened())).hasMessageContaining("has format version 3");
-    assertThatThrownBy(() -> delete(opened(), "id = 1"))
-        .hasMessageContaining("has format version 3");
-    assertThatThrownBy(() -> rewind(between)).hasMessageContaining("has format version 3");
-    assertThat(store.list("")).isEqualTo(before);
-    assertThat(Lander.ids(opened())).isEqualTo(Lander.upTo(6));
-    iceberg().updateSchema().addColumn("zone", Types.StringType.get(), Literal.of("eu")).commit();
-    assertThatThrownBy(this::cat).hasMessageContaining("has a default for the column \"zone\"");
-    assertThat(verify().problems()).isEmpty();
   }
 
   @Test

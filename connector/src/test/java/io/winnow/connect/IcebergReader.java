@@ -11,6 +11,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.stream.IntStream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.Strings;
 import org.apache.iceberg.Table;
@@ -26,6 +27,10 @@ import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.mapping.NameMappingParser;
 import org.apache.iceberg.parquet.Parquet;
 import org.apache.iceberg.util.ByteBuffers;
+import org.apache.iceberg.variants.Variant;
+import org.apache.iceberg.variants.VariantArray;
+import org.apache.iceberg.variants.VariantObject;
+import org.apache.iceberg.variants.VariantPrimitive;
 
 /** Reads a table with Iceberg's own Java reader, as maps, lists and scalars. */
 public final class IcebergReader {
@@ -112,6 +117,14 @@ public final class IcebergReader {
       return object;
     }
     if (value instanceof List<?> list) return list.stream().map(IcebergReader::plain).toList();
+    if (value instanceof Variant variant) return plain(variant.value());
+    if (value instanceof VariantObject fields) {
+      fields.fieldNames().forEach(name -> object.put(name, plain(fields.get(name))));
+      return object;
+    }
+    if (value instanceof VariantArray items)
+      return IntStream.range(0, items.numElements()).mapToObj(i -> plain(items.get(i))).toList();
+    if (value instanceof VariantPrimitive<?> scalar) return plain(scalar.get());
     if (value instanceof ByteBuffer bytes) return plain(ByteBuffers.toByteArray(bytes));
     if (value instanceof byte[] bytes) return Base64.getEncoder().encodeToString(bytes);
     if (value instanceof OffsetDateTime time) return time.toInstant().toString();

@@ -57,7 +57,7 @@ public final class ApacheSinkSettings {
       throw new SettingException(name, "is not supported: Winnow only appends, to the main branch");
     if (name.endsWith(".write.format.default") && !value.equalsIgnoreCase("parquet"))
       throw new SettingException(name, "Winnow writes only Parquet");
-    if (name.endsWith(".format-version") && !value.equals("2"))
-      throw new SettingException(name, "Winnow writes version 2");
+    if (name.endsWith(".format-version") && !value.matches("[23]"))
+      throw new SettingException(name, "Winnow writes versions 2 and 3");
   }
 }

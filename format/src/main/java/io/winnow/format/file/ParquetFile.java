@@ -160,6 +160,22 @@ public final class ParquetFile {
     type = null;
   }
 
+  /**
+   * From now on the file has these columns and this type, and in each row group this chunk for one
+   * column.
+   */
+  public void putColumn(Node columns, Struct withColumn, List<MadeChunk> chunks) {
+    for (int i = 0; i < chunks.size(); i++) {
+      List<String> path = chunks.get(i).meta_data.path_in_schema;
+      List<ColumnChunk> group = footer.row_groups.get(i).columns;
+      group.removeIf(chunk -> chunk.meta_data.path_in_schema.equals(path));
+      group.add(chunks.get(i));
+    }
+    footer.setSchema(columns.flatten());
+    physical = columns;
+    type = withColumn;
+  }
+
   public boolean hasFieldIds() {
     return physical.children().stream().anyMatch(column -> column.element().isSetField_id());
   }
@@ -199,6 +215,7 @@ public final class ParquetFile {
   }
 
   public static byte[] pages(Source from, ColumnChunk chunk) {
+    if (chunk instanceof MadeChunk made) return made.pages;
     return from.read(
         start(chunk.meta_data), Math.toIntExact(chunk.meta_data.total_compressed_size));
   }

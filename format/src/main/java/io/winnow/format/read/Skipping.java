@@ -129,7 +129,7 @@ final class Skipping {
     if (node == null) return every(test.op() == Op.IS_NULL);
     if (type instanceof Struct struct && !struct.union() && !rest.isEmpty())
       return inStruct(test, node, Types.plus(nodes, node), fields, struct, rest);
-    return type instanceof Scalar scalar && rest.isEmpty()
+    return type instanceof Scalar scalar && rest.isEmpty() && node.isLeaf()
         ? inColumn(test, Leaf.of(Types.plus(nodes, node)), scalar)
         : every(true);
   }

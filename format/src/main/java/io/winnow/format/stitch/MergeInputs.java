@@ -30,6 +30,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.parquet.format.FieldRepetitionType;
@@ -51,6 +52,7 @@ public final class MergeInputs {
   private final Pruning.Rule omission;
   final Covering covering;
   private BitSet dropped = new BitSet();
+  private Consumer<ParquetFile> completion = file -> {};
 
   public MergeInputs() {
     this(FileRules.NONE, Pruning::topLevel, Covering.NONE);
@@ -60,6 +62,12 @@ public final class MergeInputs {
     this.omission = omission;
     this.covering = covering;
     this.rules = rules;
+  }
+
+  /** Each input is first given the {@link ImpliedColumns} of its table. */
+  public MergeInputs completedBy(Consumer<ParquetFile> table) {
+    completion = table;
+    return this;
   }
 
   public List<ParquetFile> inputs() {
@@ -91,6 +99,7 @@ public final class MergeInputs {
   }
 
   private Optional<String> join(ParquetFile file) {
+    completion.accept(file);
     if (!inputs.isEmpty() && file.fromWinnow() != inputs.get(0).fromWinnow())
       return Optional.of("only one of the files was written by Winnow");
     if (!inputs.isEmpty() && file.hasFieldIds() != inputs.get(0).hasFieldIds())

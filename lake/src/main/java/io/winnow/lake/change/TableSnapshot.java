@@ -74,6 +74,19 @@ public interface TableSnapshot {
     }
   }
 
+  /** Why rows cannot be {@link #markDeleted marked} here, if they cannot. */
+  default Optional<String> whyCannotMark() {
+    return Optional.of("only an Iceberg table of format version 3 has deletion vectors");
+  }
+
+  /**
+   * Hides rows of the files with these keys, which stay as they are. Returns false, having hidden
+   * none, if one has changed since this snapshot.
+   */
+  default boolean markDeleted(Map<String, BitSet> rows) {
+    throw new TableException(whyCannotMark().orElseThrow());
+  }
+
   /** Whether the table itself knows that it has had commits of a log, which has been read. */
   default boolean remembers(CommitLog log) {
     return false;

@@ -67,7 +67,7 @@ public final class IcebergTable implements Table {
 
   @Override
   public void prepareForChanges() {
-    TableFeatures.checkRewritable(load());
+    TableFeatures.checkKnown(load());
   }
 
   @Override

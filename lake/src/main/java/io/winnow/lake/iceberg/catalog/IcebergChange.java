@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.SortOrder;
 
@@ -30,6 +31,9 @@ public sealed interface IcebergChange {
    */
   record Replace(List<DataFile> removed, List<DataFile> added, boolean keepsRows)
       implements IcebergChange {}
+
+  /** Puts deletion vectors in the place of earlier deletes. */
+  record MarkRows(List<DeleteFile> removed, List<DeleteFile> added) implements IcebergChange {}
 
   /** Sets properties, and makes no snapshot. */
   record SetProperties(Map<String, String> properties) implements IcebergChange {}

@@ -25,7 +25,8 @@ public final class IcebergFiles {
           WriterSettings.EMPTY.name(), "no engine reads an Iceberg table with declare; use omit");
     if (settings.layout == MapLayout.VARIANT)
       throw new SettingException(
-          WriterSettings.LAYOUT.name(), "version 2 of Iceberg's format has no VARIANT; use nested");
+          WriterSettings.LAYOUT.name(),
+          "an Iceberg table keeps its maps as maps; use nested, or give the table a VARIANT column");
     if (settings.pages.encodings() == Encodings.ALL)
       throw new SettingException(
           WriterSettings.ENCODINGS.name(),

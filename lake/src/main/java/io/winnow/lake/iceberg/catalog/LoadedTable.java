@@ -6,10 +6,12 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ExecutorService;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.LocationProvider;
@@ -130,7 +132,7 @@ public final class LoadedTable {
 
   /** Makes the change. Within {@link IcebergCatalog#change}, a conflict starts the work again. */
   public void commit(IcebergChange change) {
-    if (change instanceof IcebergChange.Replace) TableFeatures.checkRewritable(this);
+    if (change instanceof IcebergChange.Replace) TableFeatures.checkKnown(this);
     if (change instanceof IcebergChange.SetProperties) commit(metadata, change.properties());
     else if (change instanceof IcebergChange.SetSchema set)
       commit(
@@ -217,5 +219,13 @@ public final class LoadedTable {
   /** Whether Winnow made the table, empty or of a folder's files. */
   public boolean isWinnows() {
     return has(CREATED) || has(ADOPTED);
+  }
+
+  /** The URL beneath which new data files go, with a slash at its end. */
+  public String dataLocation() {
+    String inTable = StringUtils.stripEnd(metadata.location(), "/") + "/data";
+    return StringUtils.stripEnd(
+            metadata.property(TableProperties.WRITE_DATA_LOCATION, inTable), "/")
+        + "/";
   }
 }

@@ -18,6 +18,7 @@ import org.apache.iceberg.ManifestFiles;
 import org.apache.iceberg.ManifestWriter;
 import org.apache.iceberg.OverwriteFiles;
 import org.apache.iceberg.RewriteFiles;
+import org.apache.iceberg.RowDelta;
 import org.apache.iceberg.SnapshotUpdate;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableOperations;
@@ -48,6 +49,7 @@ final class SnapshotWriter {
     if (change instanceof IcebergChange.Append append) commit(append(append));
     else if (change instanceof IcebergChange.Replace replace)
       commit(replace.keepsRows() ? rewrite(replace) : overwrite(replace));
+    else if (change instanceof IcebergChange.MarkRows marks) commit(rowDelta(marks));
     else if (change instanceof IcebergChange.ExpireSnapshots expiry)
       table
           .expireSnapshots()
@@ -125,5 +127,12 @@ final class SnapshotWriter {
     change.removed().forEach(overwrite::deleteFile);
     change.added().forEach(overwrite::addFile);
     return overwrite;
+  }
+
+  private RowDelta rowDelta(IcebergChange.MarkRows change) {
+    RowDelta delta = table.newRowDelta().validateFromSnapshot(table.currentSnapshot().snapshotId());
+    change.removed().forEach(delta::removeDeletes);
+    change.added().forEach(delta::addDeletes);
+    return delta;
   }
 }

@@ -1,46 +1,43 @@
 package io.winnow.lake.iceberg.catalog;
 
-import io.winnow.format.Documents;
-import org.apache.iceberg.types.TypeUtil;
+import org.apache.iceberg.TableProperties;
 
-/** What Winnow can do with a table that has features of Iceberg's later format versions. */
+/** Which of Iceberg's format versions and features Winnow can keep. */
 public final class TableFeatures {
-  /** The one that Winnow writes. */
-  public static final int VERSION = 2;
+  /**
+   * That of a new table, unless another is asked for. Athena and older engines read no later one.
+   */
+  public static final int DEFAULT_VERSION = 2;
+
+  /**
+   * The version with row lineage, deletion vectors and column defaults, and the newest that Winnow
+   * knows.
+   */
+  public static final int WITH_LINEAGE = 3;
 
   private TableFeatures() {}
 
-  /** Winnow's reader would give null where an old file's rows have a column's default. */
-  public static void checkReadable(LoadedTable table) {
-    TypeUtil.indexById(table.metadata().schema().asStruct()).values().stream()
-        .filter(column -> column.initialDefault() != null)
-        .findFirst()
-        .ifPresent(
-            column -> {
-              throw new IcebergException(
-                  table.name(),
-                  "has a default for the column "
-                      + Documents.quote(column.name())
-                      + ", which Winnow's reader does not fill in. Read it with an engine");
-            });
-  }
-
-  public static void checkRewritable(LoadedTable table) {
-    if (table.metadata().formatVersion() > VERSION)
+  /** Throws for a table whose files Winnow might misread, or change wrongly. */
+  public static void checkKnown(LoadedTable table) {
+    if (table.metadata().formatVersion() > WITH_LINEAGE) throw ofAnotherVersion(table);
+    if (table.has(TableProperties.ENCRYPTION_TABLE_KEY))
       throw new IcebergException(
-          table.name(),
-          "has format version "
-              + table.metadata().formatVersion()
-              + ", whose row lineage and column defaults Winnow would not keep. Have an engine change its files");
+          table.name(), "is encrypted by Iceberg, and Winnow has only the store's own encryption");
   }
 
   public static void checkWritable(LoadedTable table) {
-    if (table.metadata().formatVersion() != VERSION)
-      throw new IcebergException(
-          table.name(),
-          "has format version "
-              + table.metadata().formatVersion()
-              + ", and Winnow writes version "
-              + VERSION);
+    checkKnown(table);
+    if (table.metadata().formatVersion() < DEFAULT_VERSION) throw ofAnotherVersion(table);
+  }
+
+  private static IcebergException ofAnotherVersion(LoadedTable table) {
+    return new IcebergException(
+        table.name(),
+        "has format version "
+            + table.metadata().formatVersion()
+            + ", and Winnow writes versions "
+            + DEFAULT_VERSION
+            + " and "
+            + WITH_LINEAGE);
   }
 }

@@ -40,12 +40,14 @@ import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
 import java.util.BitSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
@@ -54,6 +56,7 @@ import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileContent;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.PartitionField;
+import org.apache.iceberg.util.ContentFileUtil;
 import org.apache.iceberg.util.StructLikeWrapper;
 import org.jspecify.annotations.Nullable;
 
@@ -139,13 +142,14 @@ public final class IcebergSnapshot implements TableSnapshot {
 
   @Override
   public ParquetFile read(ObjectStore.Item item) {
-    TableFeatures.checkReadable(table);
+    TableFeatures.checkKnown(table);
     ParquetFile file = path.read(item);
     return FormatException.guard(
         file.source().name(),
         () -> {
           LiveFiles.Live live = live().get(item.key());
           if (live != null && !file.fromWinnow()) checkHasItsPartition(file, live.file());
+          ImpliedValues.addDefaults(file, table.metadata());
           return file.readAs(current().of(file));
         });
   }
@@ -173,6 +177,7 @@ public final class IcebergSnapshot implements TableSnapshot {
     if (file.fromWinnow() || !Evolution.hasSidecars(table.metadata().schema()))
       return RecordReader.rowsMatching(file, filter);
     ParquetFile again = new ParquetFile(file.source());
+    ImpliedValues.addDefaults(again, table.metadata());
     return RecordReader.rowsMatching(file, again.readAs(current().withOtherCopies(again)), filter);
   }
 
@@ -217,13 +222,17 @@ public final class IcebergSnapshot implements TableSnapshot {
     LiveFiles.Live live = live(item);
     BitSet rows = new BitSet();
     for (DeleteFile deletes : live.deletes()) {
+      if (ContentFileUtil.isDV(deletes)) {
+        rows.or(DeletionVectors.read(table.io(), deletes));
+        continue;
+      }
       if (deletes.content() != FileContent.POSITION_DELETES
           || deletes.format() != FileFormat.PARQUET)
         throw new IcebergException(
             name.toString(),
             "has deletes that Winnow's reader cannot apply, in "
                 + deletes.location()
-                + ": it reads only position deletes in Parquet. Have an engine compact the table");
+                + ": it reads only deletion vectors, and position deletes in Parquet. Have an engine compact the table");
 
       new RecordReader(
               new ParquetFile(
@@ -328,9 +337,52 @@ public final class IcebergSnapshot implements TableSnapshot {
     FieldIds written = link == null ? FieldIds.NONE : link.ids();
     SidecarIds sidecars = new SidecarIds(table.metadata(), written, required);
     return new MergeInputs(
-        IcebergFiles.RULES,
-        new VisibleColumns(table.metadata().schema(), written),
-        new Covering(sidecars.required(), sidecars));
+            IcebergFiles.RULES,
+            new VisibleColumns(table.metadata().schema(), written),
+            new Covering(sidecars.required(), sidecars))
+        .completedBy(this::complete);
+  }
+
+  private void complete(ParquetFile file) {
+    if (table.metadata().formatVersion() < TableFeatures.WITH_LINEAGE) return;
+    ImpliedValues.addDefaults(file, table.metadata());
+    LiveFiles.Live live = live().get(((ObjectStore.Stored) file.source()).key());
+    if (live != null) ImpliedValues.addLineage(file, live.file(), table.metadata());
+  }
+
+  @Override
+  public Optional<String> whyCannotMark() {
+    return table.metadata().formatVersion() < TableFeatures.WITH_LINEAGE
+        ? TableSnapshot.super.whyCannotMark()
+        : Optional.empty();
+  }
+
+  @Override
+  public boolean markDeleted(Map<String, BitSet> rows) {
+    Map<LiveFiles.Live, BitSet> all = new LinkedHashMap<>();
+    rows.forEach(
+        (key, marked) -> {
+          LiveFiles.Live live = requireNonNull(live().get(key));
+          all.put(live, deletedRows(live.item()));
+          requireNonNull(all.get(live)).or(marked);
+        });
+    // Position deletes that name many files stay, and no longer count for a file that has a vector.
+    IcebergChange change =
+        new IcebergChange.MarkRows(
+            all.keySet().stream()
+                .flatMap(live -> live.deletes().stream())
+                .filter(ContentFileUtil::isFileScoped)
+                .toList(),
+            DeletionVectors.write(table, all));
+    return catalog.change(
+        name,
+        found -> {
+          Map<String, LiveFiles.Live> now = found.map(LiveFiles::of).orElseGet(TreeMap::new);
+          if (!all.keySet().stream().allMatch(live -> live.isUntouched(now.get(live.item().key()))))
+            return false;
+          found.orElseThrow().commit(change);
+          return true;
+        });
   }
 
   @Override

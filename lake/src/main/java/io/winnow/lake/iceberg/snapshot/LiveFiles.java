@@ -7,9 +7,11 @@ import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.ManifestFile;
@@ -24,6 +26,17 @@ public final class LiveFiles {
 
   /** A data file, and the delete files that may take rows out of it. */
   public record Live(ObjectStore.Item item, DataFile file, List<DeleteFile> deletes) {
+    /** Whether a later state of the table still has the file, with the same deletes and row ids. */
+    boolean isUntouched(@Nullable Live now) {
+      return now != null
+          && now.deleteLocations().equals(deleteLocations())
+          && Objects.equals(now.file.firstRowId(), file.firstRowId());
+    }
+
+    private Set<String> deleteLocations() {
+      return deletes.stream().map(DeleteFile::location).collect(Collectors.toSet());
+    }
+
     /** That of the snapshot which added it. Manifests of Iceberg's first versions do not say. */
     long sequence() {
       return Objects.requireNonNullElse(file.fileSequenceNumber(), 1L);

@@ -18,14 +18,11 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DataFiles;
-import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.TableMetadata;
 import org.apache.parquet.format.FileMetaData;
-import org.jspecify.annotations.Nullable;
 
 /** One change to an Iceberg table's files, on its way to being one snapshot. */
 final class ReplaceFiles {
@@ -125,7 +122,11 @@ final class ReplaceFiles {
     List<Change.Replacement> valid =
         change.replacements().stream()
             .filter(one -> one.outputs().isEmpty() || (outputs.containsKey(one) && !isSwept))
-            .filter(one -> one.inputs().stream().allMatch(key -> isUntouched(key, files.get(key))))
+            .filter(
+                one ->
+                    one.inputs().stream()
+                        .allMatch(
+                            key -> requireNonNull(baseFiles.get(key)).isUntouched(files.get(key))))
             .toList();
     Set<Change.Replacement> made = new HashSet<>(valid);
     // A catalog's client may have repeated a commit that had landed, and called the repeat a
@@ -141,13 +142,5 @@ final class ReplaceFiles {
               valid.stream().flatMap(one -> requireNonNull(outputs.get(one)).stream()).toList(),
               change.keepsRows()));
     return made;
-  }
-
-  private boolean isUntouched(String key, LiveFiles.@Nullable Live now) {
-    return now != null && deletesOf(now).equals(deletesOf(requireNonNull(baseFiles.get(key))));
-  }
-
-  private static Set<String> deletesOf(LiveFiles.Live file) {
-    return file.deletes().stream().map(DeleteFile::location).collect(Collectors.toSet());
   }
 }

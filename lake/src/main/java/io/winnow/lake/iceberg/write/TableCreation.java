@@ -198,18 +198,12 @@ public final class TableCreation {
   private Map<String, String> properties(String origin, String value) {
     Map<String, String> properties =
         new HashMap<>(Map.of(TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED, "true"));
+    properties.put(TableProperties.FORMAT_VERSION, Integer.toString(TableFeatures.DEFAULT_VERSION));
     properties.putAll(settings.propertiesOfNewTables());
     if (!sortBy.isBlank()) properties.put(LoadedTable.SORT_BY, sortBy);
     properties.putAll(
-        Map.of(
-            TableProperties.FORMAT_VERSION,
-            Integer.toString(TableFeatures.VERSION),
-            LoadedTable.FOLDER,
-            folderUrl(),
-            LoadedTable.EVERY_COLUMN,
-            "true",
-            origin,
-            value));
+        Map.of(LoadedTable.FOLDER, folderUrl(), LoadedTable.EVERY_COLUMN, "true", origin, value));
+
     return properties;
   }
 

@@ -21,11 +21,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
-import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.PartitionField;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types.StringType;
 
@@ -98,12 +96,9 @@ public record TableShape(
                   ? StringType.get()
                   : metadata.schema().findType(field.sourceId()).asPrimitiveType()));
     }
-    String data =
-        metadata.property(
-            TableProperties.WRITE_DATA_LOCATION,
-            StringUtils.stripEnd(metadata.location(), "/") + "/data");
+
     return new TableShape(
-        table.io().key(StringUtils.stripEnd(data, "/") + "/"),
+        table.io().key(table.dataLocation()),
         terms.isEmpty() ? "" : metadata.uuid(),
         terms.isEmpty() ? -1 : metadata.defaultSpecId(),
         terms,

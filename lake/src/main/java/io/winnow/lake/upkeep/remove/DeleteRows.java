@@ -16,6 +16,7 @@ import io.winnow.lake.commit.RowOrigins;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.merge.FileEdits;
 import io.winnow.lake.metadata.RemovalLog;
+import io.winnow.lake.metadata.TableException;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
 import io.winnow.lake.table.Table;
@@ -26,6 +27,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 
 /**
  * Erases the rows that pass a filter, of all that were committed before it began. It can run beside
@@ -52,8 +54,43 @@ public final class DeleteRows {
   }
 
   public void run() {
+    run(this::eraseEverywhere);
+  }
+
+  /** Hides the rows from queries, and leaves them in their files. */
+  public void mark() {
+    table
+        .snapshot()
+        .whyCannotMark()
+        .ifPresent(
+            reason -> {
+              throw new TableException(reason);
+            });
+    run(
+        () -> {
+          for (int pass = 1; !markInFiles(); pass++) checkPasses(pass);
+        });
+  }
+
+  /** Returns false if a file had changed. */
+  private boolean markInFiles() {
+    TableSnapshot snapshot = table.snapshot();
+    Map<String, BitSet> marked = new TreeMap<>();
+    List<ObjectStore.Item> files = snapshot.files();
+    for (ObjectStore.Item item : files) {
+      removal.looksAtAFile(files.size());
+      BitSet rows = snapshot.rowsToErase(snapshot.read(item), filter);
+      if (!rows.isEmpty()) rows.andNot(snapshot.deletedRows(item));
+      if (!rows.isEmpty()) marked.put(item.key(), rows);
+    }
+    if (!marked.isEmpty() && !removal.isDryRun() && !snapshot.markDeleted(marked)) return false;
+    marked.forEach((key, rows) -> removal.took(rows.cardinality(), table.store().url(key)));
+    return true;
+  }
+
+  private void run(Runnable work) {
     if (removal.isDryRun()) {
-      eraseEverywhere();
+      work.run();
       return;
     }
     table.prepareForChanges();
@@ -62,7 +99,7 @@ public final class DeleteRows {
     checkNoRewind(before, before);
     writers.settle();
     if (!before.isEmpty()) new RemovalLog(table.path()).noteErasure(System.currentTimeMillis());
-    eraseEverywhere();
+    work.run();
     checkNoRewind(before, writers.logs());
   }
 

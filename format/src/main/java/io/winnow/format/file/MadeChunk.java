@@ -1,0 +1,16 @@
+package io.winnow.format.file;
+
+import org.apache.parquet.format.ColumnChunk;
+import org.apache.parquet.format.ColumnMetaData;
+
+/** A chunk that its file does not have, with its pages in memory. */
+public final class MadeChunk extends ColumnChunk {
+  private static final long serialVersionUID = 1;
+
+  final byte[] pages;
+
+  public MadeChunk(ColumnMetaData meta, byte[] pages) {
+    setMeta_data(meta);
+    this.pages = pages;
+  }
+}

@@ -1,0 +1,54 @@
+package io.winnow.lake.iceberg.snapshot;
+
+import io.winnow.format.FormatException;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.iceberg.catalog.StoreIO;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.deletes.BaseDVFileWriter;
+import org.apache.iceberg.deletes.PositionDeleteIndex;
+
+/** The bitmaps by which format version 3 hides rows of a data file. A file has at most one. */
+final class DeletionVectors {
+  private DeletionVectors() {}
+
+  static BitSet read(StoreIO io, DeleteFile vector) {
+    byte[] bytes =
+        io.store()
+            .read(
+                io.key(vector.location()),
+                vector.contentOffset(),
+                Math.toIntExact(vector.contentSizeInBytes()));
+    BitSet rows = new BitSet();
+    FormatException.guard(vector.location(), () -> PositionDeleteIndex.deserialize(bytes, vector))
+        .forEach(row -> rows.set(Math.toIntExact(row)));
+    return rows;
+  }
+
+  /** Writes them to one file. The rows must include those that were hidden before. */
+  static List<DeleteFile> write(LoadedTable table, Map<LiveFiles.Live, BitSet> rows) {
+    String location = table.dataLocation() + "winnow-" + UUID.randomUUID() + "-deletes.puffin";
+    BaseDVFileWriter writer =
+        new BaseDVFileWriter(() -> table.io().newOutputFile(location), file -> null);
+    try (writer) {
+      rows.forEach(
+          (live, own) ->
+              own.stream()
+                  .forEach(
+                      row ->
+                          writer.delete(
+                              live.file().location(),
+                              row,
+                              table.metadata().spec(live.file().specId()),
+                              live.file().partition())));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return writer.result().deleteFiles();
+  }
+}
