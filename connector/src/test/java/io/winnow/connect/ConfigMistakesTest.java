@@ -137,7 +137,7 @@ class ConfigMistakesTest extends SinkCase {
       value = {
         "iceberg.catalog.type=hive|iceberg.catalog.type|need Hadoop",
         "empty.columns=declare|empty.columns|use omit",
-        "map.shredding.layout=variant|map.shredding.layout|no VARIANT",
+        "map.shredding.layout=variant|map.shredding.layout|keeps its maps as maps",
         "store.kafka.keys=true|store.kafka.keys|kafka.columns",
         "iceberg.tables.default-partition-by=week(at)|iceberg.tables.default-partition-by|is not a field",
         "iceberg.tables.upsert-mode-enabled=true|iceberg.tables.upsert-mode-enabled|only appends",

@@ -102,7 +102,7 @@ class ExistingTableTest extends IcebergCase {
       {'type':'map','key-id':2,'key':'uuid','value-id':3,'value':'int','value-required':true} | {} | {}
       {'type':'list','element-id':2,'element':'float','element-required':true} | [1,'2.5'] | [1.0,2.5]
       {'type':'list','element-id':2,'element':'float','element-required':true} | [null] | refused
-      {'type':'struct','fields':[{'id':2,'name':'a','required':true,'type':'int'}]} | {'A':'1'} | {'a':1}
+      {'type':'struct','fields':[{'id':2,'name':'a','required':true,'type':'int'}]} | {'a':'1'} | {'a':1}
       {'type':'struct','fields':[{'id':2,'name':'a','required':true,'type':'int'}]} | {} | refused
       {'type':'struct','fields':[{'id':2,'name':'a','required':true,'type':'int'}]} | 1 | refused
       """)

@@ -44,17 +44,15 @@ public final class SharedListings {
   }
 
   private final ObjectStore store;
-  private final String topicsDir;
-  private final Once<List<ObjectStore.OpenUpload>> uploads = new Once<>();
+  private final Map<String, Once<List<ObjectStore.OpenUpload>>> uploads = new ConcurrentHashMap<>();
   private final Map<String, Once<DataFiles>> newest = new ConcurrentHashMap<>();
 
-  public SharedListings(ObjectStore store, String topicsDir) {
+  public SharedListings(ObjectStore store) {
     this.store = store;
-    this.topicsDir = topicsDir;
   }
 
-  List<ObjectStore.OpenUpload> openUploads() {
-    return uploads.get(() -> store.uploads(topicsDir));
+  List<ObjectStore.OpenUpload> openUploads(String folder) {
+    return uploads.computeIfAbsent(folder, same -> new Once<>()).get(() -> store.uploads(folder));
   }
 
   /** The {@link #NEWEST} files of each partition. */

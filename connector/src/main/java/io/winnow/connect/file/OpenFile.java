@@ -41,7 +41,7 @@ public final class OpenFile {
   private final SinkSettings settings;
   private final LiveTable table;
   private final String folder;
-  private final String stem;
+  private final String name;
   private final TableFile inTable;
   private final List<CommittedFile.PartitionValue> partitionValues;
   private final @Nullable Long folderEnd;
@@ -77,10 +77,8 @@ public final class OpenFile {
     this.folderEnd = folderEnd;
     this.siblingKinds = siblingKinds;
     this.budget = budget;
-    stem = inTable.dataFolder() + (folder.isEmpty() ? "" : folder + "/") + name;
-    Upload data =
-        new Upload(
-            table.path().store(), stem + settings.writer.pages.codec().extension() + ".parquet");
+    this.name = name;
+    Upload data = new Upload(table.path().store(), () -> folderKey() + fileName());
     upload = data;
     stream =
         new PartStream(
@@ -89,6 +87,15 @@ public final class OpenFile {
     writer =
         new FileWriter(settings.writer, table.schemaFor(inTable, !siblingKinds.isEmpty()), stream);
     keys = new RecordKeys(settings.keyBloom, KafkaColumns.storesKeys(settings.raw));
+  }
+
+  /** A table that is made with this file has its place only once the file has its columns. */
+  private String folderKey() {
+    return inTable.dataFolder() + (folder.isEmpty() ? "" : folder + "/");
+  }
+
+  private String fileName() {
+    return name + settings.writer.pages.codec().extension() + ".parquet";
   }
 
   public CommittedFile.Range offsets() {
@@ -172,7 +179,7 @@ public final class OpenFile {
             Origin.entries(
                 List.of(
                     new Origin(
-                        upload.key().substring(upload.key().lastIndexOf('/') + 1),
+                        fileName(),
                         writer.rows(),
                         commit,
                         new CommittedFile.Range(minTime, maxTime),
@@ -204,7 +211,9 @@ public final class OpenFile {
 
   private PendingFile uploadSibling(int kind, ObjectStore.Labels labels) {
     Upload sibling =
-        new Upload(table.path().store(), stem + siblingKinds.get(kind).extension(settings.writer));
+        new Upload(
+            table.path().store(),
+            folderKey() + name + siblingKinds.get(kind).extension(settings.writer));
     sibling.label(labels);
     PartStream out =
         new PartStream(settings.partBytes, part -> sibling.part(part.array(), part.size()));

@@ -23,7 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -116,8 +116,10 @@ public final class FolderDestination implements Destination {
 
   @Override
   public Progress takeOver(
-      CommitLog log, String topicId, Supplier<List<ObjectStore.OpenUpload>> openUploads) {
-    Progress progress = log.recover(task.settings().name, topicId, false, openUploads);
+      CommitLog log, String topicId, Function<String, List<ObjectStore.OpenUpload>> uploadsIn) {
+    Progress progress =
+        log.recover(
+            task.settings().name, topicId, false, () -> uploadsIn.apply(task.settings().topicsDir));
     recoveries.incrementAndGet();
     return progress;
   }

@@ -27,13 +27,15 @@ import io.winnow.lake.iceberg.write.PartitionTerm;
 import io.winnow.lake.iceberg.write.TableShape;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
 import io.winnow.lake.store.StoreSettings;
 import io.winnow.lake.table.IcebergTable;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Supplier;
+import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Rows go to Iceberg tables, which have them once their commits are published. */
 public final class IcebergDestination implements Destination {
@@ -120,12 +122,41 @@ public final class IcebergDestination implements Destination {
 
   @Override
   public Progress takeOver(
-      CommitLog log, String topicId, Supplier<List<ObjectStore.OpenUpload>> openUploads) {
+      CommitLog log, String topicId, Function<String, List<ObjectStore.OpenUpload>> uploadsIn) {
     // This comes first, so that a folder which cannot become an Iceberg table stays as it is.
-    tables.expectedFor(log.partition().topic()).forEach(tables::open);
-    Progress progress = log.recover(task.settings().name, topicId, true, openUploads);
+    String topicsDir = task.settings().topicsDir;
+    List<String> elsewhere =
+        tables.expectedFor(log.partition().topic()).stream()
+            .flatMap(name -> tables.open(name).stream())
+            .map(table -> requireNonNull(table.target().shape()).dataFolder())
+            .filter(folder -> !folder.startsWith(topicsDir))
+            .toList();
+    Progress progress =
+        log.recover(
+            task.settings().name,
+            topicId,
+            true,
+            () ->
+                Stream.concat(
+                        uploadsIn.apply(topicsDir).stream(),
+                        elsewhere.stream().flatMap(folder -> ifAllowed(uploadsIn, folder)))
+                    .toList());
     tables.recovered();
     return progress;
+  }
+
+  /**
+   * A policy may allow no listing outside topics.dir. A lifecycle rule then removes what is left
+   * there.
+   */
+  private static Stream<ObjectStore.OpenUpload> ifAllowed(
+      Function<String, List<ObjectStore.OpenUpload>> uploadsIn, String folder) {
+    try {
+      return uploadsIn.apply(folder).stream();
+    } catch (StoreException e) {
+      if (!e.isRefusal()) throw e;
+      return Stream.empty();
+    }
   }
 
   @Override

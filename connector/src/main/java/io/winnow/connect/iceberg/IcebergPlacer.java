@@ -53,8 +53,7 @@ public final class IcebergPlacer {
     router = new TableRouter(iceberg);
     keepsFolders = Folders.CLASS.isSet(settings.raw);
     newFitter =
-        shape ->
-            new RowFitter(shape.columns(), shape.isWinnows(), iceberg.evolves, settings.writer);
+        shape -> new RowFitter(shape.columns(), shape.isWinnows(), iceberg, settings.writer);
     opening =
         new Lookups<>(
             wanted ->

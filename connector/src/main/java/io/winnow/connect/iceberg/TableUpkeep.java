@@ -60,12 +60,6 @@ final class TableUpkeep {
     this.compacts = compacts;
   }
 
-  private boolean isOn(LoadedTable table) {
-    return settings.upkeep == IcebergSettings.Upkeep.AUTO
-        ? table.has(LoadedTable.CREATED)
-        : settings.upkeep == IcebergSettings.Upkeep.ON;
-  }
-
   /**
    * A folder that has had no new file since the last round is sorted or merged whole, and any other
    * by tiers.
@@ -73,7 +67,7 @@ final class TableUpkeep {
   void compact(CompactionReport report, LongConsumer throttle, SortFiles.Memory memory) {
     LoadedTable table = catalog.load(name).orElse(null);
     if (table == null) return;
-    boolean merges = compacts == null ? isOn(table) : compacts;
+    boolean merges = compacts == null ? settings.keepsUp(table) : compacts;
     IcebergTable own =
         new IcebergTable(new TablePath(catalog.io().store(), name.folder()), catalog, name);
     // Sidecars are Winnow's own columns, so it keeps them right in any table, unless it is told not
@@ -142,7 +136,7 @@ final class TableUpkeep {
    */
   void sweep() {
     long dayAgo = System.currentTimeMillis() - Duration.ofDays(1).toMillis();
-    if (sweptAt > dayAgo || catalog.load(name).filter(this::isOn).isEmpty()) return;
+    if (sweptAt > dayAgo || catalog.load(name).filter(settings::keepsUp).isEmpty()) return;
     List<String> removed = new Orphans(catalog, name).sweep(dayAgo, file -> false);
     sweptAt = System.currentTimeMillis();
     if (!removed.isEmpty())
@@ -155,7 +149,7 @@ final class TableUpkeep {
             name,
             found ->
                 found
-                    .filter(this::isOn)
+                    .filter(settings::keepsUp)
                     .map(
                         table ->
                             SnapshotExpiry.run(table, settings.keptSnapshots, settings.isRest()))

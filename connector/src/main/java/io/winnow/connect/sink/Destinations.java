@@ -6,6 +6,9 @@ import io.winnow.connect.iceberg.IcebergDestination;
 import io.winnow.connect.jobs.TaskParts;
 import io.winnow.connect.partition.Folders;
 import io.winnow.connect.table.Destination;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.catalog.TableStores;
+import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.TableFormat;
 import java.util.List;
 import java.util.Map;
@@ -13,6 +16,13 @@ import java.util.Map;
 /** Chooses the kind of table for a config. Nothing else in the connector asks which that is. */
 public final class Destinations {
   private Destinations() {}
+
+  /** The bucket, with any other places where the config's tables may lie. */
+  static ObjectStore reach(ObjectStore bucket, SinkSettings settings) {
+    return TableFormat.of(settings.raw) == TableFormat.ICEBERG
+        ? TableStores.around(bucket, new IcebergSettings(settings.raw))
+        : bucket;
+  }
 
   static Destination open(TaskParts task) {
     return switch (TableFormat.of(task.settings().raw)) {

@@ -79,7 +79,7 @@ final class SinkAssembly implements AutoCloseable {
               failure instanceof StoreException ? failure.getMessage() : failure.toString());
           threads.sleep(Backoff.millis(settings.backoffMillis, attempt));
         };
-    ObjectStore store = new RetryingStore(direct, retries);
+    ObjectStore store = new RetryingStore(Destinations.reach(direct, settings), retries);
     task =
         new TaskParts(
             settings,
@@ -118,7 +118,7 @@ final class SinkAssembly implements AutoCloseable {
 
   /** Writers for partitions that were assigned together, and so share their listings. */
   Map<TopicPartition, PartitionWriter> assign(Collection<TopicPartition> partitions) {
-    SharedListings listings = new SharedListings(task.store(), settings.topicsDir);
+    SharedListings listings = new SharedListings(task.store());
     Map<TopicPartition, PartitionWriter> writers = new LinkedHashMap<>();
     for (TopicPartition assigned : partitions) {
       Partition partition = new Partition(assigned.topic(), assigned.partition());
@@ -126,8 +126,7 @@ final class SinkAssembly implements AutoCloseable {
       task.ownership().assign(partition);
       // What a fenced writer has left in the store is newer than the assignment's listings.
       Iterator<SharedListings> fresh =
-          Stream.iterate(listings, used -> new SharedListings(task.store(), settings.topicsDir))
-              .iterator();
+          Stream.iterate(listings, used -> new SharedListings(task.store())).iterator();
       writers.put(
           assigned,
           new PartitionWriter(

@@ -13,7 +13,7 @@ import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Supplier;
+import java.util.function.Function;
 
 /**
  * A task's tables, of one kind, with the jobs that this kind needs. The task's thread calls {@link
@@ -44,7 +44,7 @@ public interface Destination extends AutoCloseable {
    * Waits.
    */
   Progress takeOver(
-      CommitLog log, String topicId, Supplier<List<ObjectStore.OpenUpload>> openUploads);
+      CommitLog log, String topicId, Function<String, List<ObjectStore.OpenUpload>> uploadsIn);
 
   /** Says that a topic's folder was found empty. */
   default void foundEmpty(String topic) {}

@@ -117,8 +117,8 @@ class IcebergSimulationTest {
         new Mutant(
             "a merge is dropped if its inputs got deletes meanwhile",
             "deleted rows that came back",
-            "ReplaceFiles",
-            "&& deletesOf(now).equals(deletesOf(requireNonNull(baseFiles.get(key))))",
+            "LiveFiles",
+            "&& now.deleteLocations().equals(deleteLocations())",
             ""),
         new Mutant(
                 "a merged file stays while its commit is in doubt",

@@ -121,8 +121,8 @@ class SimulationTest {
                 "uploads are listed before the fence",
                 "cannot be completed",
                 "CommitLog",
-                "orphans.forEach(store::abort);",
-                "orphans(store.uploads(topicsDir)).forEach(store::abort);")
+                "orphans.forEach(",
+                "orphans(store.uploads(topicsDir)).forEach(")
             .from(933),
         new Mutant(
                 "uploads are aborted only after the fence",

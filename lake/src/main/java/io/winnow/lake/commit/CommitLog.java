@@ -172,7 +172,8 @@ public final class CommitLog {
    *
    * @param topicId empty if unknown
    * @param publishes whether the files to come are for Iceberg tables
-   * @param openUploads those beneath the topics folder; one listing can serve many partitions
+   * @param openUploads those beneath the topics folder, and where its tables have their data; one
+   *     listing can serve many partitions
    */
   public Progress recover(
       String connector,
@@ -195,9 +196,20 @@ public final class CommitLog {
           partition, "its id is " + topicId + ", but the commit log has " + known);
     completeUploads();
     Progress owned = progress().ownedBy(connector, topicId.isEmpty() ? known : topicId);
+    String suffix = progress().suffix();
     append(entry.next("fence", publishes ? publishing(owned) : owned));
-    orphans.forEach(store::abort);
+    orphans.forEach(upload -> abortIfOwn(upload, suffix));
     return progress();
+  }
+
+  /**
+   * Outside the topics folder, another connector may write the same partition to the same table.
+   */
+  private void abortIfOwn(ObjectStore.OpenUpload upload, String suffix) {
+    if (upload.key().startsWith(topicsDir)
+        || (!suffix.isEmpty()
+            && suffix.equals(requireNonNull(FileName.parse(upload.key())).suffix())))
+      store.abort(upload);
   }
 
   private static Progress publishing(Progress progress) {
@@ -238,7 +250,7 @@ public final class CommitLog {
               return name != null
                   && name.partition().equals(partition)
                   && !name.compacted()
-                  && isInTable(upload.key());
+                  && (!upload.key().startsWith(topicsDir) || isInTable(upload.key()));
             })
         .toList();
   }

@@ -65,6 +65,16 @@ public interface ObjectStore extends AutoCloseable {
 
   List<OpenUpload> uploads(String prefix);
 
+  /** Asks by the whole key, because MinIO lists no uploads for a shorter prefix. */
+  default boolean isOpen(OpenUpload upload) {
+    return uploads(upload.key).contains(upload);
+  }
+
+  /** False for a folder whose owner may refuse to list it. */
+  default boolean mayList(String folder) {
+    return true;
+  }
+
   /** The least size of every part but the last. Unless it is 0, those parts must also be equal. */
   int minPartBytes();
 

@@ -27,9 +27,8 @@ public record PendingFile(
     return store.complete(open(), parts) || existsIn(store);
   }
 
-  /** Asks by the whole key, because MinIO lists no uploads for a shorter prefix. */
   public boolean isOpenIn(ObjectStore store) {
-    return store.uploads(key).contains(open());
+    return store.isOpen(open());
   }
 
   /** Whether the object at the key came from this very upload, or is a copy of one that did. */

@@ -107,6 +107,16 @@ public final class RetryingStore implements ObjectStore {
   }
 
   @Override
+  public boolean isOpen(OpenUpload upload) {
+    return call(() -> store.isOpen(upload));
+  }
+
+  @Override
+  public boolean mayList(String folder) {
+    return store.mayList(folder);
+  }
+
+  @Override
   public int minPartBytes() {
     return store.minPartBytes();
   }

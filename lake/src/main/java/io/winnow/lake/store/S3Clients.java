@@ -5,6 +5,7 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.commons.lang3.StringUtils;
+import software.amazon.awssdk.auth.credentials.AwsCredentialsProvider;
 import software.amazon.awssdk.awscore.exception.AwsServiceException;
 import software.amazon.awssdk.core.checksums.RequestChecksumCalculation;
 import software.amazon.awssdk.core.checksums.ResponseChecksumValidation;
@@ -54,13 +55,26 @@ final class S3Clients {
   }
 
   /** With {@code anyRegion}, a bucket that is not in the configured region is followed. */
-  static S3Client s3(Map<String, String> config, SdkHttpClient http, boolean anyRegion) {
+  static S3Client s3(
+      Map<String, String> config,
+      SdkHttpClient http,
+      boolean anyRegion,
+      AwsCredentialsProvider own,
+      BucketAccess access) {
     boolean accelerate = StoreSettings.ACCELERATE.get(config);
     return S3Client.builder()
         .httpClient(http)
         .region(Region.of(StoreSettings.REGION.get(config)))
         .crossRegionAccessEnabled(anyRegion)
-        .credentialsProvider(new PatientCredentials(Credentials.of(config, http)))
+        .credentialsProvider(access instanceof BucketAccess.Lent lent ? lent.credentials() : own)
+        .applyMutation(
+            builder -> {
+              if (access instanceof BucketAccess.Signed signed)
+                builder.putAuthScheme(
+                    new SigningElsewhere(
+                        request ->
+                            signed.signer().apply(request, StoreSettings.REGION.get(config))));
+            })
         .endpointOverride(StoreSettings.URL.get(config).orElse(null))
         .forcePathStyle(StoreSettings.PATH_STYLE.get(config) && !accelerate)
         .accelerate(accelerate)

@@ -23,6 +23,7 @@ import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import software.amazon.awssdk.auth.credentials.AwsCredentialsProvider;
 import software.amazon.awssdk.awscore.exception.AwsServiceException;
 import software.amazon.awssdk.core.ResponseBytes;
 import software.amazon.awssdk.core.exception.SdkClientException;
@@ -47,6 +48,9 @@ public final class S3Store implements ObjectStore {
 
   private final SdkHttpClient http;
   private final S3Client s3;
+  private final Map<String, String> config;
+  private final boolean anyRegion;
+  private final AwsCredentialsProvider credentials;
   private final String bucket;
   private final boolean conditional;
   private volatile boolean digest;
@@ -73,7 +77,28 @@ public final class S3Store implements ObjectStore {
   }
 
   private S3Store(Map<String, String> config, boolean anyRegion) {
+    this(config, anyRegion, null, new BucketAccess.Own());
+  }
+
+  /**
+   * Another bucket, or this one by other means. It shares this store's connections, and is not to
+   * be closed.
+   */
+  public S3Store beside(Map<String, String> otherSettings, BucketAccess access) {
+    Map<String, String> settings = new HashMap<>(config);
+    settings.putAll(otherSettings);
+    return new S3Store(
+        settings, anyRegion && !(access instanceof BucketAccess.Signed), this, access);
+  }
+
+  private S3Store(
+      Map<String, String> config,
+      boolean anyRegion,
+      @Nullable S3Store shared,
+      BucketAccess access) {
     StoreSettings.check(config);
+    this.config = config;
+    this.anyRegion = anyRegion;
     bucket = StoreSettings.BUCKET.get(config);
     conditional = StoreSettings.GUARANTEE.get(config) == StoreSettings.Guarantee.EXACTLY_ONCE;
     digest = StoreSettings.DIGEST.get(config);
@@ -84,8 +109,10 @@ public final class S3Store implements ObjectStore {
     kmsKey = StringUtils.trimToNull(StoreSettings.KMS_KEY.get(config));
     acl = StringUtils.trimToNull(StoreSettings.ACL.get(config));
     storageClass = StringUtils.trimToNull(StoreSettings.STORAGE_CLASS.get(config));
-    http = S3Clients.http(config);
-    s3 = S3Clients.s3(config, http, anyRegion);
+    http = shared == null ? S3Clients.http(config) : shared.http;
+    credentials =
+        shared == null ? new PatientCredentials(Credentials.of(config, http)) : shared.credentials;
+    s3 = S3Clients.s3(config, http, anyRegion, credentials, access);
   }
 
   private static String md5(byte[] bytes) {

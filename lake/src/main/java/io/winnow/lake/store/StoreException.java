@@ -1,6 +1,7 @@
 package io.winnow.lake.store;
 
 import org.jspecify.annotations.Nullable;
+import software.amazon.awssdk.awscore.exception.AwsServiceException;
 
 /** A store call failed. After a transient failure, a write may still have landed. */
 public final class StoreException extends RuntimeException {
@@ -27,5 +28,13 @@ public final class StoreException extends RuntimeException {
 
   public Reason reason() {
     return reason;
+  }
+
+  /** Whether the store has refused the request's credentials, or what they allow. */
+  public boolean isRefusal() {
+    return getCause() instanceof AwsServiceException answer
+        && (S3Errors.status(answer) == 403
+            || answer.statusCode() == 401
+            || S3Errors.code(answer).matches(".*Token.*"));
   }
 }

@@ -3,12 +3,14 @@ package io.winnow.lake.store;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One multipart upload, which starts with its first part. */
 public final class Upload {
   private final ObjectStore store;
-  private final String key;
+  private final Supplier<String> naming;
+  private @Nullable String key;
   private final String nonce = UUID.randomUUID().toString();
   private final List<String> parts = new ArrayList<>();
   private ObjectStore.Labels labels = ObjectStore.Labels.NONE;
@@ -16,11 +18,17 @@ public final class Upload {
   private long size;
 
   public Upload(ObjectStore store, String key) {
+    this(store, () -> key);
+  }
+
+  /** The key is asked for once, when it is first needed. */
+  public Upload(ObjectStore store, Supplier<String> key) {
     this.store = store;
-    this.key = key;
+    naming = key;
   }
 
   public String key() {
+    if (key == null) key = naming.get();
     return key;
   }
 
@@ -30,7 +38,8 @@ public final class Upload {
   }
 
   private ObjectStore.OpenUpload open() {
-    if (open == null) open = new ObjectStore.OpenUpload(key, store.startUpload(key, nonce, labels));
+    if (open == null)
+      open = new ObjectStore.OpenUpload(key(), store.startUpload(key(), nonce, labels));
     return open;
   }
 
@@ -45,7 +54,7 @@ public final class Upload {
   }
 
   public PendingFile finish() {
-    return new PendingFile(key, open().id(), List.copyOf(parts), nonce, size);
+    return new PendingFile(key(), open().id(), List.copyOf(parts), nonce, size);
   }
 
   /** Only for an upload that no log entry lists, or could come to list. */

@@ -7,7 +7,9 @@ import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.iceberg.catalog.StoreIO;
 import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.catalog.TableStores;
 import io.winnow.lake.metadata.IcebergLink;
 import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.metadata.TableException;
@@ -123,14 +125,15 @@ public final class TableOpener {
         catalog
             .load(new TableName(identifier, ""))
             .orElseThrow(() -> new IcebergException(identifier, "does not exist"));
+    String place =
+        StringUtils.stripEnd(
+                table.metadata().property(LoadedTable.FOLDER, table.metadata().location()), "/")
+            + "/";
+    // A table that Winnow has never written to has no home, and an empty folder stands for one.
     String folder =
-        table
-            .io()
-            .key(
-                StringUtils.stripEnd(
-                        table.metadata().property(LoadedTable.FOLDER, table.metadata().location()),
-                        "/")
-                    + "/");
+        table.has(LoadedTable.FOLDER) || StoreIO.placeOf(table.io().key(place)).isEmpty()
+            ? table.io().ownKey(place)
+            : "topics/" + identifier + "/";
     return new IcebergTable(
         new TablePath(table.io().store(), folder), catalog, new TableName(identifier, folder));
   }
@@ -138,7 +141,10 @@ public final class TableOpener {
   private static TablePath inBucket(String bucket, String key, Map<String, String> config) {
     Map<String, String> settings = new HashMap<>(config);
     settings.put(StoreSettings.BUCKET.name(), bucket);
-    ObjectStore store = new RetryingStore(S3Store.inEnvironment(settings), Retries.BRIEFLY);
+    ObjectStore store =
+        new RetryingStore(
+            TableStores.around(S3Store.inEnvironment(settings), new IcebergSettings(settings)),
+            Retries.BRIEFLY);
     return key.endsWith(".parquet") && store.head(key) != null
         ? new TablePath(store, TablePath.folderOf(key), key)
         : new TablePath(store, key.isEmpty() ? "" : key + "/");

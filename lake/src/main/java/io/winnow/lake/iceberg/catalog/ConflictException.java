@@ -1,7 +1,5 @@
 package io.winnow.lake.iceberg.catalog;
 
-import org.apache.iceberg.exceptions.CommitFailedException;
-
 /**
  * Another commit came first. Iceberg answers its own exception for this by applying the same change
  * again, without a look at what Winnow's change rested on. This one ends the attempt instead.
@@ -9,7 +7,7 @@ import org.apache.iceberg.exceptions.CommitFailedException;
 final class ConflictException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
-  ConflictException(CommitFailedException cause) {
+  ConflictException(RuntimeException cause) {
     super(cause.getMessage(), cause);
   }
 }

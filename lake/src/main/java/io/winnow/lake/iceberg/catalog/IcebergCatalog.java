@@ -1,23 +1,18 @@
 package io.winnow.lake.iceberg.catalog;
 
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.store.StoreCredentials;
-import io.winnow.lake.store.StoreSettings;
-import java.io.Closeable;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.UUID;
 import java.util.function.Function;
-import org.apache.commons.io.IOUtils;
-import org.apache.commons.lang3.StringUtils;
+import java.util.stream.Stream;
 import org.apache.iceberg.BaseTable;
-import org.apache.iceberg.CatalogProperties;
-import org.apache.iceberg.CatalogUtil;
 import org.apache.iceberg.PartitionSpec;
-import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.Transaction;
 import org.apache.iceberg.Transactions;
 import org.apache.iceberg.catalog.Catalog;
@@ -30,52 +25,23 @@ import org.apache.iceberg.exceptions.ForbiddenException;
 import org.apache.iceberg.exceptions.NoSuchIcebergTableException;
 import org.apache.iceberg.exceptions.NoSuchNamespaceException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.SupportsStorageCredentials;
 import org.jspecify.annotations.Nullable;
 
 /** Loads and creates tables, in a catalog or in their folders. Safe for several threads. */
 public final class IcebergCatalog implements AutoCloseable {
   private static final int MAX_CONFLICTS = 20;
-  private static final String TIMEOUT_MILLIS = "60000";
 
   private final IcebergSettings settings;
   private final ObjectStore store;
-  private final String token = UUID.randomUUID().toString();
-  private volatile @Nullable Catalog catalog;
+  private final CatalogConnection connection;
 
   /** Calls no server yet. */
   public IcebergCatalog(IcebergSettings settings, ObjectStore store) {
     this.settings = settings;
     this.store = store;
-  }
-
-  private synchronized Catalog catalog(TableName name) {
-    if (!settings.hasCatalog)
-      throw new IcebergException(
-          name.toString(), "is in a catalog, so the iceberg.catalog.* settings are needed");
-    Catalog known = catalog;
-    if (known != null) return known;
-    Map<String, String> properties = settings.under(IcebergSettings.CATALOG_PREFIX);
-    properties.put(CatalogProperties.FILE_IO_IMPL, StoreIO.class.getName());
-    properties.put(StoreIO.TOKEN, token);
-    properties.putIfAbsent("rest.client.connection-timeout-ms", TIMEOUT_MILLIS);
-    properties.putIfAbsent("rest.client.socket-timeout-ms", TIMEOUT_MILLIS);
-    properties.putIfAbsent("rest-metrics-reporting-enabled", "false");
-    // A JDBC catalog insists on one, though Winnow then gives each table its place.
-    if (!settings.isRest())
-      properties.putIfAbsent(CatalogProperties.WAREHOUSE_LOCATION, store.url("warehouse"));
-    if (StoreSettings.REGION.isSet(settings.raw))
-      properties.putIfAbsent("client.region", StoreSettings.REGION.get(settings.raw));
-    Map<String, String> identity = StoreCredentials.settingsIn(settings.raw);
-    if (!identity.isEmpty()
-        && properties.putIfAbsent("client.credentials-provider", StoreCredentials.class.getName())
-            == null)
-      identity.forEach((key, value) -> properties.put("client.credentials-provider." + key, value));
-    StoreIO.SHARED.put(token, store);
-    Catalog opened =
-        CatalogUtil.buildIcebergCatalog(
-            IcebergSettings.CATALOG.get(settings.raw), properties, null);
-    catalog = opened;
-    return opened;
+    connection = new CatalogConnection(settings, store);
   }
 
   public Optional<LoadedTable> load(TableName name) {
@@ -85,10 +51,21 @@ public final class IcebergCatalog implements AutoCloseable {
           ? Optional.empty()
           : Optional.of(new LoadedTable(name.toString(), bucket, bucket.io()));
     }
+    return find(name)
+        .map(
+            table ->
+                new LoadedTable(
+                    name.toString(),
+                    table.operations(),
+                    io(name, table.properties().get(LoadedTable.FOLDER))));
+  }
+
+  private Optional<BaseTable> find(TableName name) {
     try {
-      return catalog(name).loadTable(TableIdentifier.parse(name.identifier()))
+      return connection.call(
+                  name, catalog -> catalog.loadTable(TableIdentifier.parse(name.identifier())))
               instanceof BaseTable table
-          ? Optional.of(new LoadedTable(name.toString(), table.operations(), new StoreIO(store)))
+          ? Optional.of(table)
           : Optional.empty();
     } catch (NoSuchIcebergTableException e) {
       throw new IcebergException(
@@ -109,11 +86,55 @@ public final class IcebergCatalog implements AutoCloseable {
     }
   }
 
-  /** Where a new table would lie, if the choice is the catalog's. */
-  public String locationFor(TableName name) {
-    if (name.identifier().isEmpty() || !IcebergSettings.WAREHOUSE.isSet(settings.raw))
-      return StringUtils.stripEnd(store.url(name.folder()), "/");
-    return builder(name, new Schema()).createTransaction().table().location();
+  /** Whether the catalog, and not Winnow, chooses where a new table lies. */
+  public boolean choosesPlaceOf(TableName name) {
+    return !name.identifier().isEmpty() && IcebergSettings.WAREHOUSE.isSet(settings.raw);
+  }
+
+  /** Only a REST catalog has more to say of a table's files than the settings do. */
+  Grant grantOf(String identifier) {
+    Map<String, String> given = settings.under(IcebergSettings.CATALOG_PREFIX);
+    if (identifier.isEmpty() || !settings.isRest()) return new Grant(given, List.of(), List.of(""));
+    return find(new TableName(identifier, ""))
+        .map(
+            table -> {
+              FileIO io = table.io();
+              return new Grant(
+                  io.properties(),
+                  io instanceof SupportsStorageCredentials vended
+                      ? vended.credentials()
+                      : List.of(),
+                  Stream.of(
+                          table.location(),
+                          table.properties().get(TableProperties.WRITE_DATA_LOCATION),
+                          table.properties().get(TableProperties.WRITE_METADATA_LOCATION))
+                      .filter(Objects::nonNull)
+                      .map(StoreIO::normalized)
+                      .toList());
+            })
+        .orElseGet(() -> new Grant(given, List.of(), List.of()));
+  }
+
+  /** For the files of a table, which need not be there yet. */
+  public StoreIO io(TableName name) {
+    return name.identifier().isEmpty() ? io() : io(name, null);
+  }
+
+  private StoreIO io(TableName name, @Nullable String home) {
+    return StoreIO.ofTable(
+        store,
+        name.identifier(),
+        !settings.asksForAccess()
+            ? ""
+            : home != null
+                ? home + "/"
+                : name.folder().isEmpty() ? null : store.url(name.folder()));
+  }
+
+  /** Makes an empty table in one request, as some catalogs cannot stage one. */
+  void create(NewTable table, PartitionSpec spec) {
+    if (table.name().identifier().isEmpty()) begin(table, spec, false).commitTransaction();
+    else connection.call(table.name(), catalog -> builder(catalog, table, spec, false).create());
   }
 
   public StoreIO io() {
@@ -123,24 +144,27 @@ public final class IcebergCatalog implements AutoCloseable {
   /** Begins a table, which is there once the transaction has been committed. */
   Transaction begin(NewTable table, PartitionSpec spec, boolean hasSnapshot) {
     TableName name = table.name();
-    Map<String, String> properties = new HashMap<>(table.properties());
-    properties.putAll(LoadedTable.firstProperties(hasSnapshot));
     if (!name.identifier().isEmpty())
-      return builder(name, table.schema())
-          .withLocation(table.location())
-          .withPartitionSpec(spec)
-          .withProperties(properties)
-          .createTransaction();
+      return connection.call(
+          name, catalog -> builder(catalog, table, spec, hasSnapshot).createTransaction());
     return Transactions.createTableTransaction(
         name.toString(),
         new BucketOperations(store, name.folder()),
-        TableMetadata.newTableMetadata(table.schema(), spec, table.location(), properties),
+        TableMetadata.newTableMetadata(
+            table.schema(), spec, table.location(), properties(table, hasSnapshot)),
         report -> {});
   }
 
-  private Catalog.TableBuilder builder(TableName name, Schema schema) {
-    TableIdentifier identifier = TableIdentifier.parse(name.identifier());
-    if (catalog(name) instanceof SupportsNamespaces namespaces) {
+  private static Map<String, String> properties(NewTable table, boolean hasSnapshot) {
+    Map<String, String> properties = new HashMap<>(table.properties());
+    properties.putAll(LoadedTable.firstProperties(hasSnapshot));
+    return properties;
+  }
+
+  private static Catalog.TableBuilder builder(
+      Catalog catalog, NewTable table, PartitionSpec spec, boolean hasSnapshot) {
+    TableIdentifier identifier = TableIdentifier.parse(table.name().identifier());
+    if (catalog instanceof SupportsNamespaces namespaces) {
       String[] levels = identifier.namespace().levels();
       for (int depth = 1; depth <= levels.length; depth++) {
         Namespace namespace = Namespace.of(Arrays.copyOf(levels, depth));
@@ -151,19 +175,23 @@ public final class IcebergCatalog implements AutoCloseable {
         }
       }
     }
-    return catalog(name).buildTable(identifier, schema);
+    return catalog
+        .buildTable(identifier, table.schema())
+        .withLocation(table.location())
+        .withPartitionSpec(spec)
+        .withProperties(properties(table, hasSnapshot));
   }
 
   /** The catalog, if it is one that holds views. */
   public Optional<ViewCatalog> views(TableName name) {
-    return !name.identifier().isEmpty() && catalog(name) instanceof ViewCatalog views
+    return !name.identifier().isEmpty()
+            && connection.call(name, catalog -> catalog) instanceof ViewCatalog views
         ? Optional.of(views)
         : Optional.empty();
   }
 
   @Override
   public void close() {
-    if (catalog instanceof Closeable open) IOUtils.closeQuietly(open);
-    StoreIO.SHARED.remove(token);
+    connection.close();
   }
 }

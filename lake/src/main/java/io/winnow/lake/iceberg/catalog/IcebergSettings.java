@@ -99,7 +99,7 @@ public final class IcebergSettings {
       Setting.flag(
           "iceberg.tables.schema-case-insensitive",
           false,
-          "Has no effect: a field goes to the column that is spelled like it, or else to one that differs only in case.");
+          "JSON keys find the columns of a table that Winnow did not create whatever their case. Fields with a schema always do.");
   public static final Setting<Long> INTERVAL =
       Setting.number(
           "iceberg.control.commit.interval-ms",
@@ -118,7 +118,7 @@ public final class IcebergSettings {
       Setting.choice(
           "iceberg.upkeep",
           Upkeep.AUTO,
-          "Compaction, sorting, covering and the expiry of snapshots: on, off, or auto, which is on for tables that Winnow created empty. compaction.enabled, if it is set, decides compaction.");
+          "Compaction, sorting, covering and the expiry of snapshots: on, off, or auto, which is on for tables that Winnow created empty, but not in S3 Tables or Unity Catalog. compaction.enabled, if it is set, decides compaction.");
   static final Setting<Integer> KEPT_SNAPSHOTS =
       Setting.integer(
           "iceberg.snapshots.kept",
@@ -168,9 +168,13 @@ public final class IcebergSettings {
     upkeep = UPKEEP.get(config);
     keptSnapshots = KEPT_SNAPSHOTS.get(config);
 
+    if (TYPE.get(config).equalsIgnoreCase("nessie"))
+      throw new SettingException(
+          TYPE.name(),
+          "Winnow has no client for Nessie's own API. Use rest, with iceberg.catalog.uri=http://HOST:19120/iceberg/BRANCH");
     boolean hasClass = under(CATALOG_PREFIX).containsKey(CatalogProperties.CATALOG_IMPL);
     if (hasCatalog
-        && (hasClass ? TYPE.isSet(config) : !TYPE.get(config).matches("(?i)rest|glue|jdbc|nessie")))
+        && (hasClass ? TYPE.isSet(config) : !TYPE.get(config).matches("(?i)rest|glue|jdbc")))
       throw new SettingException(
           TYPE.name(),
           "use rest, glue or jdbc, or else give only iceberg.catalog.catalog-impl. The hive and hadoop catalogs need Hadoop, which Winnow does not have");
@@ -190,6 +194,48 @@ public final class IcebergSettings {
   public boolean isRest() {
     return TYPE.get(raw).equalsIgnoreCase("rest")
         || under(CATALOG_PREFIX).getOrDefault(CatalogProperties.CATALOG_IMPL, "").contains("REST");
+  }
+
+  /**
+   * Whether a table in the connector's own bucket is to be reached as the catalog says, like one in
+   * another.
+   */
+  boolean asksForAccess() {
+    return under(CATALOG_PREFIX).keySet().stream()
+        .anyMatch("header.X-Iceberg-Access-Delegation"::equalsIgnoreCase);
+  }
+
+  /**
+   * Whether the catalog compacts the table and expires its snapshots, as S3 Tables and Databricks
+   * do.
+   */
+  private boolean isLookedAfter(LoadedTable table) {
+    return table.metadata().location().matches("s3://[^/]*--table-s3(/.*)?")
+        || under(CATALOG_PREFIX)
+            .getOrDefault(CatalogProperties.URI, "")
+            .contains("/unity-catalog/");
+  }
+
+  /** Whether Winnow compacts a table and expires its snapshots. */
+  public boolean keepsUp(LoadedTable table) {
+    return upkeep == Upkeep.AUTO
+        ? table.has(LoadedTable.CREATED) && !isLookedAfter(table)
+        : upkeep == Upkeep.ON;
+  }
+
+  /**
+   * Winnow's settings for a bucket, but for credentials, from the properties of Iceberg's S3FileIO.
+   */
+  static Map<String, String> bucketSettings(Map<String, String> properties) {
+    Map<String, String> given = new HashMap<>();
+    properties.forEach((name, value) -> given.put(CATALOG_PREFIX + name, value));
+    Map<String, String> settings = withStoreSettings(given);
+    settings.keySet().removeIf(name -> !name.matches("store\\.url|s3\\.(region|path|acl|sse).*"));
+    // The store's own kind of encryption must not be mixed with another.
+    if (settings.keySet().stream().anyMatch(name -> name.startsWith("s3.sse")))
+      List.of("s3.ssea.name", "s3.sse.kms.key.id", "s3.sse.customer.key")
+          .forEach(name -> settings.putIfAbsent(name, ""));
+    return settings;
   }
 
   /** Whether the config, and not a record's topic, names the tables. */

@@ -3,6 +3,7 @@ package io.winnow.lake.iceberg.catalog;
 import io.winnow.lake.metadata.TablePath;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ExecutorService;
@@ -12,7 +13,9 @@ import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableOperations;
 import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.exceptions.BadRequestException;
 import org.apache.iceberg.exceptions.CommitFailedException;
+import org.apache.iceberg.exceptions.RESTException;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.LocationProvider;
 import org.apache.iceberg.relocated.com.google.common.util.concurrent.MoreExecutors;
@@ -79,7 +82,7 @@ public final class LoadedTable {
     return Optional.ofNullable(metadata.properties().get(FOLDER))
         .map(url -> url + "/")
         .filter(io::holds)
-        .map(url -> new TablePath(io.store(), io.key(url)));
+        .map(url -> new TablePath(io.store(), io.ownKey(url)));
   }
 
   public long sweeps() {
@@ -163,6 +166,16 @@ public final class LoadedTable {
     try {
       operations.commit(metadata, next);
     } catch (CommitFailedException e) {
+      throw new ConflictException(e);
+    } catch (BadRequestException | IllegalArgumentException e) {
+      // Older REST catalogs answer so when another commit has taken the sequence number or the row
+      // ids.
+      if (Objects.equals(
+          operations.refresh().metadataFileLocation(), metadata.metadataFileLocation())) throw e;
+      throw new ConflictException(e);
+    } catch (RESTException e) {
+      // Loading the table again logs in again.
+      if (!CatalogConnection.isLapsedLogin(e)) throw e;
       throw new ConflictException(e);
     }
     metadata = operations.current();

@@ -9,13 +9,17 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableOperations;
 import org.apache.iceberg.Transaction;
+import org.apache.iceberg.exceptions.BadRequestException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A table that is yet to be made. If another program makes it first, Iceberg's
  * AlreadyExistsException or CommitFailedException says so.
+ *
+ * @param location null where the catalog chooses
  */
 public record NewTable(
-    TableName name, String location, Schema schema, Map<String, String> properties) {
+    TableName name, @Nullable String location, Schema schema, Map<String, String> properties) {
   /**
    * The files that a table begins with, which have no partition.
    *
@@ -24,12 +28,22 @@ public record NewTable(
   public record FirstFiles(IcebergChange.Append append, PartitionSpec laterSpec) {}
 
   public void createIn(IcebergCatalog catalog, PartitionSpec spec) {
-    catalog.begin(this, spec, false).commitTransaction();
+    catalog.create(this, spec);
   }
 
   /** The function is given the table as it will be, since a catalog numbers the fields anew. */
   public void createIn(IcebergCatalog catalog, Function<TableMetadata, FirstFiles> files) {
-    Transaction transaction = catalog.begin(this, PartitionSpec.unpartitioned(), true);
+    Transaction transaction;
+    try {
+      transaction = catalog.begin(this, PartitionSpec.unpartitioned(), true);
+    } catch (BadRequestException | UnsupportedOperationException e) {
+      throw new IcebergException(
+          name.toString(),
+          "cannot be made of the files in "
+              + location
+              + ", which needs a catalog that can stage a table there. Use another topics.dir for a new table. The catalog says: "
+              + e.getMessage());
+    }
     TableOperations operations = ((HasTableOperations) transaction.table()).operations();
     FirstFiles first = files.apply(operations.current());
     operations.commit(

@@ -6,6 +6,7 @@ import io.winnow.format.Documents;
 import io.winnow.format.page.Bytes;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.commons.lang3.StringUtils;
@@ -16,12 +17,14 @@ import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.io.OutputFile;
 import org.apache.iceberg.io.PositionOutputStream;
 import org.apache.iceberg.io.SeekableInputStream;
+import org.apache.iceberg.io.StorageCredential;
+import org.apache.iceberg.io.SupportsStorageCredentials;
 import org.jspecify.annotations.Nullable;
 
 /** Lets Iceberg read and write its metadata through Winnow's store. Each file is one request. */
 @SuppressWarnings(
     "serial") // Iceberg's interface is Serializable for engines, which never get this.
-public final class StoreIO implements FileIO {
+public final class StoreIO implements FileIO, SupportsStorageCredentials {
   /** The catalog property that names one of the {@link #SHARED} stores. */
   static final String TOKEN = "winnow.store";
 
@@ -32,6 +35,17 @@ public final class StoreIO implements FileIO {
 
   private @Nullable ObjectStore store;
   private boolean isCatalogs;
+  private Map<String, String> properties = Map.of();
+  private List<StorageCredential> credentials = List.of();
+
+  /**
+   * The name by which a catalog is asked for the files in other places; null if there is no
+   * catalog.
+   */
+  private @Nullable String table;
+
+  /** In the store's own bucket, what is reached with its own credentials; null for nothing. */
+  private @Nullable String ownUrl = "";
 
   // A table that was copied still names the place where it was written.
   private String formerUrl = "";
@@ -51,15 +65,38 @@ public final class StoreIO implements FileIO {
     this.folder = folder;
   }
 
+  /**
+   * For a table in a catalog. In the store's bucket, only what begins with the URL is reached with
+   * the store's own credentials.
+   */
+  static StoreIO ofTable(ObjectStore store, String table, @Nullable String ownUrl) {
+    StoreIO io = new StoreIO(store);
+    io.table = table;
+    io.ownUrl = ownUrl;
+    return io;
+  }
+
   @Override
-  public void initialize(Map<String, String> properties) {
-    store = SHARED.get(properties.get(TOKEN));
+  public void initialize(Map<String, String> given) {
+    store = SHARED.get(given.get(TOKEN));
+    properties = given;
     isCatalogs = true;
+    table = "";
   }
 
   @Override
   public Map<String, String> properties() {
-    return Map.of();
+    return properties;
+  }
+
+  @Override
+  public void setCredentials(List<StorageCredential> vended) {
+    credentials = vended;
+  }
+
+  @Override
+  public List<StorageCredential> credentials() {
+    return credentials;
   }
 
   public ObjectStore store() {
@@ -70,7 +107,7 @@ public final class StoreIO implements FileIO {
     return StringUtils.stripEnd(store().url(""), "/") + "/";
   }
 
-  private static String normalized(String location) {
+  static String normalized(String location) {
     return location.replaceFirst("^s3[an]:", "s3:").replaceFirst("^file:/+", "/");
   }
 
@@ -81,6 +118,20 @@ public final class StoreIO implements FileIO {
   public String key(String location) {
     if (!formerUrl.isEmpty() && location.startsWith(formerUrl))
       return folder + location.substring(formerUrl.length());
+    TableKey elsewhere =
+        table == null
+                || (holds(location) && ownUrl != null && normalized(location).startsWith(ownUrl))
+            ? null
+            : TableKey.of(table, normalized(location));
+    // A copy on local disk has no such keys.
+    if (elsewhere != null
+        && store().url(elsewhere.textOf("")).equals("s3://" + elsewhere.bucket() + "/"))
+      return elsewhere.textOf(elsewhere.key());
+    return ownKey(location);
+  }
+
+  /** The key of what must lie in the store's own bucket. */
+  public String ownKey(String location) {
     if (!holds(location))
       throw new StoreException(
           StoreException.Reason.PERMANENT,
@@ -91,6 +142,12 @@ public final class StoreIO implements FileIO {
               + ". Set s3.bucket.name to the table's bucket",
           null);
     return normalized(location).substring(root().length());
+  }
+
+  /** The same for keys that one listing can have. */
+  public static String placeOf(String key) {
+    TableKey elsewhere = TableKey.parse(key);
+    return elsewhere == null ? "" : elsewhere.textOf("");
   }
 
   public String location(String key) {

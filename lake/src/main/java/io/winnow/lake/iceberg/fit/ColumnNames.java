@@ -10,19 +10,20 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the columns of a struct by the names of fields: as they are spelled, or else in any case.
+ * Finds the columns of a struct by the names of fields: as they are spelled, or else, if asked, in
+ * any case.
  */
 final class ColumnNames {
   private final Map<String, Integer> exact = new HashMap<>();
   private final Map<String, Integer> folded = new HashMap<>();
   private final int count;
 
-  ColumnNames(List<TableColumn> columns) {
+  ColumnNames(List<TableColumn> columns, boolean ignoresCase) {
     count = columns.size();
     for (int i = 0; i < count; i++)
       for (String name : columns.get(i).names()) {
         exact.putIfAbsent(name, i);
-        folded.putIfAbsent(Names.fold(name), i);
+        if (ignoresCase) folded.putIfAbsent(Names.fold(name), i);
       }
   }
 

@@ -42,7 +42,7 @@ final class DeclaredFitting implements Fitting {
         .fields()
         .forEach(
             field -> field.naming().aliases().forEach(alias -> fields.putIfAbsent(alias, field)));
-    @Nullable String[] names = new ColumnNames(struct.children()).match(fields.keySet());
+    @Nullable String[] names = new ColumnNames(struct.children(), true).match(fields.keySet());
     for (int i = 0; i < names.length; i++) {
       TableColumn column = struct.children().get(i);
       Field field = names[i] == null ? null : fields.get(names[i]);

@@ -9,6 +9,7 @@ import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.value.Stored;
 import io.winnow.format.value.ValueReader;
 import io.winnow.format.value.VariantValues;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.schema.IcebergTypes;
 import io.winnow.lake.iceberg.schema.TableColumn;
 import java.util.Set;
@@ -27,14 +28,16 @@ import org.jspecify.annotations.Nullable;
  */
 final class Fittings {
   final boolean evolves;
+  final boolean ignoresCase;
   final WriterSettings settings;
   final ValueReader reader;
 
   /** Set by a fitting whose type has changed. */
   boolean haveWidened;
 
-  Fittings(boolean evolves, WriterSettings settings, ValueReader reader) {
-    this.evolves = evolves;
+  Fittings(IcebergSettings iceberg, WriterSettings settings, ValueReader reader) {
+    evolves = iceberg.evolves;
+    ignoresCase = IcebergSettings.IGNORE_CASE.get(iceberg.raw);
     this.settings = settings;
     this.reader = reader;
   }

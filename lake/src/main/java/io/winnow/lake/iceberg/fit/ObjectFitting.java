@@ -49,7 +49,7 @@ final class ObjectFitting implements Fitting {
         struct.children().stream()
             .filter(column -> Collections.disjoint(column.names(), addedNames))
             .toList();
-    names = new ColumnNames(columns);
+    names = new ColumnNames(columns, all.ignoresCase);
     members = columns.stream().map(column -> MemberFitting.undeclared(column, all)).toList();
   }
 

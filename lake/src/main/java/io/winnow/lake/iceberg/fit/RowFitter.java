@@ -9,6 +9,7 @@ import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.value.Members;
 import io.winnow.format.value.ValueInput;
 import io.winnow.format.value.ValueReader;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.schema.TableColumn;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -29,7 +30,7 @@ public final class RowFitter {
 
   private final TableColumn table;
   private final boolean isWinnows;
-  private final boolean evolves;
+  private final IcebergSettings iceberg;
   private final WriterSettings settings;
   private final ValueReader reader = new ValueReader();
 
@@ -40,10 +41,11 @@ public final class RowFitter {
    * In a table that Winnow made, the keys of JSON that no column claims are left to the file's own
    * inference.
    */
-  public RowFitter(TableColumn table, boolean isWinnows, boolean evolves, WriterSettings settings) {
+  public RowFitter(
+      TableColumn table, boolean isWinnows, IcebergSettings iceberg, WriterSettings settings) {
     this.table = table;
     this.isWinnows = isWinnows;
-    this.evolves = evolves;
+    this.iceberg = iceberg;
     this.settings = settings;
   }
 
@@ -74,7 +76,7 @@ public final class RowFitter {
 
   private final class Part {
     private final Struct source;
-    private final Fittings all = new Fittings(evolves, settings, reader);
+    private final Fittings all = new Fittings(iceberg, settings, reader);
     private final Fitting fitting;
     private Struct type;
 

@@ -21,6 +21,7 @@ import io.winnow.lake.iceberg.catalog.IcebergChange;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergFiles;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.iceberg.catalog.StoreIO;
 import io.winnow.lake.iceberg.catalog.TableFeatures;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.catalog.Unchecked;
@@ -119,11 +120,21 @@ public final class IcebergSnapshot implements TableSnapshot {
   public Set<String> missingFiles() {
     Set<String> missing =
         files().stream().map(ObjectStore.Item::key).collect(Collectors.toCollection(TreeSet::new));
-    if (!missing.isEmpty())
-      path.store()
-          .list(
-              TablePath.folderOf(StringUtils.getCommonPrefix(missing.toArray(String[]::new))),
-              item -> missing.remove(item.key()));
+    // The files of one table may lie in several buckets.
+    missing.stream()
+        .collect(Collectors.groupingBy(key -> StoreIO.placeOf(key)))
+        .values()
+        .forEach(
+            keys -> {
+              String folder =
+                  TablePath.folderOf(StringUtils.getCommonPrefix(keys.toArray(String[]::new)));
+              if (path.store().mayList(folder))
+                path.store().list(folder, item -> missing.remove(item.key()));
+              else
+                keys.stream()
+                    .filter(key -> path.store().head(key) != null)
+                    .forEach(missing::remove);
+            });
     // Others may have been merged since this snapshot, and have expired.
     if (!missing.isEmpty())
       missing.retainAll(catalog.load(name).map(now -> LiveFiles.of(now).keySet()).orElse(Set.of()));

@@ -30,6 +30,13 @@ public record IcebergTraces(
               key ->
                   removal.say(
                       "removed " + table.path().store().url(key) + ", which no snapshot has"));
+      new Orphans(catalog, name)
+          .unlisted()
+          .forEach(
+              place ->
+                  removal.say(
+                      place
+                          + " may not be listed, so files there that no snapshot has were not looked for. They are the catalog's to remove"));
     }
     nameReferences(removal);
   }

@@ -57,7 +57,7 @@ public final class Orphans {
       store.uploads(folder).stream()
           .filter(upload -> isRewritten(upload.key()))
           .forEach(store::abort);
-    for (String folder : folders(table))
+    for (String folder : folders(table).stream().filter(store::mayList).toList())
       store.list(
           folder,
           item -> {
@@ -71,6 +71,15 @@ public final class Orphans {
     dropUsed(found.keySet(), catalog.change(name, now -> fence(now.orElseThrow())));
     found.keySet().forEach(store::delete);
     return List.copyOf(found.keySet());
+  }
+
+  /** The URLs of the table's places that a sweep cannot look into. */
+  List<String> unlisted() {
+    return catalog.load(name).stream()
+        .flatMap(table -> folders(table).stream())
+        .filter(folder -> !store.mayList(folder))
+        .map(store::url)
+        .toList();
   }
 
   private static List<String> folders(LoadedTable table) {

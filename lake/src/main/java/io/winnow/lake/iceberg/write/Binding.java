@@ -155,6 +155,8 @@ final class Binding {
     if (used == null || !fits)
       throw new OutdatedFileException(
           name + " is partitioned otherwise than when a file was begun");
+    if (!file.key().startsWith(shape.dataFolder()))
+      throw new OutdatedFileException(name + " lies elsewhere than when a file was begun");
     PartitionData partition = new PartitionData(used.partitionType());
     for (int i = 0; i < slot.values().size(); i++) {
       PartitionField field = used.fields().get(i);

@@ -38,7 +38,6 @@ import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.exceptions.CommitFailedException;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -57,7 +56,7 @@ public final class TableCreation {
   private final Supplier<Set<Partition>> logs;
   private final List<PartitionTerm> terms;
   private final String sortBy;
-  private @Nullable String location;
+
   private volatile boolean hasMoved;
 
   /** The logs are those that may have put files in the folder. */
@@ -91,19 +90,17 @@ public final class TableCreation {
     return terms;
   }
 
-  private String location() {
-    if (location == null) location = catalog.locationFor(name);
-    return location;
-  }
-
-  /** The shape that the table will have. It is made with its first file, whose columns it needs. */
+  /**
+   * The shape that the table will have. It is made with its first file, whose columns it needs. Its
+   * place is known only then, and a file whose upload has begun elsewhere is written again.
+   */
   TableShape plannedShape() {
     String data =
         settings
             .propertiesOfNewTables()
-            .getOrDefault(TableProperties.WRITE_DATA_LOCATION, location() + "/data");
+            .getOrDefault(TableProperties.WRITE_DATA_LOCATION, folderUrl() + "/data");
     return new TableShape(
-        catalog.io().key(StringUtils.stripEnd(data, "/") + "/"),
+        catalog.io(name).key(StringUtils.stripEnd(data, "/") + "/"),
         "",
         -1,
         terms,
@@ -214,7 +211,11 @@ public final class TableCreation {
     PartitionSpec spec = spec(type, first.schema(), first.ids());
     race(
         () ->
-            new NewTable(name, location(), first.schema(), properties(LoadedTable.CREATED, "true"))
+            new NewTable(
+                    name,
+                    catalog.choosesPlaceOf(name) ? null : folderUrl(),
+                    first.schema(),
+                    properties(LoadedTable.CREATED, "true"))
                 .createIn(catalog, spec));
   }
 

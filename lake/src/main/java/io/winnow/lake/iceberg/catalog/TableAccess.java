@@ -1,0 +1,161 @@
+package io.winnow.lake.iceberg.catalog;
+
+import io.winnow.format.Documents;
+import io.winnow.lake.store.BucketAccess;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.S3Store;
+import io.winnow.lake.store.StoreException;
+import io.winnow.lake.store.StoreSettings;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.apache.iceberg.aws.s3.S3FileIOProperties;
+import org.apache.iceberg.exceptions.ForbiddenException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
+import software.amazon.awssdk.auth.credentials.AwsCredentials;
+import software.amazon.awssdk.auth.credentials.AwsSessionCredentials;
+import software.amazon.awssdk.http.SdkHttpRequest;
+import software.amazon.awssdk.services.s3.model.S3Exception;
+
+/**
+ * The stores that have one table's files, with its grant, which is renewed as it is used. Safe for
+ * several threads.
+ */
+final class TableAccess implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(TableAccess.class);
+
+  /** While a grant that is due still works, a catalog that is down is asked this often. */
+  private static final long PAUSE_MILLIS = 5000;
+
+  private final String table;
+  private final S3Store own;
+  private final Supplier<Grant> catalog;
+  private final Map<List<Object>, ObjectStore> stores = new ConcurrentHashMap<>();
+
+  // Guarded by this.
+  private @Nullable Grant grant;
+  private @Nullable RemoteSigner signer;
+  private long failedAt;
+
+  TableAccess(String table, S3Store own, Supplier<Grant> catalog) {
+    this.table = table;
+    this.own = own;
+    this.catalog = catalog;
+  }
+
+  synchronized Grant grant() {
+    Grant known = grant;
+    boolean works = known != null && !known.hasEnded();
+    if (known != null
+        && (!known.isDue() || (works && System.currentTimeMillis() - failedAt < PAUSE_MILLIS)))
+      return known;
+    try {
+      Grant fresh = catalog.get();
+      close();
+      grant = fresh;
+      return fresh;
+    } catch (RuntimeException e) {
+      failedAt = System.currentTimeMillis();
+      if (known == null || !works || e instanceof CancellationException)
+        throw failure("give access to its files", e, IcebergException.mayPass(e));
+      LOG.debug("The files of {} are reached as before", table, e);
+      return known;
+    }
+  }
+
+  /** The next request asks the catalog first, unless another has done so since this grant. */
+  @SuppressWarnings("ReferenceEquality") // Each answer of the catalog is an object of its own.
+  synchronized void distrust(Grant refused) {
+    if (grant == refused) grant = null;
+  }
+
+  private StoreException failure(String action, RuntimeException cause, boolean mayPass) {
+    return new StoreException(
+        mayPass ? StoreException.Reason.TRANSIENT : StoreException.Reason.PERMANENT,
+        "the catalog of "
+            + Documents.quote(table)
+            + " did not "
+            + action
+            + ": "
+            + cause.getMessage(),
+        mayPass && !IcebergException.mayPass(cause) ? null : cause);
+  }
+
+  ObjectStore storeOf(TableKey key, Grant current) {
+    Map<String, String> properties = current.propertiesFor(key.url());
+    Map<String, String> settings = IcebergSettings.bucketSettings(properties);
+    settings.put(StoreSettings.BUCKET.name(), key.bucket());
+    boolean isSigned = RemoteSigner.isWanted(properties);
+    boolean isLent = properties.containsKey(S3FileIOProperties.ACCESS_KEY_ID);
+    return stores.computeIfAbsent(
+        List.of(settings, current.prefixOf(key.url()), isSigned, isLent),
+        same ->
+            own.beside(
+                settings,
+                isSigned
+                    ? new BucketAccess.Signed(this::sign)
+                    : isLent
+                        ? new BucketAccess.Lent(() -> credentials(key.url()))
+                        : new BucketAccess.Own()));
+  }
+
+  /**
+   * Whether the catalog decides what may be done, which is then no more than to read, write and
+   * delete.
+   */
+  static boolean isDelegated(TableKey key, Grant current) {
+    Map<String, String> properties = current.propertiesFor(key.url());
+    return RemoteSigner.isWanted(properties)
+        || properties.containsKey(S3FileIOProperties.SESSION_TOKEN);
+  }
+
+  private AwsCredentials credentials(String url) {
+    Map<String, String> properties = grant().propertiesFor(url);
+    String id = properties.get(S3FileIOProperties.ACCESS_KEY_ID);
+    String secret = properties.get(S3FileIOProperties.SECRET_ACCESS_KEY);
+    String token = properties.get(S3FileIOProperties.SESSION_TOKEN);
+    if (id == null || secret == null)
+      throw new StoreException(
+          StoreException.Reason.PERMANENT,
+          "the catalog of " + Documents.quote(table) + " has no credentials for " + url,
+          null);
+    return token == null
+        ? AwsBasicCredentials.create(id, secret)
+        : AwsSessionCredentials.create(id, secret, token);
+  }
+
+  private SdkHttpRequest sign(SdkHttpRequest request, String region) {
+    Grant current = grant();
+    boolean hadLoggedIn = false;
+    try {
+      RemoteSigner used;
+      synchronized (this) {
+        hadLoggedIn = signer != null;
+        if (signer == null) signer = new RemoteSigner(current.propertiesFor(""));
+        used = signer;
+      }
+      return used.sign(request, region);
+    } catch (ForbiddenException e) {
+      // As S3 would have answered, had the request been signed and not allowed.
+      throw S3Exception.builder()
+          .statusCode(403)
+          .message("the catalog refuses to sign this: " + e.getMessage())
+          .build();
+    } catch (RuntimeException e) {
+      boolean hasLapsed = hadLoggedIn && CatalogConnection.isLapsedLogin(e);
+      if (hasLapsed) distrust(current);
+      throw failure("sign a request", e, hasLapsed || IcebergException.mayPass(e));
+    }
+  }
+
+  @Override
+  public synchronized void close() {
+    if (signer != null) signer.close();
+    signer = null;
+  }
+}

@@ -1,0 +1,271 @@
+package io.winnow.lake.iceberg.catalog;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.S3Store;
+import io.winnow.lake.store.StoreException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The connector's bucket, and through {@link TableKey}s every place where its catalog has a table.
+ * Nothing here depends on a right to list such a place, or to abort an upload there.
+ */
+public final class TableStores implements ObjectStore {
+  private static final Logger LOG = LoggerFactory.getLogger(TableStores.class);
+
+  private final S3Store own;
+  private final IcebergCatalog catalog;
+  private final Map<String, TableAccess> tables = new ConcurrentHashMap<>();
+  private final AtomicBoolean hasWarned = new AtomicBoolean();
+
+  private TableStores(S3Store own, IcebergSettings settings) {
+    this.own = own;
+    catalog = new IcebergCatalog(settings, own);
+  }
+
+  /** The store itself, unless it is S3 and the settings name a catalog. Calls no server. */
+  public static ObjectStore around(ObjectStore store, IcebergSettings settings) {
+    return settings.hasCatalog && store instanceof S3Store s3
+        ? new TableStores(s3, settings)
+        : store;
+  }
+
+  private TableAccess access(TableKey key) {
+    return tables.computeIfAbsent(
+        key.table(), table -> new TableAccess(table, own, () -> catalog.grantOf(table)));
+  }
+
+  /**
+   * A refusal may mean that credentials have ended early, so it counts only once they are fresh.
+   */
+  private <T> T call(String text, BiFunction<ObjectStore, String, T> request) {
+    TableKey key = TableKey.parse(text);
+    if (key == null) return request.apply(own, text);
+    TableAccess access = access(key);
+    Grant grant = access.grant();
+    try {
+      return request.apply(access.storeOf(key, grant), key.key());
+    } catch (StoreException e) {
+      if (!e.isRefusal()) throw e;
+      access.distrust(grant);
+      return request.apply(access.storeOf(key, access.grant()), key.key());
+    }
+  }
+
+  /** As {@link #call}, with another answer where a key that the test passes is refused. */
+  private <T> T unlessRefused(
+      String text,
+      Predicate<TableKey> mayBe,
+      BiFunction<ObjectStore, String, T> request,
+      Supplier<T> otherwise) {
+    try {
+      return call(text, request);
+    } catch (StoreException e) {
+      TableKey key = TableKey.parse(text);
+      if (key == null
+          || e.reason() != StoreException.Reason.PERMANENT
+          || !e.isRefusal()
+          || !mayBe.test(key)) throw e;
+      return otherwise.get();
+    }
+  }
+
+  /** Whether the key's table has been dropped, or made again in another place. */
+  private boolean isAbandoned(TableKey key) {
+    return !access(key).grant().covers(key.url());
+  }
+
+  private boolean isDelegated(String text) {
+    TableKey key = TableKey.parse(text);
+    return key != null && TableAccess.isDelegated(key, access(key).grant());
+  }
+
+  private static OpenUpload at(String key, OpenUpload upload) {
+    return new OpenUpload(key, upload.id());
+  }
+
+  private static String beside(String text, String key) {
+    TableKey known = TableKey.parse(text);
+    return known == null ? key : known.textOf(key);
+  }
+
+  @Override
+  public String url(String text) {
+    TableKey key = TableKey.parse(text);
+    return key == null ? own.url(text) : key.url();
+  }
+
+  @Override
+  public byte @Nullable [] get(String text) {
+    return call(text, (store, key) -> Optional.ofNullable(store.get(key))).orElse(null);
+  }
+
+  @Override
+  public byte[] read(String text, long offset, int length) {
+    return call(text, (store, key) -> store.read(key, offset, length));
+  }
+
+  @Override
+  public @Nullable Head head(String text) {
+    return unlessRefused(
+            text,
+            this::isAbandoned,
+            (store, key) -> Optional.ofNullable(store.head(key)),
+            Optional::<Head>empty)
+        .orElse(null);
+  }
+
+  @Override
+  public Labels labels(String text) {
+    return isDelegated(text) ? Labels.NONE : call(text, ObjectStore::labels);
+  }
+
+  @Override
+  public Page page(String folder, String after, @Nullable String token) {
+    TableKey from = TableKey.parse(after);
+    Page page =
+        call(folder, (store, key) -> store.page(key, from == null ? after : from.key(), token));
+    return new Page(
+        page.items().stream()
+            .map(item -> new Item(beside(folder, item.key()), item.size(), item.modified()))
+            .toList(),
+        page.next());
+  }
+
+  @Override
+  public boolean mayList(String folder) {
+    return TableKey.parse(folder) == null
+        || unlessRefused(
+            folder, key -> true, (store, key) -> store.page(key, "", null) != null, () -> false);
+  }
+
+  @Override
+  public boolean create(String text, byte[] bytes) {
+    return call(text, (store, key) -> store.create(key, bytes));
+  }
+
+  @Override
+  public void put(String text, byte[] bytes) {
+    call(
+        text,
+        (store, key) -> {
+          store.put(key, bytes);
+          return true;
+        });
+  }
+
+  @Override
+  public void delete(String text) {
+    unlessRefused(
+        text,
+        this::isAbandoned,
+        (store, key) -> {
+          store.delete(key);
+          return true;
+        },
+        () -> false);
+  }
+
+  @Override
+  public String startUpload(String text, String nonce, Labels labels) {
+    Labels allowed = isDelegated(text) ? Labels.NONE : labels;
+    return call(text, (store, key) -> store.startUpload(key, nonce, allowed));
+  }
+
+  @Override
+  public String uploadPart(OpenUpload upload, int number, byte[] bytes, int length) {
+    return call(
+        upload.key(), (store, key) -> store.uploadPart(at(key, upload), number, bytes, length));
+  }
+
+  /**
+   * A catalog's credentials or signature may be for one place alone, so from another the bytes pass
+   * through here.
+   */
+  @Override
+  public String copyPart(OpenUpload upload, int number, String source, long offset, long length) {
+    if (!beside(source, "").equals(beside(upload.key(), "")))
+      return uploadPart(
+          upload, number, read(source, offset, Math.toIntExact(length)), (int) length);
+    String from = source.substring(beside(source, "").length());
+    return unlessRefused(
+        upload.key(),
+        key -> true,
+        (store, key) -> store.copyPart(at(key, upload), number, from, offset, length),
+        () ->
+            uploadPart(
+                upload, number, read(source, offset, Math.toIntExact(length)), (int) length));
+  }
+
+  @Override
+  public boolean complete(OpenUpload upload, List<String> parts) {
+    return unlessRefused(
+        upload.key(),
+        this::isAbandoned,
+        (store, key) -> store.complete(at(key, upload), parts),
+        () -> false);
+  }
+
+  @Override
+  public void abort(OpenUpload upload) {
+    boolean aborted =
+        unlessRefused(
+            upload.key(),
+            key -> true,
+            (store, key) -> {
+              store.abort(at(key, upload));
+              return true;
+            },
+            () -> false);
+    if (!aborted && !hasWarned.getAndSet(true))
+      LOG.warn(
+          "An upload of {} may not be aborted. It is no part of the table; give that bucket a lifecycle rule for incomplete uploads",
+          url(upload.key()));
+  }
+
+  @Override
+  public List<OpenUpload> uploads(String prefix) {
+    return unlessRefused(prefix, key -> true, ObjectStore::uploads, List::<OpenUpload>of).stream()
+        .map(upload -> at(beside(prefix, upload.key()), upload))
+        .toList();
+  }
+
+  /** Where that may not be asked, an upload counts as open until its object is seen. */
+  @Override
+  public boolean isOpen(OpenUpload upload) {
+    return unlessRefused(
+        upload.key(),
+        key -> true,
+        (store, key) -> store.isOpen(at(key, upload)),
+        () ->
+            !isAbandoned(requireNonNull(TableKey.parse(upload.key())))
+                && unlessRefused(
+                    upload.key(),
+                    key -> true,
+                    (store, key) -> store.head(key) == null,
+                    () -> true));
+  }
+
+  @Override
+  public int minPartBytes() {
+    return own.minPartBytes();
+  }
+
+  @Override
+  public void close() {
+    tables.values().forEach(TableAccess::close);
+    catalog.close();
+    own.close();
+  }
+}
