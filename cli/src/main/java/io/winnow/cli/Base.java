@@ -10,11 +10,13 @@ import io.winnow.lake.store.StoreSettings;
 import io.winnow.lake.table.TableFormat;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Option;
 
@@ -35,6 +37,26 @@ abstract class Base implements Callable<Integer> {
   @Option(names = "-c", paramLabel = "KEY=VALUE", description = "A connector setting.")
   Map<String, String> config = new LinkedHashMap<>();
 
+  @Option(
+      names = "--config",
+      paramLabel = "CONNECTOR.json",
+      description =
+          "Takes the settings of a connector's config, as JSON or properties. -c overrides them.")
+  @Nullable Path connectorFile;
+
+  /** The file that the settings come from, if one does. */
+  @Nullable Path connectorFile() {
+    return connectorFile;
+  }
+
+  /** Whether the settings are a whole connector's, and are checked as such. */
+  boolean takesAnySetting() {
+    return false;
+  }
+
+  /** Empty until the command runs. */
+  final Secrets secrets = new Secrets();
+
   PrintWriter out() {
     return spec.commandLine().getOut();
   }
@@ -48,7 +70,7 @@ abstract class Base implements Callable<Integer> {
   @Override
   public final Integer call() throws IOException {
     for (String name : config.keySet()) {
-      if (KNOWN.contains(name) || name.startsWith("iceberg.catalog")) continue;
+      if (takesAnySetting() || KNOWN.contains(name) || name.startsWith("iceberg.catalog")) continue;
       Setting.nearest(name, KNOWN)
           .ifPresent(
               nearest -> {
@@ -56,6 +78,9 @@ abstract class Base implements Callable<Integer> {
               });
       err().println("winnow: " + name + " has no effect on this command");
     }
+    Path file = connectorFile();
+    if (file != null) config = new ConnectorFile(file).read(config);
+    secrets.addThoseOf(config);
     return run();
   }
 }

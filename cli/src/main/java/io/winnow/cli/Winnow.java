@@ -19,6 +19,7 @@ import picocli.CommandLine.Command;
         "Writes, reads and looks after Winnow's Parquet tables. A TABLE is a local folder or s3://bucket/prefix.",
     footer = "%nIn a checkout, bin/winnow also has: demo, bench.",
     subcommands = {
+      Try.class,
       Convert.class,
       Cat.class,
       Inspect.class,
@@ -55,13 +56,17 @@ public final class Winnow {
     int status =
         line.setExecutionExceptionHandler(
                 (failure, failed, parsed) -> {
+                  String message =
+                      failure instanceof NoSuchFileException
+                          ? failure.getMessage() + " does not exist"
+                          : Objects.toString(failure.getMessage(), failure.toString());
                   failed
                       .getErr()
                       .println(
                           "winnow: "
-                              + (failure instanceof NoSuchFileException
-                                  ? failure.getMessage() + " does not exist"
-                                  : Objects.toString(failure.getMessage(), failure.toString())));
+                              + (failed.getCommand() instanceof Base base
+                                  ? base.secrets.hiddenIn(message)
+                                  : message));
                   if (Boolean.getBoolean("winnow.debug")) failure.printStackTrace(failed.getErr());
                   return 1;
                 })

@@ -286,4 +286,32 @@ class WinnowTest {
     assertThat(verified.status).isEqualTo(1);
     assertThat(verified.out).contains("missing: " + file, "winnow rewind " + table + " --to ");
   }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "c.json|{'name':'n','config':{'columns.exclude':'b','tasks.max':2,'x':null}}",
+        "c.json|\uFEFF{'columns.exclude':'b'}\r\n",
+        "c.properties|columns.exclude = b\r\n"
+      })
+  void aConnectorsConfigGivesTheSettingsUnlessAFlagDoes(String example) throws IOException {
+    Path config =
+        Files.writeString(
+            dir.resolve(example.split("\\|")[0]), example.split("\\|")[1].replace('\'', '"'));
+    Path out = dir.resolve("out.parquet");
+    ok("convert", lines("{'a':1,'b':2}"), out, "--config", config);
+    assertThat(ok("cat", out, "--config", config)).isEqualTo("{\"a\":1}\n");
+    ok("convert", lines("{'a':1,'b':2}"), out, "--config", config, "-c", "columns.exclude=a");
+    assertThat(ok("cat", out)).isEqualTo("{\"b\":2}\n");
+  }
+
+  @Test
+  void aConfigThatCannotBeReadIsNamedAndNotQuoted() throws IOException {
+    assertThat(error("status", dir, "--config", lines("{\n'aws.secret.access.key': hunter22}")))
+        .contains("in.jsonl is not JSON, at line 2")
+        .doesNotContain("hunter22");
+    assertThat(
+            error("status", dir, "--config", lines("{'aws.secret.access.key':'${vault:s3:key}'}")))
+        .contains("aws.secret.access.key", "\"vault\"", "-c aws.secret.access.key=VALUE");
+  }
 }

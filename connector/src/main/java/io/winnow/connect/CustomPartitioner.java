@@ -8,10 +8,10 @@ import java.util.Collections;
 import java.util.Map;
 
 /** A user's {@link Partitioner} as a rule for folders. */
-final class CustomPartitioner {
+public final class CustomPartitioner {
   private CustomPartitioner() {}
 
-  static FolderRule load(String className, Map<String, String> config) {
+  public static FolderRule load(String className, Map<String, String> config) {
     Partitioner partitioner;
     try {
       partitioner =

@@ -27,7 +27,7 @@ import org.apache.kafka.common.config.Config;
 import org.apache.kafka.common.config.ConfigValue;
 
 /** Checks a config without calling any server, and reports each problem on its own setting. */
-final class Validation {
+public final class Validation {
   private static final Pattern OTHERS =
       Pattern.compile(
           "name|topics|topics\\.regex|tasks\\.max.*|task\\.class|connector\\..*|config\\..*|(key|value|header)\\.converter.*|transforms.*|predicates.*|errors\\..*|(consumer|producer|admin)\\.override\\..*|confluent\\..*|kafka\\.admin\\..*|s3\\.credentials\\.provider\\..*|schema\\.registry\\.ssl\\..*|winnow\\.task\\.number");

@@ -13,6 +13,7 @@ import io.winnow.lake.commit.Progress;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.upkeep.watermark.TopicEnds;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.BiFunction;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
@@ -74,6 +75,8 @@ final class PartitionWriter {
   private @Nullable PauseCause blockedBy;
 
   private long blockedSince = Long.MAX_VALUE;
+
+  private @Nullable String obstacle;
   private @Nullable PauseCause pausedFor = PauseCause.RECOVERY;
 
   /** What Kafka said of the partition when it was last asked. */
@@ -137,7 +140,8 @@ final class PartitionWriter {
         unblock();
       } catch (NotReadyException e) {
         if (e.failed()) {
-          LOG.warn("{} waits at offset {}: {}", partition, offset, e.getMessage());
+          obstacle = partition + " waits at offset " + offset + ": " + e.getMessage();
+          LOG.warn(obstacle);
           metrics.retries.increment();
         }
         mayGoOn = e.ready();
@@ -156,7 +160,13 @@ final class PartitionWriter {
     justSought = true;
   }
 
+  /** The failure that a record waits to be rid of. */
+  Optional<String> obstacle() {
+    return Optional.ofNullable(obstacle);
+  }
+
   private void unblock() {
+    obstacle = null;
     blockedBy = null;
     blockedSince = Long.MAX_VALUE;
   }

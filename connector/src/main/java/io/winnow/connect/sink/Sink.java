@@ -20,6 +20,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletionException;
 import java.util.function.LongSupplier;
@@ -175,6 +176,11 @@ public final class Sink {
           if (safe >= 0) offsets.put(partition, new OffsetAndMetadata(safe, "winnow"));
         });
     return offsets;
+  }
+
+  /** A failure that holds a partition up, such as a registry that does not answer. */
+  public Optional<String> obstacle() {
+    return writers.values().stream().flatMap(writer -> writer.obstacle().stream()).findFirst();
   }
 
   private void settle(Collection<PartitionWriter> some) {

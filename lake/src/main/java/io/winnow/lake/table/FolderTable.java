@@ -2,6 +2,12 @@ package io.winnow.lake.table;
 
 import io.winnow.format.FormatException;
 import io.winnow.format.read.Filter;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.ListOf;
+import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Type;
+import io.winnow.format.schema.Types;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.CommitLog;
@@ -22,9 +28,11 @@ import io.winnow.lake.views.SchemaFiles;
 import io.winnow.lake.views.Stamp;
 import io.winnow.lake.views.Views;
 import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 
 /**
  * A table that is the files beneath its folder; or a folder of other writers' files, or a single
@@ -120,6 +128,32 @@ public final class FolderTable implements Table {
   @Override
   public Optional<String> lingeringRows() {
     return Optional.empty();
+  }
+
+  @Override
+  public Map<String, String> columns() {
+    Map<String, String> columns = new LinkedHashMap<>();
+    Types.visit(
+        new SchemaLog(path).load().schema().type(),
+        fields -> {
+          if (!(Types.last(fields).type() instanceof Struct))
+            columns.put(
+                fields.stream().map(Field::plainName).collect(Collectors.joining(".")),
+                describe(Types.last(fields).type()));
+        });
+    return columns;
+  }
+
+  private static String describe(Type type) {
+    if (type instanceof ListOf list) return "list<" + describe(list.element()) + ">";
+    return type instanceof MapOf map
+        ? "map<string, " + describe(map.value()) + ">"
+        : Types.describe(type);
+  }
+
+  @Override
+  public void copyDefinitionTo(TablePath other) {
+    new SchemaLog(other).update(none -> new SchemaLog(path).load().schema());
   }
 
   @Override

@@ -16,14 +16,17 @@ import io.winnow.lake.iceberg.catalog.TableFeatures;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.publish.CatalogViews;
 import io.winnow.lake.iceberg.publish.Publisher;
+import io.winnow.lake.iceberg.schema.ColumnListing;
 import io.winnow.lake.iceberg.schema.SortOrders;
 import io.winnow.lake.iceberg.snapshot.IcebergSnapshot;
 import io.winnow.lake.iceberg.upkeep.IcebergTraces;
 import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
 import io.winnow.lake.iceberg.write.IcebergTarget;
 import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.metadata.IcebergLink;
 import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.views.Engine;
 import io.winnow.lake.views.IcebergViews;
 import io.winnow.lake.views.Views;
@@ -170,6 +173,24 @@ public final class IcebergTable implements Table {
   @Override
   public Optional<String> lingeringRows() {
     return Optional.of(SnapshotExpiry.describe(load()));
+  }
+
+  @Override
+  public Map<String, String> columns() {
+    return ColumnListing.of(load().metadata().schema());
+  }
+
+  @Override
+  public void copyDefinitionTo(TablePath other) {
+    load().copyDefinitionTo(other);
+    TableSchema stored = new SchemaLog(path).load().schema();
+    IcebergLink link = stored.iceberg();
+    new SchemaLog(other)
+        .update(
+            none ->
+                link == null
+                    ? stored
+                    : stored.withIceberg(new IcebergLink("", link.uuid(), link.ids())));
   }
 
   @Override

@@ -69,6 +69,17 @@ public sealed interface Table extends AutoCloseable permits FolderTable, Iceberg
   /** Says for how long erased rows can still be read, if they can. */
   Optional<String> lingeringRows();
 
+  /**
+   * The types of its columns as an engine has them, by their dotted paths. Hot keys are left out.
+   */
+  Map<String, String> columns();
+
+  /**
+   * Makes an empty table in another store that takes records as this one does, and needs no
+   * catalog.
+   */
+  void copyDefinitionTo(TablePath other);
+
   /** The table in another folder of the same store and catalog. It is closed with this one. */
   Table neighbour(TablePath other);
 

@@ -6,6 +6,7 @@ import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.iceberg.catalog.IcebergFiles;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -64,6 +65,54 @@ public enum TableFormat {
   /** A connector's config with the defaults that follow from its kind of table. */
   public static Map<String, String> withDefaults(Map<String, String> config) {
     return of(config) == ICEBERG ? IcebergSettings.withDefaults(config) : config;
+  }
+
+  /**
+   * The config for the same tables with no catalog and no upkeep, where commits are published at
+   * once.
+   */
+  public static Map<String, String> standingAlone(Map<String, String> given) {
+    Map<String, String> config = new HashMap<>(withDefaults(given));
+    if (of(given) == FOLDERS) return config;
+    config
+        .keySet()
+        .removeIf(
+            name ->
+                name.matches(
+                    "iceberg\\.catalog(\\..*)?|iceberg\\.tables\\.auto-create-props\\.write\\..*\\.path"));
+    config.putAll(
+        Map.of(
+            SETTING.name(),
+            "iceberg",
+            "iceberg.upkeep",
+            "off",
+            IcebergSettings.INTERVAL.name(),
+            "100"));
+    return config;
+  }
+
+  /** The config for tables that take their columns from the records alone. */
+  public static Map<String, String> followingRecords(Map<String, String> given) {
+    Map<String, String> config = new HashMap<>(given);
+    if (of(given) == FOLDERS) return config;
+    config.keySet().removeIf(name -> name.matches("iceberg\\.tables?\\..*(partition|sort)-by"));
+    config.putAll(
+        Map.of(
+            SETTING.name(),
+            "iceberg",
+            IcebergSettings.AUTO_CREATE.name(),
+            "true",
+            IcebergSettings.EVOLVE.name(),
+            "true"));
+    return config;
+  }
+
+  /**
+   * The S3 requests for a file of one part: to start it, send it and complete it, and in Iceberg to
+   * see it before it is published.
+   */
+  public static int requestsForAFile(Map<String, String> config) {
+    return of(config) == ICEBERG ? 4 : 3;
   }
 
   /** Whether the config, and not a record's topic, names the tables. */

@@ -27,6 +27,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -82,6 +83,41 @@ public final class TableOpener {
     return at(
         rooted(new TablePath(store, folder)),
         new IcebergCatalog(new IcebergSettings(config), store));
+  }
+
+  /**
+   * Opens the table that a connector would write to, if there is one. Writes nothing.
+   *
+   * @param name a topic, or a name that the config routes to
+   * @param home where the connector would make it; the table closes this store
+   */
+  public static Optional<Table> writtenBy(Map<String, String> config, String name, TablePath home) {
+    IcebergSettings settings = new IcebergSettings(config);
+    ObjectStore store =
+        new RetryingStore(TableStores.around(home.store(), settings), Retries.BRIEFLY);
+    IcebergCatalog catalog = new IcebergCatalog(settings, store);
+    Optional<Table> found = Optional.empty();
+    try {
+      String identifier = settings.identifier(name);
+      if (!identifier.isEmpty() && catalog.load(new TableName(identifier, "")).isPresent())
+        found = Optional.of(named(identifier, catalog));
+      else
+        found =
+            Stream.of(home.topicsDir() + name + "/", home.folder())
+                .distinct()
+                .map(folder -> at(new TablePath(store, folder), catalog))
+                .filter(
+                    table ->
+                        table instanceof IcebergTable
+                            || new SchemaLog(table.path()).load().number() > 0)
+                .findFirst();
+      return found;
+    } finally {
+      if (found.isEmpty()) {
+        catalog.close();
+        store.close();
+      }
+    }
   }
 
   /**

@@ -1,7 +1,12 @@
 package io.winnow.lake.iceberg.catalog;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.winnow.format.Documents;
 import io.winnow.lake.metadata.TablePath;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -11,6 +16,7 @@ import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableMetadataParser;
 import org.apache.iceberg.TableOperations;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.exceptions.BadRequestException;
@@ -123,6 +129,24 @@ public final class LoadedTable {
     return true;
   }
 
+  /**
+   * When Apache's sink last committed to the table for a consumer group, or -1 if no snapshot says.
+   */
+  public long lastCommitOfApachesSink(String group) {
+    return metadata.snapshots().stream()
+        .filter(
+            snapshot ->
+                snapshot.summary() != null
+                    && snapshot.summary().keySet().stream()
+                        .anyMatch(
+                            key ->
+                                key.startsWith("kafka.connect.offsets.")
+                                    && key.endsWith("." + group)))
+        .mapToLong(Snapshot::timestampMillis)
+        .max()
+        .orElse(-1);
+  }
+
   /** The properties of a new table whose first snapshot, if it comes with one, is Winnow's. */
   static Map<String, String> firstProperties(boolean hasSnapshot) {
     return Map.of(SEQUENCE, hasSnapshot ? "1" : "0");
@@ -179,6 +203,43 @@ public final class LoadedTable {
       throw new ConflictException(e);
     }
     metadata = operations.current();
+  }
+
+  /**
+   * Writes the table without its snapshots, and with the same field ids, as one that lies in a
+   * folder.
+   */
+  public void copyDefinitionTo(TablePath other) {
+    // This shows that the table's files can be reached. Some catalogs keep no such file.
+    if (metadata.metadataFileLocation() != null)
+      io.newInputFile(metadata.metadataFileLocation()).exists();
+    ObjectNode json =
+        (ObjectNode)
+            Documents.interpret(
+                name, () -> Documents.JSON.readTree(TableMetadataParser.toJson(metadata)));
+    json.remove(
+        List.of(
+            "snapshots",
+            "current-snapshot-id",
+            "refs",
+            "snapshot-log",
+            "metadata-log",
+            "statistics",
+            "partition-statistics"));
+    ObjectNode properties = json.put("location", other.url()).withObjectProperty("properties");
+    properties.remove(
+        List.of(TableProperties.WRITE_DATA_LOCATION, TableProperties.WRITE_METADATA_LOCATION));
+    // Winnow's other properties tell of places, logs and snapshots that the copy does not have.
+    properties.remove(
+        metadata.properties().keySet().stream()
+            .filter(
+                key ->
+                    key.startsWith("winnow.")
+                        && !List.of(CREATED, ADOPTED, EVERY_COLUMN).contains(key))
+            .toList());
+    other
+        .store()
+        .put(other.folder() + "metadata/v1.metadata.json", json.toString().getBytes(UTF_8));
   }
 
   /** Iceberg's own work is done on the calling thread, so that an interrupt reaches it. */

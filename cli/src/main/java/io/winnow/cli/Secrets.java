@@ -1,0 +1,58 @@
+package io.winnow.cli;
+
+import java.util.Comparator;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The secrets of a config. Servers and plugins may repeat one in an error, so output is searched
+ * for them.
+ */
+final class Secrets {
+  private static final Pattern NAME =
+      Pattern.compile(
+          "(?i).*(secret|password|token$|credential$|user\\.info|jaas|authorization|external[.-]id|(customer|keystore|sse|api)[.-]key$).*");
+  private static final Pattern IN_URL =
+      Pattern.compile("//[^/@:]*:([^/]*)@|(?i:password)=([^&;\\s]*)");
+
+  /** A shorter one would be found all over the output, which would give it away. */
+  private static final int LEAST_LENGTH = 5;
+
+  private final Set<String> values =
+      new TreeSet<>(
+          Comparator.comparingInt(String::length)
+              .reversed()
+              .thenComparing(Comparator.naturalOrder()));
+
+  private void add(@Nullable String value) {
+    if (value != null && value.strip().length() >= LEAST_LENGTH) values.add(value.strip());
+  }
+
+  void addThoseOf(Map<String, String> config) {
+    config.forEach(
+        (name, value) -> {
+          if (NAME.matcher(name).matches()) {
+            add(value);
+            add(StringUtils.substringAfter(value, ":"));
+            add(StringUtils.substringAfter(value, " "));
+          }
+          IN_URL
+              .matcher(value)
+              .results()
+              .forEach(
+                  found -> {
+                    add(found.group(1));
+                    add(found.group(2));
+                  });
+        });
+  }
+
+  String hiddenIn(String text) {
+    for (String value : values) text = text.replace(value, "***");
+    return text;
+  }
+}

@@ -1,0 +1,88 @@
+package io.winnow.cli.trial;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.Documents;
+import io.winnow.format.layout.LayoutJson;
+import io.winnow.format.schema.Types;
+import io.winnow.lake.change.TableSnapshot;
+import io.winnow.lake.commit.Origin;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.table.Table;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.apache.commons.lang3.Strings;
+
+/**
+ * What became of the sample in one table.
+ *
+ * @param before the columns that the real table has; empty if it is yet to be made
+ * @param natural the columns that the records alone would give
+ */
+public record TableOutcome(
+    String name,
+    Map<String, String> before,
+    Map<String, String> natural,
+    Map<String, String> columns,
+    List<String> hotKeys,
+    List<DataFile> files) {
+  /** A file in the trial's folder. The commit tells which offsets it spans. */
+  public record DataFile(Path path, String folder, long rows, long bytes, Origin.Commit commit) {}
+
+  static TableOutcome of(
+      String name, Map<String, String> before, Map<String, String> natural, Table landed) {
+    TableSnapshot snapshot = landed.snapshot();
+    return new TableOutcome(
+        name,
+        before,
+        natural,
+        landed.columns(),
+        LayoutJson.shredded(snapshot.schema().type()).stream()
+            .flatMap(
+                map ->
+                    Types.last(map).sidecars().stream()
+                        .map(key -> Types.dotted(map) + "[" + Documents.quote(key.key()) + "]"))
+            .toList(),
+        snapshot.files().stream()
+            .map(
+                item -> {
+                  Origin origin = Origin.of(landed.path().read(item)).get(0);
+                  return new DataFile(
+                      Path.of(landed.store().url(item.key())),
+                      TablePath.folderOf(landed.path().relative(item.key())),
+                      origin.rows(),
+                      item.size(),
+                      requireNonNull(origin.commit()));
+                })
+            .toList());
+  }
+
+  /**
+   * What is to be said of a column of an existing table; empty if the records fill it as they are.
+   */
+  public String remarkOn(String column) {
+    String type = columns.get(column);
+    String former = before.get(column);
+    if (before.isEmpty()) return "";
+    if (former == null) return "new";
+    if (!former.equals(type)) return "widened from " + former;
+    String given = natural.getOrDefault(column, former);
+    return given.equals(type) ? "" : "converted from " + given;
+  }
+
+  /** The fields that no engine will see, as the table may not get columns for them. */
+  public List<String> fieldsWithoutColumn() {
+
+    // A column may hold a whole object, and a map may fill a struct.
+    return natural.keySet().stream()
+        .filter(
+            field ->
+                columns.keySet().stream()
+                    .noneMatch(
+                        column ->
+                            Strings.CI.startsWith(field + ".", column + ".")
+                                || Strings.CI.startsWith(column, field + ".")))
+        .toList();
+  }
+}
