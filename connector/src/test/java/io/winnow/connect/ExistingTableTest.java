@@ -8,6 +8,7 @@ import io.winnow.format.read.QueryParser;
 import io.winnow.lake.Lander;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.upkeep.remove.DeleteRows;
 import java.util.Map;
 import org.apache.commons.lang3.function.Failable;
@@ -307,5 +308,25 @@ class ExistingTableTest extends IcebergCase {
             "{'n':1,'m':{'2024-03-01':{'a':1,'b':null}}}",
             "{'n':3,'m':{'2024-03-02':{'a':null,'b':true},'2024-03-03':null}}");
     assertThat(Documents.text(cat())).contains("{\"key\":\"2024-03-02\",\"value\":{\"b\":true}}");
+  }
+
+  @Test
+  void aDeadUploadOutsideTheTopicsFolderIsAbortedUnlessItIsAnotherLogs() {
+    create(
+        column("long"),
+        PartitionSpec.unpartitioned(),
+        "write.data.path=" + store.url("warehouse/events"));
+    send("{'v':1}");
+    land(JSON);
+    String landed = store.list("warehouse/").get(0).key();
+    store.startUpload(landed.replace("+0000000000+", "+0000000001+"), "", ObjectStore.Labels.NONE);
+    String others = "warehouse/events/events+0+0000000001+r00000000.parquet";
+    store.startUpload(others, "", ObjectStore.Labels.NONE);
+    send("{'v':2}");
+    land(JSON);
+    assertThat(store.uploads("warehouse/"))
+        .extracting(ObjectStore.OpenUpload::key)
+        .containsExactly(others);
+    assertThat(IcebergReader.column(iceberg(), "v")).containsExactlyInAnyOrder(1L, 2L);
   }
 }

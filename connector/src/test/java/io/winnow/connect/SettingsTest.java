@@ -98,8 +98,9 @@ class SettingsTest {
 
   static Stream<Path> examples() {
     return FileUtils.listFiles(
-            HOME.resolve("config").toFile(), new String[] {"json", "properties"}, false)
+            HOME.resolve("config").toFile(), new String[] {"json", "properties"}, true)
         .stream()
+        .filter(file -> !file.getName().matches(".*-policy\\..*|dashboard.json"))
         .map(File::toPath);
   }
 

@@ -19,10 +19,8 @@ import io.winnow.lake.store.RetryingStore;
 import io.winnow.lake.store.S3Store;
 import io.winnow.lake.store.Upload;
 import io.winnow.lake.upkeep.verify.Verifier;
-import java.io.File;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -35,7 +33,6 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericRecordBuilder;
 import org.junit.jupiter.api.BeforeEach;
@@ -61,11 +58,7 @@ class StorageIT {
 
   @BeforeParameterizedClassInvocation
   static void start(String kind) throws IOException {
-    Optional<Path> minio =
-        Stream.of(System.getenv("PATH").split(File.pathSeparator))
-            .map(folder -> Path.of(folder, "minio"))
-            .filter(Files::isExecutable)
-            .findFirst();
+    Optional<Path> minio = Programs.onPath("minio");
     server =
         kind.equals("s3proxy")
             ? S3Server.s3proxy(dir).ready()

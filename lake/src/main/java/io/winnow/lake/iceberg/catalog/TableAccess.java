@@ -12,6 +12,7 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.apache.iceberg.aws.s3.S3FileIOProperties;
+import org.apache.iceberg.exceptions.BadRequestException;
 import org.apache.iceberg.exceptions.ForbiddenException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -140,8 +141,9 @@ final class TableAccess implements AutoCloseable {
         used = signer;
       }
       return used.sign(request, region);
-    } catch (ForbiddenException e) {
-      // As S3 would have answered, had the request been signed and not allowed.
+    } catch (ForbiddenException | BadRequestException e) {
+      // As S3 would have answered, had the request been signed and not allowed. Lakekeeper answers
+      // 400 to a listing of uploads.
       throw S3Exception.builder()
           .statusCode(403)
           .message("the catalog refuses to sign this: " + e.getMessage())
