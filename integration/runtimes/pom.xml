@@ -133,6 +133,11 @@
         </dependency>
         <dependency>
           <groupId>org.apache.iceberg</groupId>
+          <artifactId>iceberg-kafka-connect-transforms</artifactId>
+          <version>1.12.0</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.iceberg</groupId>
           <artifactId>iceberg-parquet</artifactId>
           <version>1.12.0</version>
         </dependency>
@@ -269,6 +274,11 @@
         <dependency>
           <groupId>org.apache.iceberg</groupId>
           <artifactId>iceberg-spark-runtime-4.1_2.13</artifactId>
+          <version>1.12.0</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.iceberg</groupId>
+          <artifactId>iceberg-aws-bundle</artifactId>
           <version>1.12.0</version>
         </dependency>
       </dependencies>

@@ -5,24 +5,22 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.winnow.connect.IcebergReader;
-import io.winnow.connect.WinnowSinkConnector;
 import io.winnow.format.Fixtures;
 import io.winnow.format.Slow;
 import io.winnow.format.avro.AvroFiles;
-import io.winnow.format.json.JsonLines;
-import io.winnow.integration.stack.Await;
 import io.winnow.integration.stack.Child;
 import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Registry;
 import io.winnow.integration.stack.RestCatalogServer;
-import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.lake.Lander;
 import io.winnow.lake.table.IcebergTable;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -50,9 +48,7 @@ class IcebergCatalogsIT {
   static void start() throws IOException {
     stack = new LocalStack();
     server = new RestCatalogServer(stack.folder(), stack.s3.port());
-    if (Boolean.getBoolean("slow"))
-      Runtimes.plugin(stack.plugins().resolve("iceberg"), Runtimes.classpath("iceberg"));
-    // Apache's sink needs a class that Kafka 4.4 no longer has.
+
     worker =
         stack
             .worker(
@@ -220,63 +216,85 @@ class IcebergCatalogsIT {
 
   @Test
   @Slow
-  void aConfigOfApachesSinkCarriesOnAfterAChangeOfClass() {
-    IntFunction<byte[]> json =
-        id ->
-            "{\"id\":%1$d,\"user\":{\"name\":\"n%1$d\"},\"scores\":[1.5],\"kind\":\"k%2$d\"}"
-                .formatted(id, id % 3)
-                .getBytes(UTF_8);
-    produce("orders", 0, 40, json);
-    stack.topics.create("control-iceberg", 1);
-    Map<String, String> config =
-        new HashMap<>(
-            Map.of(
-                "connector.class",
-                "org.apache.iceberg.connect.IcebergSinkConnector",
-                "topics",
-                "orders",
-                "value.converter",
-                "org.apache.kafka.connect.json.JsonConverter",
-                "value.converter.schemas.enable",
-                "false",
-                "iceberg.tables",
-                "shop.orders",
-                "iceberg.tables.auto-create-enabled",
-                "true",
-                "iceberg.tables.default-partition-by",
-                "kind",
-                "iceberg.control.commit.interval-ms",
-                "2000",
-                "iceberg.kafka.bootstrap.servers",
-                stack.topics.bootstrap(),
-                "iceberg.catalog.warehouse",
-                "s3://lake/warehouse"));
+  void sparkUpdatesATableOfVersion3AndCompactionKeepsItsRowIds(@TempDir Path dir)
+      throws IOException {
     Map<String, String> catalog = RestCatalogServer.settings(server.port());
-    config.putAll(catalog);
-    RestCatalogServer.fileSettings(stack.s3.port())
-        .forEach((name, value) -> config.put("iceberg.catalog." + name, value));
-    worker.rest().put("orders", config);
-    drain("orders", 40);
-    Await.until("Apache's sink to commit", 120, () -> ids(catalog, "shop.orders").size() == 40);
-    worker.rest().delete("orders");
-
-    produce("orders", 40, 70, json);
-    config.put("connector.class", WinnowSinkConnector.class.getName());
-    worker.rest().put("orders", config);
-    drain("orders", 70);
-    worker.rest().delete("orders");
-    assertThat(ids(catalog, "shop.orders")).containsExactlyInAnyOrderElementsOf(Lander.upTo(70));
-    assertThat(
-            winnow(
-                    catalog,
-                    "cat",
-                    "shop.orders",
-                    "--where",
-                    "kind = 'k1' and user.name = 'n61'",
-                    "--columns",
-                    "id, scores")
-                .lines()
-                .map(JsonLines::parse))
-        .containsExactly(JsonLines.parse("{\"id\":61,\"scores\":[1.5]}"));
+    Map<String, String> config = shreddingConnector("lineage", catalog);
+    config.putAll(
+        Map.of(
+            "value.format",
+            "json",
+            "iceberg.tables.auto-create-props.format-version",
+            "3",
+            "iceberg.tables.auto-create-props.write.update.mode",
+            "merge-on-read",
+            "iceberg.tables.auto-create-props.write.delete.mode",
+            "merge-on-read"));
+    config.remove("schema.registry.url");
+    produce(
+        "lineage",
+        0,
+        40,
+        id -> "{\"id\":%1$d,\"n\":1,\"tags\":{\"k\":\"v%1$d\"}}".formatted(id).getBytes(UTF_8));
+    worker.rest().put("lineage", config);
+    drain("lineage", 40);
+    String query =
+        "SELECT id, n, tags['k'] AS k,  _row_id, _last_updated_sequence_number FROM rest.lake.lineage";
+    List<String> before = new ArrayList<>();
+    SparkChecks first = new SparkChecks(Files.createDirectory(dir.resolve("first")));
+    first.expect(
+        "UPDATE rest.lake.lineage SET n = 2 WHERE id % 10 = 1;\nDELETE FROM rest.lake.lineage WHERE id = 4;\n"
+            + query,
+        before::addAll);
+    first.expect(
+        "ALTER TABLE rest.lake.lineage ADD COLUMN extra VARIANT",
+        rows -> assertThat(rows).isEmpty());
+    first.run("spark-4.1-iceberg", server.sparkSettings(stack.s3.port()));
+    assertThat(before).hasSize(39).filteredOn(row -> row.contains("\"n\":2")).hasSize(4);
+    worker.rest().call("POST", "/connectors/lineage/restart?includeTasks=true", null);
+    produce(
+        "lineage",
+        40,
+        44,
+        id ->
+            "{\"id\":%d,\"extra\":%s}"
+                .formatted(
+                    id, List.of("1", "\"a\"", "[1,{\"b\":null}]", "{\"c\":1.5}").get(id - 40))
+                .getBytes(UTF_8));
+    drain("lineage", 44);
+    worker.rest().delete("lineage");
+    assertThat(winnow(catalog, "delete", "lake.lineage", "--where", "id = 6 or id = 11", "--mark"))
+        .contains("hid 2 rows");
+    assertThat(winnow(catalog, "delete", "lake.lineage", "--where", "id = 7"))
+        .contains("deleted 1 rows");
+    assertThat(winnow(catalog, "compact", "lake.lineage")).contains("became");
+    assertThat(winnow(catalog, "verify", "lake.lineage")).contains("ok: 40 records");
+    List<String> kept =
+        before.stream().filter(row -> !row.matches("\\{\"id\":(6|7|11),.*")).toList();
+    SparkChecks second = new SparkChecks(Files.createDirectory(dir.resolve("second")));
+    second.expect(
+        query + " WHERE id < 40",
+        rows -> assertThat(rows).containsExactlyInAnyOrderElementsOf(kept));
+    second.expect(
+        "SELECT count(DISTINCT _row_id) AS ids, count(*) AS n FROM rest.lake.lineage",
+        rows -> assertThat(rows).containsExactly("{\"ids\":40,\"n\":40}"));
+    second.expect(
+        "SELECT translate(to_json(extra), '\"', '~') AS v FROM rest.lake.lineage WHERE id >= 40 ORDER BY id",
+        rows ->
+            assertThat(rows)
+                .containsExactly(
+                    "{\"v\":\"1\"}",
+                    "{\"v\":\"~a~\"}",
+                    "{\"v\":\"[1,{~b~:null}]\"}",
+                    "{\"v\":\"{~c~:1.5}\"}"));
+    second.expect(
+        "SELECT count(*) AS n FROM rest.lake.lineage WHERE id < 40 AND _file RLIKE 'c[0-9a-f]{8}[.]'",
+        rows ->
+            assertThat(rows)
+                .as("rows that Winnow has rewritten")
+                .singleElement()
+                .asString()
+                .matches("\\{.n.:[123]\\d}"));
+    second.run("spark-4.1-iceberg", server.sparkSettings(stack.s3.port()));
   }
 }

@@ -125,9 +125,12 @@ public final class IcebergDestination implements Destination {
       CommitLog log, String topicId, Function<String, List<ObjectStore.OpenUpload>> uploadsIn) {
     // This comes first, so that a folder which cannot become an Iceberg table stays as it is.
     String topicsDir = task.settings().topicsDir;
-    List<String> elsewhere =
+    List<LiveIcebergTable> expected =
         tables.expectedFor(log.partition().topic()).stream()
             .flatMap(name -> tables.open(name).stream())
+            .toList();
+    List<String> elsewhere =
+        expected.stream()
             .map(table -> requireNonNull(table.target().shape()).dataFolder())
             .filter(folder -> !folder.startsWith(topicsDir))
             .toList();
@@ -141,6 +144,7 @@ public final class IcebergDestination implements Destination {
                         uploadsIn.apply(topicsDir).stream(),
                         elsewhere.stream().flatMap(folder -> ifAllowed(uploadsIn, folder)))
                     .toList());
+    expected.forEach(table -> table.target().checkNotOvertaken(log.partition(), progress));
     tables.recovered();
     return progress;
   }

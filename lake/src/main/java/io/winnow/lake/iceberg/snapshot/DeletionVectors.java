@@ -10,8 +10,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import org.apache.iceberg.DeleteFile;
-import org.apache.iceberg.deletes.BaseDVFileWriter;
+import org.apache.iceberg.deletes.DVFileWriter;
+import org.apache.iceberg.deletes.Deletes;
 import org.apache.iceberg.deletes.PositionDeleteIndex;
+import org.apache.iceberg.encryption.EncryptedFiles;
 
 /** The bitmaps by which format version 3 hides rows of a data file. A file has at most one. */
 final class DeletionVectors {
@@ -33,8 +35,10 @@ final class DeletionVectors {
   /** Writes them to one file. The rows must include those that were hidden before. */
   static List<DeleteFile> write(LoadedTable table, Map<LiveFiles.Live, BitSet> rows) {
     String location = table.dataLocation() + "winnow-" + UUID.randomUUID() + "-deletes.puffin";
-    BaseDVFileWriter writer =
-        new BaseDVFileWriter(() -> table.io().newOutputFile(location), file -> null);
+    DVFileWriter writer =
+        Deletes.writeDVs(
+            EncryptedFiles.plainAsEncryptedOutput(table.io().newOutputFile(location)),
+            file -> null);
     try (writer) {
       rows.forEach(
           (live, own) ->

@@ -11,7 +11,10 @@ import io.winnow.format.page.Node;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import io.winnow.format.schema.Widen;
+import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.commit.Progress;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergChange;
 import io.winnow.lake.iceberg.catalog.IcebergException;
@@ -81,6 +84,7 @@ public final class IcebergTarget {
 
   private boolean onlySidecars;
   private long adoptedUntil = -1;
+  private long apachesLastCommit = -1;
   private @Nullable String mismatch;
   private @Nullable TableShape shapeAtMismatch;
 
@@ -181,6 +185,11 @@ public final class IcebergTarget {
                     creation.checkUsable(table);
                     table.checkHint();
                     adoptedUntil = table.metadata().propertyAsLong(LoadedTable.ADOPTED, -1);
+                    apachesLastCommit =
+                        table.lastCommitOfApachesSink(
+                            settings.raw.getOrDefault(
+                                "consumer.override.group.id",
+                                "connect-" + settings.raw.get("name")));
                     TableShape actual = TableShape.of(table, schemas.load().schema());
                     if (!creation.plannedTerms().isEmpty()
                         && !describe(actual.terms()).equals(describe(creation.plannedTerms())))
@@ -205,6 +214,19 @@ public final class IcebergTarget {
                     + String.join(".", term.paths().stream().findFirst().orElse(List.of()))
                     + ")")
         .toList();
+  }
+
+  /**
+   * Throws if Apache's sink has landed this connector's records since a log's last files. They
+   * would land again.
+   */
+  public synchronized void checkNotOvertaken(Partition partition, Progress log) {
+    if (log.filed() >= 0 && log.filedAt() < apachesLastCommit)
+      throw new CommitException(
+          partition,
+          "Apache's sink has written to "
+              + name
+              + " as this connector since Winnow last did. To go on from where it ended, stop the connector, and send what GET /connectors/NAME/offsets gives to PATCH /connectors/NAME/offsets");
   }
 
   /** When the newest of the files was written that the table took over from its folder, or -1. */

@@ -33,7 +33,7 @@ import org.apache.iceberg.types.Types.StringType;
  * @param dataFolder the key beneath which files go
  * @param uuid with {@code specId}, where the terms come from; empty if from the settings, or if
  *     there are none
- * @param hints the types that JSON must have in a table that Winnow did not create
+ * @param columns those whose types rows must take
  * @param maps the dotted paths of its columns that are maps, in lower case and without the elements
  *     of lists
  */
