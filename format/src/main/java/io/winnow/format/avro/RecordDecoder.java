@@ -141,6 +141,27 @@ final class RecordDecoder extends ValueDecoder {
     }
   }
 
+  /** Passes the record, and returns where each field starts and where the last ends. */
+  int[] starts(AvroCursor in) {
+    enter(in);
+    int[] starts = new int[fields.length + 1];
+    for (int i = 0; i < fields.length; i++) {
+      starts[i] = in.at;
+      positions[i].skip(in);
+    }
+    starts[fields.length] = in.at;
+    return starts;
+  }
+
+  /** -1 if there is no such field. */
+  int indexOf(String name) {
+    return byName.getOrDefault(name, -1);
+  }
+
+  Position position(int field) {
+    return positions[field];
+  }
+
   @Override
   @Nullable Object find(AvroCursor in, List<String> path) {
     if (path.isEmpty()) return super.find(in, path);

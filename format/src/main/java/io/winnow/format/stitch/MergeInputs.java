@@ -51,7 +51,7 @@ public final class MergeInputs {
   final FileRules rules;
   private final Pruning.Rule omission;
   final Covering covering;
-  private BitSet dropped = new BitSet();
+  private final Map<Integer, BitSet> dropped = new HashMap<>();
   private Consumer<ParquetFile> completion = file -> {};
 
   public MergeInputs() {
@@ -74,18 +74,23 @@ public final class MergeInputs {
     return inputs;
   }
 
-  /** Leaves out these rows of the first input. */
+  /** Leaves out these rows of the input that was added last. */
   public void drop(BitSet rows) {
-    dropped = rows;
+    dropped.put(inputs.size() - 1, rows);
   }
 
   public BitSet droppedOf(int input) {
-    return input == 0 ? dropped : new BitSet();
+    return dropped.getOrDefault(input, new BitSet());
+  }
+
+  boolean dropsRows() {
+    return dropped.values().stream().anyMatch(rows -> !rows.isEmpty());
   }
 
   /** The rows that the merged file will have. */
   public long rows() {
-    return inputs.stream().mapToLong(file -> file.footer().num_rows).sum() - dropped.cardinality();
+    return inputs.stream().mapToLong(file -> file.footer().num_rows).sum()
+        - dropped.values().stream().mapToLong(BitSet::cardinality).sum();
   }
 
   /** An input's columns, with ids that mean the same in all inputs. */

@@ -72,7 +72,7 @@ public final class Sorter implements AutoCloseable {
     for (int input = 0; input < merge.inputs().size(); input++) {
       ParquetFile file = merge.inputs().get(input);
       IntSupplier own = tags.apply(input);
-      for (int index = 0; index < file.footer().row_groups.size(); index++) {
+      for (int index = 0, start = 0; index < file.footer().row_groups.size(); index++) {
         RowGroup group = file.footer().row_groups.get(index);
         int count = Math.toIntExact(group.num_rows);
         LongSummaryStatistics decoded =
@@ -88,11 +88,12 @@ public final class Sorter implements AutoCloseable {
         // A row group that is too large to hold is decoded again for each slice of it.
         long slice = count / (1 + decoded.getSum() / halfMemory) + 1;
         for (long from = 0; from < count; from += slice) {
-          BitSet others = new BitSet();
+          BitSet others = merge.droppedOf(input).get(start, start + count);
           others.set(0, (int) from);
           others.set((int) Math.min(count, from + slice), count);
           read(new InputGroup(file, index, merge.columnsOf(input), others), keys, own);
         }
+        start += count;
       }
     }
     rows = sort.sorted();

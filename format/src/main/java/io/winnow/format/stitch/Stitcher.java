@@ -97,7 +97,7 @@ public final class Stitcher {
       }
       write(batch, leaves, mode, encoder);
     }
-    if (merge.droppedOf(0).isEmpty())
+    if (!merge.dropsRows())
       merge
           .inputs()
           .forEach(
