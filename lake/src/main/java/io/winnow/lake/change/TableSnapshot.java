@@ -103,6 +103,19 @@ public interface TableSnapshot {
   }
 
   /**
+   * Whether it holds each key's current row. Its files then lose rows all the time, and do not say
+   * which commits they came from.
+   */
+  default boolean isKeyed() {
+    return false;
+  }
+
+  /** The share of the file's rows that is deleted. */
+  default double deadShare(ObjectStore.Item file) {
+    return 0;
+  }
+
+  /**
    * Whether a file goes as soon as it is replaced, so that a reader must follow its rows into the
    * new one.
    */

@@ -62,8 +62,7 @@ public record LogEntry(
         publishing == null || added.isEmpty()
             ? reached
             : reached.withPublishing(publishing.filed(number, own));
-    if (progress.filed() < 0 && !added.isEmpty())
-      after = after.begunAt(requireNonNull(added.get(0).content()).offsets().min());
+    if (progress.filed() < 0 && !added.isEmpty()) after = after.begunAt(firstOffset(added));
     return new LogEntry(
         "commit",
         own,
@@ -72,6 +71,14 @@ public record LogEntry(
         added.isEmpty() ? null : progress,
         counted,
         added);
+  }
+
+  /** The least offset in some files, or -1 if there are none. */
+  public static long firstOffset(List<CommittedFile> files) {
+    return files.stream()
+        .mapToLong(file -> requireNonNull(file.content()).offsets().min())
+        .min()
+        .orElse(-1);
   }
 
   /** What the footer of one of this commit's files says of it. */
@@ -84,7 +91,7 @@ public record LogEntry(
         start.generation(),
         start.filed(),
         start.filedAt(),
-        requireNonNull(files.get(0).content()).offsets().min(),
+        firstOffset(files),
         progress.next(),
         progress.filedAt(),
         index,

@@ -65,6 +65,13 @@ public final class RowOrigins implements Trailer {
     return new RowOrigins(origins, runs);
   }
 
+  /** Those of a file that does not say where its rows came from. */
+  public static RowOrigins unknown(long rows) {
+    OriginRuns runs = new OriginRuns();
+    runs.add(0, Math.toIntExact(rows));
+    return new RowOrigins(List.of(new Origin("", rows, null)), runs);
+  }
+
   public List<Origin> origins() {
     return origins;
   }

@@ -51,7 +51,16 @@ public final class FileEdits {
    */
   public boolean merge(MergeInputs merge, CompactionReport report) {
     return replace(
-        merge, List.of(write(merge, RowOrigins.of(merge), settings.mode())), false, report);
+        merge,
+        merge.rows() == 0 && snapshot.isKeyed()
+            ? List.of()
+            : List.of(
+                write(
+                    merge,
+                    snapshot.isKeyed() ? RowOrigins.unknown(merge.rows()) : RowOrigins.of(merge),
+                    settings.mode())),
+        false,
+        report);
   }
 
   /** As {@link #merge}, but into files in the table's sort order. */

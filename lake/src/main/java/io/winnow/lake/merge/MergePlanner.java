@@ -12,6 +12,7 @@ import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -84,6 +85,20 @@ public final class MergePlanner {
         files.stream().sorted(Comparator.comparing(ObjectStore.Item::key)).toList(),
         1,
         TARGETS_PER_SORT * settings.targetBytes());
+  }
+
+  /**
+   * Writes one partition's files anew without their deleted rows. A sorted one stays alone, and so
+   * sorted. Returns false if it had to stop before the end.
+   */
+  public boolean reclaim(List<ObjectStore.Item> files) {
+    return files.stream()
+            .filter(file -> table.isSorted(file) && table.hasDeletes(file.key()))
+            .allMatch(file -> pack(List.of(file), 1, Long.MAX_VALUE))
+        && pack(
+            files.stream().filter(file -> !table.isSorted(file)).toList(),
+            1,
+            settings.targetBytes());
   }
 
   private boolean pack(List<ObjectStore.Item> files, int leastFiles, long mostBytes) {
@@ -193,6 +208,7 @@ public final class MergePlanner {
           continue;
         }
         Origin.checked(file);
+        BitSet dead = table.isKeyed() ? table.deletedRows(item) : new BitSet();
         Optional<String> refusal = merge.add(file);
         if (refusal.isPresent()) {
           report.leave(
@@ -205,6 +221,7 @@ public final class MergePlanner {
           rest.add(item);
           continue;
         }
+        merge.drop(dead);
         bytes += item.size();
         chunks += file.footer().row_groups.stream().mapToLong(group -> group.columns.size()).sum();
       } catch (FormatException e) {

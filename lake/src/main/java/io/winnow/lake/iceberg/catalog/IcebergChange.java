@@ -35,6 +35,16 @@ public sealed interface IcebergChange {
   /** Puts deletion vectors in the place of earlier deletes. */
   record MarkRows(List<DeleteFile> removed, List<DeleteFile> added) implements IcebergChange {}
 
+  /** Adds rows, and deletes those that they replace. The files that go have no rows left. */
+  record Upsert(
+      List<DataFile> added,
+      List<DataFile> removed,
+      List<DeleteFile> addedDeletes,
+      List<DeleteFile> removedDeletes,
+      Map<String, String> summary,
+      Map<String, String> properties)
+      implements IcebergChange {}
+
   /** Sets properties, and makes no snapshot. */
   record SetProperties(Map<String, String> properties) implements IcebergChange {}
 

@@ -320,6 +320,11 @@ public final class IcebergSettings {
       config.put(
           "rotate.schedule.interval.ms",
           Long.toString(INTERVAL.isSet(given) ? INTERVAL.get(given) : 300_000));
+    if (UpsertSettings.isOn(given)) {
+      config.putIfAbsent("behavior.on.null.values", "write");
+      // A tombstone that is ignored on purpose is no bad record.
+      config.putIfAbsent("report.null.values.to.dlq", "false");
+    }
     // Apache Iceberg's sink passes over a null value.
     if (TABLES.isSet(given) || DYNAMIC.get(given))
       config.putIfAbsent("behavior.on.null.values", "ignore");

@@ -11,9 +11,11 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.ExecutorService;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.BaseTable;
+import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableMetadataParser;
@@ -48,6 +50,12 @@ public final class LoadedTable {
 
   /** How often files that no snapshot has were removed. */
   public static final String SWEEPS = "winnow.sweeps";
+
+  /** In a table that holds each key's current row: the ids of the key's columns. */
+  public static final String KEY = "winnow.key";
+
+  /** In such a table: when its source was last truncated. */
+  public static final String TRUNCATED = "winnow.truncated";
 
   /** Not a property, but an entry in the summary of each snapshot that Winnow has appended. */
   public static final String APPENDED = "winnow.appended";
@@ -91,6 +99,23 @@ public final class LoadedTable {
         .map(url -> new TablePath(io.store(), io.ownKey(url)));
   }
 
+  public boolean isKeyed() {
+    return has(KEY);
+  }
+
+  /**
+   * Whether records must take the types of its columns. A mirror of a database has no use for a
+   * field in two.
+   */
+  public boolean typesWin() {
+    return !isWinnows() || isKeyed();
+  }
+
+  /** For a file that is committed on this very state, or is left to the sweep for orphans. */
+  public String newDeletesLocation(FileFormat format) {
+    return dataLocation() + ownPrefix() + format.addExtension(UUID.randomUUID() + "-deletes");
+  }
+
   public long sweeps() {
     return metadata.propertyAsLong(SWEEPS, 0);
   }
@@ -104,7 +129,8 @@ public final class LoadedTable {
   }
 
   public boolean isOwnMetadata(String key) {
-    return key.endsWith(".avro") && key.startsWith(ownPrefix(), key.lastIndexOf('/') + 1);
+    return key.matches(".*(\\.avro|-deletes\\.(parquet|puffin))")
+        && key.startsWith(ownPrefix(), key.lastIndexOf('/') + 1);
   }
 
   public boolean changedByOthers() {
@@ -235,7 +261,7 @@ public final class LoadedTable {
             .filter(
                 key ->
                     key.startsWith("winnow.")
-                        && !List.of(CREATED, ADOPTED, EVERY_COLUMN).contains(key))
+                        && !List.of(CREATED, ADOPTED, EVERY_COLUMN, KEY).contains(key))
             .toList());
     other
         .store()

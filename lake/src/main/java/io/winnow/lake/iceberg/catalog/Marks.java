@@ -1,11 +1,13 @@
-package io.winnow.lake.iceberg.publish;
+package io.winnow.lake.iceberg.catalog;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
 import io.winnow.format.Documents;
-import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.PublishProgress;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.TreeMap;
 
@@ -15,14 +17,14 @@ import java.util.TreeMap;
  *
  * @param logs by their ids
  */
-record Marks(
+public record Marks(
     @JsonProperty("logs") @JsonSetter(contentNulls = Nulls.FAIL) Map<String, Marks.Mark> logs) {
   /**
    * The last commit that was published, by its entry's number and the offset after it.
    *
    * @param takenBack whether that was only to be taken back, after a file was lost
    */
-  record Mark(
+  public record Mark(
       @JsonProperty("connector") String connector,
       @JsonProperty("partition") int partition,
       @JsonProperty("generation") String generation,
@@ -32,19 +34,19 @@ record Marks(
           @JsonSetter(nulls = Nulls.AS_EMPTY)
           @JsonInclude(JsonInclude.Include.NON_DEFAULT)
           boolean takenBack) {
-    boolean isOfSameRecords(Mark other) {
+    public boolean isOfSameRecords(Mark other) {
       return connector.equals(other.connector)
           && partition == other.partition
           && generation.equals(other.generation);
     }
   }
 
-  static String property(String topic) {
+  public static String property(String topic) {
     return "winnow.published." + topic;
   }
 
   /** The result may be changed. */
-  static Marks of(LoadedTable table, String topic) {
+  public static Marks of(LoadedTable table, String topic) {
     String text = table.metadata().properties().get(property(topic));
     String name = "the property " + property(topic) + " of " + table.name();
     return new Marks(
@@ -53,12 +55,25 @@ record Marks(
             : new TreeMap<>(Documents.bind(name, Documents.read(name, text), Marks.class).logs));
   }
 
-  long entry(String log) {
+  public long entry(String log) {
     Mark mark = logs.get(log);
     return mark == null ? 0 : mark.entry;
   }
 
-  String text() {
+  public String text() {
     return Documents.write(this, 1);
+  }
+
+  /** The properties of all topics, by their names. The result may be changed. */
+  public static Map<String, String> all(LoadedTable table) {
+    Map<String, String> all = new HashMap<>(table.metadata().properties());
+    all.keySet().removeIf(name -> !name.startsWith(property("")));
+    return all;
+  }
+
+  /** Whether a table has had commits of a log, even if it no longer has their files. */
+  public static boolean hasPublished(LoadedTable table, CommitLog log) {
+    PublishProgress publishing = log.progress().publishing();
+    return publishing != null && of(table, log.partition().topic()).entry(publishing.log()) > 0;
   }
 }

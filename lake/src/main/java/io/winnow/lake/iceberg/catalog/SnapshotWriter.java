@@ -50,6 +50,7 @@ final class SnapshotWriter {
     else if (change instanceof IcebergChange.Replace replace)
       commit(replace.keepsRows() ? rewrite(replace) : overwrite(replace));
     else if (change instanceof IcebergChange.MarkRows marks) commit(rowDelta(marks));
+    else if (change instanceof IcebergChange.Upsert upsert) commit(upsert(upsert));
     else if (change instanceof IcebergChange.ExpireSnapshots expiry)
       table
           .expireSnapshots()
@@ -133,6 +134,26 @@ final class SnapshotWriter {
     RowDelta delta = table.newRowDelta().validateFromSnapshot(table.currentSnapshot().snapshotId());
     change.removed().forEach(delta::removeDeletes);
     change.added().forEach(delta::addDeletes);
+    return delta;
+  }
+
+  private SnapshotUpdate<?> upsert(IcebergChange.Upsert change) {
+    if (change.removed().isEmpty()
+        && change.addedDeletes().isEmpty()
+        && change.removedDeletes().isEmpty())
+      return append(
+          new IcebergChange.Append(
+              change.added().stream().<Supplier<DataFile>>map(file -> () -> file).toList(),
+              change.summary(),
+              Map.of()));
+    summary.putAll(change.summary());
+    RowDelta delta = table.newRowDelta();
+    if (table.currentSnapshot() != null)
+      delta.validateFromSnapshot(table.currentSnapshot().snapshotId());
+    change.added().forEach(delta::addRows);
+    change.removed().forEach(delta::removeRows);
+    change.addedDeletes().forEach(delta::addDeletes);
+    change.removedDeletes().forEach(delta::removeDeletes);
     return delta;
   }
 }

@@ -38,7 +38,7 @@ import org.apache.iceberg.types.Types.TimestampType;
 import org.jspecify.annotations.Nullable;
 
 /** Converts a value to a column's type where nothing is rounded or cut. */
-final class ColumnValues {
+public final class ColumnValues {
   private static final long NANOS_PER_DAY = Duration.ofDays(1).toNanos();
 
   /** ISO 8601, with a space or a T, and an offset of any common form or none. */
@@ -60,7 +60,7 @@ final class ColumnValues {
   private ColumnValues() {}
 
   /** Null if the column cannot hold the value. The scalar is what files have for the column. */
-  static @Nullable Stored store(PrimitiveType column, Scalar scalar, Object given) {
+  public static @Nullable Stored store(PrimitiveType column, Scalar scalar, Object given) {
     Object value = requireNonNull(PlainValues.of(given));
     try {
       if (column instanceof TimestampType || column instanceof TimestampNanoType) {

@@ -8,7 +8,6 @@ import java.io.UncheckedIOException;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
-import java.util.UUID;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.deletes.DVFileWriter;
 import org.apache.iceberg.deletes.Deletes;
@@ -16,7 +15,7 @@ import org.apache.iceberg.deletes.PositionDeleteIndex;
 import org.apache.iceberg.encryption.EncryptedFiles;
 
 /** The bitmaps by which format version 3 hides rows of a data file. A file has at most one. */
-final class DeletionVectors {
+public final class DeletionVectors {
   private DeletionVectors() {}
 
   static BitSet read(StoreIO io, DeleteFile vector) {
@@ -33,8 +32,8 @@ final class DeletionVectors {
   }
 
   /** Writes them to one file. The rows must include those that were hidden before. */
-  static List<DeleteFile> write(LoadedTable table, Map<LiveFiles.Live, BitSet> rows) {
-    String location = table.dataLocation() + "winnow-" + UUID.randomUUID() + "-deletes.puffin";
+  public static List<DeleteFile> write(
+      LoadedTable table, String location, Map<LiveFiles.Live, BitSet> rows) {
     DVFileWriter writer =
         Deletes.writeDVs(
             EncryptedFiles.plainAsEncryptedOutput(table.io().newOutputFile(location)),

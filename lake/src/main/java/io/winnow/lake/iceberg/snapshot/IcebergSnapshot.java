@@ -8,7 +8,6 @@ import io.winnow.format.file.ParquetFile;
 import io.winnow.format.page.Node;
 import io.winnow.format.read.Filter;
 import io.winnow.format.read.RecordReader;
-import io.winnow.format.read.Selection;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.sort.SortKey;
 import io.winnow.format.stitch.Covering;
@@ -21,11 +20,11 @@ import io.winnow.lake.iceberg.catalog.IcebergChange;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergFiles;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.iceberg.catalog.Marks;
 import io.winnow.lake.iceberg.catalog.StoreIO;
 import io.winnow.lake.iceberg.catalog.TableFeatures;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.catalog.Unchecked;
-import io.winnow.lake.iceberg.publish.Publisher;
 import io.winnow.lake.iceberg.schema.CurrentType;
 import io.winnow.lake.iceberg.schema.Evolution;
 import io.winnow.lake.iceberg.schema.FileMetrics;
@@ -50,6 +49,8 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.UUID;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.DataFile;
@@ -72,6 +73,7 @@ public final class IcebergSnapshot implements TableSnapshot {
   private final TableName name;
   private final TablePath path;
   private final LoadedTable table;
+  private final Map<String, Map<String, BitSet>> sharedDeletes = new LinkedHashMap<>();
   private @Nullable TableSchema stored;
   private @Nullable CurrentType current;
   private @Nullable Map<String, LiveFiles.Live> files;
@@ -84,7 +86,8 @@ public final class IcebergSnapshot implements TableSnapshot {
     this.table = table;
   }
 
-  private Map<String, LiveFiles.Live> live() {
+  /** By key. */
+  public Map<String, LiveFiles.Live> live() {
     if (files == null) files = LiveFiles.of(table);
     return files;
   }
@@ -143,7 +146,7 @@ public final class IcebergSnapshot implements TableSnapshot {
 
   @Override
   public boolean remembers(CommitLog log) {
-    return Publisher.hasPublished(table, log);
+    return Marks.hasPublished(table, log);
   }
 
   @Override
@@ -245,14 +248,21 @@ public final class IcebergSnapshot implements TableSnapshot {
                 + deletes.location()
                 + ": it reads only deletion vectors, and position deletes in Parquet. Have an engine compact the table");
 
-      new RecordReader(
-              new ParquetFile(
-                  path.store()
-                      .source(table.io().key(deletes.location()), deletes.fileSizeInBytes())),
-              Selection.of(List.of(List.of("pos"))),
-              new Filter.Test(List.of("file_path"), Filter.Op.EQ, live.file().location()),
-              new BitSet())
-          .forEachRemaining(row -> rows.set(Math.toIntExact((Long) row.get("pos"))));
+      // One file may name many data files, and is then read once.
+      Function<String, Map<String, BitSet>> read =
+          location ->
+              FormatException.guard(
+                  location,
+                  () ->
+                      PositionDeletes.read(
+                          new ParquetFile(
+                              path.store()
+                                  .source(table.io().key(location), deletes.fileSizeInBytes()))));
+      rows.or(
+          (ContentFileUtil.isFileScoped(deletes)
+                  ? read.apply(deletes.location())
+                  : sharedDeletes.computeIfAbsent(deletes.location(), read))
+              .getOrDefault(live.file().location(), new BitSet()));
     }
     return rows;
   }
@@ -261,6 +271,16 @@ public final class IcebergSnapshot implements TableSnapshot {
   public boolean hasDeletes(String key) {
     LiveFiles.Live live = live().get(key);
     return live != null && !live.deletes().isEmpty();
+  }
+
+  @Override
+  public boolean isKeyed() {
+    return table.isKeyed();
+  }
+
+  @Override
+  public double deadShare(ObjectStore.Item file) {
+    return (double) deletedRows(file).cardinality() / Math.max(1, live(file).file().recordCount());
   }
 
   @Override
@@ -321,7 +341,7 @@ public final class IcebergSnapshot implements TableSnapshot {
   public Optional<String> whyNotNow(ObjectStore.Item file) {
     if (live(file).file().format() != FileFormat.PARQUET)
       return Optional.of("it is not a Parquet file");
-    return hasDeletes(file.key())
+    return hasDeletes(file.key()) && !isKeyed()
         ? Optional.of("an engine has deleted rows of it, and must rewrite it")
         : Optional.empty();
   }
@@ -384,7 +404,10 @@ public final class IcebergSnapshot implements TableSnapshot {
                 .flatMap(live -> live.deletes().stream())
                 .filter(ContentFileUtil::isFileScoped)
                 .toList(),
-            DeletionVectors.write(table, all));
+            DeletionVectors.write(
+                table,
+                table.dataLocation() + "winnow-" + UUID.randomUUID() + "-deletes.puffin",
+                all));
     return catalog.change(
         name,
         found -> {

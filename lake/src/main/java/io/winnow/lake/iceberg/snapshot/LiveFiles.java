@@ -4,6 +4,7 @@ import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.store.ObjectStore;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.Objects;
@@ -27,7 +28,7 @@ public final class LiveFiles {
   /** A data file, and the delete files that may take rows out of it. */
   public record Live(ObjectStore.Item item, DataFile file, List<DeleteFile> deletes) {
     /** Whether a later state of the table still has the file, with the same deletes and row ids. */
-    boolean isUntouched(@Nullable Live now) {
+    public boolean isUntouched(@Nullable Live now) {
       return now != null
           && now.deleteLocations().equals(deleteLocations())
           && Objects.equals(now.file.firstRowId(), file.firstRowId());
@@ -77,6 +78,18 @@ public final class LiveFiles {
               .planFiles(),
           task -> add.accept(task.file(), task.deletes()));
     }
+    return files;
+  }
+
+  /** Those of the current snapshot, also the ones that no data file is left for. */
+  public static List<DeleteFile> deleteFiles(LoadedTable table) {
+    Snapshot snapshot = table.metadata().currentSnapshot();
+    List<DeleteFile> files = new ArrayList<>();
+    for (ManifestFile manifest :
+        snapshot == null ? List.<ManifestFile>of() : snapshot.deleteManifests(table.io()))
+      readAll(
+          ManifestFiles.readDeleteManifest(manifest, table.io(), table.metadata().specsById()),
+          files::add);
     return files;
   }
 

@@ -1,0 +1,55 @@
+package io.winnow.lake.iceberg.catalog;
+
+import io.winnow.format.settings.Setting;
+import io.winnow.format.settings.SettingException;
+import java.util.List;
+import java.util.Map;
+
+/** The settings of tables that hold each key's current row. */
+public final class UpsertSettings {
+  public enum Mode {
+    APPEND,
+    UPSERT
+  }
+
+  public static final Setting<Mode> MODE =
+      Setting.choice(
+          "table.mode",
+          Mode.APPEND,
+          "append, or upsert, in which an Iceberg table holds each key's current row.");
+  static final Setting<Boolean> ENABLED =
+      Setting.flag("iceberg.tables.upsert-mode-enabled", false, "The same as table.mode=upsert.");
+  public static final Setting<String> OPERATION =
+      Setting.text(
+          "iceberg.tables.cdc-field",
+          "",
+          "The dotted path of a field that says what a record does: I, U or D, their words, or Debezium's letters. It implies upsert.");
+  static final Setting<List<String>> ID_COLUMNS =
+      Setting.list(
+          "iceberg.tables.default-id-columns",
+          "For upserts, the key; appends take no notice of it. iceberg.table.NAME.id-columns is for one table. Without either it is the table's identifier fields, or else Kafka's key.");
+  public static final Setting<List<String>> REFILLED =
+      Setting.list(
+          "upsert.refilled.columns",
+          "The source's new columns whose values you have seen to in older rows, or *. The task stops at one that needs it.");
+  public static final List<Setting<?>> ALL =
+      List.of(MODE, ENABLED, OPERATION, ID_COLUMNS, REFILLED);
+
+  private UpsertSettings() {}
+
+  public static boolean isOn(Map<String, String> config) {
+    boolean isImplied = ENABLED.get(config) || OPERATION.isSet(config);
+    if (isImplied && MODE.isSet(config) && MODE.get(config) == Mode.APPEND)
+      throw new SettingException(
+          MODE.name(),
+          "cannot be append with " + (OPERATION.isSet(config) ? OPERATION : ENABLED).name());
+    return isImplied || MODE.get(config) == Mode.UPSERT;
+  }
+
+  /** The paths of the key that the config gives a table; none if it gives none. */
+  public static List<List<String>> keyOf(String table, Map<String, String> config) {
+    Setting<List<String>> own = Setting.list("iceberg.table." + table + ".id-columns", "");
+    return (own.isSet(config) ? own : ID_COLUMNS)
+        .get(config).stream().map(column -> List.of(column.split("\\.", -1))).toList();
+  }
+}

@@ -1,0 +1,117 @@
+package io.winnow.lake.iceberg.upsert;
+
+import io.winnow.lake.change.ChangeKind;
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.iceberg.catalog.Marks;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.store.ObjectStore;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The change lists that a table has published lately. They are all that a new index needs to tell
+ * an old change from a new one. For one thread.
+ */
+final class ChangeHistory {
+  private static final long KEPT_MILLIS = Duration.ofHours(1).toMillis();
+
+  private final TablePath home;
+  private final TableIndex index;
+
+  /** The keys of the published lists that the index has. */
+  private final Set<String> known = new HashSet<>();
+
+  private @Nullable Map<String, String> marks;
+
+  ChangeHistory(TablePath home, TableIndex index) {
+    this.home = home;
+    this.index = index;
+  }
+
+  /** Reads the lists that others have published. */
+  void follow(LoadedTable table) {
+    if (Marks.all(table).equals(marks)) return;
+    List<String> keys =
+        home.store().list(home.folder() + ChangeList.FOLDER).stream()
+            .map(ObjectStore.Item::key)
+            .filter(key -> !known.contains(key))
+            .sorted(
+                Comparator.comparingLong(key -> FileName.of(key).map(FileName::start).orElse(0L)))
+            .toList();
+    for (String key : keys)
+      ChangeList.read(home.store(), key)
+          .filter(list -> isPublished(list.header, table))
+          .ifPresent(
+              list -> {
+                remember(list);
+                known.add(key);
+              });
+    marks = Marks.all(table);
+  }
+
+  /**
+   * One from before the table had a key holds only deletes, and may have been passed without a
+   * mark.
+   */
+  private static boolean isPublished(ChangeList.Header list, LoadedTable table) {
+    return list.table().isEmpty()
+        || (list.table().equals(table.metadata().uuid())
+            && Marks.of(table, list.topic()).logs().values().stream()
+                .anyMatch(
+                    mark ->
+                        mark.connector().equals(list.connector())
+                            && mark.partition() == list.partition()
+                            && mark.generation().equals(list.generation())
+                            && mark.next() >= list.next()));
+  }
+
+  private void remember(ChangeList list) {
+    RecentChanges.Source source =
+        new RecentChanges.Source(
+            list.header.topic(), list.header.partition(), list.header.generation());
+    list.forEach(
+        change -> {
+          if (change.kind() == ChangeKind.TRUNCATE) return;
+          index.makeRoom(1);
+          long slot = index.keys.find(change.key());
+          RecentChanges.Last last =
+              Verdict.on(change, source, index.recent.get(index.keys.change(slot))).remembered();
+          if (last != null)
+            index.keys.set(slot, change.key(), index.keys.place(slot), index.recent.add(last));
+        });
+  }
+
+  /** Is told of a commit that was made from the index. The marks are those that it set. */
+  void published(Collection<String> keys, Map<String, String> newMarks) {
+    known.addAll(keys);
+    if (marks != null) marks.putAll(newMarks);
+  }
+
+  /**
+   * Every partition has passed the watermark, so only a source that restarts sends anything older.
+   * It goes back a little from where it stopped, however long ago that was. So the hour that is
+   * kept ends at a change, and not at a time of the clock.
+   */
+  void expire(long watermark) {
+    long horizon =
+        known.stream()
+                .mapToLong(ChangeList::newestTime)
+                .filter(time -> time < watermark - KEPT_MILLIS)
+                .max()
+                .orElse(0)
+            - KEPT_MILLIS;
+    for (String key : List.copyOf(known))
+      if (ChangeList.newestTime(key) < horizon) {
+        home.store().delete(key);
+        known.remove(key);
+      }
+    index.recent.forgetBefore(horizon);
+  }
+}

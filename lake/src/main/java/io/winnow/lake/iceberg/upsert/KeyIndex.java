@@ -1,0 +1,114 @@
+package io.winnow.lake.iceberg.upsert;
+
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.LongConsumer;
+import java.util.function.LongPredicate;
+
+/**
+ * For each key, the place of its row and the number of its last change in a {@link RecentChanges}.
+ * Either may be 0, or out of date: whoever reads one checks it.
+ *
+ * <p>It is a hash table with linear probing, in the order of the hashes, so growing and merging
+ * write it from end to end. A slot is three longs: the high bits of the key; its low bits and the
+ * row; the file in 24 bits and the change in 40.
+ */
+final class KeyIndex implements AutoCloseable {
+  static final int MAX_FILE = (1 << 24) - 1;
+  private static final int CHANGE_BITS = 40;
+  private static final double FULLEST = 0.8;
+  private static final double AFTER_GROWING = 0.6;
+
+  private ScratchLongs slots = new ScratchLongs(3 * 16);
+  private long capacity = 16;
+  private long size;
+
+  static long place(int file, int row) {
+    return (long) file << 32 | row;
+  }
+
+  static int fileOf(long place) {
+    return (int) (place >>> 32);
+  }
+
+  static int rowOf(long place) {
+    return (int) place;
+  }
+
+  /** The key's slot, or the empty one that it would take. */
+  long find(KeyHash key) {
+    long slot = Math.multiplyHigh(key.high() >>> 1, 2 * capacity);
+    while (!isEmpty(slot)
+        && (slots.get(3 * slot) != key.high()
+            || (int) (slots.get(3 * slot + 1) >>> 32) != key.low()))
+      slot = slot + 1 == capacity ? 0 : slot + 1;
+    return slot;
+  }
+
+  boolean isEmpty(long slot) {
+    return slots.get(3 * slot + 2) == 0;
+  }
+
+  KeyHash key(long slot) {
+    return new KeyHash(slots.get(3 * slot), (int) (slots.get(3 * slot + 1) >>> 32));
+  }
+
+  long place(long slot) {
+    return place((int) (slots.get(3 * slot + 2) >>> CHANGE_BITS), (int) slots.get(3 * slot + 1));
+  }
+
+  long change(long slot) {
+    return slots.get(3 * slot + 2) & ((1L << CHANGE_BITS) - 1);
+  }
+
+  /** The place and the change are not both 0, and there is {@link #makeRoom room}. */
+  void set(long slot, KeyHash key, long place, long change) {
+    if (isEmpty(slot)) size++;
+    slots.set(3 * slot, key.high());
+    slots.set(3 * slot + 1, (long) key.low() << 32 | rowOf(place));
+    slots.set(3 * slot + 2, (long) fileOf(place) << CHANGE_BITS | change);
+  }
+
+  void forEachSlot(LongConsumer each) {
+    for (long slot = 0; slot < capacity; slot++) if (!isEmpty(slot)) each.accept(slot);
+  }
+
+  boolean hasRoomFor(long more) {
+    return size + more <= FULLEST * capacity;
+  }
+
+  /** For this many new keys. If it must grow, only the slots that pass the test stay. */
+  void makeRoom(long more, LongPredicate stays) {
+    if (hasRoomFor(more)) return;
+    LongAdder kept = new LongAdder();
+    forEachSlot(slot -> kept.add(stays.test(slot) ? 1 : 0));
+    KeyIndex grown = new KeyIndex();
+    grown.capacity = 16 + (long) ((kept.sum() + more) / AFTER_GROWING);
+    grown.slots = new ScratchLongs(3 * grown.capacity);
+    forEachSlot(
+        slot -> {
+          if (stays.test(slot)) grown.take(this, slot);
+        });
+    slots.close();
+    slots = grown.slots;
+    capacity = grown.capacity;
+    size = grown.size;
+  }
+
+  void take(KeyIndex other, long slot) {
+    KeyHash key = other.key(slot);
+    set(find(key), key, other.place(slot), other.change(slot));
+  }
+
+  long size() {
+    return size;
+  }
+
+  long bytes() {
+    return 8 * slots.length;
+  }
+
+  @Override
+  public void close() {
+    slots.close();
+  }
+}

@@ -1,0 +1,114 @@
+package io.winnow.lake.iceberg.upsert;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.lake.change.ChangeKind;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What is remembered of the last hours' changes, by numbers from 1, to tell whether one that comes
+ * later is older. It lies outside the heap.
+ */
+final class RecentChanges implements AutoCloseable {
+  private static final int SEGMENT_BITS = 20;
+  private static final List<ChangeKind> KINDS = List.of(ChangeKind.values());
+
+  /** A Kafka partition between two resets of its offsets. */
+  record Source(String topic, int partition, String generation) {}
+
+  /**
+   * A key's last change.
+   *
+   * @param inherited the fields whose values its row took from one that another partition had
+   *     written, or that is not known
+   * @param expectsTombstone whether a delete has since been passed over as stale, whose tombstone
+   *     must be too
+   */
+  record Last(
+      ChangeKind kind,
+      ChangeTime at,
+      Source source,
+      List<String> inherited,
+      boolean expectsTombstone) {}
+
+  private static final class Segment {
+    final ScratchLongs longs = new ScratchLongs(4L << SEGMENT_BITS);
+    long newest;
+  }
+
+  private final List<@Nullable Segment> segments = new ArrayList<>();
+
+  /** Sources and sets of fields are few, and are stored as their places here. */
+  private final List<Object> named = new ArrayList<>();
+
+  private final Map<Object, Integer> numbers = new HashMap<>();
+  private long next = 1;
+
+  private long numberOf(Object value) {
+    return numbers.computeIfAbsent(
+        value,
+        first -> {
+          named.add(first);
+          return named.size() - 1;
+        });
+  }
+
+  long add(Last last) {
+    if (next >> SEGMENT_BITS == segments.size()) segments.add(new Segment());
+    Segment segment = requireNonNull(segments.get(segments.size() - 1));
+    long at = 4 * (next & ((1 << SEGMENT_BITS) - 1));
+    segment.longs.set(at, last.at.time());
+    segment.longs.set(at + 1, last.at.position());
+    segment.longs.set(at + 2, last.at.sourceTime());
+    segment.longs.set(
+        at + 3,
+        numberOf(last.source) << 34
+            | numberOf(last.inherited) << 4
+            | (long) KINDS.indexOf(last.kind) << 1
+            | (last.expectsTombstone ? 1 : 0));
+    segment.newest = Math.max(segment.newest, last.at.time());
+    return next++;
+  }
+
+  boolean has(long number) {
+    return number > 0 && segments.get((int) (number >> SEGMENT_BITS)) != null;
+  }
+
+  /** Null for 0, and for one that is forgotten. */
+  @SuppressWarnings("unchecked") // Each number is read as what it was written for.
+  @Nullable Last get(long number) {
+    if (!has(number)) return null;
+    ScratchLongs longs = requireNonNull(segments.get((int) (number >> SEGMENT_BITS))).longs;
+    long at = 4 * (number & ((1 << SEGMENT_BITS) - 1));
+    long rest = longs.get(at + 3);
+    return new Last(
+        KINDS.get(((int) rest >> 1) & 7),
+        new ChangeTime(longs.get(at), longs.get(at + 1), longs.get(at + 2)),
+        (Source) named.get((int) (rest >>> 34)),
+        (List<String>) named.get((int) (rest >>> 4) & ((1 << 30) - 1)),
+        (rest & 1) != 0);
+  }
+
+  void forgetBefore(long time) {
+    for (int i = 0; i < segments.size() - 1; i++) {
+      Segment segment = segments.get(i);
+      if (segment == null || segment.newest >= time) continue;
+      segment.longs.close();
+      segments.set(i, null);
+    }
+  }
+
+  long bytes() {
+    return 32 * (next - (segments.stream().filter(Objects::isNull).count() << SEGMENT_BITS));
+  }
+
+  @Override
+  public void close() {
+    segments.stream().filter(Objects::nonNull).forEach(segment -> segment.longs.close());
+  }
+}

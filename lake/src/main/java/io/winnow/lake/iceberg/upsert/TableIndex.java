@@ -1,0 +1,170 @@
+package io.winnow.lake.iceberg.upsert;
+
+import io.winnow.lake.iceberg.catalog.IcebergException;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.iceberg.schema.NameMappings;
+import io.winnow.lake.iceberg.snapshot.IcebergSnapshot;
+import io.winnow.lake.iceberg.snapshot.LiveFiles;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.Snapshot;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where each key's row is in one table. It is only a cache: {@link #follow} brings it to any state
+ * of the table from that state alone. For one thread.
+ */
+final class TableIndex implements AutoCloseable {
+  private static final int MAX_DOUBLED_KEYS = 100_000;
+
+  final KeyIndex keys = new KeyIndex();
+  final RecentChanges recent = new RecentChanges();
+  private final Map<String, IndexedFile> byKey = new HashMap<>();
+  private final List<@Nullable IndexedFile> byNumber = new ArrayList<>(Collections.singleton(null));
+
+  /**
+   * The further rows of keys that another program has left in the table twice. The key's next
+   * change takes them all.
+   */
+  private final Map<KeyHash, List<Long>> doubles = new HashMap<>();
+
+  /** That of the snapshot which it has; null while it is between two. */
+  private @Nullable Long snapshotId;
+
+  Collection<IndexedFile> files() {
+    return byKey.values();
+  }
+
+  /** Null if the table no longer has it. */
+  @Nullable IndexedFile fileAt(long place) {
+    return byNumber.get(KeyIndex.fileOf(place));
+  }
+
+  boolean isLive(long place) {
+    IndexedFile file = fileAt(place);
+    return file != null && file.has(KeyIndex.rowOf(place));
+  }
+
+  List<Long> doublesOf(KeyHash key) {
+    return doubles.isEmpty() ? List.of() : doubles.getOrDefault(key, List.of());
+  }
+
+  long doubledKeys() {
+    return doubles.size();
+  }
+
+  /** Numbers are never used twice, so that an old place cannot come to mean another row. */
+  boolean isRunningOutOfNumbers() {
+    return byNumber.size() > KeyIndex.MAX_FILE / 16;
+  }
+
+  IndexedFile add(LiveFiles.Live live) {
+    IndexedFile file = new IndexedFile(byNumber.size(), live);
+    byNumber.add(file);
+    byKey.put(live.item().key(), file);
+    return file;
+  }
+
+  void remove(IndexedFile file) {
+    byNumber.set(file.number, null);
+    byKey.remove(file.live.item().key());
+  }
+
+  void makeRoom(long more) {
+    if (!keys.hasRoomFor(more))
+      keys.makeRoom(more, slot -> isLive(keys.place(slot)) || recent.has(keys.change(slot)));
+  }
+
+  void follow(LoadedTable table, IcebergSnapshot snapshot, KeyColumns key) {
+    Snapshot current = table.metadata().currentSnapshot();
+    if (current != null && Objects.equals(snapshotId, current.snapshotId())) return;
+    snapshotId = null;
+    Map<String, LiveFiles.Live> now = snapshot.live();
+    for (IndexedFile file : List.copyOf(files())) {
+      LiveFiles.Live live = now.get(file.live.item().key());
+      if (live == null) remove(file);
+      else if (!file.live.isUntouched(live))
+        followDeletes(file, live, snapshot.deletedRows(live.item()));
+    }
+    List<LiveFiles.Live> lacking =
+        now.values().stream().filter(live -> !byKey.containsKey(live.item().key())).toList();
+    // A rewritten file brings no new keys, so room for all its rows would mostly be wasted.
+    makeRoom(
+        Math.max(
+            0,
+            now.values().stream().mapToLong(live -> live.file().recordCount()).sum()
+                - files().stream().mapToLong(file -> file.dead.cardinality()).sum()
+                - keys.size()));
+    lacking.forEach(live -> index(live, table, snapshot, key));
+    doubles.values().removeIf(places -> places.stream().noneMatch(this::isLive));
+    snapshotId = current == null ? null : current.snapshotId();
+  }
+
+  /** After a rollback rows may be back, and the file is then indexed anew. */
+  private void followDeletes(IndexedFile file, LiveFiles.Live live, BitSet dead) {
+    file.dead.andNot(dead);
+    if (!file.dead.isEmpty()) remove(file);
+    file.dead = dead;
+    file.live = live;
+  }
+
+  private void index(
+      LiveFiles.Live live, LoadedTable table, IcebergSnapshot snapshot, KeyColumns columns) {
+    if (live.file().format() != FileFormat.PARQUET)
+      throw new IcebergException(
+          table.name(),
+          "has " + live.file().location() + ", which is not Parquet. Have an engine rewrite it");
+    IndexedFile file = add(live);
+    try {
+      file.dead = snapshot.deletedRows(live.item());
+      columns.forEachKey(
+          snapshot.read(live.item()),
+          NameMappings.of(table.metadata()),
+          file.dead,
+          (key, row) -> {
+            makeRoom(1);
+            long slot = keys.find(key);
+            long place = KeyIndex.place(file.number, row);
+            if (!isLive(keys.place(slot))) keys.set(slot, key, place, keys.change(slot));
+            else doubles.computeIfAbsent(key, first -> new ArrayList<>(1)).add(place);
+            if (doubles.size() > MAX_DOUBLED_KEYS)
+              throw new IcebergException(
+                  table.name(),
+                  "has several rows for each of over "
+                      + MAX_DOUBLED_KEYS
+                      + " keys. Leave one row for each key with an engine, or give the connector another table");
+          });
+    } catch (RuntimeException e) {
+      remove(file);
+      throw e;
+    }
+  }
+
+  /**
+   * Takes a snapshot that was made from this index, and whose deletes therefore need not be read.
+   * Files that it lacks are left to {@link #follow}.
+   */
+  void advanceTo(LoadedTable table, Snapshot own) {
+    snapshotId = null;
+    Map<String, LiveFiles.Live> now = LiveFiles.of(table, own);
+    for (IndexedFile file : List.copyOf(files())) {
+      LiveFiles.Live live = now.get(file.live.item().key());
+      if (live == null) remove(file);
+      else file.live = live;
+    }
+    if (byKey.size() == now.size()) snapshotId = own.snapshotId();
+  }
+
+  @Override
+  public void close() {
+    keys.close();
+    recent.close();
+  }
+}
