@@ -54,11 +54,18 @@ final class Status extends Base {
       @Nullable String lastCommit,
       @Nullable String watermark) {}
 
+  /**
+   * Of a table that holds each key's current row: the rows that its files still have of earlier
+   * states.
+   */
+  record Upserts(List<String> key, long deadRows, long filesWithDeletes) {}
+
   /** Time folders are counted only where the connector marks or merges them. */
   record TableStatus(
       long files,
       long smallFiles,
       List<String> missingFiles,
+      @Nullable Upserts upserts,
       @Nullable String watermark,
       @Nullable Long closedFolders,
       List<String> openFolders,
@@ -82,6 +89,13 @@ final class Status extends Base {
         .printf(
             "%d files, of which %d are small; %d hot keys%n",
             status.files, status.smallFiles, status.keys.size());
+    if (status.upserts != null)
+      out()
+          .printf(
+              "one row for each key %s; %d files still hold %d replaced or deleted rows%n",
+              Documents.text(status.upserts.key),
+              status.upserts.filesWithDeletes,
+              status.upserts.deadRows);
     if (status.watermark != null) out().println("complete up to the watermark " + status.watermark);
     if (status.closedFolders != null)
       out()
@@ -126,6 +140,9 @@ final class Status extends Base {
     Set<String> topics = new HashSet<>(Set.of(table.path().name()));
     files.forEach(
         file -> FileName.of(file.key()).ifPresent(name -> topics.add(name.partition().topic())));
+    logs.values().stream()
+        .filter(snapshot::remembers)
+        .forEach(log -> topics.add(log.partition().topic()));
     waiting.files().forEach(file -> topics.add(file.commit().topic()));
     logs.keySet().removeIf(partition -> !topics.contains(partition.topic()));
     TableSchema schema = files.isEmpty() && !logs.isEmpty() ? TableSchema.EMPTY : snapshot.schema();
@@ -142,6 +159,12 @@ final class Status extends Base {
                 waiting.lost(table.store(), logs.values()).stream())
             .map(table.store()::url)
             .toList(),
+        !snapshot.isKeyed()
+            ? null
+            : new Upserts(
+                table.key(),
+                files.stream().mapToLong(file -> snapshot.deletedCount(file).orElse(0)).sum(),
+                files.stream().filter(file -> snapshot.hasDeletes(file.key())).count()),
         text(watermark.time()),
         !followsFolders
             ? null

@@ -21,6 +21,9 @@ import io.winnow.lake.iceberg.schema.SortOrders;
 import io.winnow.lake.iceberg.snapshot.IcebergSnapshot;
 import io.winnow.lake.iceberg.upkeep.IcebergTraces;
 import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
+import io.winnow.lake.iceberg.upsert.KeyColumns;
+import io.winnow.lake.iceberg.upsert.Mirror;
+import io.winnow.lake.iceberg.upsert.Mirrors;
 import io.winnow.lake.iceberg.write.IcebergTarget;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.metadata.IcebergLink;
@@ -82,15 +85,18 @@ public final class IcebergTable implements Table {
   public Map<Partition, LostFile> publish(Collection<CommitLog> logs) {
     Map<Partition, LostFile> lost = new TreeMap<>();
     CatalogViews views = new CatalogViews(catalog);
-    logs.stream()
-        .filter(log -> mayHold(log.progress()))
-        .map(log -> List.of(log.topicsDir(), log.progress().connector(), log.partition().topic()))
-        .distinct()
-        .forEach(
-            writer ->
-                lost.putAll(
-                    new Publisher(writer.get(0), writer.get(1), catalog, views::keepCurrent)
-                        .publishAll(writer.get(2))));
+    try (Mirrors mirrors = new Mirrors(catalog, CompactionSettings.of(Map.of()))) {
+      logs.stream()
+          .filter(log -> mayHold(log.progress()))
+          .map(log -> List.of(log.topicsDir(), log.progress().connector(), log.partition().topic()))
+          .distinct()
+          .forEach(
+              writer ->
+                  lost.putAll(
+                      new Publisher(
+                              writer.get(0), writer.get(1), catalog, mirrors, views::keepCurrent)
+                          .publishAll(writer.get(2))));
+    }
     lost.keySet().retainAll(logs.stream().map(CommitLog::partition).toList());
     return lost;
   }
@@ -173,6 +179,24 @@ public final class IcebergTable implements Table {
   @Override
   public Optional<String> lingeringRows() {
     return Optional.of(SnapshotExpiry.describe(load()));
+  }
+
+  @Override
+  public List<String> key() {
+    LoadedTable table = load();
+    return table.isKeyed()
+        ? KeyColumns.of(table, Map.of()).orElseThrow().paths().stream()
+            .map(path -> String.join(".", path))
+            .toList()
+        : List.of();
+  }
+
+  @Override
+  public long doubledKeys() {
+    LoadedTable table = load();
+    try (Mirror mirror = new Mirror(catalog, name, table, CompactionSettings.of(Map.of()))) {
+      return mirror.doubledKeys(table);
+    }
   }
 
   @Override

@@ -74,6 +74,16 @@ public sealed interface Table extends AutoCloseable permits FolderTable, Iceberg
    */
   Map<String, String> columns();
 
+  /** The columns of its key, if it holds each key's current row. */
+  default List<String> key() {
+    return List.of();
+  }
+
+  /** How many keys of such a table have several rows. Reads the key of every row. */
+  default long doubledKeys() {
+    return 0;
+  }
+
   /**
    * Makes an empty table in another store that takes records as this one does, and needs no
    * catalog.

@@ -6,6 +6,7 @@ import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.iceberg.catalog.IcebergFiles;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.catalog.UpsertSettings;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +28,9 @@ public enum TableFormat {
 
   /** The settings that choose a kind of table, and those that only one kind has. */
   public static final List<Setting<?>> ALL =
-      Stream.<Setting<?>>concat(Stream.of(SETTING), IcebergSettings.ALL.stream()).toList();
+      Stream.of(List.<Setting<?>>of(SETTING), IcebergSettings.ALL, UpsertSettings.ALL)
+          .flatMap(List::stream)
+          .toList();
 
   public static TableFormat of(Map<String, String> config) {
     Optional<String> implying =
@@ -36,7 +39,8 @@ public enum TableFormat {
                 name ->
                     name.matches("iceberg\\.(catalog|tables)(\\..*)?")
                         && StringUtils.isNotBlank(config.get(name)))
-            .findFirst();
+            .findFirst()
+            .or(() -> Optional.of(UpsertSettings.MODE.name()).filter(name -> upserts(config)));
     if (!SETTING.isSet(config)) return implying.isPresent() ? ICEBERG : FOLDERS;
     if (SETTING.get(config) == FOLDERS && implying.isPresent())
       throw new SettingException(implying.orElseThrow(), "needs " + SETTING.name() + "=iceberg");
@@ -118,6 +122,16 @@ public enum TableFormat {
   /** Whether the config, and not a record's topic, names the tables. */
   public static boolean routes(Map<String, String> config) {
     return of(config) == ICEBERG && new IcebergSettings(config).routes();
+  }
+
+  /** Whether its tables hold each key's current row. */
+  public static boolean upserts(Map<String, String> config) {
+    return UpsertSettings.isOn(config);
+  }
+
+  /** For upserts, the path of the field that says what a record does; empty if none does. */
+  public static List<String> operationField(Map<String, String> config) {
+    return List.of(StringUtils.split(UpsertSettings.OPERATION.get(config), '.'));
   }
 
   /** Whether its tables have a watermark whatever the partitioner. */

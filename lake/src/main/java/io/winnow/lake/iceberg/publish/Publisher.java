@@ -2,6 +2,7 @@ package io.winnow.lake.iceberg.publish;
 
 import static java.util.Objects.requireNonNull;
 
+import io.winnow.format.Documents;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.LogEntry;
@@ -13,9 +14,14 @@ import io.winnow.lake.commit.Receipt;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.iceberg.catalog.Marks;
 import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.upsert.ChangeList;
+import io.winnow.lake.iceberg.upsert.Mirrors;
+import io.winnow.lake.iceberg.upsert.RowNeededException;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -33,6 +39,8 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
 import java.util.function.BinaryOperator;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Appends what the commit logs hold to their Iceberg tables. Any number may do so at once: each
@@ -40,9 +48,11 @@ import org.jspecify.annotations.Nullable;
  * one thread.
  */
 public final class Publisher {
+  private static final Logger LOG = LoggerFactory.getLogger(Publisher.class);
+
   /**
    * A round holds commits of about this many files in memory. Ten columns' statistics count as one
-   * more.
+   * more, as do 200 changes or ten rows that lack values.
    */
   private static final int MAX_WEIGHT = 20_000;
 
@@ -59,6 +69,7 @@ public final class Publisher {
   private final String connector;
   private final IcebergCatalog catalog;
   private final Preparation preparation;
+  private final Mirrors mirrors;
   private final Map<Partition, Settled> seen = new HashMap<>();
 
   // Of the call under way.
@@ -68,6 +79,9 @@ public final class Publisher {
   private final Map<String, Long> appendedThrough = new HashMap<>();
   private boolean missedALog;
 
+  /** By partition, the first of its commits that must wait for a later call. */
+  private final Map<Partition, Long> putOff = new HashMap<>();
+
   /**
    * What is left of the round's {@link #MAX_WEIGHT}. It is negative if commits had to wait for the
    * next.
@@ -75,7 +89,12 @@ public final class Publisher {
   private long room;
 
   public Publisher(
-      String topicsDir, String connector, IcebergCatalog catalog, Preparation preparation) {
+      String topicsDir,
+      String connector,
+      IcebergCatalog catalog,
+      Mirrors mirrors,
+      Preparation preparation) {
+    this.mirrors = mirrors;
     this.topicsDir = topicsDir;
     this.connector = connector;
     this.catalog = catalog;
@@ -97,6 +116,7 @@ public final class Publisher {
       String topic, @Nullable Long watermark, BiConsumer<String, Receipt> receipts) {
     lost.clear();
     blocked.clear();
+    putOff.clear();
     takenBack.clear();
     appendedThrough.clear();
     missedALog = false;
@@ -124,7 +144,8 @@ public final class Publisher {
               Progress progress = settled(partition, number);
               if (progress.publishing() != null
                   && progress.connector().equals(connector)
-                  && !blocked.contains(partition))
+                  && !blocked.contains(partition)
+                  && !putOff.containsKey(partition))
                 waiting.addAll(
                     waitingIn(
                         partition,
@@ -153,6 +174,7 @@ public final class Publisher {
         if (failure == null || IcebergException.mayPass(failure)) failure = e;
       }
     }
+    waiting.stream().filter(this::isPutOff).forEach(failed::add);
     before.forEach((name, old) -> receipts.accept(name, acknowledge(name, old, waiting, failed)));
     if (failure != null) throw failure;
     waiting.forEach(commit -> appendedThrough.put(commit.log(), commit.number()));
@@ -230,7 +252,14 @@ public final class Publisher {
   }
 
   private static long weightOf(LogEntry entry) {
-    return entry.files().stream().mapToLong(file -> 1 + file.statistics() / 10).sum();
+    return entry.files().stream()
+        .mapToLong(
+            file ->
+                1
+                    + file.statistics() / 10
+                    + ChangeList.changesIn(file) / 200
+                    + ChangeList.incompleteIn(file) / 10)
+        .sum();
   }
 
   private Receipt acknowledge(
@@ -257,7 +286,12 @@ public final class Publisher {
       Set<WaitingCommit> commits,
       @Nullable Long watermark) {
     if (table == null) {
-      commits.forEach(commit -> TableAppend.passOverForDropped(commit, name));
+      commits.stream()
+          .filter(
+              commit ->
+                  !commit.filesFor(name, topicsDir).stream()
+                      .allMatch(TableAppend::isBeforeAnyTable))
+          .forEach(commit -> TableAppend.passOverForDropped(commit, name));
       return false;
     }
     TableName home =
@@ -272,9 +306,51 @@ public final class Publisher {
                         topicsDir
                             + commits.iterator().next().filesFor(name, topicsDir).get(0).table()
                             + "/"));
+    try {
+      return appendTo(name, home, table, commits, watermark);
+    } catch (RowNeededException need) {
+      if (watermark != null
+          && watermark > need.time
+          && room >= 0
+          && !missedALog
+          && putOff.isEmpty())
+        throw new CommitException(
+            need.commit.partition(),
+            "in "
+                + Documents.quote(name.toString())
+                + ", "
+                + need.getMessage()
+                + ". Set REPLICA IDENTITY FULL on the source table, and have it send its rows again. Then stop the connector, and set its offsets to where it should go on (PATCH /connectors/{name}/offsets)");
+      LOG.warn("{} waits for other partitions, as {}", need.commit.partition(), need.getMessage());
+      putOff.merge(need.commit.partition(), need.commit.number(), Math::min);
+      return append(name, table, commits, watermark);
+    } catch (StoreException e) {
+      // Others may have published since the table was loaded, and let files expire.
+      LoadedTable again =
+          e.reason() == StoreException.Reason.NOT_FOUND ? catalog.load(name).orElse(null) : null;
+      if (again == null
+          || again.metadata().lastSequenceNumber() == table.metadata().lastSequenceNumber())
+        throw e;
+      return append(name, again, commits, watermark);
+    }
+  }
+
+  private boolean isPutOff(WaitingCommit commit) {
+    return commit.number() >= putOff.getOrDefault(commit.partition(), Long.MAX_VALUE);
+  }
+
+  private boolean appendTo(
+      TableName name,
+      TableName home,
+      LoadedTable table,
+      Set<WaitingCommit> commits,
+      @Nullable Long watermark) {
     TableAppend append = new TableAppend(home, table);
     Set<Partition> stopped = new HashSet<>();
     for (WaitingCommit commit : commits) {
+      if (append.cannotTake(commit.filesFor(name, topicsDir)))
+        putOff.merge(commit.partition(), commit.number(), Math::min);
+      if (isPutOff(commit)) continue;
       if (append.hasTakenBack(commit)) takenBack.add(commit.partition());
       LostFile gone =
           stopped.contains(commit.partition())
@@ -301,16 +377,9 @@ public final class Publisher {
 
     Map<String, String> summary = new HashMap<>(preparation.before(home, table));
     summary.put(LoadedTable.APPENDED, "true");
-    if (!missedALog && room >= 0 && lost.isEmpty())
+    if (!missedALog && room >= 0 && lost.isEmpty() && putOff.isEmpty())
       summary.putAll(ValidThrough.entry(table, watermark));
-    append.commit(summary);
+    append.commit(summary, mirrors);
     return true;
-  }
-
-  /** Whether a table has had commits of a log, even if it no longer has their files. */
-  public static boolean hasPublished(LoadedTable table, CommitLog log) {
-    PublishProgress publishing = log.progress().publishing();
-    return publishing != null
-        && Marks.of(table, log.partition().topic()).entry(publishing.log()) > 0;
   }
 }

@@ -6,18 +6,27 @@ import io.winnow.format.Documents;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.LostFile;
 import io.winnow.lake.iceberg.catalog.IcebergChange;
+import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.iceberg.catalog.Marks;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.schema.FileMetrics;
+import io.winnow.lake.iceberg.upsert.ChangeList;
+import io.winnow.lake.iceberg.upsert.KeyedCommit;
+import io.winnow.lake.iceberg.upsert.Mirrors;
 import io.winnow.lake.metadata.FieldIds;
 import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.StoreException;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -36,7 +45,11 @@ final class TableAppend {
   private final LoadedTable table;
   private final Map<String, Marks> marks = new TreeMap<>();
   private final List<CommittedFile> files = new ArrayList<>();
+  private final List<KeyedCommit> keyed = new ArrayList<>();
   private boolean movesMarks;
+
+  /** The logs that have had a commit passed over, on which their later ones of that time build. */
+  private final Set<String> broken = new HashSet<>();
 
   TableAppend(TableName home, LoadedTable table) {
     this.home = home;
@@ -51,7 +64,10 @@ final class TableAppend {
    */
   Optional<LostFile> add(WaitingCommit commit, List<CommittedFile> own) {
     if (own.stream()
-        .anyMatch(file -> !requireNonNull(file.iceberg()).uuid().equals(table.metadata().uuid()))) {
+        .anyMatch(
+            file ->
+                !isBeforeAnyTable(file)
+                    && !requireNonNull(file.iceberg()).uuid().equals(table.metadata().uuid()))) {
       passOverForDropped(commit, home);
       return Optional.empty();
     }
@@ -82,6 +98,13 @@ final class TableAppend {
     Map<Boolean, List<CommittedFile>> isThere =
         own.stream()
             .collect(Collectors.partitioningBy(file -> store.head(file.data().key()) != null));
+    Optional<CommittedFile> list = own.stream().filter(ChangeList::is).findFirst();
+    if (list.isPresent()) {
+      addKeyed(commit, own, list.orElseThrow(), requireNonNull(isThere.get(false)));
+      known.logs().put(commit.log(), commit.mark());
+      movesMarks = true;
+      return Optional.empty();
+    }
     for (CommittedFile gone : requireNonNull(isThere.get(false))) {
       String url = store.url(gone.data().key());
       if (commit.isReset()) passOver(commit, url + " has been removed");
@@ -98,6 +121,62 @@ final class TableAppend {
     movesMarks = true;
     files.addAll(requireNonNull(isThere.get(true)));
     return Optional.empty();
+  }
+
+  /** A list of deletes that came before any row. */
+  static boolean isBeforeAnyTable(CommittedFile file) {
+    return requireNonNull(file.iceberg()).uuid().isEmpty();
+  }
+
+  /** Changes cannot be taken back, so a file that is lost needs an operator. */
+  private void addKeyed(
+      WaitingCommit commit, List<CommittedFile> own, CommittedFile list, List<CommittedFile> gone) {
+    String generation = commit.log() + commit.entry().progress().generation();
+    if (!gone.isEmpty() && !commit.isReset())
+      throw new StoreException(
+          StoreException.Reason.NOT_FOUND,
+          commit.partition()
+              + ": "
+              + table.io().store().url(gone.get(0).data().key())
+              + " was removed before it was published. Stop the connector, and set this partition's offset to "
+              + LogEntry.firstOffset(commit.entry().files())
+              + " (PATCH /connectors/{name}/offsets)",
+          null);
+    if (!gone.isEmpty()) broken.add(generation);
+    if (broken.contains(generation))
+      passOver(commit, "a file of it, or of one before it, has been removed");
+    else if (table.isKeyed()) {
+      FileMetrics metrics = new FileMetrics(table.metadata());
+      Map<Integer, Supplier<DataFile>> data = new TreeMap<>();
+      List<CommittedFile> all = commit.entry().files();
+      Set<String> keys = own.stream().map(file -> file.data().key()).collect(Collectors.toSet());
+      for (int i = 0; i < all.size(); i++) {
+        CommittedFile file = all.get(i);
+        if (keys.contains(file.data().key()) && !ChangeList.is(file))
+          data.put(i, () -> describe(file, metrics));
+      }
+      keyed.add(
+          new KeyedCommit(
+              commit.partition(),
+              commit.number(),
+              data,
+              list.data().key(),
+              ChangeList.changesIn(list),
+              commit.isReset()));
+    } else if (own.size() > 1)
+      throw new IcebergException(
+          home.toString(),
+          "has lost its property "
+              + LoadedTable.KEY
+              + " while changes waited for it. Set it again");
+  }
+
+  /**
+   * Whether a commit must wait for the next snapshot. One has either appends or upserts, where a
+   * connector has changed its mode.
+   */
+  boolean cannotTake(List<CommittedFile> own) {
+    return own.stream().anyMatch(ChangeList::is) ? !files.isEmpty() : !keyed.isEmpty();
   }
 
   /**
@@ -118,9 +197,15 @@ final class TableAppend {
     return movesMarks;
   }
 
-  void commit(Map<String, String> summary) {
+  void commit(Map<String, String> summary, Mirrors mirrors) {
     Map<String, String> properties = new HashMap<>();
     marks.forEach((topic, updated) -> properties.put(Marks.property(topic), updated.text()));
+    if (!keyed.isEmpty()) {
+      mirrors.apply(home, table, keyed, summary, properties);
+      LOG.info(
+          "Published {} changes to {}", keyed.stream().mapToLong(KeyedCommit::changes).sum(), home);
+      return;
+    }
     FileMetrics metrics = new FileMetrics(table.metadata());
     table.commit(
         new IcebergChange.Append(

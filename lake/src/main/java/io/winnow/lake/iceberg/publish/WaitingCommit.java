@@ -6,6 +6,7 @@ import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
+import io.winnow.lake.iceberg.catalog.Marks;
 import io.winnow.lake.iceberg.catalog.TableName;
 import java.util.List;
 

@@ -25,6 +25,7 @@ import io.winnow.lake.iceberg.schema.CurrentType;
 import io.winnow.lake.iceberg.schema.Evolution;
 import io.winnow.lake.iceberg.schema.FileMetrics;
 import io.winnow.lake.iceberg.schema.SortOrders;
+import io.winnow.lake.iceberg.upsert.KeyColumns;
 import io.winnow.lake.metadata.FieldIds;
 import io.winnow.lake.metadata.IcebergLink;
 import io.winnow.lake.metadata.SchemaLog;
@@ -39,6 +40,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -234,6 +236,46 @@ public final class IcebergTarget {
     return adoptedUntil;
   }
 
+  /**
+   * The table's key, which is these fields from now on if it has none. Null while it lacks their
+   * columns, or is yet to be made.
+   */
+  public synchronized TableShape.@Nullable Keyed keyedBy(List<List<String>> paths) {
+    TableShape.Keyed known = requireNonNull(shape).keyed();
+    if (known != null && known.isRecorded()) return known;
+    patiently(
+        () ->
+            catalog.change(
+                name,
+                found -> {
+                  found
+                      .filter(
+                          table ->
+                              table.isKeyed()
+                                  || (!paths.isEmpty() && KeyColumns.record(table, paths)))
+                      .ifPresent(table -> shape = TableShape.of(table, schemas.load().schema()));
+                  return found;
+                }));
+    known = requireNonNull(shape).keyed();
+    return known != null && known.isRecorded() ? known : null;
+  }
+
+  /** Runs a change to the table, if it is there. */
+  public void change(Consumer<LoadedTable> change) {
+    patiently(
+        () ->
+            catalog.change(
+                name,
+                found -> {
+                  found.ifPresent(change);
+                  return found;
+                }));
+  }
+
+  public TableName name() {
+    return name;
+  }
+
   /** The columns of a finished file with their ids, and the means to describe that file. */
   public final class Identified {
     private final Binding used;
@@ -378,7 +420,7 @@ public final class IcebergTarget {
                 settings.evolves,
                 settings.spelling,
                 withNulls)
-            .whereTypesWin(!table.isWinnows())
+            .whereTypesWin(table.typesWin())
             .of(withPlaceholders(stored.type(), file), before, settings.evolves && !onlySidecars);
     creation.checkSidecarsAreOurs(table, result.schema());
     Map<String, String> home =

@@ -12,6 +12,7 @@ import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.NewTable;
 import io.winnow.lake.iceberg.catalog.TableFeatures;
 import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.catalog.UpsertSettings;
 import io.winnow.lake.iceberg.schema.Evolution;
 import io.winnow.lake.iceberg.schema.FileMetrics;
 import io.winnow.lake.iceberg.schema.NameMappings;
@@ -106,12 +107,19 @@ public final class TableCreation {
         terms,
         TableColumn.NONE,
         true,
-        Set.of());
+        Set.of(),
+        null);
   }
 
   void checkUsable(LoadedTable found) {
     TableMetadata metadata = found.metadata();
     TableFeatures.checkWritable(found);
+    // A command has no connector's settings, and adds no rows.
+    if (found.isKeyed() && settings.raw.containsKey("name") && !UpsertSettings.isOn(settings.raw))
+      throw new IcebergException(
+          found.name(),
+          "holds one row for each key. Set table.mode=upsert; or, to append to it, remove its property "
+              + LoadedTable.KEY);
     if (name.identifier().isEmpty() && !metadata.location().equals(folderUrl()))
       throw new IcebergException(
           found.name(),

@@ -11,6 +11,7 @@ import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.schema.TableColumn;
+import io.winnow.lake.iceberg.upsert.KeyColumns;
 import io.winnow.lake.metadata.FieldIds;
 import io.winnow.lake.metadata.IcebergLink;
 import io.winnow.lake.metadata.TableSchema;
@@ -26,6 +27,7 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types.StringType;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a task must know of an Iceberg table before it can begin a file.
@@ -44,7 +46,12 @@ public record TableShape(
     List<PartitionTerm> terms,
     TableColumn columns,
     boolean isWinnows,
-    Set<String> maps) {
+    Set<String> maps,
+    @Nullable Keyed keyed) {
+
+  /** The key that the table has, or would take from its identifier fields. */
+  public record Keyed(KeyColumns key, boolean isRecorded, boolean isWinnows, String uuid) {}
+
   public boolean hasMap(List<Field> path) {
     return maps.contains(Names.fold(Types.dotted(path)));
   }
@@ -65,7 +72,8 @@ public record TableShape(
         terms.stream().map(term -> term.typedBy(row)).toList(),
         columns,
         isWinnows,
-        maps);
+        maps,
+        keyed);
   }
 
   public Slot slotOf(Row row) {
@@ -79,7 +87,7 @@ public record TableShape(
     TableMetadata metadata = table.metadata();
     Map<Integer, List<List<String>>> fields = new HashMap<>();
     IcebergLink link = stored.iceberg();
-    if (link != null && link.uuid().equals(metadata.uuid()) && metadata.spec().isPartitioned())
+    if (link != null && link.uuid().equals(metadata.uuid()))
       collect(stored.type(), link.ids(), List.of(), fields);
     List<PartitionTerm> terms = new ArrayList<>();
     for (PartitionField field : metadata.spec().fields()) {
@@ -102,12 +110,15 @@ public record TableShape(
         terms.isEmpty() ? "" : metadata.uuid(),
         terms.isEmpty() ? -1 : metadata.defaultSpecId(),
         terms,
-        TableColumn.of(metadata, stored, table.isWinnows()),
-        table.isWinnows(),
+        TableColumn.of(metadata, stored, !table.typesWin()),
+        !table.typesWin(),
         metadata.schema().idToName().entrySet().stream()
             .filter(column -> metadata.schema().findType(column.getKey()).isMapType())
             .map(column -> Names.fold(column.getValue()).replace(".element.", "."))
-            .collect(Collectors.toSet()));
+            .collect(Collectors.toSet()),
+        KeyColumns.of(table, fields)
+            .map(key -> new Keyed(key, table.isKeyed(), table.isWinnows(), metadata.uuid()))
+            .orElse(null));
   }
 
   /** The path in a record of each column outside lists, by its id. */

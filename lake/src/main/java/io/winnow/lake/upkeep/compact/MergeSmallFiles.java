@@ -3,15 +3,18 @@ package io.winnow.lake.upkeep.compact;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.stitch.Covering;
 import io.winnow.format.stitch.Stitcher;
+import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.merge.MergedUpload;
+import io.winnow.lake.merge.Reclaiming;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
@@ -55,6 +58,16 @@ public final class MergeSmallFiles {
   public CompactionReport run() {
     if (!new SortFiles(partitions, SortFiles.Memory.ofHeap()).sortWhatIsNew())
       merge(files -> files);
+    // What was merged has lost its deleted rows already.
+    Set<String> merged =
+        report.merges().stream().flatMap(one -> one.inputs().stream()).collect(Collectors.toSet());
+    partitions.copying(
+        TableSnapshot::isKeyed,
+        (snapshot, files, planner) ->
+            planner.reclaim(
+                files.stream()
+                    .filter(file -> !merged.contains(file.key()) && snapshot.deadShare(file) > 0)
+                    .toList()));
     mend();
     return report;
   }
@@ -64,6 +77,25 @@ public final class MergeSmallFiles {
     partitions.copying(
         snapshot -> true,
         (snapshot, files, planner) -> planner.mergeSmall(choice.apply(planner.mergeable(files))));
+  }
+
+  /**
+   * In a table with a key, rewrites the files that are worth it. After the first merge, the test is
+   * asked before each.
+   */
+  public void reclaim(BooleanSupplier mayGoOn) {
+    AtomicBoolean hasBegun = new AtomicBoolean();
+    partitions.run(
+        TableSnapshot::isKeyed,
+        (snapshot, files, planner) ->
+            (!hasBegun.get() || mayGoOn.getAsBoolean())
+                && planner.reclaim(
+                    new Reclaiming(settings)
+                        .choose(files, ObjectStore.Item::size, snapshot::deadShare)),
+        (edits, merge) -> {
+          hasBegun.set(true);
+          return edits.merge(merge, report) && mayGoOn.getAsBoolean();
+        });
   }
 
   /**

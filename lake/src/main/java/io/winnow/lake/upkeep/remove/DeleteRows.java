@@ -177,8 +177,12 @@ public final class DeleteRows {
   private void erase(ObjectStore.Item item, TableSnapshot snapshot, FileEdits edits) {
     ParquetFile file = snapshot.read(item);
     BitSet rows = snapshot.rowsToErase(file, filter);
-    int count = rows.cardinality();
-    if (count == 0 || removal.isDryRun()) {
+    // A table with a key still has earlier states of its rows. They are erased too, and not
+    // counted.
+    BitSet seen = (BitSet) rows.clone();
+    if (snapshot.isKeyed() && !rows.isEmpty()) seen.andNot(snapshot.deletedRows(item));
+    int count = seen.cardinality();
+    if (rows.isEmpty() || removal.isDryRun()) {
       clean.add(item.key());
       if (count > 0) removal.took(count, url(item));
     } else if (snapshot.whyNever(file).isPresent()) {

@@ -43,6 +43,7 @@ public final class OlderRows {
 
   /** A condition that has all events of such keys; empty if there are none. */
   public static Optional<String> conditionFor(Table table, Filter filter) {
+    if (!table.key().isEmpty()) return Optional.empty();
     Struct type = table.schema().type();
     if (LatestRows.of(type).isEmpty()) return Optional.empty();
     Map<String, Place> lastDeleted = new TreeMap<>();

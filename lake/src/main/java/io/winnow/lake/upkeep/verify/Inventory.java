@@ -118,7 +118,7 @@ public final class Inventory {
                         .flatMap(entry -> entry.files().stream())
                         .noneMatch(file -> file.table().equals(name)));
     List<CommitLog> routed = logs.values().stream().filter(log -> log.progress().routed()).toList();
-    if (routed.isEmpty()) return;
+    if (routed.isEmpty() || snapshot.isKeyed()) return;
     // One log can cover several tables, and a commit is only whole with its files in all of them.
     Set<Partition> ownPartitions = new HashSet<>(pieces.keySet());
     ownPartitions.addAll(logs.keySet());
@@ -254,6 +254,6 @@ public final class Inventory {
     files++;
     rows += file.footer().num_rows - deleted.orElse(0);
     if (deleted.isEmpty()) uncountedFiles++;
-    if (isOthers) otherFiles++;
+    if (isOthers && !snapshot().isKeyed()) otherFiles++;
   }
 }

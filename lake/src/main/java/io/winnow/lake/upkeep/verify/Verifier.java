@@ -73,6 +73,14 @@ public final class Verifier {
       report.notes.add(
           inventory.unpublished.files().size()
               + " more files are committed, and wait for the connector to publish them");
+    if (inventory.snapshot().isKeyed()) {
+      if (inventory.missing.isEmpty() && inventory.unreadable.isEmpty()) checkKeys(report);
+      else
+        report.remedies.add(
+            "Restore each such file from a backup. Or have an engine take it out of the table, and the source send all rows again.");
+      compareSidecars(inventory, report);
+      return report;
+    }
     Set<Partition> partitions = new TreeSet<>(inventory.pieces.keySet());
     partitions.addAll(inventory.logs.keySet());
     OptionalLong amissSince =
@@ -96,6 +104,18 @@ public final class Verifier {
           "Restore each missing file from a backup, or have an engine take it out of the table.");
     compareSidecars(inventory, report);
     return report;
+  }
+
+  /** The rows of a commit go as their keys change, so files cannot be held to the logs. */
+  private void checkKeys(Report report) {
+    long doubled = table.doubledKeys();
+    if (doubled == 0) {
+      report.notes.add("each key " + table.key() + " has one row");
+      return;
+    }
+    report.problems.add("doubled: " + doubled + " keys have several rows");
+    report.remedies.add(
+        "A key's next change leaves it one row. To mend them now, delete the others in an engine.");
   }
 
   /** Winnow fills a map and its sidecars from one value, so only other programs' files are read. */

@@ -19,6 +19,7 @@ import java.util.stream.Stream;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.RewriteFiles;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotRef;
 import org.apache.iceberg.StructLike;
@@ -117,6 +118,27 @@ public final class OtherEngine {
    * scalars.
    */
   public static DataFile insert(BaseTable table, List<Object> rows) {
+    DataFile file = write(table, rows);
+    table.newAppend().appendFile(file).commit();
+    return file;
+  }
+
+  /** As Spark's rewrite_data_files, given the table's rows. */
+  public static void rewrite(BaseTable table, List<Object> rows) {
+    RewriteFiles rewrite =
+        table
+            .newRewrite()
+            .validateFromSnapshot(table.currentSnapshot().snapshotId())
+            .scanManifestsWith(LoadedTable.sameThread());
+    table
+        .newScan()
+        .planWith(LoadedTable.sameThread())
+        .planFiles()
+        .forEach(task -> rewrite.deleteFile(task.file()));
+    rewrite.addFile(write(table, rows)).commit();
+  }
+
+  private static DataFile write(BaseTable table, List<Object> rows) {
     try {
       DataWriter<Record> writer =
           Parquet.writeData(
@@ -130,7 +152,7 @@ public final class OtherEngine {
       try (writer) {
         rows.forEach(row -> writer.write((Record) datum(table.schema().asStruct(), row)));
       }
-      table.newAppend().appendFile(writer.toDataFile()).commit();
+
       return writer.toDataFile();
     } catch (IOException e) {
       throw new UncheckedIOException(e);

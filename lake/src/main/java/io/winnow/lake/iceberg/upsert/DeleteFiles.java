@@ -1,0 +1,101 @@
+package io.winnow.lake.iceberg.upsert;
+
+import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.iceberg.catalog.TableFeatures;
+import io.winnow.lake.iceberg.snapshot.DeletionVectors;
+import io.winnow.lake.iceberg.snapshot.LiveFiles;
+import io.winnow.lake.iceberg.snapshot.PositionDeletes;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileContent;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.util.ContentFileUtil;
+import org.apache.iceberg.util.DeleteFileSet;
+import org.apache.iceberg.util.StructLikeWrapper;
+
+/**
+ * The delete files that a draft adds and removes. Format version 3 has one deletion vector for a
+ * data file. In version 2 a snapshot adds one file of position deletes to a partition, and when a
+ * data file would have too many, each gets one of its own in their place.
+ */
+record DeleteFiles(List<DeleteFile> added, List<DeleteFile> removed) {
+  private static final int MOST_FOR_A_FILE = 3;
+
+  /** The files are those that stay in the table. */
+  static DeleteFiles write(LoadedTable table, Collection<IndexedFile> files) {
+    DeleteFiles result = new DeleteFiles(new ArrayList<>(), unattached(table, files));
+    List<IndexedFile> touched = files.stream().filter(file -> !file.dying.isEmpty()).toList();
+    if (table.metadata().formatVersion() >= TableFeatures.WITH_LINEAGE) {
+      Map<LiveFiles.Live, BitSet> rows = new LinkedHashMap<>();
+      for (IndexedFile file : touched) {
+        rows.put(file.live, file.deadAndDying());
+        file.live.deletes().stream()
+            .filter(ContentFileUtil::isFileScoped)
+            .forEach(result.removed::add);
+      }
+      result.added.addAll(
+          DeletionVectors.write(table, table.newDeletesLocation(FileFormat.PUFFIN), rows));
+    } else {
+      files.stream()
+          .collect(
+              Collectors.groupingBy(
+                  file ->
+                      List.of(
+                          file.live.file().specId(),
+                          StructLikeWrapper.forType(
+                                  table.metadata().spec(file.live.file().specId()).partitionType())
+                              .set(file.live.file().partition()))))
+          .values()
+          .forEach(partition -> result.addPositions(table, partition));
+    }
+    return result;
+  }
+
+  private void addPositions(LoadedTable table, List<IndexedFile> partition) {
+    Map<DataFile, BitSet> dying = new HashMap<>();
+    partition.stream()
+        .filter(file -> !file.dying.isEmpty())
+        .forEach(file -> dying.put(file.live.file(), file.dying));
+    if (dying.isEmpty()) return;
+    if (partition.stream().allMatch(file -> file.live.deletes().size() < MOST_FOR_A_FILE)) {
+      added.add(PositionDeletes.write(table, dying));
+      return;
+    }
+    Map<String, DeleteFile> replaced = new HashMap<>();
+    for (IndexedFile file : partition) {
+      BitSet all = file.deadAndDying();
+      DeleteFile whole =
+          file.live.deletes().stream()
+              .filter(
+                  own ->
+                      ContentFileUtil.isFileScoped(own)
+                          && file.dying.isEmpty()
+                          && own.recordCount() == all.cardinality())
+              .findFirst()
+              .orElse(null);
+      file.live.deletes().stream()
+          .filter(own -> !own.equals(whole))
+          .forEach(own -> replaced.put(own.location(), own));
+      if (whole == null && !all.isEmpty())
+        added.add(PositionDeletes.write(table, Map.of(file.live.file(), all)));
+    }
+    removed.addAll(replaced.values());
+  }
+
+  /** The position deletes whose data files have all gone. */
+  private static List<DeleteFile> unattached(LoadedTable table, Collection<IndexedFile> files) {
+    DeleteFileSet attached = DeleteFileSet.create();
+    files.forEach(file -> attached.addAll(file.live.deletes()));
+    return LiveFiles.deleteFiles(table).stream()
+        .filter(file -> file.content() == FileContent.POSITION_DELETES && !attached.contains(file))
+        .collect(Collectors.toCollection(ArrayList::new));
+  }
+}

@@ -1,0 +1,22 @@
+package io.winnow.lake.iceberg.upsert;
+
+import io.winnow.lake.commit.Partition;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.apache.iceberg.DataFile;
+
+/**
+ * One commit's share of a table with a key.
+ *
+ * @param files its data files, by their indexes in the commit
+ * @param list the key of its {@link ChangeList}
+ * @param mayBeGivenUp whether an operator has set the offsets since, so that what cannot be applied
+ *     is passed over
+ */
+public record KeyedCommit(
+    Partition partition,
+    long number,
+    Map<Integer, Supplier<DataFile>> files,
+    String list,
+    long changes,
+    boolean mayBeGivenUp) {}

@@ -1,0 +1,245 @@
+package io.winnow.lake.iceberg.upsert;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.Documents;
+import io.winnow.format.file.ParquetFile;
+import io.winnow.format.page.Leaf;
+import io.winnow.format.page.Node;
+import io.winnow.format.read.Cell;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.MapLayout;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.stitch.MergeInputs;
+import io.winnow.format.stitch.Stitcher;
+import io.winnow.lake.commit.RowOrigins;
+import io.winnow.lake.iceberg.catalog.IcebergException;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.iceberg.schema.FileMetrics;
+import io.winnow.lake.iceberg.schema.NameMappings;
+import io.winnow.lake.iceberg.snapshot.IcebergSnapshot;
+import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.merge.MergedUpload;
+import io.winnow.lake.metadata.FieldIds;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.store.PendingFile;
+import io.winnow.lake.store.StoreException;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.apache.commons.lang3.function.TriConsumer;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
+import org.apache.iceberg.FileFormat;
+import org.apache.parquet.format.FileMetaData;
+import org.apache.parquet.format.SchemaElement;
+
+/**
+ * Writes rows anew with the values that their updates left unsent, which it copies from the rows
+ * that have them.
+ */
+final class RowPatches {
+  private static final int MOST_ROWS = 50_000;
+  private static final long MOST_BYTES = Runtime.getRuntime().maxMemory() / 32;
+
+  private final LoadedTable table;
+  private final IcebergSnapshot snapshot;
+  private final TableIndex index;
+  private final CompactionSettings settings;
+  private final FieldIds mapping;
+  private final List<DataFile> written = new ArrayList<>();
+
+  /** The cells of one file's rows, which may prove too large to hold together. */
+  private long heldBytes;
+
+  private RowPatches(
+      LoadedTable table, IcebergSnapshot snapshot, TableIndex index, CompactionSettings settings) {
+    this.table = table;
+    this.snapshot = snapshot;
+    this.index = index;
+    this.settings = settings;
+    mapping = NameMappings.of(table.metadata());
+  }
+
+  /** Deletes the draft's incomplete rows, and returns the files that have them whole. */
+  static List<DataFile> write(
+      Draft draft,
+      LoadedTable table,
+      IcebergSnapshot snapshot,
+      TableIndex index,
+      CompactionSettings settings) {
+    RowPatches patches = new RowPatches(table, snapshot, index, settings);
+    draft.patches.keySet().stream()
+        .sorted()
+        .collect(Collectors.groupingBy(KeyIndex::fileOf, TreeMap::new, Collectors.toList()))
+        .values()
+        .forEach(places -> patches.write(places, draft.patches));
+    List.copyOf(draft.patches.keySet()).forEach(draft::delete);
+    return patches.written;
+  }
+
+  private ParquetFile open(long place) {
+    return snapshot.path().read(requireNonNull(index.fileAt(place)).live.item());
+  }
+
+  /** The places are in one file. */
+  private void write(List<Long> places, Map<Long, Map<String, Long>> sources) {
+    if (places.size() <= MOST_ROWS && tryToWrite(places, sources)) return;
+    write(places.subList(0, places.size() / 2), sources);
+    write(places.subList(places.size() / 2, places.size()), sources);
+  }
+
+  private boolean tryToWrite(List<Long> places, Map<Long, Map<String, Long>> sources) {
+    heldBytes = 0;
+    ParquetFile file = open(places.get(0));
+    for (String field :
+        places.stream()
+            .flatMap(place -> requireNonNull(sources.get(place)).keySet().stream())
+            .distinct()
+            .toList()) {
+      List<Leaf> leaves = leavesOf(file, field);
+      Map<Leaf, Map<Integer, Cell>> cells = new HashMap<>();
+      // A row that was sent with this field is its own source.
+      Map<Long, Integer> rowsBySource = new HashMap<>();
+      places.forEach(
+          place ->
+              rowsBySource.put(
+                  requireNonNull(sources.get(place)).getOrDefault(field, place),
+                  KeyIndex.rowOf(place)));
+      for (List<Long> inOneFile :
+          rowsBySource.keySet().stream()
+              .collect(Collectors.groupingBy(KeyIndex::fileOf))
+              .values()) {
+        copy(
+            inOneFile,
+            leaves,
+            field,
+            (leaf, source, cell) ->
+                cells
+                    .computeIfAbsent(leaf, first -> new HashMap<>())
+                    .put(rowsBySource.get(source), cell),
+            places.size() == 1);
+        if (heldBytes > MOST_BYTES && places.size() > 1) return false;
+      }
+      cells.forEach((leaf, own) -> Cell.put(file, leaf, own));
+    }
+    BitSet others = new BitSet();
+    others.set(0, Math.toIntExact(file.footer().num_rows));
+    places.forEach(place -> others.clear(KeyIndex.rowOf(place)));
+    upload(file, others, requireNonNull(index.fileAt(places.get(0))).live.file());
+    return true;
+  }
+
+  /** With those of its sidecars. A field that is masked away has none. */
+  private static List<Leaf> leavesOf(ParquetFile file, String name) {
+    Set<String> columns = new HashSet<>();
+    for (Field field : file.type().fields())
+      if (field.label().equalsIgnoreCase(name)) {
+        columns.add(field.column());
+        if (field.layout() != MapLayout.NESTED)
+          field.sidecars().forEach(sidecar -> columns.add(sidecar.column()));
+      }
+    return file.physical().leaves().stream()
+        .filter(leaf -> columns.contains(leaf.path().get(0)))
+        .toList();
+  }
+
+  private int idOf(Leaf leaf, int depth) {
+    SchemaElement element = leaf.nodes().get(depth).element();
+    return element.isSetField_id()
+        ? element.field_id
+        : mapping
+            .at(
+                leaf.nodes().subList(0, depth + 1).stream()
+                    .filter(node -> !node.repeated())
+                    .map(Node::name)
+                    .toList())
+            .id();
+  }
+
+  private void copy(
+      List<Long> sources,
+      List<Leaf> leaves,
+      String field,
+      TriConsumer<Leaf, Long, Cell> each,
+      boolean whateverTheirSize) {
+    ParquetFile file = open(sources.get(0));
+    BitSet rows = new BitSet();
+    sources.forEach(source -> rows.set(KeyIndex.rowOf(source)));
+    Set<Integer> columns = leaves.stream().map(leaf -> idOf(leaf, 0)).collect(Collectors.toSet());
+    Map<Integer, Leaf> stored =
+        file.physical().leaves().stream()
+            .filter(leaf -> columns.contains(idOf(leaf, 0)))
+            .collect(Collectors.toMap(leaf -> idOf(leaf, leaf.nodes().size() - 1), leaf -> leaf));
+    Supplier<IcebergException> mismatch =
+        () ->
+            new IcebergException(
+                table.name(),
+                "has "
+                    + Documents.quote(field)
+                    + " in another form in "
+                    + file.source().name()
+                    + " than in the update that left it unsent. Run: winnow compact "
+                    + table.name()
+                    + " --cover");
+    if (stored.size() != leaves.size()) throw mismatch.get();
+    for (Leaf leaf : leaves) {
+      Leaf own =
+          Optional.ofNullable(stored.get(idOf(leaf, leaf.nodes().size() - 1)))
+              .orElseThrow(mismatch);
+      Cell.read(
+          file,
+          own,
+          rows,
+          (cell, row) -> {
+            heldBytes += cell.bytes();
+            if (heldBytes <= MOST_BYTES || whateverTheirSize)
+              each.accept(
+                  leaf,
+                  KeyIndex.place(KeyIndex.fileOf(sources.get(0)), row),
+                  cell.movedTo(own, leaf).orElseThrow(mismatch));
+          });
+    }
+  }
+
+  private void upload(ParquetFile file, BitSet dropped, DataFile original) {
+    MergeInputs merge = snapshot.newMerge(Struct.EMPTY);
+    merge.add(file);
+    merge.drop(dropped);
+    ObjectStore store = snapshot.path().store();
+    PendingFile output =
+        MergedUpload.write(
+                store,
+                merge,
+                RowOrigins.unknown(merge.rows()),
+                snapshot.footerEntries(),
+                MergedUpload.keyFor(merge),
+                Stitcher.Mode.AUTO,
+                settings,
+                bytes -> {})
+            .file();
+    if (!output.complete(store))
+      throw new StoreException(
+          StoreException.Reason.TRANSIENT,
+          "the upload of " + store.url(output.key()) + " was aborted",
+          null);
+    FileMetaData footer = new ParquetFile(store.source(output.key(), output.size())).footer();
+    written.add(
+        DataFiles.builder(table.metadata().spec(original.specId()))
+            .withPath(table.io().location(output.key()))
+            .withFormat(FileFormat.PARQUET)
+            .withFileSizeInBytes(output.size())
+            .withPartition(original.partition())
+            .withMetrics(
+                new FileMetrics(table.metadata()).of(footer, FileMetrics.columns(footer, mapping)))
+            .build());
+  }
+}

@@ -1,0 +1,149 @@
+package io.winnow.lake.iceberg.upsert;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.winnow.format.Documents;
+import io.winnow.format.schema.Names;
+import io.winnow.format.schema.Types;
+import io.winnow.lake.iceberg.catalog.IcebergChange;
+import io.winnow.lake.iceberg.catalog.IcebergException;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.iceberg.catalog.Marks;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.catalog.UpsertSettings;
+import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.store.NumberedLog;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.Types.NestedField;
+
+/**
+ * The columns that a topic's source table has had. A database changes a table without sending its
+ * rows again, so some changes would leave older rows wrong. Any number of tasks add to it, in any
+ * order.
+ */
+public final class SourceColumns {
+  private static final String DROPPED = "__dropped";
+
+  /**
+   * The columns from a time on.
+   *
+   * @param defaulted those that the source may have filled in older rows, as they have a default or
+   *     may not be null
+   */
+  public record Version(
+      @JsonProperty("since") long since,
+      @JsonProperty("columns") List<String> columns,
+      @JsonProperty("defaulted") List<String> defaulted) {}
+
+  record History(
+      @JsonProperty("nonce") String nonce, @JsonProperty("versions") List<Version> versions) {}
+
+  private final List<Version> versions;
+
+  private SourceColumns(List<Version> versions) {
+    this.versions = versions;
+  }
+
+  /** Adds what a task has seen, and returns all that is known. */
+  public static SourceColumns note(TablePath home, String topic, List<Version> seen) {
+    NumberedLog log =
+        new NumberedLog(home.store(), home.folder() + "_winnow/source/" + topic + "/");
+    while (true) {
+      NumberedLog.Entry newest = log.newest();
+      List<Version> before =
+          newest == null
+              ? List.of()
+              : Documents.bind(
+                      log.url(newest.number()),
+                      Documents.read(log.url(newest.number()), newest.text()),
+                      History.class)
+                  .versions;
+      List<Version> after = new ArrayList<>(before);
+      seen.forEach(version -> insert(after, version));
+      if (after.equals(before)
+          || log.append(
+              newest == null ? 1 : newest.number() + 1,
+              Documents.write(new History(UUID.randomUUID().toString(), after), 1)))
+        return new SourceColumns(after);
+    }
+  }
+
+  private static void insert(List<Version> all, Version seen) {
+    int next = (int) all.stream().filter(known -> known.since <= seen.since).count();
+    // Several versions may begin in one millisecond.
+    for (int i = next - 1; i >= 0; i--) {
+      if (all.get(i).columns.equals(seen.columns)) return;
+      if (all.get(i).since < seen.since) break;
+    }
+    if (next < all.size() && all.get(next).columns.equals(seen.columns)) all.set(next, seen);
+    else all.add(next, seen);
+  }
+
+  /**
+   * Throws for a change that leaves older rows wrong, unless its column is among those that the
+   * user has seen to.
+   */
+  public void check(TableName table, Predicate<String> isRefilled) {
+    Set<String> ever = new HashSet<>();
+    for (int i = 1; i < versions.size(); i++) {
+      List<String> before = versions.get(i - 1).columns;
+      Version now = versions.get(i);
+      ever.addAll(before);
+      for (String column : now.columns) {
+        if (before.contains(column) || isRefilled.test(column)) continue;
+        String cause =
+            ever.contains(column)
+                ? "was dropped and added again. In an engine, drop its old column and add the new"
+                : !now.columns.containsAll(before)
+                    ? "came as another went. If it was renamed, rename it in an engine; if not, fill it as the source has"
+                    : now.defaulted.contains(column)
+                        ? "was added, and may have been given a default in older rows. Add and fill it in an engine, or have the source send all rows again"
+                        : null;
+        if (cause != null)
+          throw new IcebergException(
+              table.toString(),
+              "cannot follow its source, where the column "
+                  + Documents.quote(column)
+                  + " "
+                  + cause
+                  + ". Then add it to "
+                  + UpsertSettings.REFILLED.name());
+      }
+    }
+  }
+
+  /**
+   * A column that the source has dropped gets a name that says so. Queries on it then fail, as they
+   * do there, and its values stay.
+   */
+  public void renameDropped(LoadedTable table) {
+    Schema schema = table.metadata().schema();
+    Set<String> dropped =
+        versions.stream()
+            .flatMap(version -> version.columns.stream())
+            .map(Names::fold)
+            .collect(Collectors.toSet());
+    Types.last(versions).columns.stream().map(Names::fold).forEach(dropped::remove);
+    Schema renamed =
+        new Schema(
+            schema.columns().stream()
+                .map(
+                    column ->
+                        dropped.contains(Names.fold(column.name()))
+                                && schema.findField(column.name() + DROPPED) == null
+                            ? NestedField.from(column).withName(column.name() + DROPPED).build()
+                            : column)
+                .toList(),
+            schema.identifierFieldIds());
+    // Another topic's source may still have it.
+    if (!renamed.sameSchema(schema) && Marks.all(table).size() <= 1)
+      table.commit(new IcebergChange.SetSchema(renamed, table.metadata().lastColumnId(), Map.of()));
+  }
+}
