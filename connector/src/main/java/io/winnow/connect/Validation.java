@@ -23,6 +23,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.kafka.common.config.Config;
 import org.apache.kafka.common.config.ConfigValue;
 
@@ -80,6 +81,7 @@ public final class Validation {
     check.accept(() -> checkMarker(new SinkSettings(config)));
     check.accept(() -> checkBytePath(config));
     check.accept(() -> checkTransforms(config));
+    check.accept(() -> checkNullsStay(config));
     check.accept(() -> checkFoldersHaveTheirFields(new SinkSettings(config)));
     check.accept(() -> new Rows(new SinkSettings(config), Surroundings.NONE));
     return new Config(new ArrayList<>(values.values()));
@@ -119,6 +121,18 @@ public final class Validation {
   private static boolean converts(Map<String, String> config, String converter) {
     return Objects.toString(config.get("value.converter"), "")
         .matches("(.*\\.)?" + converter + "(Converter)?");
+  }
+
+  /** A mirror would differ from its source wherever a column with a default is null. */
+  private static void checkNullsStay(Map<String, String> config) {
+    String setting = "value.converter.replace.null.with.default";
+    if (TableFormat.upserts(config)
+        && converts(config, "Json")
+        && !"false".equalsIgnoreCase(config.get("value.converter.schemas.enable"))
+        && StringUtils.isBlank(config.get(setting)))
+      throw new SettingException(
+          setting,
+          "must be false for upserts, here and on the source connector. JsonConverter otherwise turns a null into its column's default");
   }
 
   private static void checkBytePath(Map<String, String> config) {

@@ -140,7 +140,7 @@ class ConfigMistakesTest extends SinkCase {
         "map.shredding.layout=variant|map.shredding.layout|keeps its maps as maps",
         "store.kafka.keys=true|store.kafka.keys|kafka.columns",
         "iceberg.tables.default-partition-by=week(at)|iceberg.tables.default-partition-by|is not a field",
-        "iceberg.tables.upsert-mode-enabled=true|iceberg.tables.upsert-mode-enabled|only appends",
+        "iceberg.tables.default-commit-branch=audit|iceberg.tables.default-commit-branch|only to the main branch",
         "iceberg.tables.default-commit-branch=audit|iceberg.tables.default-commit-branch|main branch",
         "iceberg.tables.route-field=kind|iceberg.tables.route-field|goes with",
         "iceberg.tables.default-partiton-by=a|iceberg.tables.default-partiton-by|did you mean"

@@ -17,6 +17,7 @@ import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
 import io.winnow.lake.iceberg.catalog.StoreIO;
 import io.winnow.lake.iceberg.publish.Publisher;
+import io.winnow.lake.iceberg.upsert.Mirrors;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
@@ -243,6 +244,9 @@ class EngineChangesTest extends IcebergCase {
             "topics/",
             "sink",
             new IcebergCatalog(new IcebergSettings(Map.of()), stalling),
+            new Mirrors(
+                new IcebergCatalog(new IcebergSettings(Map.of()), stalling),
+                CompactionSettings.of(Map.of())),
             (name, table) -> Map.of())
         .publishAll("events");
     assertThat(Receipt.load(store, "topics/", "events").through(before)).isLessThan(before.entry());

@@ -47,7 +47,13 @@ public final class IcebergReader {
         mapping == null
             ? IcebergGenerics.read(table).where(filter).build()
             : mapped(table, filter, mapping)) {
-      records.forEach(record -> rows.add(plain(record)));
+      // Where a file has deletes, the reader adds each row's position.
+      records.forEach(
+          record -> {
+            Map<?, ?> row = (Map<?, ?>) plain(record);
+            row.remove("_pos");
+            rows.add(row);
+          });
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

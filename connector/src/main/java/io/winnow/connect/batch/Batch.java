@@ -1,9 +1,16 @@
 package io.winnow.connect.batch;
 
+import static java.util.Objects.requireNonNull;
+
 import io.winnow.connect.file.OpenFile;
+import io.winnow.connect.table.KeyChanges;
 import io.winnow.connect.table.PlacedRow;
+import io.winnow.connect.threads.MemoryBudget;
+import io.winnow.lake.commit.Partition;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -12,10 +19,18 @@ import org.jspecify.annotations.Nullable;
 final class Batch {
   private final Map<String, Map<Object, List<OpenFile>>> byTableAndFolder = new HashMap<>();
   private final List<OpenFile> files = new ArrayList<>();
+  private final Map<OpenFile, Integer> indexes = new IdentityHashMap<>();
+
+  /** By the folders of their tables. */
+  private final Map<String, KeyChanges> changes = new LinkedHashMap<>();
+
+  private final MemoryBudget budget;
+  private long changeBytes;
   private final Rotation rotation;
   private final long startedAt;
 
-  Batch(Rotation rotation, long startedAt) {
+  Batch(Rotation rotation, long startedAt, MemoryBudget budget) {
+    this.budget = budget;
     this.rotation = rotation;
     this.startedAt = startedAt;
   }
@@ -51,11 +66,40 @@ final class Batch {
         .computeIfAbsent(first.table().path().folder(), table -> new HashMap<>())
         .computeIfAbsent(first.destination(), folder -> new ArrayList<>(1))
         .add(file);
+    indexes.put(file, files.size());
     files.add(file);
+  }
+
+  /**
+   * Notes what a row does to its key. The file is the one that has just taken it, if it has a row.
+   */
+  void noteChange(PlacedRow row, @Nullable OpenFile file, Partition partition) {
+    KeyChanges own = changes.get(row.table().path().folder());
+    long before = own == null ? 0 : own.retainedBytes();
+    if (own == null) {
+      own = row.table().beginChanges(partition);
+      changes.put(row.table().path().folder(), own);
+    }
+    own.add(
+        row,
+        file == null ? 0 : requireNonNull(indexes.get(file)),
+        file == null ? 0 : file.rows() - 1);
+    long grown = own.retainedBytes() - before;
+    if (grown != 0) budget.addOpen(grown);
+    changeBytes += grown;
+  }
+
+  List<KeyChanges> changes() {
+    return List.copyOf(changes.values());
+  }
+
+  long retainedBytes() {
+    return changeBytes + files.stream().mapToLong(OpenFile::retainedBytes).sum();
   }
 
   /** Takes the files off the books of open files, and returns what they held. */
   long release() {
-    return files.stream().mapToLong(OpenFile::release).sum();
+    budget.addOpen(-changeBytes);
+    return changeBytes + files.stream().mapToLong(OpenFile::release).sum();
   }
 }

@@ -12,6 +12,7 @@ import io.winnow.connect.kafka.BadRecords;
 import io.winnow.connect.partition.Folders;
 import io.winnow.connect.table.Destination;
 import io.winnow.connect.table.PlacedRow;
+import io.winnow.connect.threads.MemoryBudget;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.input.Row;
 import io.winnow.lake.commit.CommitException;
@@ -24,9 +25,12 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.Future;
+import java.util.stream.Collectors;
 import java.util.zip.CRC32;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.jspecify.annotations.Nullable;
@@ -44,6 +48,7 @@ public final class BatchFiller {
   private final SettingsTrial trial;
   private final OpenFile.Opener opener;
   private final Committer committer;
+  private final MemoryBudget budget;
   private final EventTimes times;
   private final Partition partition;
   private final String suffix;
@@ -71,8 +76,10 @@ public final class BatchFiller {
       SettingsTrial trial,
       OpenFile.Opener opener,
       EventTimes times,
+      MemoryBudget budget,
       Committer committer,
       Progress start) {
+    this.budget = budget;
     this.times = times;
     this.settings = settings;
     this.rows = rows;
@@ -135,10 +142,17 @@ public final class BatchFiller {
     long largestFile = 0;
     for (int i = 0; i < placed.size(); i++) {
       PlacedRow row = placed.get(i);
+      if (!row.hasRow()) {
+        batch = batchFor(row, now);
+        batch.noteChange(row, null, partition);
+        continue;
+      }
       OpenFile file = batch == null ? null : batch.write(row);
       if (file == null && i == 0 && batch != null && batch.files().size() >= settings.maxOpenFiles)
         commit(row.offset());
-      largestFile = Math.max(largestFile, (file == null ? open(row, now) : file).writtenBytes());
+      if (file == null) file = open(row, now);
+      if (row.change() != null) requireNonNull(batch).noteChange(row, file, partition);
+      largestFile = Math.max(largestFile, file.writtenBytes());
     }
     // Were a row refused after others of its record, the files would have more rows than this, and
     // the commit would fail.
@@ -148,17 +162,20 @@ public final class BatchFiller {
     return requireNonNull(batch).rotation().dueAfter(largestFile);
   }
 
-  private OpenFile open(PlacedRow first, long now) {
+  private Batch batchFor(PlacedRow first, long now) {
+    return batch != null
+        ? batch
+        : new Batch(new Rotation(settings, folders.zone(), first.place().time(), now), now, budget);
+  }
 
-    Batch open =
-        batch != null
-            ? batch
-            : new Batch(new Rotation(settings, folders.zone(), first.place().time(), now), now);
-    OpenFile file =
-        opener.open(
-            first,
-            FileName.format(
-                partition, first.offset(), settings.fileDelimiter, settings.offsetDigits, suffix));
+  private String nameAt(long offset) {
+    return FileName.format(
+        partition, offset, settings.fileDelimiter, settings.offsetDigits, suffix);
+  }
+
+  private OpenFile open(PlacedRow first, long now) {
+    Batch open = batchFor(first, now);
+    OpenFile file = opener.open(first, nameAt(first.offset()));
     open.add(file, first);
     batch = open;
     trial.pass(partition.topic());
@@ -195,6 +212,15 @@ public final class BatchFiller {
     committer.commit(
         new SealedBatch(
             new ArrayDeque<>(batch == null ? List.of() : batch.files()),
+            batch == null
+                ? Map.of()
+                : batch.changes().stream()
+                    .collect(
+                        Collectors.toMap(
+                            changes -> changes,
+                            changes -> nameAt(changes.offsets().min()),
+                            (a, b) -> a,
+                            LinkedHashMap::new)),
             batch == null ? 0 : batch.release(),
             next,
             new Counts(taken, written, writtenRows, rejected, skipped),
@@ -239,19 +265,23 @@ public final class BatchFiller {
   }
 
   public long retainedBytes() {
-    return batch == null ? 0 : batch.files().stream().mapToLong(OpenFile::retainedBytes).sum();
+    return batch == null ? 0 : batch.retainedBytes();
   }
 
   /**
    * Ends the largest row group if it has this size. Returns whether that freed much of its file.
    */
   public boolean endLargestRowGroup(long leastBytes) {
+    if (requireNonNull(batch).files().isEmpty()) return false;
     OpenFile file =
         Collections.max(
             requireNonNull(batch).files(), Comparator.comparingLong(OpenFile::bufferedBytes));
     long before = file.retainedBytes();
+    long all = retainedBytes();
     if (file.bufferedBytes() >= leastBytes) file.flush();
-    return file.retainedBytes() <= before - before / 4;
+    // Only a commit frees the changes to keys.
+    return file.retainedBytes() <= before - before / 4
+        && (batch.changes().isEmpty() || retainedBytes() <= all - all / 4);
   }
 
   /** Gives up the open batch. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.winnow.connect.file.OpenFile;
 import io.winnow.connect.kafka.BadRecords;
 import io.winnow.connect.partition.Folders;
+import io.winnow.connect.table.KeyChanges;
 import io.winnow.connect.table.Visibility;
 import io.winnow.connect.threads.WorkQueue;
 import io.winnow.lake.commit.CommitLog;
@@ -18,7 +19,9 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -170,40 +173,50 @@ public final class Committer {
               files.stream()
                   .anyMatch(file -> !file.table().equals(Folders.table(partition.topic()))),
               trial.digest());
-    reached =
-        visibility.recordedIn(
-            reached, files.isEmpty() ? -1 : requireNonNull(files.get(0).content()).offsets().min());
+    reached = visibility.recordedIn(reached, LogEntry.firstOffset(files));
     return log.commit(reached, batch.counts(), files);
   }
 
   private List<CommittedFile> finishFiles(SealedBatch batch, long now) {
     Progress before = log.progress();
-    int count = batch.files().size();
-    long firstOffset = count == 0 ? -1 : batch.files().getFirst().offsets().min();
+    int count = batch.files().size() + batch.changes().size();
+    long firstOffset =
+        Stream.concat(
+                batch.files().stream().map(OpenFile::offsets),
+                batch.changes().keySet().stream().map(KeyChanges::offsets))
+            .mapToLong(CommittedFile.Range::min)
+            .min()
+            .orElse(-1);
+    batch.changes().keySet().forEach(KeyChanges::check);
     List<CommittedFile> files = new ArrayList<>();
+    Function<CommittedFile.Range, Origin.Commit> commit =
+        offsets ->
+            new Origin.Commit(
+                partition.topic(),
+                partition.number(),
+                before.generation(),
+                before.filed(),
+                before.filedAt(),
+                firstOffset,
+                batch.next(),
+                now,
+                files.size(),
+                count,
+                offsets.min(),
+                offsets.max());
     long statistics = 0;
     // Each file is let go once it is uploaded, so that a commit of many needs little more heap.
     for (OpenFile file = batch.files().poll(); file != null; file = batch.files().poll()) {
-      OpenFile.Finished finished =
-          file.finish(
-              new Origin.Commit(
-                  partition.topic(),
-                  partition.number(),
-                  before.generation(),
-                  before.filed(),
-                  before.filedAt(),
-                  firstOffset,
-                  batch.next(),
-                  now,
-                  files.size(),
-                  count,
-                  file.offsets().min(),
-                  file.offsets().max()));
+      OpenFile.Finished finished = file.finish(commit.apply(file.offsets()));
       followers.finished(finished.summary());
       statistics += finished.file().statistics();
       files.add(
           statistics > MAX_STATISTICS ? finished.file().withoutStatistics() : finished.file());
     }
+    batch
+        .changes()
+        .forEach(
+            (changes, name) -> files.add(changes.finish(name, commit.apply(changes.offsets()))));
     return files;
   }
 

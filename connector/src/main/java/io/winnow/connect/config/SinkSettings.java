@@ -128,7 +128,7 @@ public final class SinkSettings {
       Setting.choice(
           "behavior.on.null.values",
           NullValues.FAIL,
-          "fail, ignore, or write, which lands a row with _kafka_deleted set and needs the key to be stored.");
+          "fail, ignore, or write, which lands a row with _kafka_deleted set and needs the key to be stored. With upserts the default is write, which deletes the key's row.");
   static final Setting<Boolean> REPORT_NULLS =
       Setting.flag(
           "report.null.values.to.dlq",
@@ -251,6 +251,9 @@ public final class SinkSettings {
   public final boolean takeoverCheck;
   public final boolean exactlyOnce;
 
+  /** Whether tables hold each key's current row. */
+  public final boolean upserts;
+
   /** Whether a transform may send records to a table other than their topic's. */
   public final boolean transforms;
 
@@ -319,6 +322,7 @@ public final class SinkSettings {
     marks = MARKER.get(config);
     retentionDays = RETENTION.get(config);
     routes = TableFormat.routes(config);
+    upserts = TableFormat.upserts(config);
     hasWatermarks = TableFormat.hasWatermarks(config);
     publishMillis = TableFormat.publishMillis(config, maxAgeMillis, intervalMillis, scheduleMillis);
   }

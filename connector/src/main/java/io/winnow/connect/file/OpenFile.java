@@ -102,6 +102,10 @@ public final class OpenFile {
     return new CommittedFile.Range(firstOffset, lastOffset);
   }
 
+  public long rows() {
+    return writer.rows();
+  }
+
   public long writtenBytes() {
     return writer.writtenBytes();
   }

@@ -78,6 +78,7 @@ public final class FolderDestination implements Destination {
             decoded.siblings(),
             last.getValue(),
             place.folder(),
+            null,
             null));
   }
 

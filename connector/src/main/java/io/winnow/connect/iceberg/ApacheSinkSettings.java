@@ -15,21 +15,19 @@ public final class ApacheSinkSettings {
   /** Settings whose names are not fixed, and that are passed on or read for one table. */
   private static final Pattern USED =
       Pattern.compile(
-          "iceberg\\.(catalog\\..*|tables\\.auto-create-props\\..*|table\\..*\\.(route-regex|partition-by|sort-by)|tables\\.write-props\\.write\\.(parquet\\.compression-(codec|level)|target-file-size-bytes))");
+          "iceberg\\.(catalog\\..*|tables\\.auto-create-props\\..*|table\\..*\\.(route-regex|partition-by|sort-by|id-columns)|tables\\.write-props\\.write\\.(parquet\\.compression-(codec|level)|target-file-size-bytes))");
 
   private static final Map<String, String> NOTES =
       Map.of(
           "iceberg\\.(control|coordinator|kafka|connect)[.-].*",
               "Winnow has no control topic and no coordinator.",
           "iceberg\\.hadoop[.-].*", "Winnow has no Hadoop.",
-          "iceberg\\.(tables\\.default-|table\\..*\\.)id-columns",
-              "Winnow only appends, and its tables have no identifier fields.",
           "iceberg\\.tables\\.schema-force-optional",
               "The columns that Winnow adds are always optional.",
           "iceberg\\.tables\\.write-props\\..*",
               "Winnow's writer has settings of its own, which start with parquet.",
-          "iceberg\\.(tables\\.default-|table\\..*\\.)commit-branch|iceberg\\.tables\\.(upsert-mode-enabled|cdc-field)",
-              "Winnow only appends, to the main branch.");
+          "iceberg\\.(tables\\.default-|table\\..*\\.)commit-branch",
+              "Winnow writes only to the main branch.");
 
   private ApacheSinkSettings() {}
 
@@ -51,10 +49,8 @@ public final class ApacheSinkSettings {
   public static void check(String name, @Nullable String given) {
     String value = StringUtils.stripToEmpty(given);
     if (value.isEmpty() || !name.startsWith("iceberg.")) return;
-    if ((name.endsWith("commit-branch") && !value.equals("main"))
-        || name.endsWith(".cdc-field")
-        || (name.endsWith(".upsert-mode-enabled") && Boolean.parseBoolean(value)))
-      throw new SettingException(name, "is not supported: Winnow only appends, to the main branch");
+    if (name.endsWith("commit-branch") && !value.equals("main"))
+      throw new SettingException(name, "is not supported: Winnow writes only to the main branch");
     if (name.endsWith(".write.format.default") && !value.equalsIgnoreCase("parquet"))
       throw new SettingException(name, "Winnow writes only Parquet");
     if (name.endsWith(".format-version") && !value.matches("[23]"))

@@ -3,6 +3,7 @@ package io.winnow.connect.iceberg;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.input.ChangeEvent;
 import io.winnow.connect.input.Rows;
 import io.winnow.connect.input.SiblingFiles;
 import io.winnow.connect.jobs.TaskParts;
@@ -44,6 +45,7 @@ public final class IcebergDestination implements Destination {
   private final IcebergCatalog catalog;
   private final IcebergTables tables;
   private final IcebergPlacer placer;
+  private final UpsertPlacer upserts;
   private final WatermarkJob watermarks;
   private final PublishJob publishing;
 
@@ -54,12 +56,15 @@ public final class IcebergDestination implements Destination {
     catalog = new IcebergCatalog(settings, task.store());
     tables = new IcebergTables(task, settings, catalog);
     placer = new IcebergPlacer(task, settings, tables);
+    upserts = new UpsertPlacer(placer, task.settings().raw);
     watermarks = new WatermarkJob(task, null);
     UpkeepJob upkeep = new UpkeepJob(task, settings, catalog, tables);
     publishing = new PublishJob(task, catalog, upkeep, watermarks);
     watermarks.start();
     publishing.start();
-    upkeep.start();
+    // Both change the same files of a table with a key, so there the publisher runs upkeep between
+    // its rounds.
+    if (!task.settings().upserts) upkeep.start();
   }
 
   /** Throws SettingException for a config that cannot write such tables. */
@@ -76,6 +81,14 @@ public final class IcebergDestination implements Destination {
         throw new SettingException(
             sibling.name(),
             "an Iceberg table has no files beside its data files; use kafka.columns");
+    if (sink.upserts && sink.retentionDays > 0)
+      throw new SettingException(
+          "table.retention.days",
+          "would remove the current rows of keys that have not changed, so upserts cannot have it");
+    if (sink.upserts && "RecordField".equalsIgnoreCase(sink.raw.get("timestamp.extractor")))
+      throw new SettingException(
+          "timestamp.extractor",
+          "upserts order a key's changes by Kafka's timestamps, and cannot take a field's");
     if (sink.marks)
       throw new SettingException(
           SinkSettings.MARKER.name(),
@@ -84,7 +97,9 @@ public final class IcebergDestination implements Destination {
 
   @Override
   public void place(Rows.Decoded decoded, Row row, Folders.Place place, List<PlacedRow> placed) {
-    placer.place(decoded, row, place, placed);
+    ChangeEvent event = decoded.event();
+    if (event == null) placer.place(decoded, row, place, placed);
+    else upserts.place(decoded.record(), event, row, place, placed);
   }
 
   @Override
@@ -184,6 +199,7 @@ public final class IcebergDestination implements Destination {
 
   @Override
   public void close() {
+    publishing.close();
     catalog.close();
   }
 }

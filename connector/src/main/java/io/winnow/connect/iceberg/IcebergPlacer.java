@@ -26,6 +26,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import org.apache.kafka.connect.sink.SinkRecord;
 
 /**
  * Gives rows their Iceberg tables, and their partitions and types there. Used on the task's thread
@@ -72,31 +73,38 @@ public final class IcebergPlacer {
   }
 
   void place(Rows.Decoded decoded, Row row, Folders.Place place, List<PlacedRow> placed) {
-    for (String table : router.tables(decoded.record().topic(), row)) {
-      LiveIcebergTable live = open(table);
-      TableShape shape = requireNonNull(live.target().shape());
-      if (shape.specId() < 0 && !shape.terms().isEmpty()) {
-        shape = planned.getOrDefault(table, shape).typedBy(row);
-        planned.put(table, shape);
-      }
-      Row typed = shape.columns().children().isEmpty() ? row : fitter(table, shape).fit(row);
-      TableShape.Slot slot = shape.slotOf(typed);
-      String path = path(shape, slot);
-      placed.add(
-          new PlacedRow(
-              decoded.record(),
-              typed,
-              place,
-              List.of(),
-              live,
-              !keepsFolders || place.folder().isEmpty()
-                  ? path
-                  : path.isEmpty() ? place.folder() : path + "/" + place.folder(),
-              slot));
-    }
+    for (String table : router.tables(decoded.record().topic(), row))
+      placed.add(place(table, open(table), decoded.record(), row, place));
   }
 
-  private LiveIcebergTable open(String table) {
+  TableRouter router() {
+    return router;
+  }
+
+  PlacedRow place(
+      String table, LiveIcebergTable live, SinkRecord record, Row row, Folders.Place place) {
+    TableShape shape = requireNonNull(live.target().shape());
+    if (shape.specId() < 0 && !shape.terms().isEmpty()) {
+      shape = planned.getOrDefault(table, shape).typedBy(row);
+      planned.put(table, shape);
+    }
+    Row typed = shape.columns().children().isEmpty() ? row : fitter(table, shape).fit(row);
+    TableShape.Slot slot = shape.slotOf(typed);
+    String path = path(shape, slot);
+    return new PlacedRow(
+        record,
+        typed,
+        place,
+        List.of(),
+        live,
+        !keepsFolders || place.folder().isEmpty()
+            ? path
+            : path.isEmpty() ? place.folder() : path + "/" + place.folder(),
+        slot,
+        null);
+  }
+
+  LiveIcebergTable open(String table) {
     LiveIcebergTable known = tables.ifKnown(table);
     try {
       while (known == null || known.target().shape() == null || known.target().hasMoved())

@@ -2,7 +2,9 @@ package io.winnow.connect.iceberg;
 
 import static java.util.Objects.requireNonNull;
 
+import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.jobs.TaskParts;
+import io.winnow.connect.table.KeyChanges;
 import io.winnow.connect.table.LiveTable;
 import io.winnow.connect.table.PlacedRow;
 import io.winnow.connect.table.TableFile;
@@ -22,7 +24,9 @@ import io.winnow.lake.iceberg.write.TableShape;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.metadata.TableSchema;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -33,6 +37,10 @@ import org.jspecify.annotations.Nullable;
 final class LiveIcebergTable extends LiveTable {
   private final IcebergTarget target;
   private final Executor threads;
+  private final SinkSettings sink;
+
+  /** The source's columns that each partition has last been found able to follow. */
+  private final Map<Partition, List<String>> checkedColumns = new ConcurrentHashMap<>();
 
   /**
    * @param name what the settings call it
@@ -64,6 +72,7 @@ final class LiveIcebergTable extends LiveTable {
             task.clock(),
             task.settings().publishMillis);
     threads = task.threads();
+    sink = task.settings();
   }
 
   IcebergTarget target() {
@@ -74,6 +83,25 @@ final class LiveIcebergTable extends LiveTable {
   public TableFile begin(PlacedRow first) {
     target.refreshIfStale(threads);
     return new Written(first);
+  }
+
+  @Override
+  public KeyChanges beginChanges(Partition partition) {
+    return new ListedChanges(sink, this, partition);
+  }
+
+  boolean hasChecked(Partition partition, List<String> columns) {
+    return columns.equals(checkedColumns.get(partition));
+  }
+
+  void noteChecked(Partition partition, List<String> columns) {
+    checkedColumns.put(partition, columns);
+  }
+
+  @Override
+  protected boolean hasFixedTypes() {
+    TableShape shape = target.shape();
+    return shape != null && !shape.isWinnows();
   }
 
   private static Struct typeOf(PlacedRow row) {

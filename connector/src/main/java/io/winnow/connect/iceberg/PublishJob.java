@@ -1,5 +1,7 @@
 package io.winnow.connect.iceberg;
 
+import static java.util.Objects.requireNonNull;
+
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.jobs.JobScheduler;
 import io.winnow.connect.jobs.Ownership;
@@ -16,7 +18,9 @@ import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.publish.CatalogViews;
 import io.winnow.lake.iceberg.publish.Publisher;
+import io.winnow.lake.iceberg.upsert.Mirrors;
 import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.merge.Reclaiming;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
@@ -24,11 +28,14 @@ import io.winnow.lake.table.IcebergTable;
 import io.winnow.lake.upkeep.remove.LostFiles;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -45,6 +52,11 @@ public final class PublishJob {
 
   private static final int OVERDUE_INTERVALS = 3;
   private static final long LEAST_OVERDUE_MILLIS = 20_000;
+
+  /**
+   * To publish upserts takes an index of the whole table, and their owner may be busy with upkeep.
+   */
+  private static final long LEAST_OVERDUE_UPSERTS_MILLIS = 900_000;
 
   /** After a quiet time, a commit waits this long for those of other partitions. */
   private static final long GATHER_MILLIS = 2000;
@@ -68,12 +80,19 @@ public final class PublishJob {
   private final Map<Partition, Unpublished> partitions = new ConcurrentSkipListMap<>();
   private final Map<String, Receipt> receipts = new ConcurrentHashMap<>();
   private final JobScheduler scheduler;
+  private final AtomicBoolean isInRound = new AtomicBoolean();
 
   // The rounds' thread only.
+  private final Mirrors mirrors;
+
+  /** The tables that each scope has an index of. */
+  private final Map<String, Set<TableName>> indexed = new HashMap<>();
+
   private final Publisher publisher;
   private final Map<String, Turn> turns = new HashMap<>();
   private final List<TableName> published = new ArrayList<>();
   private long askAt;
+  private long upkeepAt;
 
   PublishJob(TaskParts task, IcebergCatalog catalog, UpkeepJob upkeep, WatermarkJob watermarks) {
     this.upkeep = upkeep;
@@ -86,11 +105,15 @@ public final class PublishJob {
     ownership = task.ownership();
     scheduler = task.scheduler();
     CatalogViews views = new CatalogViews(catalog);
+    mirrors = new Mirrors(catalog, CompactionSettings.of(settings.raw));
+    metrics.followUpserts(
+        mirrors.deletedRows::sum, mirrors.staleChanges::sum, mirrors.indexBytes::get);
     publisher =
         new Publisher(
             settings.topicsDir,
             settings.name,
             catalog,
+            mirrors,
             (name, table) -> {
               published.add(name);
               return views.keepCurrent(name, table);
@@ -101,7 +124,14 @@ public final class PublishJob {
     scheduler.repeat(
         "commits cannot be published",
         Math.max(10, Math.min(250, settings.publishMillis / 20)),
-        this::round);
+        () -> {
+          if (isInRound.getAndSet(true)) return;
+          try {
+            round();
+          } finally {
+            isInRound.set(false);
+          }
+        });
   }
 
   /** Replaces what an earlier committer of the partition had. */
@@ -134,6 +164,26 @@ public final class PublishJob {
           Turn turn = turns.computeIfAbsent(scope, name -> new Turn());
           if (isDue(scope, turn, now - since, now)) publish(scope, turn, now);
         });
+    if (settings.upserts) lookAfterMirrors(now);
+  }
+
+  private void lookAfterMirrors(long now) {
+    indexed
+        .keySet()
+        .removeIf(
+            scope -> {
+              if (ownership.owns(scope)) return false;
+              requireNonNull(indexed.get(scope)).forEach(mirrors::free);
+              return true;
+            });
+    if (now < upkeepAt) return;
+    upkeepAt = now + Math.min(1000, settings.compactionMillis);
+    upkeep.round();
+  }
+
+  /** The indexes are freed now unless a round is still under way, and else by the collector. */
+  void close() {
+    if (!isInRound.getAndSet(true)) mirrors.close();
   }
 
   /** The number of the interval. Each begins a little after the partitions' scheduled commits. */
@@ -146,7 +196,10 @@ public final class PublishJob {
     if (now < turn.notBefore) return false;
     if (!ownership.owns(scope))
       return interval(now) > turn.interval
-          && waited > Math.max(OVERDUE_INTERVALS * settings.publishMillis, LEAST_OVERDUE_MILLIS);
+          && waited
+              > Math.max(
+                  OVERDUE_INTERVALS * settings.publishMillis,
+                  settings.upserts ? LEAST_OVERDUE_UPSERTS_MILLIS : LEAST_OVERDUE_MILLIS);
     return interval(now) > turn.interval || (!turn.madeSnapshot && waited > GATHER_MILLIS);
   }
 
@@ -167,6 +220,20 @@ public final class PublishJob {
       turn.notBefore = now + Backoff.millis(settings.backoffMillis, turn.failures++);
     }
     published.forEach(table -> upkeep.published(scope, table));
+    Long watermark = watermarks.of(scope).time();
+    for (TableName table : Set.copyOf(published))
+      mirrors
+          .of(table)
+          .ifPresent(
+              mirror -> {
+                indexed.computeIfAbsent(scope, first -> new HashSet<>()).add(table);
+                if (watermark != null)
+                  scheduler.attempt(
+                      "The removal of old change lists of " + table,
+                      () -> mirror.expire(watermark));
+                if (mirror.wantsUpkeep(new Reclaiming(CompactionSettings.of(settings.raw))))
+                  upkeep.reclaimSoon(table);
+              });
   }
 
   private void landAgain(Partition partition, LostFile lost) {

@@ -48,6 +48,11 @@ public final class TableRouter {
     return listed;
   }
 
+  /** Whether a record's fields choose its table. */
+  boolean readsRecords() {
+    return !field.isEmpty();
+  }
+
   /** At least one. A record that has no table is a bad one, and is not passed over in silence. */
   public List<String> tables(String topic, Row row) {
     if (field.isEmpty()) return listed.isEmpty() ? List.of(topic) : listed;

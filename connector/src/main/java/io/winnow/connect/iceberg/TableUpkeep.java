@@ -24,6 +24,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -85,16 +86,32 @@ final class TableUpkeep {
               });
     MergeSmallFiles work =
         new MergeSmallFiles(own, CompactionSettings.of(settings.raw), false, report, throttle);
-    work.merge(
-        files -> {
-          files.forEach(file -> small.add(file.key()));
-          return files.stream().allMatch(file -> seen.contains(file.key()))
-              ? files
-              : Tiers.worthMerging(files);
-        });
+    if (!table.isKeyed())
+      work.merge(
+          files -> {
+            files.forEach(file -> small.add(file.key()));
+            return files.stream().allMatch(file -> seen.contains(file.key()))
+                ? files
+                : Tiers.worthMerging(files);
+          });
     report.merges().forEach(merged -> small.addAll(merged.outputs()));
     seen = small;
     if (table.has(LoadedTable.FOLDER) && !table.has(LoadedTable.EVERY_COLUMN)) work.mend();
+  }
+
+  /** Rewrites the files of a table with a key that have lost many rows, or are many and small. */
+  void reclaim(CompactionReport report, LongConsumer throttle, BooleanSupplier mayGoOn) {
+    if (catalog
+        .load(name)
+        .filter(table -> compacts == null ? settings.keepsUp(table) : compacts)
+        .isPresent())
+      new MergeSmallFiles(
+              new IcebergTable(new TablePath(catalog.io().store(), name.folder()), catalog, name),
+              CompactionSettings.of(settings.raw),
+              false,
+              report,
+              throttle)
+          .reclaim(mayGoOn);
   }
 
   private void keepSidecars(

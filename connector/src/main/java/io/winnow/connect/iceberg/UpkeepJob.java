@@ -6,6 +6,7 @@ import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.TableName;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentSkipListMap;
@@ -33,6 +34,7 @@ public final class UpkeepJob {
 
   // The rounds' thread only.
   private Set<String> scopes = Set.of();
+  private final Set<TableName> toReclaim = new HashSet<>();
   private long compactAt;
 
   UpkeepJob(TaskParts task, IcebergSettings settings, IcebergCatalog catalog, IcebergTables names) {
@@ -79,11 +81,35 @@ public final class UpkeepJob {
     scopes = owned;
   }
 
-  private void round() {
+  /** For a table with a key, on the rounds' thread. */
+  void reclaimSoon(TableName table) {
+    toReclaim.add(table);
+  }
+
+  /**
+   * Nothing is published meanwhile, so it stops after an interval, and goes on in the next round.
+   */
+  private void reclaim(TableName name, Kept kept) {
+    long until = task.clock().getAsLong() + task.settings().publishMillis;
+    runner.attempt(
+        name,
+        report ->
+            kept.upkeep.reclaim(
+                report,
+                runner::throttle,
+                () -> {
+                  boolean hasTime = task.clock().getAsLong() < until;
+                  if (!hasTime) toReclaim.add(name);
+                  return hasTime;
+                }));
+  }
+
+  void round() {
     boolean compacts = task.clock().getAsLong() >= compactAt;
     task.scheduler().attempt("The search for this task's tables", this::followOwnership);
     tables.forEach(
         (name, kept) -> {
+          if (toReclaim.remove(name) || (compacts && task.settings().upserts)) reclaim(name, kept);
           if (compacts)
             runner.attempt(
                 name,

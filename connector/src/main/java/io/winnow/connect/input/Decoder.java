@@ -8,14 +8,17 @@ import io.winnow.format.EnumNames;
 import io.winnow.format.avro.AvroInput;
 import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.decode.InputSettings;
+import io.winnow.format.infer.TypeHints;
 import io.winnow.format.input.Input;
 import io.winnow.format.json.JsonFormat;
+import io.winnow.format.json.JsonInput;
 import io.winnow.format.mask.Mask;
 import io.winnow.format.proto.ProtoPlan;
 import io.winnow.format.schema.AvroScalars;
 import io.winnow.format.settings.Setting;
 import io.winnow.format.settings.SettingException;
 import io.winnow.format.settings.WriterSettings;
+import io.winnow.lake.table.TableFormat;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
@@ -61,7 +64,10 @@ public final class Decoder {
           "Stores a Connect map with optional string keys as a map, not as pairs. With Confluent's format.class the default is false.");
   public static final List<Setting<?>> SETTINGS = List.of(SCHEMA, COMPATIBILITY, OPTIONAL_KEYS);
 
+  private static final JsonFormat PLAIN_JSON = new JsonFormat(TypeHints.NONE, Mask.NONE, null);
+
   private final boolean readsJson;
+  private final KafkaColumns.@Nullable KeyFormat keyFormat;
   private final JsonFormat json;
   private final StructValues structs;
   private final AvroRewrites rewrites;
@@ -75,6 +81,7 @@ public final class Decoder {
     Mask mask = input.mask.without(KafkaMask.COLUMNS);
     readsJson = input.format == InputSettings.Format.JSON;
     json = new JsonFormat(input.types, mask, null);
+    keyFormat = KafkaColumns.KEY_FORMAT.isSet(config) ? KafkaColumns.KEY_FORMAT.get(config) : null;
     structs =
         new StructValues(
             settings,
@@ -86,7 +93,7 @@ public final class Decoder {
     try {
       fixedAvro = SCHEMA.get(config).map(schema -> new AvroPlan(schema, settings)).orElse(null);
       // With a schema in the config, a path that it lacks is found before any record comes.
-      if (fixedAvro != null) rewrites.check(fixedAvro);
+      if (fixedAvro != null && !TableFormat.upserts(config)) rewrites.check(fixedAvro);
       fixedProtobuf =
           input.message == null
               ? null
@@ -140,6 +147,67 @@ public final class Decoder {
         : decoded.rows();
   }
 
+  /**
+   * A value whose mask may have to wait until its row is out of its envelope. That of Protobuf and
+   * of JSON Schema cannot.
+   */
+  record Unmasked(Input input, boolean isMasked) {}
+
+  Unmasked unmasked(SinkRecord record) {
+    Object value = record.value();
+    if (readsJson && (value instanceof String || value instanceof byte[]))
+      return new Unmasked(
+          new JsonInput(
+              PLAIN_JSON
+                  .read(value instanceof byte[] bytes ? bytes : value.toString().getBytes(UTF_8), 0)
+                  .undeclared()),
+          false);
+    if (!(value instanceof byte[] bytes))
+      return new Unmasked(
+          record.valueSchema() == null
+              ? new JsonInput(value)
+              : structs.of(record.valueSchema(), value),
+          false);
+    List<Input> rows =
+        fixedProtobuf != null
+            ? fixedProtobuf.read(bytes, 0)
+            : fixedAvro != null
+                ? List.of(new AvroInput(fixedAvro, bytes, 0))
+                : registered().read(record, bytes, false).rows();
+    if (rows.size() != 1)
+      throw new BadRecordException("a batch of " + rows.size() + " rows is no change to one key");
+    return new Unmasked(rows.get(0), !(rows.get(0) instanceof AvroInput));
+  }
+
+  /** Finishes an {@link Unmasked} value, or a row from inside one. */
+  Input masked(SinkRecord record, Input input) {
+    return input instanceof AvroInput avro
+        ? rewrites.apply(record.topic(), avro)
+        : json.of(input.undeclared());
+  }
+
+  /**
+   * For a {@link KafkaKey}. Unless key.format says otherwise, bytes are taken to be written as the
+   * values are.
+   */
+  @Nullable Object key(SinkRecord record) {
+    try {
+      if (!(record.key() instanceof byte[] bytes))
+        return record.key() == null || record.keySchema() == null
+            ? record.key()
+            : structs.of(record.keySchema(), record.key());
+      int first = bytes.length == 0 || keyFormat != null ? -1 : bytes[0];
+      if (keyFormat == KafkaColumns.KeyFormat.AVRO
+          || (registered != null && (first == 0 || first == 3)))
+        return registered().read(record, bytes, true).rows().get(0);
+      return readsJson && (first == '{' || first == '"')
+          ? PLAIN_JSON.read(bytes, 0).undeclared()
+          : bytes;
+    } catch (BadRecordException e) {
+      throw e.within("_kafka_key");
+    }
+  }
+
   private RegistryValues registered() {
     if (registered == null)
       throw new ConnectException(
@@ -155,7 +223,8 @@ public final class Decoder {
 
   /** A key that is Avro in the registry's framing. */
   AvroInput framedKey(SinkRecord record, byte[] bytes) {
-    return (AvroInput) registered().read(record, bytes, true).rows().get(0);
+    if (registered().read(record, bytes, true).rows().get(0) instanceof AvroInput avro) return avro;
+    throw new BadRecordException("its schema is not Avro, but key.format is avro");
   }
 
   StructValues structs() {

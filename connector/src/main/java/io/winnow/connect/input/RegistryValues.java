@@ -77,24 +77,24 @@ final class RegistryValues {
   private Compiled compile(SchemaId id) {
     SchemaRegistry.Registered schema =
         registry.fetch(id.topic + (id.isKey ? "-key" : "-value"), id.id);
-    InputSettings.Format only = id.isKey ? InputSettings.Format.AVRO : wanted;
+    InputSettings.Format only = id.isKey ? InputSettings.Format.AUTO : wanted;
+    Mask own = id.isKey ? Mask.NONE : mask;
     String what = "schema id " + id.id;
     if (only != InputSettings.Format.AUTO && only != schema.format())
       throw new BadRecordException(
           what
               + " is "
               + Documents.quote(schema.format().name())
-              + ", but "
-              + (id.isKey ? "key" : "value")
-              + ".format is "
+              + ", but value.format is "
               + EnumNames.of(only));
     try {
       return switch (schema.format()) {
-        case PROTOBUF -> protobuf(ProtoDescriptors.ofSchema(schema.text(), schema.references()));
+        case PROTOBUF ->
+            protobuf(ProtoDescriptors.ofSchema(schema.text(), schema.references()), own);
         case JSON -> {
           JsonFormat json =
               new JsonFormat(
-                  JsonSchemas.hints(schema.text(), schema.references()), mask, "id " + id.id);
+                  JsonSchemas.hints(schema.text(), schema.references()), own, "id " + id.id);
           yield (framed, headers) -> List.of(json.read(framed.bytes(), framed.from()));
         }
         case AVRO, AUTO -> avro(schema);
@@ -119,13 +119,13 @@ final class RegistryValues {
   }
 
   /** A file's messages are compiled as records name them: the mask need not suit the others. */
-  private Compiled protobuf(FileDescriptor file) {
+  private Compiled protobuf(FileDescriptor file, Mask own) {
     Map<Descriptor, ProtoPlan> plans = new HashMap<>();
     return (framed, headers) -> {
       SchemaRegistry.Selected selected = registry.select(file, framed, headers);
       return plans
           .computeIfAbsent(
-              selected.message(), message -> new ProtoPlan(message, mask, settings, unknownFields))
+              selected.message(), message -> new ProtoPlan(message, own, settings, unknownFields))
           .read(framed.bytes(), selected.from());
     };
   }

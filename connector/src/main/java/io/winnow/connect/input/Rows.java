@@ -13,8 +13,16 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes a record's rows: each a value, and any Kafka columns. On the task's thread. */
 public final class Rows {
-  /** The record is the one that may be stored: its key and headers have been masked. */
-  public record Decoded(SinkRecord record, List<Row> rows, List<AvroInput> siblings) {}
+  /**
+   * The record is the one that may be stored: its key and headers have been masked. The event is
+   * null unless tables are upserted, and its one row then has no parts unless it is put.
+   */
+  public record Decoded(
+      SinkRecord record, List<Row> rows, List<AvroInput> siblings, @Nullable ChangeEvent event) {
+    Decoded(SinkRecord record, List<Row> rows, List<AvroInput> siblings) {
+      this(record, rows, siblings, null);
+    }
+  }
 
   private final Decoder decoder;
   private final KafkaMask mask;
@@ -24,13 +32,18 @@ public final class Rows {
   /** Null unless rows say enough for the view of each key's latest. */
   private final @Nullable SourceShapes shapes;
 
+  /** Null unless tables are upserted. */
+  private final @Nullable ChangeEvents events;
+
   public Rows(SinkSettings settings, Surroundings task) {
     decoder = new Decoder(settings.raw, settings.input, settings.writer, task);
     mask = new KafkaMask(settings.input.mask);
     columns = new KafkaColumns(settings.raw, decoder);
     siblings = new SiblingFiles(settings.raw, decoder, columns);
     shapes = KafkaColumns.identifyRows(settings.raw) ? new SourceShapes(decoder, columns) : null;
-    if (settings.nullValues == SinkSettings.NullValues.WRITE
+    events = settings.upserts ? new ChangeEvents(settings, decoder) : null;
+    if (!settings.upserts
+        && settings.nullValues == SinkSettings.NullValues.WRITE
         && !columns.hasKey()
         && !SiblingFiles.KEYS.get(settings.raw))
       throw new SettingException(
@@ -42,7 +55,21 @@ public final class Rows {
     return siblings.kinds();
   }
 
+  private Decoded change(SinkRecord record, ChangeEvent event) {
+    Input value = event.row();
+    List<Input> parts = new ArrayList<>(1);
+    if (value != null) {
+      parts.add(value);
+      columns.addTo(parts, record);
+    }
+    return new Decoded(record, List.of(new Row(parts, value != null)), List.of(), event);
+  }
+
   public Decoded of(SinkRecord original) {
+    if (events != null) {
+      SinkRecord masked = mask.apply(original);
+      return change(masked, events.of(masked));
+    }
     List<Input> values = original.value() == null ? null : decoder.value(original);
     SinkRecord record = mask.apply(original);
     if (values != null && values.size() == 1 && columns.isEmpty())

@@ -94,20 +94,27 @@ final class SourceShapes {
     if (!isEnvelope && !fields.containsKey("__deleted")) return Map.of();
     Struct row =
         isEnvelope ? Types.inner(requireNonNull(fields.get("after")).type()) : value.type();
+    Schema event = value instanceof AvroInput avro ? required(avro.plan().schema()) : null;
+    return row == null
+        ? Map.of()
+        : defaultsOf(row, event != null && isEnvelope ? event.getField("after").schema() : event);
+  }
+
+  /**
+   * For each column, whether the source may have filled it in older rows. Only Avro's schema can
+   * rule that out.
+   */
+  static Map<String, Boolean> defaultsOf(Struct row, @Nullable Schema avro) {
     Map<String, Boolean> columns = new TreeMap<>();
-    if (row == null) return columns;
     row.fields().forEach(field -> columns.put(field.name(), true));
-    if (value instanceof AvroInput avro) {
-      Schema event = required(avro.plan().schema());
-      for (Schema.Field field :
-          (isEnvelope ? required(event.getField("after").schema()) : event).getFields())
+    if (avro != null && required(avro).getType() == Schema.Type.RECORD)
+      for (Schema.Field field : required(avro).getFields())
         columns.put(
             AvroNames.original(field), !field.schema().isNullable() || AvroNames.hasDefault(field));
-    }
     return columns;
   }
 
-  private static Schema required(Schema schema) {
+  static Schema required(Schema schema) {
     return schema.isUnion()
         ? schema.getTypes().stream().filter(type -> !type.isNullable()).findFirst().orElseThrow()
         : schema;

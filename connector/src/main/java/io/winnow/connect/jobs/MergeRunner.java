@@ -42,6 +42,7 @@ public final class MergeRunner {
 
   private void merged(CompactionReport.Merged merged) {
     task.metrics().compacted.add(merged.inputs().size());
+    if (merged.outputs().isEmpty()) return;
     task.metrics()
         .activity
         .say(

@@ -39,6 +39,9 @@ public final class TaskMetrics implements TaskMetricsMXBean {
   private final LongSupplier bufferBytes;
   private final long limit;
   private final LongSupplier clock;
+  private volatile LongSupplier deletedRows = () -> 0;
+  private volatile LongSupplier staleChanges = () -> 0;
+  private volatile LongSupplier indexBytes = () -> 0;
   private volatile long omitted;
   private volatile long lag;
   private volatile long lastCommit;
@@ -116,6 +119,28 @@ public final class TaskMetrics implements TaskMetricsMXBean {
   public void watermark(long time, long due) {
     watermark = time;
     foldersDue = due;
+  }
+
+  /** Where the counts of upserts are read. */
+  public void followUpserts(LongSupplier deleted, LongSupplier stale, LongSupplier index) {
+    deletedRows = deleted;
+    staleChanges = stale;
+    indexBytes = index;
+  }
+
+  @Override
+  public long getRowsDeleted() {
+    return deletedRows.getAsLong();
+  }
+
+  @Override
+  public long getChangesStale() {
+    return staleChanges.getAsLong();
+  }
+
+  @Override
+  public long getIndexBytes() {
+    return indexBytes.getAsLong();
   }
 
   @Override

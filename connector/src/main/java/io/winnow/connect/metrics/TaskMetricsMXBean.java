@@ -44,6 +44,12 @@ public interface TaskMetricsMXBean {
 
   long getFilesExpired();
 
+  long getRowsDeleted();
+
+  long getChangesStale();
+
+  long getIndexBytes();
+
   long getPollAgeMs();
 
   long getPausedForRecoveryMs();

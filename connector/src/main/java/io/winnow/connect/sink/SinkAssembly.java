@@ -177,7 +177,17 @@ final class SinkAssembly implements AutoCloseable {
             () -> destination.watermarks().of(committer.partition()),
             task.metrics().late);
     return new BatchFiller(
-        settings, rows, folders, destination, badRecords, trial, opener, times, committer, start);
+        settings,
+        rows,
+        folders,
+        destination,
+        badRecords,
+        trial,
+        opener,
+        times,
+        task.budget(),
+        committer,
+        start);
   }
 
   @Override

@@ -15,7 +15,9 @@ import io.winnow.format.settings.UnmatchedPaths;
 import io.winnow.format.shred.KeyHistory;
 import io.winnow.format.shred.RecentKeys;
 import io.winnow.format.write.SharedSchema;
+import io.winnow.lake.commit.Partition;
 import io.winnow.lake.metadata.SchemaLog;
+import io.winnow.lake.metadata.TableException;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.views.LatestRows;
@@ -67,12 +69,18 @@ public abstract class LiveTable {
                     Documents.quote(key),
                     Documents.quote(map)));
     hasDeletes =
-        task.settings().nullValues == SinkSettings.NullValues.WRITE
+        !task.settings().upserts
+            && task.settings().nullValues == SinkSettings.NullValues.WRITE
             && KafkaColumns.identifyRows(task.settings().raw);
   }
 
   /** Begins the file for a row. */
   public abstract TableFile begin(PlacedRow first);
+
+  /** Begins what a commit does to the keys of a table that has them. */
+  public KeyChanges beginChanges(Partition partition) {
+    throw new UnsupportedOperationException("this table has no key");
+  }
 
   /** Throws if the stored schema shows that this task must not write here. */
   protected void checkUsable(TableSchema known) {}
@@ -160,7 +168,9 @@ public abstract class LiveTable {
                 known -> {
                   checkUsable(known);
                   before.set(known.type());
-                  return change.apply(known);
+                  TableSchema changed = change.apply(known);
+                  if (task.settings().upserts) checkNotSplit(known.type(), changed.type());
+                  return changed;
                 })
             .schema();
     if (!after.type().equals(before.get())) {
@@ -173,6 +183,29 @@ public abstract class LiveTable {
       SplitColumn.describe(added).forEach(line -> LOG.warn("In {}, {}", path.url(), line));
     }
     return after;
+  }
+
+  /**
+   * Once a table has its key, records take its columns' types. Before that, two of them may
+   * disagree.
+   */
+  private void checkNotSplit(Struct before, Struct after) {
+    if (before.equals(after)) return;
+    for (SplitColumn split : SplitColumn.in(after))
+      if (!split.overflow() && !SplitColumn.in(before).contains(split) && !hasFixedTypes())
+        throw new TableException(
+            "in "
+                + path.url()
+                + ", the field "
+                + Documents.quote(split.field())
+                + " has come as "
+                + split.columns().values()
+                + ", which no one column holds. Create the table with the types that it should have, or for JSON set columns.types");
+  }
+
+  /** Whether records are given the types of the table's columns. */
+  protected boolean hasFixedTypes() {
+    return false;
   }
 
   /**

@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param place what the partitioner makes of it
  * @param folder its path beneath the table's data
  * @param slot its partition, where the table has partitions of its own
+ * @param change what it does to a key, where the table has one, as its {@link KeyChanges} take it
  */
 public record PlacedRow(
     SinkRecord record,
@@ -21,7 +22,14 @@ public record PlacedRow(
     List<AvroInput> siblings,
     LiveTable table,
     String folder,
-    @Nullable Object slot) {
+    @Nullable Object slot,
+    @Nullable Object change) {
+
+  /** False for a delete or a truncation, which goes to no data file. */
+  public boolean hasRow() {
+    return !row.parts().isEmpty();
+  }
+
   public long offset() {
     return record.originalKafkaOffset();
   }

@@ -1,0 +1,24 @@
+package io.winnow.connect.iceberg;
+
+import io.winnow.connect.input.ChangeEvent;
+import io.winnow.lake.change.ChangeKind;
+import io.winnow.lake.iceberg.upsert.ChangeTime;
+import io.winnow.lake.iceberg.upsert.KeyHash;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A change to one key of one table.
+ *
+ * @param paths the fields of the key; none for a truncation
+ * @param values those of the record, in the same order
+ * @param hash null while the table has no key to give it
+ */
+record KeyedChange(
+    ChangeKind kind,
+    List<List<String>> paths,
+    List<Object> values,
+    @Nullable KeyHash hash,
+    ChangeTime at,
+    List<String> unsent,
+    ChangeEvent.@Nullable Columns columns) {}

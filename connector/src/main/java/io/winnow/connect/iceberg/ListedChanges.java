@@ -1,0 +1,159 @@
+package io.winnow.connect.iceberg;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.connect.input.ChangeEvent;
+import io.winnow.connect.table.KeyChanges;
+import io.winnow.connect.table.PlacedRow;
+import io.winnow.format.Documents;
+import io.winnow.format.page.Bytes;
+import io.winnow.format.schema.Names;
+import io.winnow.format.schema.Types;
+import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.commit.Origin;
+import io.winnow.lake.commit.Partition;
+import io.winnow.lake.iceberg.catalog.UpsertSettings;
+import io.winnow.lake.iceberg.upsert.ChangeList;
+import io.winnow.lake.iceberg.upsert.KeyColumns;
+import io.winnow.lake.iceberg.upsert.KeyHash;
+import io.winnow.lake.iceberg.upsert.SourceColumns;
+import io.winnow.lake.iceberg.write.TableShape;
+import io.winnow.lake.store.Upload;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A batch's changes to one Iceberg table, on their way to a {@link ChangeList}. */
+final class ListedChanges implements KeyChanges {
+  private static final int BYTES_OF_A_WAITING_KEY = 300;
+
+  private final SinkSettings settings;
+  private final LiveIcebergTable table;
+  private final Partition partition;
+  private final ChangeList.Writer list = new ChangeList.Writer();
+
+  /** By their places in the list, the changes that came before the table had its key. */
+  private final Map<Integer, KeyedChange> waiting = new LinkedHashMap<>();
+
+  private final List<SourceColumns.Version> versions = new ArrayList<>();
+  private ChangeEvent.@Nullable Columns columns;
+  private boolean sourceTellsTime = true;
+  private @Nullable SourceColumns source;
+  private List<List<String>> paths = List.of();
+  private long firstOffset = -1;
+  private long lastOffset;
+  private long minTime = Long.MAX_VALUE;
+  private long maxTime = Long.MIN_VALUE;
+  private long withoutRow;
+
+  ListedChanges(SinkSettings settings, LiveIcebergTable table, Partition partition) {
+    this.settings = settings;
+    this.table = table;
+    this.partition = partition;
+  }
+
+  @Override
+  @SuppressWarnings(
+      "ReferenceEquality") // Columns are one object for as long as they stay the same.
+  public void add(PlacedRow row, int file, long position) {
+    KeyedChange change = (KeyedChange) requireNonNull(row.change());
+    int place =
+        list.add(
+            new ChangeList.Entry(
+                Objects.requireNonNullElse(change.hash(), KeyHash.NONE),
+                change.kind(),
+                file,
+                (int) position,
+                change.at(),
+                change.unsent()));
+    if (change.hash() == null) waiting.put(place, change);
+    if (paths.isEmpty()) paths = change.paths();
+    if (change.columns() != null && change.columns() != columns) {
+      columns = change.columns();
+      sourceTellsTime &= change.at().sourceTime() != 0;
+      versions.add(
+          new SourceColumns.Version(
+              change.at().sourceTime() != 0 ? change.at().sourceTime() : change.at().time(),
+              columns.all(),
+              columns.defaulted()));
+    }
+    if (firstOffset < 0) firstOffset = row.offset();
+    lastOffset = row.offset();
+    minTime = Math.min(minTime, change.at().time());
+    maxTime = Math.max(maxTime, change.at().time());
+    if (!row.hasRow()) withoutRow++;
+  }
+
+  @Override
+  public long retainedBytes() {
+    return list.retainedBytes() + (long) BYTES_OF_A_WAITING_KEY * waiting.size();
+  }
+
+  @Override
+  public CommittedFile.Range offsets() {
+    return new CommittedFile.Range(firstOffset, lastOffset);
+  }
+
+  @Override
+  public void check() {
+    if (versions.isEmpty()
+        || (versions.size() == 1 && table.hasChecked(partition, versions.get(0).columns()))) return;
+    List<String> refilled = UpsertSettings.REFILLED.get(settings.raw);
+    source = SourceColumns.note(table.path(), partition.topic(), versions);
+    source.check(
+        table.target().name(), column -> refilled.contains(column) || refilled.contains("*"));
+  }
+
+  @Override
+  public CommittedFile finish(String name, Origin.Commit commit) {
+    TableShape.Keyed keyed = table.target().keyedBy(paths);
+    waiting.forEach(
+        (place, change) ->
+            list.setKey(
+                place,
+                keyed == null
+                    ? KeyColumns.hashAsTheyAre(change.values())
+                    : hash(change, keyed.key())));
+    SourceColumns known = source;
+    // By Kafka's timestamps, an old event that is sent again would look like a change of the source
+    // table.
+    if (known != null && sourceTellsTime) table.target().change(known::renameDropped);
+    if (known != null) table.noteChecked(partition, Types.last(versions).columns());
+    String uuid = keyed == null ? "" : keyed.uuid();
+    Upload upload =
+        new Upload(table.path().store(), table.path().folder() + list.folder() + name + ".changes");
+    Bytes bytes = list.finish(uuid, settings.name, commit);
+    upload.part(bytes.array(), bytes.size());
+    return new CommittedFile(
+        table.path().name(),
+        "",
+        upload.finish(),
+        List.of(),
+        new CommittedFile.Content(
+            withoutRow,
+            offsets(),
+            new CommittedFile.Range(minTime, maxTime),
+            List.of(),
+            List.of(),
+            null),
+        new CommittedFile.ForIceberg(table.target().name().identifier(), uuid, list.summary()));
+  }
+
+  private static KeyHash hash(KeyedChange change, KeyColumns key) {
+    if (!key.are(change.paths()))
+      throw key.changedTo(
+          "the key "
+              + Documents.text(
+                  change.paths().stream().map(path -> String.join(".", path)).toList()));
+    List<String> own =
+        change.paths().stream().map(path -> Names.fold(String.join(".", path))).toList();
+    return key.hash(
+        key.paths().stream()
+            .map(path -> change.values().get(own.indexOf(Names.fold(String.join(".", path)))))
+            .toList());
+  }
+}

@@ -1,0 +1,228 @@
+package io.winnow.connect.iceberg;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.winnow.connect.input.ChangeEvent;
+import io.winnow.connect.input.KafkaKey;
+import io.winnow.format.BadRecordException;
+import io.winnow.format.Documents;
+import io.winnow.format.TextBytes;
+import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
+import io.winnow.format.json.JsonInput;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.Scalar;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.value.Members;
+import io.winnow.format.value.PlainValues;
+import io.winnow.format.value.Stored;
+import io.winnow.format.value.ValueInput;
+import io.winnow.format.value.ValueReader;
+import io.winnow.lake.iceberg.write.TableShape;
+import java.math.BigDecimal;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.time.temporal.Temporal;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types.IntegerType;
+import org.apache.iceberg.types.Types.LongType;
+import org.apache.iceberg.types.Types.StringType;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the key of each change to one table. On the task's thread. */
+final class RecordKey {
+  private static final List<List<String>> WHOLE_KEY = List.of(List.of("_kafka_key"));
+
+  private final List<List<String>> configured;
+  private final ValueReader reader = new ValueReader();
+
+  /** The types of the parts that have been added to rows, which must be one object for each. */
+  private final Map<Field, Struct> addedTypes = new HashMap<>();
+
+  /** The schema of Kafka's last key, and whether its fields are the table's key. */
+  private @Nullable Struct keyType;
+
+  private List<List<String>> keyPaths = List.of();
+
+  RecordKey(List<List<String>> configured) {
+    this.configured = configured;
+  }
+
+  /** Throws if the table has another key than the config or the source. */
+  List<List<String>> paths(ChangeEvent event, TableShape.@Nullable Keyed table) {
+    if (table != null && (table.isRecorded() || configured.isEmpty())) {
+      List<List<String>> wanted =
+          !configured.isEmpty()
+              ? configured
+              : event.source() == null ? List.of() : fieldsOf(event.key().get());
+      if (!wanted.isEmpty() && !table.key().are(wanted))
+        throw table
+            .key()
+            .changedTo(
+                "the key "
+                    + Documents.text(wanted.stream().map(path -> String.join(".", path)).toList()));
+      return table.key().paths();
+    }
+    if (!configured.isEmpty()) return configured;
+    KafkaKey key = event.key().get();
+    if (key.isNull())
+      throw new BadRecordException(
+          "the record has no key. Name the key's fields in iceberg.tables.default-id-columns");
+    return fieldsOf(key).isEmpty() ? WHOLE_KEY : fieldsOf(key);
+  }
+
+  @SuppressWarnings("ReferenceEquality") // All keys of one schema have the same type object.
+  private List<List<String>> fieldsOf(KafkaKey key) {
+    if (key.type() == null || key.type() != keyType)
+      keyPaths = key.names().stream().map(List::of).toList();
+    keyType = key.type();
+    return keyPaths;
+  }
+
+  /** Whether Kafka's key has each of these fields, or is the one value. */
+  boolean isInKafkasKey(List<List<String>> paths, KafkaKey key) {
+    if (key.isNull()) return false;
+    List<List<String>> own = fieldsOf(key);
+    return own.isEmpty()
+        ? paths.size() == 1
+        : own.equals(paths)
+            || paths.stream()
+                .allMatch(
+                    path ->
+                        own.stream().anyMatch(field -> field.get(0).equalsIgnoreCase(path.get(0))));
+  }
+
+  /** The row with those fields of the key that only Kafka's key has. */
+  Row completed(Row row, List<List<String>> paths, ChangeEvent event) {
+    Row whole = row;
+    for (List<String> path : paths) {
+      if (path.size() > 1 || has(row, path.get(0))) continue;
+      KafkaKey key = event.key().get();
+      Object value = isInKafkasKey(paths, key) ? key.valueOf(path) : null;
+      if (value != null)
+        whole = with(whole, path.get(0), value instanceof byte[] bytes ? text(bytes) : value);
+    }
+    return whole;
+  }
+
+  private static String text(byte[] key) {
+    try {
+      return UTF_8.newDecoder().decode(ByteBuffer.wrap(key)).toString();
+    } catch (CharacterCodingException e) {
+      throw new BadRecordException(
+          "Kafka's key is not text. Set a key.converter that reads it, or add key to kafka.columns to store its bytes");
+    }
+  }
+
+  private static boolean has(Row row, String name) {
+    for (Input part : row.parts()) {
+      if (part.undeclared() instanceof Map<?, ?> object && object.containsKey(name)) return true;
+      for (Field field : part.type().fields())
+        if (field.label().equalsIgnoreCase(name)) return true;
+    }
+    return false;
+  }
+
+  private Row with(Row row, String name, Object value) {
+    List<Input> parts = new ArrayList<>(row.parts());
+    if (parts.get(0).undeclared() instanceof Map<?, ?> object) {
+      Map<Object, @Nullable Object> more = new LinkedHashMap<>(object);
+      Object plain = PlainValues.of(value);
+      more.put(name, plain instanceof Temporal || plain instanceof UUID ? plain.toString() : plain);
+      parts.set(0, new JsonInput(more));
+    } else {
+      Stored stored =
+          value instanceof Stored given
+              ? given
+              : value instanceof Long || value instanceof Integer
+                  ? new Stored(Scalar.of(Scalar.Kind.LONG), ((Number) value).longValue())
+                  : new Stored(Scalar.of(Scalar.Kind.STRING), TextBytes.of(value.toString()));
+      Field field = new Field(name, stored.type(), true);
+      Struct type = addedTypes.computeIfAbsent(field, first -> Struct.EMPTY.with(List.of(field)));
+      parts.add(
+          new ValueInput(
+              type,
+              new Members(type, List.of(new Members.Member(field.valueId(), field, stored)))));
+    }
+    return new Row(parts, true);
+  }
+
+  /** Throws BadRecordException for a null. */
+  List<Object> valuesIn(Row row, List<List<String>> paths) {
+    return values(paths, path -> valueIn(row, path));
+  }
+
+  List<Object> valuesIn(KafkaKey key, List<List<String>> paths) {
+    return values(paths, key::valueOf);
+  }
+
+  private static List<Object> values(
+      List<List<String>> paths, Function<List<String>, @Nullable Object> find) {
+    List<Object> values = new ArrayList<>(paths.size());
+    for (List<String> path : paths) {
+      Object value = find.apply(path);
+      if (value == null)
+        throw new BadRecordException("it is in the table's key, and the record has no value for it")
+            .within(String.join(".", path));
+      values.add(value);
+    }
+    return values;
+  }
+
+  @Nullable Object valueIn(Row row, List<String> path) {
+    for (Input part : row.parts()) {
+      Object found = valueIn(part, path);
+      if (found != null) return found;
+    }
+    return null;
+  }
+
+  private @Nullable Object valueIn(Input part, List<String> path) {
+    try {
+      Object found = part.get(path);
+      if (!Input.NO_SUCH_FIELD.equals(found)) return found;
+      // A field with a schema finds its column whatever its case.
+      return part.type().fields().stream()
+          .map(Field::label)
+          .filter(name -> !name.equals(path.get(0)) && name.equalsIgnoreCase(path.get(0)))
+          .findFirst()
+          .map(
+              name -> valueIn(part, Stream.concat(Stream.of(name), path.stream().skip(1)).toList()))
+          .orElse(null);
+    } catch (BadRecordException e) {
+      // Bytes can be read only with the whole record.
+      Object found = Row.of(part).isSchemaless() ? part.undeclared() : reader.read(part);
+      for (String name : path)
+        found = PlainValues.of(found) instanceof Map<?, ?> map ? map.get(name) : null;
+      if (!(PlainValues.of(found) instanceof byte[] bytes)) throw e.within(String.join(".", path));
+      return bytes;
+    }
+  }
+
+  /**
+   * A key that was a number and is text, or the reverse, is another key, though some of its values
+   * would convert.
+   */
+  void checkTypes(Row row, TableShape.Keyed table) {
+    for (int i = 0; table.isWinnows() && i < table.key().paths().size(); i++) {
+      Object value = valueIn(row, table.key().paths().get(i));
+      Type column = table.key().columns().get(i).type();
+      if (value instanceof String
+          ? column instanceof LongType || column instanceof IntegerType
+          : value instanceof Number
+              && !(value instanceof BigDecimal)
+              && column instanceof StringType)
+        throw table
+            .key()
+            .changedTo(value instanceof String ? "text in its key" : "a number in its key");
+    }
+  }
+}

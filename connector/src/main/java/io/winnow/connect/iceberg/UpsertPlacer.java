@@ -1,0 +1,175 @@
+package io.winnow.connect.iceberg;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.connect.input.ChangeEvent;
+import io.winnow.connect.input.KafkaKey;
+import io.winnow.connect.input.LruCache;
+import io.winnow.connect.partition.Folders;
+import io.winnow.connect.table.PlacedRow;
+import io.winnow.format.BadRecordException;
+import io.winnow.format.Documents;
+import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
+import io.winnow.lake.change.ChangeKind;
+import io.winnow.lake.iceberg.catalog.UpsertSettings;
+import io.winnow.lake.iceberg.upsert.ChangeTime;
+import io.winnow.lake.iceberg.upsert.KeyColumns;
+import io.winnow.lake.iceberg.upsert.KeyHash;
+import io.winnow.lake.iceberg.write.TableShape;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BiFunction;
+import java.util.stream.Stream;
+import org.apache.kafka.connect.sink.SinkRecord;
+
+/** Gives change events their tables and their keys there. On the task's thread. */
+final class UpsertPlacer {
+  private static final Row NO_ROW = new Row(List.of(), false);
+
+  private final IcebergPlacer rows;
+  private final Map<String, String> config;
+  private final Map<String, RecordKey> keys = new LruCache<>(1000);
+
+  UpsertPlacer(IcebergPlacer rows, Map<String, String> config) {
+    this.rows = rows;
+    this.config = config;
+  }
+
+  void place(
+      SinkRecord record, ChangeEvent event, Row row, Folders.Place place, List<PlacedRow> placed) {
+    ChangeEvent.Source source = event.source();
+    ChangeTime at =
+        new ChangeTime(
+            place.eventTime(),
+            source == null ? 0 : source.position(),
+            source == null ? 0 : source.time());
+    for (String table :
+        rows.router()
+            .tables(record.topic(), rows.router().readsRecords() ? routedBy(event, row) : row)) {
+      LiveIcebergTable live = rows.open(table);
+      TableShape shape = requireNonNull(live.target().shape());
+      RecordKey key =
+          keys.computeIfAbsent(table, name -> new RecordKey(UpsertSettings.keyOf(name, config)));
+      List<List<String>> paths =
+          event.kind() == ChangeKind.TRUNCATE ? List.of() : key.paths(event, shape.keyed());
+      KeyColumns columns =
+          shape.keyed() != null && shape.keyed().isRecorded() ? shape.keyed().key() : null;
+      BiFunction<ChangeKind, List<Object>, PlacedRow> withoutRow =
+          (kind, values) ->
+              new PlacedRow(
+                  record,
+                  NO_ROW,
+                  place,
+                  List.of(),
+                  live,
+                  "",
+                  null,
+                  new KeyedChange(
+                      kind,
+                      paths,
+                      values,
+                      paths.isEmpty()
+                          ? KeyHash.NONE
+                          : columns == null ? null : columns.hash(values),
+                      at,
+                      List.of(),
+                      null));
+      if (event.kind() != ChangeKind.PUT) {
+        placed.add(
+            withoutRow.apply(
+                event.kind(), paths.isEmpty() ? List.of() : keyOfDelete(event, key, paths)));
+        continue;
+      }
+      checkSent(event, paths, shape);
+      if (shape.keyed() != null) key.checkTypes(row, shape.keyed());
+      PlacedRow put = rows.place(table, live, record, key.completed(row, paths, event), place);
+      List<Object> values = key.valuesIn(put.row(), paths);
+      formerKey(event, row, key, paths)
+          .ifPresent(former -> placed.add(withoutRow.apply(ChangeKind.DELETE, former)));
+      placed.add(
+          new PlacedRow(
+              record,
+              put.row(),
+              place,
+              List.of(),
+              live,
+              put.folder(),
+              put.slot(),
+              new KeyedChange(
+                  ChangeKind.PUT,
+                  paths,
+                  values,
+                  columns == null ? null : columns.hash(values),
+                  at,
+                  event.unsent(),
+                  source == null ? null : source.columns())));
+    }
+  }
+
+  /** The route field may be in the row, in the row as it was, or in their envelope. */
+  private static Row routedBy(ChangeEvent event, Row row) {
+    if (event.kind() == ChangeKind.TOMBSTONE)
+      throw new BadRecordException(
+          "a tombstone has no field to choose its table by. If each follows a delete, as Debezium's do, set behavior.on.null.values=ignore");
+    return new Row(
+        Stream.concat(
+                row.hasValue() ? row.parts().stream() : Stream.ofNullable(event.before().get()),
+                Stream.ofNullable(event.envelope()))
+            .toList(),
+        true);
+  }
+
+  /**
+   * Beside the key, a deleted row may have only stand-ins. A record that names its operation has
+   * its key in its own fields.
+   */
+  private static List<Object> keyOfDelete(
+      ChangeEvent event, RecordKey key, List<List<String>> paths) {
+    Input before = event.before().get();
+    if (before != null
+        && event.envelope() == null
+        && paths.stream().allMatch(path -> key.valueIn(Row.of(before), path) != null))
+      return key.valuesIn(Row.of(before), paths);
+    KafkaKey kafka = event.key().get();
+    if (key.isInKafkasKey(paths, kafka)
+        && (before == null
+            || !kafka.names().isEmpty()
+            || key.valueIn(Row.of(before), paths.get(0)) == null))
+      return key.valuesIn(kafka, paths);
+    if (before == null)
+      throw new BadRecordException(
+          "it deletes a row, but Kafka's key does not have the table's key "
+              + Documents.text(paths.stream().map(path -> String.join(".", path)).toList()));
+    return key.valuesIn(Row.of(before), paths);
+  }
+
+  /**
+   * Debezium sends a change to the source's own key as a delete and an insert. One to any other key
+   * is an update.
+   */
+  private static Optional<List<Object>> formerKey(
+      ChangeEvent event, Row row, RecordKey key, List<List<String>> paths) {
+    Input before = event.envelope() == null ? null : event.before().get();
+    if (before == null
+        || paths.stream().anyMatch(path -> key.valueIn(Row.of(before), path) == null))
+      return Optional.empty();
+    List<Object> former = key.valuesIn(Row.of(before), paths);
+    return Arrays.deepEquals(
+            former.toArray(), paths.stream().map(path -> key.valueIn(row, path)).toArray())
+        ? Optional.empty()
+        : Optional.of(former);
+  }
+
+  private static void checkSent(ChangeEvent event, List<List<String>> paths, TableShape shape) {
+    for (String field : event.unsent())
+      if (Stream.concat(
+              paths.stream(), shape.terms().stream().flatMap(term -> term.paths().stream()))
+          .anyMatch(path -> path.get(0).equalsIgnoreCase(field)))
+        throw new BadRecordException(
+                "the update has left it unsent, and it is in the table's key or partition. Set REPLICA IDENTITY FULL on the source table")
+            .within(field);
+  }
+}

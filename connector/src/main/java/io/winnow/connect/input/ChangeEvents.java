@@ -1,0 +1,242 @@
+package io.winnow.connect.input;
+
+import io.winnow.connect.config.SinkSettings;
+import io.winnow.format.BadRecordException;
+import io.winnow.format.Documents;
+import io.winnow.format.avro.AvroFields;
+import io.winnow.format.avro.AvroInput;
+import io.winnow.format.avro.AvroPlan;
+import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
+import io.winnow.format.mask.Mask;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.value.ValueInput;
+import io.winnow.format.value.ValueReader;
+import io.winnow.lake.change.ChangeKind;
+import io.winnow.lake.table.TableFormat;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.avro.Schema;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.math.NumberUtils;
+import org.apache.kafka.connect.sink.SinkRecord;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads records as changes: Debezium's envelope and its flattened form, an operation field, a plain
+ * row or a tombstone. On the task's thread.
+ */
+final class ChangeEvents {
+  private static final List<String> ENVELOPE = List.of("op", "source", "after");
+
+  /** Where Debezium has the same facts in an envelope, and in a flattened row. */
+  private record Paths(
+      List<List<String>> lsn,
+      List<List<String>> file,
+      List<List<String>> place,
+      List<List<String>> time) {
+    static Paths of(Function<String, List<List<String>>> paths) {
+      return new Paths(
+          Stream.of("lsn", "scn").flatMap(name -> paths.apply(name).stream()).toList(),
+          paths.apply("file"),
+          paths.apply("pos"),
+          paths.apply("ts_ms").subList(0, 1));
+    }
+  }
+
+  private static final Paths IN_ENVELOPE = Paths.of(name -> List.of(List.of("source", name)));
+  private static final Paths IN_ROW =
+      Paths.of(name -> List.of(List.of("__source_" + name), List.of("__" + name)));
+
+  private record AvroShape(Set<String> names, Map<String, AvroPlan> rows) {}
+
+  private final Decoder decoder;
+  private final Mask mask;
+  private final List<String> operation;
+  private final ValueReader reader = new ValueReader();
+  private final Map<AvroPlan, AvroShape> shapes = new LruCache<>(1000);
+  private final Map<Object, ChangeEvent.Columns> columns = new LruCache<>(1000);
+  private final IdentityHashMap<Struct, ChangeEvent.Columns> declared = new IdentityHashMap<>();
+
+  ChangeEvents(SinkSettings settings, Decoder decoder) {
+    this.decoder = decoder;
+    mask = settings.input.mask.without(KafkaMask.COLUMNS);
+    operation = TableFormat.operationField(settings.raw);
+  }
+
+  /** The record's key and headers have been masked. */
+  ChangeEvent of(SinkRecord record) {
+    Supplier<KafkaKey> key = () -> new KafkaKey(decoder.key(record), mask, reader);
+    if (record.value() == null)
+      return new ChangeEvent(ChangeKind.TOMBSTONE, null, () -> null, null, null, List.of(), key);
+    Decoder.Unmasked value = decoder.unmasked(record);
+    Input whole = value.input();
+    EventFields fields = fieldsOf(whole);
+    boolean isEnvelope =
+        fields.has("op")
+            && fields.has("source")
+            && fields.has("after")
+            && (whole instanceof AvroInput
+                ? ((EventFields.OfAvro) fields).parts() != null
+                : fields.get(List.of("source")) instanceof Map<?, ?>);
+    boolean isFlattened = !isEnvelope && (fields.has("__deleted") || fields.has("__op"));
+    String letter =
+        isEnvelope
+            ? letter(fields, List.of("op"))
+            : !operation.isEmpty()
+                ? letter(fields, operation)
+                : String.valueOf(fields.get(List.of("__deleted"))).equals("true")
+                    ? "d"
+                    : fields.has("__op") ? letter(fields, List.of("__op")) : "u";
+    ChangeKind kind =
+        letter.equals("d")
+            ? ChangeKind.DELETE
+            : letter.equals("t") ? ChangeKind.TRUNCATE : ChangeKind.PUT;
+    Input given = kind != ChangeKind.PUT ? null : isEnvelope ? fields.record("after") : whole;
+    if (given == null && kind == ChangeKind.PUT)
+      throw new BadRecordException("the event has no row there").within("after");
+    List<String> unsent = given == null ? List.of() : unsentIn(given, value.isMasked());
+    if (!unsent.isEmpty() && !letter.equals("u"))
+      throw new BadRecordException(
+              "the source has left it out of a new row, as PostgreSQL does when a key changes. Set REPLICA IDENTITY FULL on the source table, and have it send this row again")
+          .within(unsent.get(0));
+    UnaryOperator<Input> masked = input -> value.isMasked() ? input : decoder.masked(record, input);
+    Input row = given == null ? null : masked.apply(given);
+    ChangeEvent.Source source =
+        !isEnvelope && !isFlattened
+            ? null
+            : sourceOf(
+                fields,
+                isEnvelope ? IN_ENVELOPE : IN_ROW,
+                letter.equals("r"),
+                row == null ? null : columnsOf(row));
+    return new ChangeEvent(
+        kind,
+        row,
+        () ->
+            Optional.ofNullable(
+                    isEnvelope ? fields.record("before") : kind == ChangeKind.DELETE ? whole : null)
+                .map(masked)
+                .orElse(null),
+        isEnvelope ? whole : null,
+        source,
+        unsent,
+        key);
+  }
+
+  private EventFields fieldsOf(Input value) {
+    if (value instanceof AvroInput avro) {
+      AvroShape shape = shapes.computeIfAbsent(avro.plan(), this::shapeOf);
+      return new EventFields.OfAvro(
+          avro, shape.names, shape.rows.isEmpty() ? null : new AvroFields(avro), shape.rows);
+    }
+    return new EventFields.OfValues(valuesOf(value));
+  }
+
+  private Map<?, ?> valuesOf(Input value) {
+    if (!Row.of(value).isSchemaless())
+      return (value instanceof ValueInput known ? known.value() : reader.read(value)).byName();
+    return value.undeclared() instanceof Map<?, ?> object ? object : Map.of();
+  }
+
+  private AvroShape shapeOf(AvroPlan plan) {
+    Set<String> names = plan.type().fields().stream().map(Field::name).collect(Collectors.toSet());
+    Map<String, AvroPlan> rows = new HashMap<>();
+    for (String name :
+        names.containsAll(ENVELOPE) ? List.of("before", "after") : List.<String>of()) {
+      Schema.Field field = SourceShapes.required(plan.schema()).getField(name);
+      if (field != null
+          && SourceShapes.required(field.schema()).getType() == Schema.Type.RECORD
+          && (!field.schema().isUnion() || field.schema().getTypes().size() == 2))
+        rows.put(name, decoder.structs().plan(SourceShapes.required(field.schema())));
+    }
+    return new AvroShape(names, rows);
+  }
+
+  /** As Debezium has them: c, r, u, d or t. */
+  private static String letter(EventFields fields, List<String> path) {
+    String given = String.valueOf(fields.get(path));
+    return switch (given.toLowerCase(Locale.ROOT)) {
+      case "c", "i", "insert", "create" -> "c";
+      case "r", "read", "load" -> "r";
+      case "u", "update", "upsert" -> "u";
+      case "d", "delete" -> "d";
+      case "t", "truncate" -> "t";
+      default ->
+          throw new BadRecordException(
+                  Documents.quote(StringUtils.abbreviate(given, 40))
+                      + " is no insert, update or delete")
+              .within(String.join(".", path));
+    };
+  }
+
+  private List<String> unsentIn(Input row, boolean isMasked) {
+    return Placeholders.mayBeIn(row)
+        ? Placeholders.in(valuesOf(row), isMasked ? mask : Mask.NONE)
+        : List.of();
+  }
+
+  /**
+   * A snapshot's position is none to go by: a transaction that it has not seen may have begun
+   * before.
+   */
+  private static ChangeEvent.Source sourceOf(
+      EventFields fields, Paths paths, boolean isRead, ChangeEvent.@Nullable Columns columns) {
+    long time = number(fields, paths.time);
+    long position = isRead || time == 0 ? 0 : number(fields, paths.lsn);
+    if (position == 0 && !isRead && time != 0)
+      for (List<String> path : paths.file)
+        if (fields.get(path) instanceof String file)
+          position =
+              NumberUtils.toLong(StringUtils.substringAfterLast(file, ".")) << 40
+                  | number(fields, paths.place);
+    return new ChangeEvent.Source(position, time, columns);
+  }
+
+  private static long number(EventFields fields, List<List<String>> paths) {
+    for (List<String> path : paths) {
+      Object found = fields.get(path);
+      if (found != null)
+        return found instanceof Number number
+            ? number.longValue()
+            : NumberUtils.toLong(found.toString());
+    }
+    return 0;
+  }
+
+  private ChangeEvent.Columns columnsOf(Input row) {
+    // Without a schema, any column may have had a default.
+    if (Row.of(row).isSchemaless())
+      return columns.computeIfAbsent(
+          Set.copyOf(valuesOf(row).keySet()),
+          names ->
+              columns(
+                  ((Set<?>) names)
+                      .stream().collect(Collectors.toMap(String::valueOf, name -> true))));
+    if (declared.size() > 1000) declared.clear();
+    return declared.computeIfAbsent(
+        row.type(),
+        type ->
+            columns(
+                SourceShapes.defaultsOf(
+                    type, row instanceof AvroInput avro ? avro.plan().schema() : null)));
+  }
+
+  private static ChangeEvent.Columns columns(Map<String, Boolean> defaults) {
+    List<String> all =
+        defaults.keySet().stream().filter(name -> !name.startsWith("__")).sorted().toList();
+    return new ChangeEvent.Columns(
+        all, all.stream().filter(name -> defaults.getOrDefault(name, false)).toList());
+  }
+}

@@ -1,0 +1,74 @@
+package io.winnow.connect.input;
+
+import io.winnow.format.avro.AvroFields;
+import io.winnow.format.avro.AvroInput;
+import io.winnow.format.avro.AvroPlan;
+import io.winnow.format.input.Input;
+import io.winnow.format.json.JsonInput;
+import io.winnow.format.value.Members;
+import io.winnow.format.value.PlainValues;
+import io.winnow.format.value.ValueInput;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The fields of a record that may be a change event, whatever its format. A field that its schema
+ * lacks is null.
+ */
+sealed interface EventFields {
+  boolean has(String name);
+
+  /** A scalar. */
+  @Nullable Object get(List<String> path);
+
+  /** A field that is a record. */
+  @Nullable Input record(String name);
+
+  /** An envelope is cut up where it lies, so its row takes the same path as any Avro. */
+  record OfAvro(
+      AvroInput input, Set<String> names, @Nullable AvroFields parts, Map<String, AvroPlan> rows)
+      implements EventFields {
+    @Override
+    public boolean has(String name) {
+      return names.contains(name);
+    }
+
+    @Override
+    public @Nullable Object get(List<String> path) {
+      Object found = !has(path.get(0)) ? null : parts != null ? parts.get(path) : input.get(path);
+      return Input.NO_SUCH_FIELD.equals(found) ? null : found;
+    }
+
+    @Override
+    public @Nullable Input record(String name) {
+      AvroPlan plan = rows.get(name);
+      return parts == null || plan == null ? null : parts.record(name, plan);
+    }
+  }
+
+  /** Of JSON, or of {@link Members}. */
+  record OfValues(Map<?, ?> fields) implements EventFields {
+    @Override
+    public boolean has(String name) {
+      return fields.containsKey(name);
+    }
+
+    @Override
+    public @Nullable Object get(List<String> path) {
+      Object found = fields;
+      for (String name : path)
+        found = PlainValues.of(found) instanceof Map<?, ?> map ? map.get(name) : null;
+      return PlainValues.of(found);
+    }
+
+    @Override
+    public @Nullable Input record(String name) {
+      Object found = fields.get(name);
+      return found instanceof Members members
+          ? new ValueInput(members.declared(), members)
+          : found instanceof Map<?, ?> ? new JsonInput(found) : null;
+    }
+  }
+}

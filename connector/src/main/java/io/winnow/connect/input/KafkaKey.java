@@ -1,0 +1,86 @@
+package io.winnow.connect.input;
+
+import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
+import io.winnow.format.mask.Mask;
+import io.winnow.format.schema.Field;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.value.Members;
+import io.winnow.format.value.PlainValues;
+import io.winnow.format.value.ValueReader;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A record's key, which is decoded only as far as it is asked for. */
+public final class KafkaKey {
+  private final @Nullable Object value;
+  private final Mask mask;
+  private final ValueReader reader;
+
+  /**
+   * The value is an Input, a map, a scalar or null. The mask is that of the values, whose columns
+   * the key's fields must match.
+   */
+  KafkaKey(@Nullable Object value, Mask mask, ValueReader reader) {
+    this.value =
+        value instanceof Input input && Row.of(input).isSchemaless() ? input.undeclared() : value;
+    this.mask = mask;
+    this.reader = reader;
+  }
+
+  public boolean isNull() {
+    return value == null;
+  }
+
+  /** The names of its fields; none for a scalar. */
+  public List<String> names() {
+    if (value instanceof Input input)
+      return input.type().fields().stream()
+          .map(Field::name)
+          .filter(name -> !name.equals(Field.WHOLE))
+          .toList();
+    return value instanceof Map<?, ?> map
+        ? map.keySet().stream().map(String::valueOf).toList()
+        : List.of();
+  }
+
+  /** The same object for all keys of one schema; null for a key without one. */
+  public @Nullable Struct type() {
+    return value instanceof Input input ? input.type() : null;
+  }
+
+  /**
+   * A scalar as {@link PlainValues} takes it, or null. A key without fields stands for whichever
+   * one column is asked for.
+   */
+  public @Nullable Object valueOf(List<String> path) {
+    Object found = value instanceof Input input ? reader.read(input).byName() : value;
+    if (names().isEmpty())
+      found = found instanceof Map<?, ?> whole ? whole.get(Field.label(Field.WHOLE)) : found;
+    else
+      for (String name : path)
+        found = Members.opened(found) instanceof Map<?, ?> map ? member(map, name) : null;
+    found = Members.opened(found);
+    // Debezium's VariableScaleDecimal is stored as its digits.
+    if (found instanceof Map<?, ?> parts
+        && PlainValues.of(parts.get("scale")) instanceof Number scale
+        && PlainValues.of(parts.get("value")) instanceof byte[] digits)
+      found = new BigDecimal(new BigInteger(digits), scale.intValue()).toPlainString();
+    Mask own = mask;
+    for (String name : path) own = own.child(name);
+    return own.isEmpty() ? found : own.apply(PlainValues.of(found));
+  }
+
+  private static @Nullable Object member(Map<?, ?> map, String name) {
+    return map.containsKey(name)
+        ? map.get(name)
+        : map.entrySet().stream()
+            .filter(entry -> name.equalsIgnoreCase(String.valueOf(entry.getKey())))
+            .findFirst()
+            .map(Map.Entry::getValue)
+            .orElse(null);
+  }
+}
