@@ -29,11 +29,15 @@ public class RunSpark {
       try {
         for (String statement : Files.readString(Path.of(script)).split(";\n")) {
           long bytes = bytesRead();
+          long cpu = cpuNanos();
           long start = System.nanoTime();
           rows = session.sql(statement).toJSON().collectAsList();
           Files.write(
               Path.of(script + ".cost"),
-              List.of("" + (System.nanoTime() - start), "" + (bytesRead() - bytes)));
+              List.of(
+                  "" + (System.nanoTime() - start),
+                  "" + (bytesRead() - bytes),
+                  "" + (cpuNanos() - cpu)));
         }
       } catch (Exception e) {
         e.printStackTrace();
@@ -42,6 +46,10 @@ public class RunSpark {
       Files.write(Path.of(script + ".rows"), rows);
     }
     spark.stop();
+  }
+
+  private static long cpuNanos() {
+    return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos();
   }
 
   /** Writes a line for each SELECT: its rows as a JSON array, or its error as a JSON string. */

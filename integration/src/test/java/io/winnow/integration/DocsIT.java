@@ -93,7 +93,9 @@ class DocsIT {
   @Slow
   void theCommandsOfAllPagesWork() throws IOException {
     runCommandsOf(pages());
-    assertThat(dir.resolve("commands.log")).content(UTF_8).contains("ok: 50000 records");
+    assertThat(dir.resolve("commands.log"))
+        .content(UTF_8)
+        .contains("ok: 50000 records", "rows, each once and current.");
     String recipe =
         blocks(Runtimes.HOME.resolve("docs/reading.md"), "sql").findFirst().orElseThrow();
     assertThat(Fixtures.duck(Files.readString(dir.resolve("views.sql")), recipe)).hasSize(20);

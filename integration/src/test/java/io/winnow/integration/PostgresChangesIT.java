@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assertions.assertAll;
 
-import io.winnow.format.Documents;
 import io.winnow.format.Fixtures;
 import io.winnow.format.Slow;
 import io.winnow.format.json.JsonLines;
@@ -33,8 +32,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * Changes to tables of a real PostgreSQL go through Debezium and a worker with the CDC example's
- * settings. N_latest must then answer as PostgreSQL does, or say what to do.
+ * Changes to tables of a real PostgreSQL go through Debezium and a worker into change logs in
+ * folders. N_latest must then answer as PostgreSQL does, or say what to do.
  */
 @Slow
 @EnabledIfEnvironmentVariable(named = "POSTGRES_HOME", matches = ".+")
@@ -210,16 +209,17 @@ class PostgresChangesIT {
     return config;
   }
 
-  private static Map<String, String> sink(String kind, LocalStack stack, List<String> topics)
-      throws IOException {
-    Map<String, String> config = new HashMap<>();
-    Documents.JSON
-        .readTree(Runtimes.HOME.resolve("config/cdc.json").toFile())
-        .path("config")
-        .forEachEntry((name, value) -> config.put(name, value.asText()));
+  private static Map<String, String> sink(String kind, LocalStack stack, List<String> topics) {
+    Map<String, String> config =
+        Fixtures.config(
+            "kafka.columns=key,partition,offset,timestamp",
+            "behavior.on.null.values=write",
+            "partitioner.class=daily",
+            "timestamp.extractor=Record",
+            "compaction.enabled=true");
     config.putAll(stack.connector(String.join(",", topics)));
     config.put("rotate.max.age.ms", "500");
-    config.remove("key.format");
+
     boolean isJson = kind.equals("json");
     config.put("key.converter", isJson ? BYTES : JSON_CONVERTER);
     config.put("value.converter", isJson ? BYTES : JSON_CONVERTER);

@@ -14,7 +14,8 @@ class MutantsTest {
             SimulationTest.mutants(),
             IcebergSimulationTest.mutants(),
             RemovalSimulationTest.mutants(),
-            CoverSimulationTest.mutants())
+            CoverSimulationTest.mutants(),
+            UpsertSimulationTest.mutants())
         .flatMap(some -> some);
   }
 

@@ -75,6 +75,11 @@ public final class Demo implements Callable<Integer> {
           "Leaves the stack running until Ctrl-C, and says how to produce to it and query it.")
   boolean keep;
 
+  @Option(
+      names = "--upsert",
+      description = "Mirrors a generated database table from its change events.")
+  boolean upsert;
+
   @Option(names = "-c", paramLabel = "KEY=VALUE", description = "A connector setting.")
   Map<String, String> overrides = new LinkedHashMap<>();
 
@@ -94,6 +99,11 @@ public final class Demo implements Callable<Integer> {
   public Integer call() throws IOException {
     if (out != null && Files.exists(out) && !PathUtils.isEmptyDirectory(out))
       throw new IOException(out + " is not empty");
+    if (upsert && (input != null || keep))
+      throw new IllegalArgumentException(
+          "--upsert makes its own events, and takes neither --input nor --keep");
+    if (upsert)
+      return UpsertDemo.run(overrides, out, spec.commandLine().getOut(), this::say) ? 0 : 1;
     Path sample = Files.createTempFile("winnow-sample", ".avro");
     sample.toFile().deleteOnExit();
     InputFile file = new InputFile(input == null ? Sample.write(sample, 50_000) : input);
@@ -238,7 +248,7 @@ public final class Demo implements Callable<Integer> {
   }
 
   /** The table that the connector has written to, which a transform or a setting may have named. */
-  private static Table landed(LocalStack stack, Map<String, String> config) {
+  static Table landed(LocalStack stack, Map<String, String> config) {
     String topicsDir = new SinkSettings(config).topicsDir;
     try (Table bucket = stack.table(topicsDir)) {
       String key =

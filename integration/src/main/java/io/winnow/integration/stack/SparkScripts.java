@@ -58,10 +58,13 @@ public final class SparkScripts {
   }
 
   /** What a script's last statement took, and read from files. */
-  public record Cost(double millis, long bytesRead) {}
+  public record Cost(double millis, long bytesRead, double cpuSeconds) {}
 
   public static Cost costOf(Path script) throws IOException {
     List<String> lines = Files.readAllLines(Path.of(script + ".cost"));
-    return new Cost(Long.parseLong(lines.get(0)) / 1e6, Long.parseLong(lines.get(1)));
+    return new Cost(
+        Long.parseLong(lines.get(0)) / 1e6,
+        Long.parseLong(lines.get(1)),
+        Long.parseLong(lines.get(2)) / 1e9);
   }
 }

@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.function.Failable;
 
@@ -35,6 +36,11 @@ public final class TrinoServer implements AutoCloseable {
   }
 
   public TrinoServer(Path folder) throws IOException {
+    this(folder, Map.of());
+  }
+
+  /** With more catalogs, each by its name and its properties. */
+  public TrinoServer(Path folder, Map<String, Map<String, String>> more) throws IOException {
     this.folder = folder;
     Path home = Path.of(System.getenv("TRINO_HOME"));
     for (String plugin : List.of("hive", "iceberg"))
@@ -42,6 +48,10 @@ public final class TrinoServer implements AutoCloseable {
           Files.createDirectories(folder.resolve("plugin")).resolve(plugin),
           home.resolve("plugin/" + plugin));
     Path catalogs = Files.createDirectories(folder.resolve("etc/catalog"));
+    for (var catalog : more.entrySet())
+      Files.write(
+          catalogs.resolve(catalog.getKey() + ".properties"),
+          catalog.getValue().entrySet().stream().map(Object::toString).toList());
     String metastore = "hive.metastore.catalog.dir=file://" + folder.resolve("metastore");
     Files.write(
         catalogs.resolve("hive.properties"),

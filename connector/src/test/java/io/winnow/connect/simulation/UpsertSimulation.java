@@ -1,0 +1,426 @@
+package io.winnow.connect.simulation;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.winnow.connect.FakeWorker;
+import io.winnow.connect.IcebergReader;
+import io.winnow.connect.threads.TaskThreads;
+import io.winnow.format.Documents;
+import io.winnow.format.Fixtures;
+import io.winnow.lake.MemoryStore;
+import io.winnow.lake.TestCatalog;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.iceberg.catalog.Marks;
+import io.winnow.lake.iceberg.catalog.OtherEngine;
+import io.winnow.lake.store.ObjectStore;
+import io.winnow.lake.table.IcebergTable;
+import io.winnow.lake.table.Table;
+import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.upkeep.verify.Verifier;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Random;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CancellationException;
+import java.util.function.IntToLongFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.iceberg.BaseTable;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.exceptions.CommitFailedException;
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.record.TimestampType;
+import org.apache.kafka.connect.errors.ConnectException;
+import org.apache.kafka.connect.sink.SinkRecord;
+
+/**
+ * One schedule of real tasks that mirror a source table, beside an engine that deletes rows or
+ * rewrites the table. The source may truncate it, leave values unsent, send events again, and give
+ * its topic another partition. Every snapshot is held to the events that its marks say it has.
+ */
+public final class UpsertSimulation {
+  private static final int CHANGES = 24;
+  private static final int KEYS = 5;
+  private static final String FOLDER = "topics/events/";
+  private static final String UNSENT = "__debezium_unavailable_value";
+  private static final List<TopicPartition> PARTITIONS =
+      IntStream.range(0, 3).mapToObj(number -> new TopicPartition("events", number)).toList();
+
+  /** The number is its place in the source's log. */
+  private record Event(long number, String operation, long key, String body) {}
+
+  /** The event is null for a tombstone. */
+  private record Sent(Event event, SinkRecord record) {}
+
+  private final MemoryStore store;
+  private final Scheduler scheduler;
+  private final Random random;
+  private final boolean hasCatalog;
+  private final boolean grows;
+  private final boolean resends;
+  private final boolean engineDeletes;
+  private final int formatVersion;
+  private final List<List<Sent>> topic =
+      Stream.<List<Sent>>generate(ArrayList::new).limit(PARTITIONS.size()).toList();
+  private final Map<TopicPartition, Long> group = new HashMap<>();
+  private final Set<Long> deletedByTheEngine = new HashSet<>();
+  private final Set<String> happened = new TreeSet<>();
+  private AssertionError violation;
+  private long time = Instant.parse("2024-12-30T10:00:00Z").toEpochMilli();
+
+  private UpsertSimulation(int seed, int crashAt) {
+    store = new MemoryStore(seed % 2 == 0);
+    scheduler = new Scheduler(seed, crashAt, store);
+    random = scheduler.random;
+    hasCatalog = seed % 5 >= 3;
+    grows = seed % 3 != 0;
+    resends = seed % 3 == 0 || seed % 9 == 1;
+    formatVersion = seed % 4 == 3 ? 3 : 2;
+    engineDeletes = seed % 7 == 0 && formatVersion == 2;
+    scheduler.favour(
+        List.of(
+                "^(create|get) (.*/metadata/v|catalog/)",
+                "^(complete|startUpload) ",
+                "^(get|put) .*/(log|published|changes)/")
+            .get(random.nextInt(3)));
+    send();
+  }
+
+  /** Returns the kinds of trouble that it has had, or throws AssertionError. */
+  public static Set<String> run(int seed, int crashAt) {
+    try {
+      return new UpsertSimulation(seed, crashAt).play();
+    } catch (AssertionError | RuntimeException e) {
+      throw new AssertionError("seed " + seed + ", crash at " + crashAt + ": " + e.getMessage(), e);
+    }
+  }
+
+  private void send() {
+    List<Event> log = new ArrayList<>();
+    Set<Long> present = new HashSet<>();
+    for (long number = 1; number <= CHANGES; number++) {
+      long key = random.nextInt(KEYS);
+      String operation =
+          number > KEYS && random.nextInt(25) == 0
+              ? "t"
+              : !present.contains(key) ? "c" : random.nextInt(4) == 0 ? "d" : "u";
+      if (operation.equals("t")) {
+        present.clear();
+        happened.add("truncation");
+      } else if (operation.equals("d")) present.remove(key);
+      else present.add(key);
+      log.add(
+          new Event(
+              number,
+              operation,
+              key,
+              operation.equals("u") && !engineDeletes && random.nextBoolean()
+                  ? UNSENT
+                  : "body " + number));
+      int partitions = grows && number > CHANGES / 2 ? 3 : 2;
+      int from = resends && random.nextInt(8) == 0 ? Math.max(0, log.size() - 8) : log.size() - 1;
+      send(log.get(log.size() - 1), partitions);
+      if (from < log.size() - 1)
+        log.subList(from, log.size()).forEach(again -> send(again, partitions));
+    }
+  }
+
+  private void send(Event event, int partitions) {
+    Map<String, Object> envelope =
+        new HashMap<>(
+            Map.of(
+                "op",
+                event.operation,
+                "source",
+                Map.of("lsn", event.number, "ts_ms", 1000 + event.number / 3)));
+    envelope.put(
+        "after",
+        event.operation.matches("[cu]")
+            ? Map.of("id", event.key, "number", event.number, "body", event.body)
+            : null);
+    int partition = (int) event.key % partitions;
+    List<Sent> records = topic.get(partition);
+    byte[] key =
+        event.operation.equals("t")
+            ? null
+            : Documents.text(Map.of("id", event.key)).getBytes(UTF_8);
+    records.add(
+        new Sent(
+            event,
+            new SinkRecord(
+                "events",
+                partition,
+                null,
+                key,
+                null,
+                Documents.text(envelope).getBytes(UTF_8),
+                records.size(),
+                time++,
+                TimestampType.CREATE_TIME)));
+    if (event.operation.equals("d"))
+      records.add(
+          new Sent(
+              null,
+              new SinkRecord(
+                  "events",
+                  partition,
+                  null,
+                  key,
+                  null,
+                  null,
+                  records.size(),
+                  time++,
+                  TimestampType.CREATE_TIME)));
+  }
+
+  /** The source's rows, given the events before an offset in each partition. */
+  private List<Object> model(IntToLongFunction next) {
+    Map<Long, Object> rows = new HashMap<>();
+    Map<Long, String> bodies = new HashMap<>();
+    IntStream.range(0, topic.size())
+        .boxed()
+        .flatMap(partition -> topic.get(partition).stream().limit(next.applyAsLong(partition)))
+        .map(Sent::event)
+        .filter(Objects::nonNull)
+        .sorted(Comparator.comparingLong(Event::number))
+        .forEach(
+            event -> {
+              if (event.operation.equals("t")) rows.clear();
+              else if (event.operation.equals("d")) rows.remove(event.key);
+              else {
+                if (!event.body.equals(UNSENT)) bodies.put(event.key, event.body);
+                rows.put(
+                    event.key,
+                    Map.of(
+                        "id",
+                        event.key,
+                        "number",
+                        event.number,
+                        "body",
+                        bodies.getOrDefault(event.key, "none")));
+              }
+            });
+    return List.copyOf(rows.values());
+  }
+
+  private Table opened() {
+    return TableOpener.in(
+        store, FOLDER, hasCatalog ? Fixtures.config(TestCatalog.SETTING) : Map.of());
+  }
+
+  private static long numberOf(Object row) {
+    return (Long) ((Map<?, ?>) row).get("number");
+  }
+
+  private void check(boolean isFinal) {
+    if (!(opened() instanceof IcebergTable table)
+        || table.load().metadata().currentSnapshot() == null) return;
+    LoadedTable loaded = table.load();
+    List<Object> rows = IcebergReader.rows(loaded.api());
+    assertThat(rows)
+        .extracting(row -> (Object) ((Map<?, ?>) row).get("id"))
+        .as("keys with two rows")
+        .doesNotHaveDuplicates();
+    // Events that are sent again to another partition cannot all be told from new ones until the
+    // rest has followed.
+    if (grows && resends && !isFinal) return;
+    Collection<Marks.Mark> marks = Marks.of(loaded, "events").logs().values();
+    List<Object> expected =
+        model(
+            partition ->
+                isFinal
+                    ? Long.MAX_VALUE
+                    : marks.stream()
+                        .filter(mark -> mark.partition() == partition)
+                        .mapToLong(Marks.Mark::next)
+                        .max()
+                        .orElse(0));
+    assertThat(rows)
+        .filteredOn(row -> !deletedByTheEngine.contains(numberOf(row)))
+        .as("the rows of a snapshot")
+        .containsExactlyInAnyOrderElementsOf(
+            expected.stream().filter(row -> !deletedByTheEngine.contains(numberOf(row))).toList());
+    if (!resends)
+      assertThat(rows)
+          .as("deleted rows that came back")
+          .noneMatch(row -> deletedByTheEngine.contains(numberOf(row)));
+    if ("replace".equals(loaded.metadata().currentSnapshot().operation())) happened.add("rewrite");
+  }
+
+  private Set<String> play() {
+    for (int i = 0; i < 3; i++) {
+      int number = i;
+      Scheduler.Program program = scheduler.new Program();
+      program.spawn(i * random.nextInt(100), () -> task(program, number));
+    }
+    scheduler.command(
+        0,
+        unused -> {
+          for (int i = 0; i < 6; i++) {
+            scheduler.sleep(random.nextInt(300));
+            if (formatVersion == 2 && opened() instanceof IcebergTable) changeAsAnEngine();
+          }
+        });
+    scheduler.run();
+    if (violation == null) landTheRest();
+    if (violation != null) throw violation;
+    for (TopicPartition partition : PARTITIONS)
+      assertThat(group.getOrDefault(partition, 0L))
+          .as("the consumer group's offsets")
+          .isEqualTo(topic.get(partition.partition()).size());
+    check(true);
+    assertThat(new Verifier(opened(), 0L).run().problems()).as("what verify says").isEmpty();
+    return happened;
+  }
+
+  private void changeAsAnEngine() {
+    BaseTable table = OtherEngine.table(store, FOLDER);
+    List<Object> before = IcebergReader.rows(table);
+    if (before.isEmpty()) return;
+    if (engineDeletes) {
+      List<ObjectStore.Item> files = opened().files();
+      OtherEngine.deleteFirstRow(
+          table,
+          store.url(files.get(random.nextInt(files.size())).key()),
+          PartitionSpec.unpartitioned(),
+          null);
+      List<Object> after = IcebergReader.rows(table);
+      before.stream()
+          .filter(row -> !after.contains(row))
+          .forEach(
+              row -> {
+                deletedByTheEngine.add(numberOf(row));
+                happened.add("engine's delete");
+              });
+    } else if (random.nextInt(3) == 0) {
+      OtherEngine.rewrite(table, before);
+      happened.add("engine's rewrite");
+    }
+  }
+
+  private boolean isCommit(String method, Object[] arguments) {
+    return method.equals("create")
+        && arguments[0]
+            .toString()
+            .matches(hasCatalog ? TestCatalog.POINTERS + ".*" : ".*[.]metadata[.]json");
+  }
+
+  /**
+   * Each commit is checked as it lands. With faults, one may fail with no word of whether it has,
+   * or as a conflict although it has.
+   */
+  private ObjectStore watched(ObjectStore own, boolean hasFaults) {
+    return MemoryStore.intercept(
+        own,
+        (method, arguments, real) -> {
+          boolean fails = hasFaults && isCommit(method, arguments) && random.nextInt(8) == 0;
+          try {
+            Object result = !fails || random.nextBoolean() ? real.get() : null;
+            if (fails && hasCatalog && Boolean.TRUE.equals(result) && random.nextBoolean())
+              throw new CommitFailedException("the repeat came second");
+            if (fails) throw new CommitStateUnknownException(new IOException("no answer"));
+            return result;
+          } catch (CancellationException e) {
+            // As in a real worker. Iceberg would otherwise sleep and try again.
+            Thread.currentThread().interrupt();
+            throw e;
+          } finally {
+            if (isCommit(method, arguments)
+                && violation == null
+                && !Thread.currentThread().isInterrupted()) checkMeanwhile();
+          }
+        });
+  }
+
+  private void checkMeanwhile() {
+    try {
+      check(false);
+    } catch (AssertionError e) {
+      violation = e;
+    }
+  }
+
+  private FakeWorker worker(
+      ObjectStore own, TaskThreads threads, Map<TopicPartition, Long> offsets) {
+    FakeWorker worker = new FakeWorker(own, settings -> threads, offsets);
+    PARTITIONS.forEach(worker::create);
+    topic.forEach(records -> records.forEach(sent -> worker.produce(sent.record)));
+    return worker;
+  }
+
+  private String[] settings(int task) {
+    return new String[] {
+      "table.mode=upsert",
+      "value.format=json",
+      "winnow.task.number=" + task,
+      "parquet.codec=none",
+      "commit.log.kept.entries=0",
+      "flush.size=" + (1 + random.nextInt(4)),
+      "compaction.interval.ms=100",
+      "compaction.max.bytes.per.second=" + Integer.MAX_VALUE,
+      hasCatalog ? TestCatalog.SETTING : "name=sink",
+      "iceberg.namespace=lake",
+      "iceberg.snapshots.kept=2",
+      "rotate.max.age.ms=600000",
+      "iceberg.control.commit.interval-ms=1000",
+      "iceberg.tables.auto-create-props.format-version=" + formatVersion,
+      "iceberg.tables.auto-create-props.write.metadata.previous-versions-max=1"
+    };
+  }
+
+  private void task(Scheduler.Program program, int number) {
+    Map<TopicPartition, Long> own = new HashMap<>(group);
+    try (FakeWorker worker =
+        worker(watched(program.store, true), new ScheduledThreads(scheduler, program), own)) {
+      worker.recordsPerPoll = 1 + random.nextInt(2);
+      worker.start(settings(number));
+      for (int polls = 30 + random.nextInt(50); polls > 0 && !program.isDead(); polls--) {
+        worker.clock.addAndGet(random.nextInt(3) == 0 ? 30_000 : 0);
+        worker.poll();
+        worker.commitOffsets();
+        TopicPartition partition = PARTITIONS.get(random.nextInt(PARTITIONS.size()));
+        if (!worker.has(partition) && random.nextInt(4) == 0) worker.assign(List.of(partition));
+        else if (worker.has(partition) && random.nextInt(12) == 0)
+          worker.revoke(List.of(partition));
+        own.forEach((key, offset) -> group.merge(key, offset, Math::max));
+        scheduler.sleep(1 + random.nextInt(30));
+      }
+    } catch (ConnectException e) {
+      if (ExceptionUtils.indexOfType(e, CancellationException.class) < 0 && violation == null)
+        throw e;
+    }
+  }
+
+  /** A last task, which nothing disturbs, and which has no index to begin with. */
+  private void landTheRest() {
+    Scheduler calm = new Scheduler(0, -1, store);
+    Scheduler.Program program = calm.new Program();
+    program.spawn(
+        0,
+        () -> {
+          try (FakeWorker last =
+              worker(watched(store, false), new ScheduledThreads(calm, program), group)) {
+            last.start(settings(9));
+            for (int polls = 0; polls < 25; polls++) {
+              last.clock.addAndGet(600_000);
+              last.poll();
+              last.commitOffsets();
+              calm.sleep(100);
+            }
+          }
+        });
+    calm.run();
+  }
+}

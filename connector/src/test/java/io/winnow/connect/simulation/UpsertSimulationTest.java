@@ -1,0 +1,121 @@
+package io.winnow.connect.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.winnow.format.Slow;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class UpsertSimulationTest {
+  private static final String ROWS = "the rows of a snapshot";
+
+  @Test
+  void everySnapshotIsAStateOfTheSource() {
+    Map<String, Long> counts =
+        IntStream.range(0, Integer.getInteger("seeds", 45))
+            .boxed()
+            .flatMap(seed -> UpsertSimulation.run(seed, -1).stream())
+            .collect(Collectors.groupingBy(kind -> kind, Collectors.counting()));
+    System.out.println("Runs with each kind of trouble: " + counts);
+    assertThat(counts)
+        .containsOnlyKeys("truncation", "rewrite", "engine's delete", "engine's rewrite");
+  }
+
+  static Stream<Mutant> mutants() {
+    return Stream.of(
+        new Mutant(
+            "a key's former row is deleted with the new one's arrival",
+            "keys with two rows",
+            "Draft",
+            "delete(former);",
+            ""),
+        new Mutant(
+            "an event that is sent again is passed over",
+            ROWS,
+            "Verdict",
+            "|| change.at().bothHavePositions(last.at())",
+            ""),
+        new Mutant(
+            "another partition's older event is passed over",
+            ROWS,
+            "Verdict",
+            "(!isSameSource || change.at().bothHavePositions(last.at()))",
+            "isSameSource"),
+        new Mutant(
+            "a stale delete's tombstone is passed over",
+            ROWS,
+            "Verdict",
+            "isDelete == last.expectsTombstone()",
+            "true"),
+        new Mutant(
+            "a new index reads the recent changes", ROWS, "Mirror", "history.follow(table);", ""),
+        new Mutant(
+            "it reads only those that are published",
+            ROWS,
+            "ChangeHistory",
+            "&& mark.next() >= list.next()",
+            ""),
+        new Mutant(
+            "files that others have added are indexed",
+            "keys with two rows",
+            "TableIndex",
+            "lacking.forEach(live -> index(live, table, snapshot, key));",
+            ""),
+        new Mutant(
+            "deletes that others have made are read",
+            "came back",
+            "TableIndex",
+            "followDeletes(file, live, snapshot.deletedRows(live.item()))",
+            "file.live = live"),
+        new Mutant(
+            "a snapshot that has failed leaves the index as it was",
+            ROWS,
+            "Mirror",
+            "long sequence =",
+            "draft.keep(); long sequence ="),
+        new Mutant(
+            "a truncation spares newer rows",
+            ROWS,
+            "Draft",
+            "last != null && !last.at().isBefore(at)",
+            "last != null && last.at().time() < 0"),
+        new Mutant(
+            "rows from before a truncation stay out",
+            ROWS,
+            "Draft",
+            "change.at().isBefore(truncation) &&",
+            "change.at().time() < 0 &&"),
+        new Mutant(
+            "a late event gives a newer row the value that it lacked",
+            ROWS,
+            "Draft",
+            "!change.unsent().contains(field)",
+            "field.isEmpty()"),
+        new Mutant(
+            "a rewrite leaves deleted rows out",
+            "keys with two rows",
+            "MergePlanner",
+            "merge.drop(dead);",
+            ""),
+        new Mutant(
+            "a rewrite is dropped if its inputs got deletes meanwhile",
+            "keys with two rows",
+            "LiveFiles",
+            "&& now.deleteLocations().equals(deleteLocations())",
+            ""));
+  }
+
+  @ParameterizedTest
+  @MethodSource("mutants")
+  @Slow
+  void theSimulationFailsWithoutTheRule(Mutant mutant, @TempDir Path folder) throws Exception {
+    mutant.expectFailure(UpsertSimulation.class, 600, folder);
+  }
+}
