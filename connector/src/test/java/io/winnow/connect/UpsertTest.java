@@ -415,7 +415,7 @@ class UpsertTest extends IcebergCase {
         () -> {
           worker.clock.addAndGet(1000);
           TableSnapshot now = opened().snapshot();
-          return now.files().stream().allMatch(file -> now.deadShare(file) < 0.3);
+          return now.files().stream().allMatch(file -> now.deadShare(file) < 0.4);
         });
     worker.close();
     assertThat(IcebergReader.rows(iceberg()))

@@ -169,6 +169,23 @@ public final class ChunkDecoder {
       }
       return;
     }
+    PrimitiveType.PrimitiveTypeName type = column.getPrimitiveType().getPrimitiveTypeName();
+    // The commonest pages are read without a call for each value.
+    if (encoding == Encoding.PLAIN
+        && (type == PrimitiveType.PrimitiveTypeName.INT64
+            || type == PrimitiveType.PrimitiveTypeName.DOUBLE)) {
+      for (int i = 0; i < count; i++) ((Numbers) out).add(Bytes.longAt(body, from + 8 * i));
+      return;
+    }
+    if (encoding == Encoding.PLAIN && type == PrimitiveType.PrimitiveTypeName.BINARY) {
+      for (int i = 0, at = from; i < count; i++) {
+        int length = Bytes.intAt(body, at);
+        ((ByteStrings) out)
+            .add(body, Objects.checkFromIndexSize(at + 4, length, body.length), length);
+        at += 4 + length;
+      }
+      return;
+    }
     ValuesReader reader =
         org.apache.parquet.column.Encoding.valueOf(encoding.name())
             .getValuesReader(column, ValuesType.VALUES);

@@ -5,6 +5,7 @@ import io.winnow.format.file.FileAssembler;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.layout.FileSchema;
+import io.winnow.format.page.ByteStrings;
 import io.winnow.format.page.Chunk;
 import io.winnow.format.page.ChunkEncoder;
 import io.winnow.format.page.Leaf;
@@ -168,6 +169,9 @@ public final class Stitcher {
           part.dropped.isEmpty()
               ? new InputGroup.Column(levels, values)
               : InputGroup.Column.empty(leaf);
+      // The rows that are kept get their dictionary as they are appended.
+      if (!part.dropped.isEmpty() && target.values() instanceof ByteStrings strings)
+        strings.giveUpDictionary();
       bloom |= part.reading(() -> decode(part, leaf, target));
       if (!part.dropped.isEmpty()) part.appendKept(leaf, target, levels, values);
     }

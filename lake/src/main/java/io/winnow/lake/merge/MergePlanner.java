@@ -98,7 +98,7 @@ public final class MergePlanner {
         && pack(
             files.stream().filter(file -> !table.isSorted(file)).toList(),
             1,
-            settings.targetBytes());
+            new Reclaiming(settings).fileBytes());
   }
 
   private boolean pack(List<ObjectStore.Item> files, int leastFiles, long mostBytes) {

@@ -76,15 +76,18 @@ final class ChangeHistory {
     RecentChanges.Source source =
         new RecentChanges.Source(
             list.header.topic(), list.header.partition(), list.header.generation());
-    list.forEach(
-        change -> {
-          if (change.kind() == ChangeKind.TRUNCATE) return;
-          index.makeRoom(1);
-          long slot = index.keys.find(change.key());
-          RecentChanges.Last last =
-              Verdict.on(change, source, index.recent.get(index.keys.change(slot))).remembered();
-          if (last != null)
-            index.keys.set(slot, change.key(), index.keys.place(slot), index.recent.add(last));
+    list.forEachGroup(
+        group -> {
+          index.makeRoom(group.size());
+          index.prefetch(group);
+          for (ChangeList.Entry change : group) {
+            if (change.kind() == ChangeKind.TRUNCATE) continue;
+            long slot = index.keys.find(change.key());
+            RecentChanges.Last last =
+                Verdict.on(change, source, index.recent.get(index.keys.change(slot))).remembered();
+            if (last != null)
+              index.keys.set(slot, change.key(), index.keys.place(slot), index.recent.add(last));
+          }
         });
   }
 

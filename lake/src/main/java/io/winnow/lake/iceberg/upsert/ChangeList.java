@@ -14,6 +14,7 @@ import io.winnow.lake.commit.Origin;
 import io.winnow.lake.store.ObjectStore;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,6 +31,7 @@ import org.apache.commons.lang3.math.NumberUtils;
 public final class ChangeList {
   static final String FOLDER = "_winnow/changes/";
   private static final int VERSION = 1;
+  private static final int GROUP = 32;
   private static final List<ChangeKind> KINDS = List.of(ChangeKind.values());
 
   /**
@@ -101,7 +103,12 @@ public final class ChangeList {
     return (int) crc.getValue();
   }
 
-  void forEach(Consumer<Entry> each) {
+  /**
+   * Hands over the changes in their order, a few at a time, so that their keys can be fetched
+   * together.
+   */
+  void forEachGroup(Consumer<List<Entry>> each) {
+    List<Entry> group = new ArrayList<>(GROUP);
     ByteBuffer in = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).position(start);
     ChangeTime at = new ChangeTime(0, 0, 0);
     for (int i = 0; i < header.count; i++) {
@@ -110,7 +117,7 @@ public final class ChangeList {
       at =
           new ChangeTime(
               at.time() + zigzag(in), at.position() + zigzag(in), at.sourceTime() + zigzag(in));
-      each.accept(
+      group.add(
           new Entry(
               key,
               kind,
@@ -118,6 +125,9 @@ public final class ChangeList {
               (int) zigzag(in),
               at,
               header.unsent.get((int) zigzag(in))));
+      if (group.size() < GROUP && i + 1 < header.count) continue;
+      each.accept(group);
+      group.clear();
     }
   }
 

@@ -70,18 +70,22 @@ final class Draft implements AutoCloseable {
             });
     Source source =
         new Source(list.header.topic(), list.header.partition(), list.header.generation());
-    list.forEach(
-        change -> {
-          if (change.kind() != ChangeKind.TRUNCATE)
-            apply(
-                change,
-                change.kind() == ChangeKind.PUT
-                    ? KeyIndex.place(requireNonNull(files.get(change.file())).number, change.row())
-                    : 0,
-                source,
-                commit);
-          else if (isNewTruncation(change.at()) && mayTruncate.getAsBoolean())
-            truncate(change.at(), source);
+    list.forEachGroup(
+        group -> {
+          for (ChangeList.Entry change : group) changed.prefetch(change.key().high());
+          index.prefetch(group);
+          for (ChangeList.Entry change : group)
+            if (change.kind() != ChangeKind.TRUNCATE)
+              apply(
+                  change,
+                  change.kind() == ChangeKind.PUT
+                      ? KeyIndex.place(
+                          requireNonNull(files.get(change.file())).number, change.row())
+                      : 0,
+                  source,
+                  commit);
+            else if (isNewTruncation(change.at()) && mayTruncate.getAsBoolean())
+              truncate(change.at(), source);
         });
   }
 

@@ -138,7 +138,7 @@ public record KeyColumns(String table, List<NestedField> columns, List<List<Stri
   }
 
   /** Whether these are its fields, in any order and case. */
-  public boolean are(Collection<List<String>> others) {
+  public boolean are(List<List<String>> others) {
     return paths.equals(others) || folded(paths).equals(folded(others));
   }
 

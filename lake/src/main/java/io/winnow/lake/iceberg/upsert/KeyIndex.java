@@ -22,6 +22,9 @@ final class KeyIndex implements AutoCloseable {
   private long capacity = 16;
   private long size;
 
+  @SuppressWarnings("UnusedVariable") // Without it the compiler would drop the reads.
+  private long prefetched;
+
   static long place(int file, int row) {
     return (long) file << 32 | row;
   }
@@ -34,9 +37,21 @@ final class KeyIndex implements AutoCloseable {
     return (int) place;
   }
 
+  private long home(long high) {
+    return Math.multiplyHigh(high >>> 1, 2 * capacity);
+  }
+
+  /**
+   * Reads where a key would be. Nothing waits for the result, so the memory fetches many of these
+   * at once.
+   */
+  void prefetch(long high) {
+    prefetched ^= slots.get(3 * home(high) + 2);
+  }
+
   /** The key's slot, or the empty one that it would take. */
   long find(KeyHash key) {
-    long slot = Math.multiplyHigh(key.high() >>> 1, 2 * capacity);
+    long slot = home(key.high());
     while (!isEmpty(slot)
         && (slots.get(3 * slot) != key.high()
             || (int) (slots.get(3 * slot + 1) >>> 32) != key.low()))

@@ -49,6 +49,9 @@ final class RecentChanges implements AutoCloseable {
   private final Map<Object, Integer> numbers = new HashMap<>();
   private long next = 1;
 
+  @SuppressWarnings("UnusedVariable") // Without it the compiler would drop the reads.
+  private long prefetched;
+
   private long numberOf(Object value) {
     return numbers.computeIfAbsent(
         value,
@@ -77,6 +80,15 @@ final class RecentChanges implements AutoCloseable {
 
   boolean has(long number) {
     return number > 0 && segments.get((int) (number >> SEGMENT_BITS)) != null;
+  }
+
+  /** As {@link KeyIndex#prefetch}. */
+  void prefetch(long number) {
+    if (has(number))
+      prefetched ^=
+          requireNonNull(segments.get((int) (number >> SEGMENT_BITS)))
+              .longs
+              .get(4 * (number & ((1 << SEGMENT_BITS) - 1)));
   }
 
   /** Null for 0, and for one that is forgotten. */

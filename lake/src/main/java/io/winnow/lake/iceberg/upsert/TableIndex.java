@@ -82,6 +82,12 @@ final class TableIndex implements AutoCloseable {
       keys.makeRoom(more, slot -> isLive(keys.place(slot)) || recent.has(keys.change(slot)));
   }
 
+  /** Fetches together what these changes will ask for one by one. */
+  void prefetch(List<ChangeList.Entry> changes) {
+    for (ChangeList.Entry change : changes) keys.prefetch(change.key().high());
+    for (ChangeList.Entry change : changes) recent.prefetch(keys.change(keys.find(change.key())));
+  }
+
   void follow(LoadedTable table, IcebergSnapshot snapshot, KeyColumns key) {
     Snapshot current = table.metadata().currentSnapshot();
     if (current != null && Objects.equals(snapshotId, current.snapshotId())) return;
@@ -95,7 +101,7 @@ final class TableIndex implements AutoCloseable {
     }
     List<LiveFiles.Live> lacking =
         now.values().stream().filter(live -> !byKey.containsKey(live.item().key())).toList();
-    // A rewritten file brings no new keys, so room for all its rows would mostly be wasted.
+    // A rewritten file brings no new keys, so the room is for the live rows that the index lacks.
     makeRoom(
         Math.max(
             0,
@@ -124,23 +130,26 @@ final class TableIndex implements AutoCloseable {
     IndexedFile file = add(live);
     try {
       file.dead = snapshot.deletedRows(live.item());
+      KeyBatch batch =
+          new KeyBatch(
+              keys,
+              live.file().recordCount(),
+              (key, row) -> {
+                makeRoom(1);
+                long slot = keys.find(key);
+                long place = KeyIndex.place(file.number, row);
+                if (!isLive(keys.place(slot))) keys.set(slot, key, place, keys.change(slot));
+                else doubles.computeIfAbsent(key, first -> new ArrayList<>(1)).add(place);
+                if (doubles.size() > MAX_DOUBLED_KEYS)
+                  throw new IcebergException(
+                      table.name(),
+                      "has several rows for each of over "
+                          + MAX_DOUBLED_KEYS
+                          + " keys. Leave one row for each key with an engine, or give the connector another table");
+              });
       columns.forEachKey(
-          snapshot.read(live.item()),
-          NameMappings.of(table.metadata()),
-          file.dead,
-          (key, row) -> {
-            makeRoom(1);
-            long slot = keys.find(key);
-            long place = KeyIndex.place(file.number, row);
-            if (!isLive(keys.place(slot))) keys.set(slot, key, place, keys.change(slot));
-            else doubles.computeIfAbsent(key, first -> new ArrayList<>(1)).add(place);
-            if (doubles.size() > MAX_DOUBLED_KEYS)
-              throw new IcebergException(
-                  table.name(),
-                  "has several rows for each of over "
-                      + MAX_DOUBLED_KEYS
-                      + " keys. Leave one row for each key with an engine, or give the connector another table");
-          });
+          snapshot.read(live.item()), NameMappings.of(table.metadata()), file.dead, batch::add);
+      batch.flush();
     } catch (RuntimeException e) {
       remove(file);
       throw e;
