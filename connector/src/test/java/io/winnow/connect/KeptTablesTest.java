@@ -14,6 +14,7 @@ import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericData;
 import org.apache.avro.generic.GenericRecord;
 import org.apache.commons.lang3.ArrayUtils;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -113,6 +114,37 @@ class KeptTablesTest extends IcebergCase {
     landVersion3(kind, 2, 4);
     assertThat(cat().stream().map(Fixtures::loose))
         .containsExactlyInAnyOrderElementsOf(version3(kind, 4));
+    assertThat(verify().problems()).isEmpty();
+  }
+
+  /** Each event is an operation, a key and the database's position, which the row also holds. */
+  private void mirror(String... events) {
+    for (String event : events)
+      send(
+          "{'op':'%1$s','source':{'lsn':%3$s,'ts_ms':%3$s},'before':{'id':%2$s},'after':{'id':%2$s,'tags':{'hot':'h%3$s','k%3$s':'v'}}}"
+              .formatted((Object[]) event.split(" ", -1)));
+    land(
+        JSON,
+        "table.mode=upsert",
+        "iceberg.tables.default-id-columns=id",
+        "iceberg.upkeep=off",
+        "map.shredding.columns=tags",
+        "map.shredding.keys=hot",
+        "map.shredding.learn=frozen");
+  }
+
+  /** The table has nested hot keys and position deletes, and has had the first five events. */
+  @Test
+  void aTableOfUpsertsOpensWholeAndStillKnowsAnOldEvent() {
+    restore("format-3-upserts");
+    String first = "{'id':1,'tags':{'hot':'h4','k4':'v'}}";
+    assertThat(cat())
+        .containsExactlyInAnyOrderElementsOf(
+            parsed(first, "{'id':2,'tags':{'hot':'h2','k2':'v'}}"));
+    mirror("c 1 1", "c 2 2", "c 3 3", "u 1 4", "d 3 5", "c 1 1", "c 3 3", "u 2 6");
+    assertThat(cat())
+        .containsExactlyInAnyOrderElementsOf(
+            parsed(first, "{'id':2,'tags':{'hot':'h6','k6':'v'}}"));
     assertThat(verify().problems()).isEmpty();
   }
 

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 final class Batch {
   private final Map<String, Map<Object, List<OpenFile>>> byTableAndFolder = new HashMap<>();
   private final List<OpenFile> files = new ArrayList<>();
-  private final Map<OpenFile, Integer> indexes = new IdentityHashMap<>();
+  private final IdentityHashMap<OpenFile, Integer> indexes = new IdentityHashMap<>();
 
   /** By the folders of their tables. */
   private final Map<String, KeyChanges> changes = new LinkedHashMap<>();

@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Random;
 import java.util.function.Consumer;
 import org.apache.avro.generic.GenericRecord;
@@ -83,8 +84,9 @@ final class UpsertDemo {
           .map(
               event ->
                   (GenericRecord)
-                      ((GenericRecord) AvroFiles.decode(Orders.EVENT, Orders.EVENT, event, 0))
-                          .get("after"))
+                      Objects.requireNonNull(
+                          AvroFiles.decode(Orders.EVENT, Orders.EVENT, event, 0)))
+          .map(event -> (GenericRecord) event.get("after"))
           .forEach(row -> comparison.sent(PlainJson.of(row.getSchema(), row, false)));
       try (Table table = Demo.landed(stack, config)) {
         new TableScan(table, Selection.ALL, Filter.none())
