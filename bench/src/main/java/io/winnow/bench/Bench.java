@@ -46,6 +46,8 @@ public final class Bench implements Callable<Integer> {
                   options.isIceberg()
                       ? new IcebergScaleBench(options).run()
                       : new ScaleBench(options).run()),
+          Map.entry("upsert", UpsertBench::run),
+          Map.entry("upsert-keys", UpsertKeysBench::run),
           Map.entry("ingest", IngestBench::run));
 
   private interface Benchmark {
@@ -57,7 +59,7 @@ public final class Bench implements Callable<Integer> {
   @Parameters(
       paramLabel = "NAME",
       description =
-          "write, write-struct, write-json, write-protobuf, columns, query, layouts, compact, faults, memory, backfill, scale or ingest.")
+          "write, write-struct, write-json, write-protobuf, columns, query, layouts, compact, faults, memory, backfill, scale, ingest, upsert or upsert-keys.")
   String name;
 
   @Option(
