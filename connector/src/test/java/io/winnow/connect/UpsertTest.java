@@ -31,6 +31,7 @@ import org.apache.iceberg.DataFile;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.expressions.Expressions;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.record.TimestampType;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.junit.jupiter.api.Test;
@@ -444,6 +445,53 @@ class UpsertTest extends IcebergCase {
       worker.drain();
     }
     assertThat(store.list("topics/events/_winnow/changes/")).hasSizeBetween(1, 4);
+  }
+
+  @Test
+  void aVectorThatReplacesAnEnginesKeepsItsDeletes() {
+    for (int id = 1; id <= 3; id++) put("" + id, "{'id':" + id + ",'n':1}");
+    worker
+        .start(
+            UPSERT,
+            JSON,
+            OFTEN,
+            BY_ID,
+            "iceberg.upkeep=off",
+            "iceberg.tables.auto-create-props.format-version=3")
+        .drain();
+    OtherEngine.deleteFirstRowByVector(iceberg(), dataFiles(iceberg()).get(0).location());
+    put("2", "{'id':2,'n':2}");
+    worker.drain();
+    expect("{'id':2,'n':2}", "{'id':3,'n':1}");
+  }
+
+  @Test
+  void aLateEventOfAnotherPartitionGivesANewerRowTheValueThatItLacked() {
+    worker.create(new TopicPartition("events", 1));
+    event("c", 1, "{'id':1,'n':1,'body':'a'}");
+    upsert();
+    produce(
+        1,
+        json("{'id':1}"),
+        null,
+        json(
+            "{'op':'u','source':{'lsn':3,'ts_ms':3},'after':{'id':1,'n':3,'body':'"
+                + UNSENT
+                + "'}}"));
+    upsert();
+    expect("{'id':1,'n':3,'body':'a'}");
+    event("u", 1, "{'id':1,'n':2,'body':'b'}");
+    upsert();
+    expect("{'id':1,'n':3,'body':'b'}");
+  }
+
+  @Test
+  void aRewriteDoesNotBringBackARowThatWasReplacedMeanwhile() {
+    for (int id = 0; id < 4; id++) put("" + id, "{'id':" + id + ",'n':1}");
+    upsert(BY_ID, "iceberg.upkeep=off", "flush.size=2");
+    put("0", "{'id':0,'n':2}");
+    compact(() -> upsert(BY_ID, "iceberg.upkeep=off"));
+    expect("{'id':0,'n':2}", "{'id':1,'n':1}", "{'id':2,'n':1}", "{'id':3,'n':1}");
   }
 
   @Test

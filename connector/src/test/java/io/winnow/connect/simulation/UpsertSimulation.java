@@ -35,6 +35,7 @@ import java.util.concurrent.CancellationException;
 import java.util.function.IntToLongFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.PartitionSpec;
@@ -88,7 +89,7 @@ public final class UpsertSimulation {
     grows = seed % 3 != 0;
     resends = seed % 3 == 0 || seed % 9 == 1;
     formatVersion = seed % 4 == 3 ? 3 : 2;
-    engineDeletes = seed % 7 == 0 && formatVersion == 2;
+    engineDeletes = seed % 7 == 0 || formatVersion == 3;
     scheduler.favour(
         List.of(
                 "^(create|get) (.*/metadata/v|catalog/)",
@@ -270,7 +271,7 @@ public final class UpsertSimulation {
         unused -> {
           for (int i = 0; i < 6; i++) {
             scheduler.sleep(random.nextInt(300));
-            if (formatVersion == 2 && opened() instanceof IcebergTable) changeAsAnEngine();
+            if (opened() instanceof IcebergTable) changeAsAnEngine();
           }
         });
     scheduler.run();
@@ -291,11 +292,18 @@ public final class UpsertSimulation {
     if (before.isEmpty()) return;
     if (engineDeletes) {
       List<ObjectStore.Item> files = opened().files();
-      OtherEngine.deleteFirstRow(
-          table,
-          store.url(files.get(random.nextInt(files.size())).key()),
-          PartitionSpec.unpartitioned(),
-          null);
+      if (formatVersion == 2)
+        OtherEngine.deleteFirstRow(
+            table,
+            store.url(files.get(random.nextInt(files.size())).key()),
+            PartitionSpec.unpartitioned(),
+            null);
+      else
+        StreamSupport.stream(
+                table.newScan().planWith(LoadedTable.sameThread()).planFiles().spliterator(), false)
+            .filter(task -> task.deletes().isEmpty())
+            .max(Comparator.comparingLong(task -> task.file().recordCount()))
+            .ifPresent(task -> OtherEngine.deleteFirstRowByVector(table, task.file().location()));
       List<Object> after = IcebergReader.rows(table);
       before.stream()
           .filter(row -> !after.contains(row))

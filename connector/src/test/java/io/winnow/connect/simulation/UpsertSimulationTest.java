@@ -69,11 +69,12 @@ class UpsertSimulationTest {
             "lacking.forEach(live -> index(live, table, snapshot, key));",
             ""),
         new Mutant(
-            "deletes that others have made are read",
-            "came back",
-            "TableIndex",
-            "followDeletes(file, live, snapshot.deletedRows(live.item()))",
-            "file.live = live"),
+                "deletes that others have made are read",
+                "came back",
+                "TableIndex",
+                "followDeletes(file, live, snapshot.deletedRows(live.item()))",
+                "file.live = live")
+            .from(107),
         new Mutant(
             "a snapshot that has failed leaves the index as it was",
             ROWS,
@@ -93,22 +94,10 @@ class UpsertSimulationTest {
             "change.at().isBefore(truncation) &&",
             "change.at().time() < 0 &&"),
         new Mutant(
-            "a late event gives a newer row the value that it lacked",
-            ROWS,
-            "Draft",
-            "!change.unsent().contains(field)",
-            "field.isEmpty()"),
-        new Mutant(
             "a rewrite leaves deleted rows out",
             "keys with two rows",
             "MergePlanner",
             "merge.drop(dead);",
-            ""),
-        new Mutant(
-            "a rewrite is dropped if its inputs got deletes meanwhile",
-            "keys with two rows",
-            "LiveFiles",
-            "&& now.deleteLocations().equals(deleteLocations())",
             ""));
   }
 

@@ -16,8 +16,10 @@ import java.util.TreeSet;
 import java.util.UUID;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.function.Failable;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.DataFile;
+import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.RewriteFiles;
 import org.apache.iceberg.Snapshot;
@@ -29,9 +31,12 @@ import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.data.GenericRecord;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.data.parquet.GenericParquetWriter;
+import org.apache.iceberg.deletes.BaseDVFileWriter;
+import org.apache.iceberg.deletes.DVFileWriter;
 import org.apache.iceberg.deletes.PositionDelete;
 import org.apache.iceberg.deletes.PositionDeleteWriter;
 import org.apache.iceberg.io.DataWriter;
+import org.apache.iceberg.io.OutputFileFactory;
 import org.apache.iceberg.parquet.Parquet;
 import org.apache.iceberg.types.Type;
 
@@ -111,6 +116,22 @@ public final class OtherEngine {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  /** The same in format version 3, for a file that has no deletes in a table without partitions. */
+  public static void deleteFirstRowByVector(BaseTable table, String file) {
+    DVFileWriter writer =
+        new BaseDVFileWriter(
+            OutputFileFactory.builderFor(table, 0, 0).format(FileFormat.PUFFIN).build(),
+            path -> null);
+    writer.delete(file, 0, table.spec(), null);
+    Failable.run(writer::close);
+    table
+        .newRowDelta()
+        .validateFromSnapshot(table.currentSnapshot().snapshotId())
+        .scanManifestsWith(LoadedTable.sameThread())
+        .addDeletes(writer.result().deleteFiles().get(0))
+        .commit();
   }
 
   /**
