@@ -27,7 +27,7 @@ public final class LocalStack implements AutoCloseable {
       new Thread(
           () -> {
             Child.killAll();
-            FileUtils.deleteQuietly(folder.toFile());
+            deleteFolder();
           });
   public final Topics topics;
   public final S3Server s3;
@@ -235,6 +235,11 @@ public final class LocalStack implements AutoCloseable {
   @Override
   public void close() {
     parts.forEach(part -> Failable.run(part::close));
+    deleteFolder();
+  }
+
+  /** After Ctrl-C two threads come here. One gives up on a file that the other has just removed. */
+  private synchronized void deleteFolder() {
     FileUtils.deleteQuietly(folder.toFile());
   }
 }
