@@ -175,7 +175,7 @@ class DeleteTest extends IcebergCase {
     if (format.equals("iceberg")) {
       assertThat(IcebergReader.rows(iceberg())).hasSize(72);
       assertThat(objectsWith(SECRET)).as("older snapshots").isNotEmpty();
-      SnapshotExpiry.run(((IcebergTable) opened()).load(), 1, false);
+      SnapshotExpiry.run(((IcebergTable) opened()).load(), "topics/events/", 1, false);
     }
     assertThat(objectsWith(SECRET)).isEmpty();
     assertThat(cat()).containsExactlyInAnyOrderElementsOf(parsed(kept.toArray(String[]::new)));

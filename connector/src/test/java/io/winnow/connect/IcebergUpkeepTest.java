@@ -11,6 +11,7 @@ import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
 import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.upkeep.ExpiryNote;
 import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
@@ -141,6 +142,58 @@ class IcebergUpkeepTest extends IcebergCase {
         .pollUntil(() -> worker.clock.addAndGet(1000) > 0 && dataFiles(iceberg()).size() == 1);
   }
 
+  private static LoadedTable loadedFrom(ObjectStore store) {
+    return new IcebergCatalog(new IcebergSettings(Map.of()), store)
+        .load(new TableName("", "topics/events/"))
+        .orElseThrow();
+  }
+
+  private void crashInAnExpiryAtTheDeleteOf(String ending) {
+    LoadedTable loaded =
+        loadedFrom(
+            MemoryStore.intercept(
+                store,
+                (method, arguments, real) -> {
+                  if (method.equals("delete") && arguments[0].toString().endsWith(ending))
+                    throw new CancellationException("crashed");
+                  return real.get();
+                }));
+    assertThatThrownBy(() -> SnapshotExpiry.run(loaded, "topics/events/", 1, false))
+        .isInstanceOf(CancellationException.class);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {".parquet", ".avro", "expiring.json"})
+  void theNextTaskFinishesAnExpiryThatHasCrashed(String ending) {
+    landOneByOne(4, ICEBERG, OFTEN, BYTES);
+    worker.close();
+    compact(() -> {});
+    crashInAnExpiryAtTheDeleteOf(ending);
+    worker
+        .start(BUSY)
+        .pollUntil(
+            () ->
+                worker.clock.addAndGet(1000) > 0
+                    && store.get("topics/events/_winnow/expiring.json") == null);
+    assertThat(store.list("topics/events/data/")).hasSize(1);
+    assertThat(IcebergReader.column(iceberg(), "id"))
+        .containsExactlyInAnyOrderElementsOf(Lander.upTo(4));
+  }
+
+  @Test
+  void aStalledTaskDoesNotTakeNewerSnapshotsForExpiredOnes() {
+    send("{'id':0}");
+    land(JSON);
+    LoadedTable stale = loadedFrom(store);
+    for (int id = 1; id < 3; id++) {
+      send("{'id':" + id + "}");
+      land(JSON);
+    }
+    crashInAnExpiryAtTheDeleteOf(".avro");
+    new ExpiryNote(stale, "topics/events/").finish();
+    assertThat(IcebergReader.column(iceberg(), "id")).containsExactlyInAnyOrder(0L, 1L, 2L);
+  }
+
   @Test
   void anExpiryThatCannotReadASnapshotThatStaysDeletesNothingOfIt() {
     landOneByOne(4, ICEBERG, OFTEN, BYTES);
@@ -154,11 +207,8 @@ class IcebergUpkeepTest extends IcebergCase {
                 throw new CancellationException("interrupted");
               return real.get();
             });
-    LoadedTable loaded =
-        new IcebergCatalog(new IcebergSettings(Map.of()), failing)
-            .load(new TableName("", "topics/events/"))
-            .orElseThrow();
-    assertThatThrownBy(() -> SnapshotExpiry.run(loaded, 1, false))
+    LoadedTable loaded = loadedFrom(failing);
+    assertThatThrownBy(() -> SnapshotExpiry.run(loaded, "topics/events/", 1, false))
         .isInstanceOf(CancellationException.class);
     assertThat(iceberg().snapshots()).hasSize(1);
     assertThat(IcebergReader.column(iceberg(), "id"))

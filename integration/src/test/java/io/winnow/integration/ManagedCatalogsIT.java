@@ -417,26 +417,31 @@ class ManagedCatalogsIT {
         Await.until(
             "the first files to be merged, and to go with their snapshots",
             60,
-            () ->
-                client
-                    .listObjectsV2(
-                        r ->
-                            r.bucket(ManagedCatalog.BUCKET)
-                                .prefix(place.split("/", 4)[3] + "/data/"))
-                    .contents()
-                    .stream()
-                    .noneMatch(
-                        object ->
-                            object.key().contains("+0000000000+")
-                                && !FileName.isCompacted(object.key())));
+            () -> {
+              // Only newer snapshots make old ones expire.
+              int end = (int) stack.topics.end(name);
+              produce(name, end, end + 1);
+              stack.drain(worker.rest(), name, end + 1, 60, committed -> {});
+              return client
+                  .listObjectsV2(
+                      r ->
+                          r.bucket(ManagedCatalog.BUCKET).prefix(place.split("/", 4)[3] + "/data/"))
+                  .contents()
+                  .stream()
+                  .noneMatch(
+                      object ->
+                          object.key().contains("+0000000000+")
+                              && !FileName.isCompacted(object.key()));
+            });
       }
+      int all = (int) stack.topics.end(name);
       worker.rest().delete(name);
       assertThat(
               ManagedCatalogsIT.<List<Object>>look(
                   name, table -> IcebergReader.column(table, "id")))
-          .containsExactlyInAnyOrderElementsOf(Lander.upTo(sent));
+          .containsExactlyInAnyOrderElementsOf(Lander.upTo(all));
       assertThat(winnow(connector.getValue(), "verify", "lake." + name))
-          .contains("ok: " + sent + " records");
+          .contains("ok: " + all + " records");
       assertThat(statusOfAWrite(managed.assume(bucketPolicy("polaris")), place))
           .as("with the connector's own credentials")
           .isEqualTo(403);

@@ -8,6 +8,7 @@ import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.catalog.Unchecked;
 import io.winnow.lake.iceberg.schema.Evolution;
+import io.winnow.lake.iceberg.upkeep.ExpiryNote;
 import io.winnow.lake.iceberg.upkeep.Orphans;
 import io.winnow.lake.iceberg.upkeep.SnapshotExpiry;
 import io.winnow.lake.merge.CompactionReport;
@@ -43,6 +44,9 @@ final class TableUpkeep {
   private Set<String> seen = Set.of();
 
   private long sweptAt;
+
+  /** True also at first, as the table's former owner may have died in one. */
+  private boolean expiryMayBeUnfinished = true;
 
   /** The partial columns that the last try to cover has left, and when that was. */
   private Set<Integer> uncovered = Set.of();
@@ -160,17 +164,18 @@ final class TableUpkeep {
       LOG.info("Removed {} files of {} that no snapshot has", removed.size(), name);
   }
 
+  private int expire(LoadedTable table) {
+    if (expiryMayBeUnfinished) new ExpiryNote(table, name.folder()).finish();
+    expiryMayBeUnfinished = true;
+    int expired =
+        SnapshotExpiry.run(table, name.folder(), settings.keptSnapshots, settings.isRest());
+    expiryMayBeUnfinished = false;
+    return expired;
+  }
+
   void expireSnapshots() {
     int expired =
-        catalog.change(
-            name,
-            found ->
-                found
-                    .filter(settings::keepsUp)
-                    .map(
-                        table ->
-                            SnapshotExpiry.run(table, settings.keptSnapshots, settings.isRest()))
-                    .orElse(0));
+        catalog.change(name, found -> found.filter(settings::keepsUp).map(this::expire).orElse(0));
     if (expired > 0) LOG.info("Expired {} snapshots of {}", expired, name);
   }
 }

@@ -40,7 +40,7 @@ public final class SnapshotExpiry {
   }
 
   /** Returns how many snapshots it expired. */
-  public static int run(LoadedTable table, int kept, boolean hasRestCatalog) {
+  public static int run(LoadedTable table, String folder, int kept, boolean hasRestCatalog) {
     TableMetadata metadata = table.metadata();
     if (!metadata.propertyAsBoolean(TableProperties.GC_ENABLED, true)
         || metadata.currentSnapshot() == null) return 0;
@@ -53,14 +53,23 @@ public final class SnapshotExpiry {
     boolean tooMany =
         !table.has(TableProperties.MAX_SNAPSHOT_AGE_MS) && times.length > kept * SLACK;
     if (!tooMany && times[0] >= now - age - age / 10) return 0;
+    long cutoff = Math.max(now - age, tooMany ? times[times.length - kept] : 0);
+    ExpiryNote note = new ExpiryNote(table, folder);
+    note.write(
+        metadata.snapshots().stream()
+            .filter(snapshot -> snapshot.timestampMillis() < cutoff)
+            .toList());
     // Older REST catalogs refuse to remove schemas, and a file that waits may need an old spec.
     table.commit(
         new IcebergChange.ExpireSnapshots(
-            Math.max(now - age, tooMany ? times[times.length - kept] : 0),
+            cutoff,
             !hasRestCatalog
                 && metadata.schemas().size() > MANY_SCHEMAS
                 && metadata.specs().size() == 1));
-    new UnusedFiles(table.io(), metadata, table.metadata()).find().forEach(table.io()::deleteFile);
+    new UnusedFiles(table.io(), metadata, table.metadata())
+        .of(metadata.snapshots())
+        .forEach(table.io()::deleteFile);
+    note.remove();
     return times.length - table.metadata().snapshots().size();
   }
 }

@@ -31,9 +31,9 @@ import org.apache.iceberg.io.FileIO;
  */
 record UnusedFiles(FileIO io, TableMetadata before, TableMetadata after) {
   /** Their locations. Data comes first, so that a crash leaves only metadata behind. */
-  List<String> find() {
+  List<String> of(List<Snapshot> candidates) {
     List<Snapshot> expired =
-        before.snapshots().stream()
+        candidates.stream()
             .filter(snapshot -> after.snapshot(snapshot.snapshotId()) == null)
             .toList();
     if (expired.isEmpty()) return List.of();
