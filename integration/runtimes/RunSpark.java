@@ -57,7 +57,8 @@ public class RunSpark {
     List<String> answers = new ArrayList<>();
     for (String statement : Files.readString(script).split(";\n")) {
       if (!statement.startsWith("SELECT")) {
-        change(session, statement); continue;
+        change(session, statement);
+        continue;
       }
       try {
         answers.add(session.sql(statement).toJSON().collectAsList().toString());
@@ -75,7 +76,12 @@ public class RunSpark {
         session.sql(statement);
         return;
       } catch (Exception e) {
-        if (tries == 10 || !ExceptionUtils.getStackTrace(e).contains("exceptions.ValidationException")) throw e;
+        String trace = ExceptionUtils.getStackTrace(e);
+        boolean isConflict =
+            trace.contains("exceptions.ValidationException") || trace.contains("exceptions.CommitFailedException");
+        // Only the end of the output is shown, which Spark's own trace would fill.
+        if (tries == 10 || !isConflict)
+          throw new IllegalStateException(statement + ": " + ExceptionUtils.getRootCauseMessage(e));
       }
     }
   }

@@ -30,14 +30,14 @@ class CoverSimulationTest {
                 "TableWriters",
                 "log.interrupt();",
                 "log.read();")
-            .from(267),
+            .from(451),
         new Mutant(
                 "a task reads the schema after its fence",
                 "the complete m__",
                 "FolderDestination",
                 "recoveries.incrementAndGet();",
                 "")
-            .from(170),
+            .from(173),
         new Mutant(
             "only the keys of a new map are complete at once",
             "the complete m__",

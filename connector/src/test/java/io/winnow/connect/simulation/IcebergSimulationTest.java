@@ -46,7 +46,7 @@ class IcebergSimulationTest {
                 "Publisher",
                 "entry.settled()",
                 "entry.progress()")
-            .from(133),
+            .from(348),
         new Mutant(
             "a receipt names only what is known to be published",
             "what a reader misses",
@@ -94,14 +94,14 @@ class IcebergSimulationTest {
                 "BucketOperations",
                 "boolean isOurs =",
                 "store.delete(key); boolean isOurs =")
-            .from(32),
+            .from(51),
         new Mutant(
                 "a version that is not the newest does not count",
                 "what a reader misses",
                 "BucketOperations",
                 "found == null || !isNewest",
                 "found == null")
-            .from(85),
+            .from(105),
         new Mutant(
             "entries stay until they are published",
             "removed before their files were published",
@@ -126,7 +126,7 @@ class IcebergSimulationTest {
                 "ReplaceFiles",
                 "Set<Change.Replacement> made = catalog.change(name, found -> found.map(this::commitOn).orElse(Set.of()));",
                 "Set<Change.Replacement> made = Set.of(); try { made = catalog.change(name, found -> commitOn(found.get())); } catch (RuntimeException e) { tried.clear(); }")
-            .from(51),
+            .from(60),
         new Mutant(
             "adoption ends the folder's merges",
             "files that the table has lost",

@@ -29,7 +29,7 @@ class RemovalSimulationTest {
   @Test
   void norIsItWhereFilesAreSorted() {
     assertThat(
-            IntStream.range(0, Integer.getInteger("seeds", 16))
+            IntStream.range(0, Integer.getInteger("seeds", 40))
                 .boxed()
                 .flatMap(seed -> RemovalSimulation.run(seed, -1, true).stream()))
         .contains("sort into several files", "delete", "rewind", "expiry");
@@ -71,7 +71,7 @@ class RemovalSimulationTest {
                 "RewindPoint",
                 "piece.origin().deleted() > 0 ||",
                 "")
-            .from(260),
+            .from(422),
         new Mutant(
                 "a rewind looks again after a merge",
                 "what a reader sees twice",
@@ -85,7 +85,7 @@ class RemovalSimulationTest {
                 "Rewind",
                 "table.publish(logs.values());",
                 "Map.of();")
-            .from(1719),
+            .from(1983),
         new Mutant(
                 "expiry says what it removes",
                 "what verify says",
@@ -99,7 +99,7 @@ class RemovalSimulationTest {
                 "FileAges",
                 "origin.times().max()",
                 "origin.times().min()")
-            .from(435));
+            .from(471));
   }
 
   @ParameterizedTest

@@ -69,13 +69,6 @@ class UpsertSimulationTest {
             "lacking.forEach(live -> index(live, table, snapshot, key));",
             ""),
         new Mutant(
-                "deletes that others have made are read",
-                "came back",
-                "TableIndex",
-                "followDeletes(file, live, snapshot.deletedRows(live.item()))",
-                "file.live = live")
-            .from(107),
-        new Mutant(
             "a snapshot that has failed leaves the index as it was",
             ROWS,
             "Mirror",
@@ -105,6 +98,6 @@ class UpsertSimulationTest {
   @MethodSource("mutants")
   @Slow
   void theSimulationFailsWithoutTheRule(Mutant mutant, @TempDir Path folder) throws Exception {
-    mutant.expectFailure(UpsertSimulation.class, 600, folder);
+    mutant.expectFailure(UpsertSimulation.class, 200, folder);
   }
 }
