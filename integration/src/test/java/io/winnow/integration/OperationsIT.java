@@ -3,7 +3,6 @@ package io.winnow.integration;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.winnow.format.Documents;
 import io.winnow.format.Fixtures;
 import io.winnow.format.Slow;
 import io.winnow.format.avro.AvroFiles;
@@ -283,15 +282,18 @@ class OperationsIT {
   }
 
   @Test
-  void theCdcExampleIsRightFromItsFirstRecord() throws IOException {
-    Map<String, String> config = new HashMap<>();
-    Documents.JSON
-        .readTree(Runtimes.HOME.resolve("config/cdc.json").toFile())
-        .path("config")
-        .forEachEntry((name, value) -> config.put(name, value.asText()));
-    String topic = config.get("topics");
-    config.putAll(stack.connector(topic));
-    config.put("rotate.max.age.ms", "500");
+  void theLatestViewOfChangeEventsIsRightFromItsFirstRecord() throws IOException {
+    String topic = "shop.public.customers";
+    Map<String, String> config = stack.connector(topic);
+    config.putAll(
+        Fixtures.config(
+            "key.format=avro",
+            "kafka.columns=key,partition,offset,timestamp",
+            "behavior.on.null.values=write",
+            "partitioner.class=daily",
+            "timestamp.extractor=Record",
+            "compaction.enabled=true",
+            "rotate.max.age.ms=500"));
     int keyId = stack.registry.register(ChangeEvents.KEY);
     int valueId = stack.registry.register(ChangeEvents.ENVELOPE);
     stack.topics.create(topic, 2);
