@@ -486,6 +486,21 @@ class UpsertTest extends IcebergCase {
   }
 
   @Test
+  void aTruncationSparesTheNewerRowsOfAPartitionThatIsAhead() {
+    worker.create(new TopicPartition("events", 1));
+    event("c", 1, "{'id':1}");
+    produce(
+        1,
+        json("{'id':2}"),
+        null,
+        json("{'op':'c','source':{'lsn':3,'ts_ms':3},'after':{'id':2}}"));
+    upsert();
+    put(null, "{'op':'t','source':{'lsn':2,'ts_ms':2},'before':null,'after':null}");
+    upsert();
+    expect("{'id':2}");
+  }
+
+  @Test
   void aRewriteDoesNotBringBackARowThatWasReplacedMeanwhile() {
     for (int id = 0; id < 4; id++) put("" + id, "{'id':" + id + ",'n':1}");
     upsert(BY_ID, "iceberg.upkeep=off", "flush.size=2");

@@ -49,11 +49,12 @@ class UpsertSimulationTest {
             "(!isSameSource || change.at().bothHavePositions(last.at()))",
             "isSameSource"),
         new Mutant(
-            "a stale delete's tombstone is passed over",
-            ROWS,
-            "Verdict",
-            "isDelete == last.expectsTombstone()",
-            "true"),
+                "a stale delete's tombstone is passed over",
+                ROWS,
+                "Verdict",
+                "isDelete == last.expectsTombstone()",
+                "true")
+            .from(30),
         new Mutant(
             "a new index reads the recent changes", ROWS, "Mirror", "history.follow(table);", ""),
         new Mutant(
@@ -69,17 +70,12 @@ class UpsertSimulationTest {
             "lacking.forEach(live -> index(live, table, snapshot, key));",
             ""),
         new Mutant(
-            "a snapshot that has failed leaves the index as it was",
-            ROWS,
-            "Mirror",
-            "long sequence =",
-            "draft.keep(); long sequence ="),
-        new Mutant(
-            "a truncation spares newer rows",
-            ROWS,
-            "Draft",
-            "last != null && !last.at().isBefore(at)",
-            "last != null && last.at().time() < 0"),
+                "a snapshot that has failed leaves the index as it was",
+                ROWS,
+                "Mirror",
+                "long sequence =",
+                "draft.keep(); long sequence =")
+            .from(45),
         new Mutant(
             "rows from before a truncation stay out",
             ROWS,
