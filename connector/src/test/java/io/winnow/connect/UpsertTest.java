@@ -486,7 +486,7 @@ class UpsertTest extends IcebergCase {
   }
 
   @Test
-  void aTruncationSparesTheNewerRowsOfAPartitionThatIsAhead() {
+  void aTruncationSparesNewerRowsOfOtherPartitionsAndKeepsOlderOnesOut() {
     worker.create(new TopicPartition("events", 1));
     event("c", 1, "{'id':1}");
     produce(
@@ -496,6 +496,13 @@ class UpsertTest extends IcebergCase {
         json("{'op':'c','source':{'lsn':3,'ts_ms':3},'after':{'id':2}}"));
     upsert();
     put(null, "{'op':'t','source':{'lsn':2,'ts_ms':2},'before':null,'after':null}");
+    upsert();
+    expect("{'id':2}");
+    produce(
+        1,
+        json("{'id':3}"),
+        null,
+        json("{'op':'c','source':{'lsn':1,'ts_ms':1},'after':{'id':3}}"));
     upsert();
     expect("{'id':2}");
   }

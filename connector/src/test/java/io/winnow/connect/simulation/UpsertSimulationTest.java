@@ -70,18 +70,11 @@ class UpsertSimulationTest {
             "lacking.forEach(live -> index(live, table, snapshot, key));",
             ""),
         new Mutant(
-                "a snapshot that has failed leaves the index as it was",
-                ROWS,
-                "Mirror",
-                "long sequence =",
-                "draft.keep(); long sequence =")
-            .from(45),
-        new Mutant(
-            "rows from before a truncation stay out",
+            "a snapshot that has failed leaves the index as it was",
             ROWS,
-            "Draft",
-            "change.at().isBefore(truncation) &&",
-            "change.at().time() < 0 &&"),
+            "Mirror",
+            "long sequence =",
+            "draft.keep(); long sequence ="),
         new Mutant(
             "a rewrite leaves deleted rows out",
             "keys with two rows",
@@ -94,6 +87,6 @@ class UpsertSimulationTest {
   @MethodSource("mutants")
   @Slow
   void theSimulationFailsWithoutTheRule(Mutant mutant, @TempDir Path folder) throws Exception {
-    mutant.expectFailure(UpsertSimulation.class, 200, folder);
+    mutant.expectFailure(UpsertSimulation.class, 600, folder);
   }
 }
