@@ -65,6 +65,14 @@ final class TableUpkeep {
     this.compacts = compacts;
   }
 
+  private boolean merges(LoadedTable table) {
+    return compacts == null ? settings.keepsUp(table) : compacts;
+  }
+
+  private IcebergTable opened() {
+    return new IcebergTable(new TablePath(catalog.io().store(), name.folder()), catalog, name);
+  }
+
   /**
    * A folder that has had no new file since the last round is sorted or merged whole, and any other
    * by tiers.
@@ -72,9 +80,8 @@ final class TableUpkeep {
   void compact(CompactionReport report, LongConsumer throttle, SortFiles.Memory memory) {
     LoadedTable table = catalog.load(name).orElse(null);
     if (table == null) return;
-    boolean merges = compacts == null ? settings.keepsUp(table) : compacts;
-    IcebergTable own =
-        new IcebergTable(new TablePath(catalog.io().store(), name.folder()), catalog, name);
+    boolean merges = merges(table);
+    IcebergTable own = opened();
     // Sidecars are Winnow's own columns, so it keeps them right in any table, unless it is told not
     // to.
     if (merges || settings.upkeep != IcebergSettings.Upkeep.OFF)
@@ -105,16 +112,8 @@ final class TableUpkeep {
 
   /** Rewrites the files of a table with a key that have lost many rows, or are many and small. */
   void reclaim(CompactionReport report, LongConsumer throttle, BooleanSupplier mayGoOn) {
-    if (catalog
-        .load(name)
-        .filter(table -> compacts == null ? settings.keepsUp(table) : compacts)
-        .isPresent())
-      new MergeSmallFiles(
-              new IcebergTable(new TablePath(catalog.io().store(), name.folder()), catalog, name),
-              CompactionSettings.of(settings.raw),
-              false,
-              report,
-              throttle)
+    if (catalog.load(name).filter(this::merges).isPresent())
+      new MergeSmallFiles(opened(), CompactionSettings.of(settings.raw), false, report, throttle)
           .reclaim(mayGoOn);
   }
 
