@@ -133,8 +133,8 @@ final class TableAccess implements AutoCloseable {
   private SdkHttpRequest sign(SdkHttpRequest request, String region) {
     Grant current = grant();
     boolean hadLoggedIn = false;
+    RemoteSigner used = null;
     try {
-      RemoteSigner used;
       synchronized (this) {
         hadLoggedIn = signer != null;
         if (signer == null) signer = new RemoteSigner(current.propertiesFor(""));
@@ -151,8 +151,19 @@ final class TableAccess implements AutoCloseable {
     } catch (RuntimeException e) {
       boolean hasLapsed = hadLoggedIn && CatalogConnection.isLapsedLogin(e);
       if (hasLapsed) distrust(current);
-      throw failure("sign a request", e, hasLapsed || IcebergException.mayPass(e));
+      throw failure(
+          "sign a request",
+          e,
+          hasLapsed || IcebergException.mayPass(e) || (used != null && isReplaced(used)));
     }
+  }
+
+  /**
+   * Another thread closes a signer, perhaps in the middle of a request, when it renews the grant.
+   */
+  @SuppressWarnings("ReferenceEquality") // Signers have no other equality.
+  private synchronized boolean isReplaced(RemoteSigner used) {
+    return used != signer;
   }
 
   @Override
