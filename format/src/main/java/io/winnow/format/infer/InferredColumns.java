@@ -34,13 +34,11 @@ public final class InferredColumns {
   private final IdentityHashMap<Struct, Index> indexes = new IdentityHashMap<>();
 
   /**
-   * Where a struct's fields are: by name, and its overflow, or -1; whether it can get no more; and
-   * the last object that had each.
+   * Where a struct's fields are: by name, and its overflow, or -1; and whether it can get no more.
    */
-  record Index(Map<String, int[]> byName, int overflow, boolean isFull, long[] seenIn) {}
+  record Index(Map<String, int[]> byName, int overflow, boolean isFull) {}
 
-  /** Numbers the objects that are streamed, so that an index can tell a key which one has twice. */
-  long objects;
+  private final IdentityHashMap<TypeHints, MemberWriter> scanWriters = new IdentityHashMap<>(1);
 
   InferredColumns(Struct type, boolean tableIsFull) {
     this.type = type;
@@ -51,6 +49,11 @@ public final class InferredColumns {
     return type;
   }
 
+  /** For another thread. */
+  public InferredColumns copy() {
+    return new InferredColumns(type, tableIsFull);
+  }
+
   /** Returns false if the schema does not hold the value; the row must then be taken back. */
   public boolean write(@Nullable Object value, GroupBuffer root, int row) {
     if (type.fields().isEmpty()) return false;
@@ -58,6 +61,18 @@ public final class InferredColumns {
     if (value instanceof Map<?, ?> object) return writeFields(type, object, root, row);
     return index(type).byName.containsKey(Field.WHOLE)
         && writeFields(type, Map.of(Field.WHOLE, value), root, row, true);
+  }
+
+  /** Writes the JSON object that a scanner is at. If that gives up, the row must be taken back. */
+  public void scan(JsonScanner in, TypeHints hints, GroupBuffer root, int row) {
+    if (in.peek() != '{' || !hints.takesStruct() || type.fields().isEmpty())
+      throw new JsonScanner.GaveUp();
+    MemberWriter writer = scanWriters.get(hints);
+    if (writer == null) {
+      writer = new MemberWriter(this, type, hints);
+      scanWriters.put(hints, writer);
+    }
+    writer.write(in, root, row);
   }
 
   static Map<String, int[]> byName(Struct struct) {
@@ -82,8 +97,7 @@ public final class InferredColumns {
           return new Index(
               byName,
               overflow == null ? -1 : overflow[0],
-              tableIsFull || width(s) >= Fit.MAX_STRUCT_FIELDS,
-              new long[s.fields().size()]);
+              tableIsFull || width(s) >= Fit.MAX_STRUCT_FIELDS);
         });
   }
 

@@ -77,6 +77,10 @@ public record TypeHints(
     return shape == Shape.LIST ? child(ANY) : throughLists ? this : null;
   }
 
+  boolean takesStruct() {
+    return takesObject() && shape != Shape.MAP;
+  }
+
   boolean takesObject() {
     return shape != Shape.SCALAR && shape != Shape.LIST;
   }

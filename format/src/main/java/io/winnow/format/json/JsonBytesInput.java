@@ -1,28 +1,48 @@
 package io.winnow.format.json;
 
-import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonToken;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.winnow.format.BadRecordException;
 import io.winnow.format.column.GroupBuffer;
 import io.winnow.format.infer.InferredColumns;
-import io.winnow.format.infer.JsonTokens;
-import io.winnow.format.infer.TokenWriter;
+import io.winnow.format.infer.JsonScanner;
+import io.winnow.format.infer.JsonTree;
 import io.winnow.format.infer.TypeHints;
 import io.winnow.format.input.Input;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Types;
 import io.winnow.format.shred.KeySketch;
-import java.io.IOException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** A JSON value as UTF-8: the bytes from {@code from} on, which must not change. */
-record JsonBytesInput(JsonFormat format, byte[] bytes, int from) implements Input {
+/**
+ * A JSON value as UTF-8: the bytes from {@code from} on, which must not change. It is read once to
+ * be written. Whatever must be known before that, such as the fields that route it, shares one more
+ * pass.
+ */
+final class JsonBytesInput implements Input {
   /** A key and a value of a few bytes each take about this many times their text in columns. */
   private static final int EXPANSION = 2;
+
+  /** In place of the keys of a value that the scanner has given up on. */
+  private static final int[] UNSCANNED = {};
+
+  private final JsonFormat format;
+  private final byte[] bytes;
+  private final int from;
+
+  /** Null until it is needed. */
+  private volatile int @Nullable [] keys;
+
+  JsonBytesInput(JsonFormat format, byte[] bytes, int from) {
+    this.format = format;
+    this.bytes = bytes;
+    this.from = from;
+  }
 
   @Override
   public Struct type() {
@@ -36,11 +56,48 @@ record JsonBytesInput(JsonFormat format, byte[] bytes, int from) implements Inpu
 
   @Override
   public @Nullable Object undeclared() {
-    return format
-        .hints()
-        .convert(
-            JsonTokens.read(bytes, from, tokens -> Optional.ofNullable(tokens.value()))
-                .orElse(null));
+    return format.hints().convert(tree());
+  }
+
+  private @Nullable Object tree() {
+    try {
+      JsonScanner in = new JsonScanner(bytes, from);
+      Object value = in.value();
+      in.expectEnd();
+      return value;
+    } catch (JsonScanner.GaveUp e) {
+      return JsonTree.read(bytes, from);
+    }
+  }
+
+  /** Where the top-level keys begin; null unless the scanner reads the whole value. */
+  @SuppressWarnings("ReferenceEquality") // The marker is one object.
+  private int @Nullable [] keys() {
+    int[] known = keys;
+    if (known == null) {
+      known = findKeys();
+      keys = known;
+    }
+    return known == UNSCANNED ? null : known;
+  }
+
+  private int[] findKeys() {
+    int[] starts = new int[32];
+    int count = 0;
+    try {
+      JsonScanner in = new JsonScanner(bytes, from);
+      if (in.peek() != '{') return UNSCANNED;
+      for (boolean more = in.enter('}'); more; more = in.hasMore('}')) {
+        if (count == starts.length) starts = Arrays.copyOf(starts, 2 * count);
+        starts[count++] = in.position();
+        in.key();
+        in.skip();
+      }
+      in.expectEnd();
+      return Arrays.copyOf(starts, count);
+    } catch (JsonScanner.GaveUp e) {
+      return UNSCANNED;
+    }
   }
 
   @Override
@@ -50,89 +107,94 @@ record JsonBytesInput(JsonFormat format, byte[] bytes, int from) implements Inpu
 
   @Override
   public long check() {
-    if (!format.hints().isEmpty()) undeclared();
-    else
-      JsonTokens.read(
-          bytes,
-          from,
-          tokens -> {
-            tokens.skip();
-            return true;
-          });
+    if (!format.hints().isEmpty() || keys() == null) undeclared();
     return (long) (EXPANSION - 1) * bytes.length;
   }
 
   @Override
   public long write(GroupBuffer root, int row, InferredColumns inferred) {
     try {
-      if (JsonTokens.read(
-          bytes, from, tokens -> TokenWriter.write(tokens, format.hints(), inferred, root, row)))
-        return 0;
-    } catch (BadRecordException e) {
-      /* The whole value decides: it names the field, and a repeated key may replace what failed. */
+      JsonScanner in = new JsonScanner(bytes, from);
+      inferred.scan(in, format.hints(), root, row);
+      in.expectEnd();
+      return 0;
+    } catch (JsonScanner.GaveUp | BadRecordException e) {
+      // The whole value decides: it names the field, and a repeated key may replace what failed.
+      root.restartLast();
+      return inferred.write(undeclared(), root, row) ? 0 : NEEDS_COLUMNS;
     }
-    root.restartLast();
-    return inferred.write(undeclared(), root, row) ? 0 : NEEDS_COLUMNS;
   }
 
   @Override
   public void sample(Map<String, KeySketch> sketches) {
-    if (!sketches.isEmpty()) JsonTokens.read(bytes, from, tokens -> sample(tokens, "", sketches));
+    if (sketches.isEmpty()) return;
+    if (keys() == null) new JsonInput(tree()).sample(sketches);
+    else sample(new JsonScanner(bytes, from), "", sketches);
   }
 
-  private static boolean sample(JsonTokens tokens, String path, Map<String, KeySketch> sketches)
-      throws IOException {
-    JsonParser parser = tokens.parser;
-    if (parser.currentToken() == JsonToken.START_ARRAY) {
-      while (parser.nextToken() != JsonToken.END_ARRAY) sample(tokens, path, sketches);
-    } else if (parser.currentToken() == JsonToken.START_OBJECT) {
+  private static void sample(JsonScanner in, String path, Map<String, KeySketch> sketches) {
+    if (in.peek() == '[') {
+      for (boolean more = in.enter(']'); more; more = in.hasMore(']')) sample(in, path, sketches);
+    } else if (in.peek() == '{') {
       KeySketch sketch = sketches.get(path.isEmpty() ? "value" : path);
       if (sketch != null) sketch.startMap();
-      for (String key = tokens.nextKey(); key != null; key = tokens.nextKey()) {
-        if (sketch != null && parser.currentToken() != JsonToken.VALUE_NULL) sketch.add(key);
-        if (parser.currentToken().isStructStart()) sample(tokens, Types.child(path, key), sketches);
+      for (boolean more = in.enter('}'); more; more = in.hasMore('}')) {
+        in.key();
+        if (in.passNull()) continue;
+        if (sketch != null) in.countTextIn(sketch);
+        if (in.peek() == '{' || in.peek() == '[')
+          sample(in, Types.child(path, in.text()), sketches);
+        else in.skip();
       }
+    } else {
+      in.skip();
     }
-    return true;
   }
 
   @Override
   public @Nullable Object get(List<String> path) {
     TypeHints hints = format.hints();
     for (String name : path) hints = hints.child(name);
+    int[] starts = keys();
     return JsonInput.scalar(
         hints.convert(
-            JsonTokens.read(bytes, from, tokens -> Optional.ofNullable(find(tokens, path)))
-                .orElse(null)));
+            starts == null || path.isEmpty() ? JsonInput.find(tree(), path) : find(starts, path)));
   }
 
-  /** Reads to the end of the value, as the last of repeated keys wins. */
-  private static @Nullable Object find(JsonTokens tokens, List<String> path) throws IOException {
-    if (path.isEmpty()) return tokens.value();
-    Object found = null;
-    if (tokens.parser.currentToken() != JsonToken.START_OBJECT) {
-      tokens.skip();
-      return null;
+  private @Nullable Object find(int[] starts, List<String> path) {
+    JsonScanner in = new JsonScanner(bytes, from);
+    if (!moveToValue(in, starts, path.get(0))) return null;
+    for (String name : path.subList(1, path.size())) {
+      if (in.peek() != '{') return null;
+      byte[] wanted = name.getBytes(UTF_8);
+      int found = -1;
+      for (boolean more = in.enter('}'); more; more = in.hasMore('}')) {
+        in.key();
+        if (in.textIs(wanted)) found = in.position();
+        in.skip();
+      }
+      if (found < 0) return null;
+      in.moveTo(found);
     }
-    for (String key = tokens.nextKey(); key != null; key = tokens.nextKey()) {
-      if (key.equals(path.get(0))) found = find(tokens, path.subList(1, path.size()));
-      else tokens.skip();
+    return in.value();
+  }
+
+  /** Of repeated keys the last wins. Returns false if there is none. */
+  private static boolean moveToValue(JsonScanner in, int[] starts, String key) {
+    byte[] wanted = key.getBytes(UTF_8);
+    for (int i = starts.length - 1; i >= 0; i--) {
+      in.moveTo(starts[i]);
+      in.key();
+      if (in.textIs(wanted)) return true;
     }
-    return found;
+    return false;
   }
 
   @Override
   public Optional<String> findKey(Set<String> names) {
-    return JsonTokens.read(
-        bytes,
-        from,
-        tokens -> {
-          if (tokens.parser.currentToken() != JsonToken.START_OBJECT) return Optional.empty();
-          for (String key = tokens.nextKey(); key != null; key = tokens.nextKey()) {
-            if (names.contains(key)) return Optional.of(key);
-            tokens.parser.skipChildren();
-          }
-          return Optional.empty();
-        });
+    int[] starts = keys();
+    if (starts == null) return Input.super.findKey(names);
+    JsonScanner in = new JsonScanner(bytes, from);
+    return names.stream().filter(name -> moveToValue(in, starts, name)).findFirst();
   }
 }

@@ -1,16 +1,15 @@
 package io.winnow.format.json;
 
-import com.fasterxml.jackson.core.JsonGenerator;
-import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonToken;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.winnow.format.Documents;
-import io.winnow.format.infer.JsonTokens;
+import io.winnow.format.infer.JsonScanner;
+import io.winnow.format.infer.JsonTree;
 import io.winnow.format.infer.TypeHints;
 import io.winnow.format.input.Input;
 import io.winnow.format.mask.Mask;
 import io.winnow.format.page.Bytes;
 import io.winnow.format.schema.Struct;
-import java.io.IOException;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.Set;
@@ -52,42 +51,52 @@ public final class JsonFormat {
                 ? 3
                 : 0);
     if (mask.isEmpty()) return new JsonBytesInput(this, bytes, start);
-    return JsonTokens.read(
-        bytes,
-        start,
-        tokens -> {
-          Bytes masked = new Bytes(bytes.length + 64);
-          try (JsonGenerator out = Documents.JSON.createGenerator(masked)) {
-            copy(tokens, mask, out);
-          }
-          return new JsonBytesInput(this, masked.copy(), 0);
-        });
+    try {
+      JsonScanner in = new JsonScanner(bytes, start);
+      Bytes masked = new Bytes(bytes.length + 64);
+      copy(bytes, in, mask, masked);
+      in.expectEnd();
+      return new JsonBytesInput(this, masked.copy(), 0);
+    } catch (JsonScanner.GaveUp e) {
+      return of(JsonTree.read(bytes, start));
+    }
   }
 
-  private static void copy(JsonTokens tokens, Mask mask, JsonGenerator out) throws IOException {
-    JsonParser parser = tokens.parser;
+  /**
+   * Copies the next value with a mask applied, so that nothing which waits for its file has a
+   * secret.
+   */
+  private static void copy(byte[] bytes, JsonScanner in, Mask mask, Bytes out) {
+    int start = in.position();
     if (mask.replaces()) {
-      out.writePOJO(mask.apply(tokens.value()));
-    } else if (parser.currentToken() == JsonToken.START_OBJECT) {
-      out.writeStartObject();
-      for (String key = tokens.nextKey(); key != null; key = tokens.nextKey()) {
-        Mask child = mask.child(key);
+      out.write(Documents.text(mask.apply(in.value())).getBytes(UTF_8));
+    } else if (!mask.isEmpty() && in.peek() == '{') {
+      out.write('{');
+      int empty = out.size();
+      for (boolean more = in.enter('}'); more; more = in.hasMore('}')) {
+        int key = in.position();
+        in.key();
+        Mask child = mask.child(in.text());
         if (child.excludes()) {
-          tokens.skip();
-        } else {
-          out.writeFieldName(key);
-          copy(tokens, child, out);
+          in.skip();
+          continue;
         }
+        if (out.size() > empty) out.write(',');
+        out.write(bytes, key, in.position() - key);
+        copy(bytes, in, child, out);
       }
-      out.writeEndObject();
-    } else if (parser.currentToken() == JsonToken.START_ARRAY) {
-      out.writeStartArray();
-      while (parser.nextToken() != JsonToken.END_ARRAY) copy(tokens, mask, out);
-      out.writeEndArray();
-    } else if (parser.currentToken().isNumeric()) {
-      out.writeNumber(parser.getText());
+      out.write('}');
+    } else if (!mask.isEmpty() && in.peek() == '[') {
+      out.write('[');
+      int empty = out.size();
+      for (boolean more = in.enter(']'); more; more = in.hasMore(']')) {
+        if (out.size() > empty) out.write(',');
+        copy(bytes, in, mask, out);
+      }
+      out.write(']');
     } else {
-      out.copyCurrentEvent(parser);
+      in.skip();
+      out.write(bytes, start, in.position() - start);
     }
   }
 

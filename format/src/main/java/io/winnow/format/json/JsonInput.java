@@ -100,9 +100,13 @@ public final class JsonInput implements Input {
 
   @Override
   public @Nullable Object get(List<String> path) {
+    return scalar(find(value, path));
+  }
+
+  static @Nullable Object find(@Nullable Object value, List<String> path) {
     Object found = value;
     for (String name : path) found = found instanceof Map<?, ?> map ? map.get(name) : null;
-    return scalar(found);
+    return found;
   }
 
   /** A value as a partitioner sees it. */

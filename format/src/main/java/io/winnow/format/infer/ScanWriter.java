@@ -1,0 +1,162 @@
+package io.winnow.format.infer;
+
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.format.column.Buffer;
+import io.winnow.format.column.GroupBuffer;
+import io.winnow.format.column.LeafBuffer;
+import io.winnow.format.column.ListBuffer;
+import io.winnow.format.column.MapBuffer;
+import io.winnow.format.schema.ListOf;
+import io.winnow.format.schema.MapOf;
+import io.winnow.format.schema.Scalar;
+import io.winnow.format.schema.Struct;
+import io.winnow.format.schema.Type;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes the JSON at one place of an inferred schema straight to its columns. It gives up on
+ * anything that would need a look ahead: a repeated key, a key without a column, a list that turns
+ * out not to fit. Where it succeeds, it has written just what {@link InferredColumns#write} would
+ * have. Used by one thread at a time.
+ */
+final class ScanWriter {
+  /** The values that go to the column as they are read. */
+  private enum Way {
+    TEXT,
+    LONG,
+    DOUBLE,
+    BOOLEAN,
+    STRUCT,
+    LIST,
+    MAP,
+    NONE
+  }
+
+  private final InferredColumns columns;
+  private final Type type;
+  private final TypeHints hints;
+  private final Way way;
+
+  // Each is made at its first use, as most of a wide schema has none.
+  private @Nullable MemberWriter members;
+  private @Nullable ScanWriter items;
+
+  ScanWriter(InferredColumns columns, Type type, TypeHints hints) {
+    this.columns = columns;
+    this.type = type;
+    this.hints = hints;
+    way = wayOf(type, hints);
+  }
+
+  private static Way wayOf(Type type, TypeHints hints) {
+    if (type instanceof Struct) return hints.takesStruct() ? Way.STRUCT : Way.NONE;
+    if (type instanceof ListOf) return hints.items() != null ? Way.LIST : Way.NONE;
+    if (type instanceof MapOf)
+      return hints.takesObject() && Set.of(TypeHints.ANY).containsAll(hints.children().keySet())
+          ? Way.MAP
+          : Way.NONE;
+    Scalar.Kind kind = ((Scalar) type).kind();
+    if (!hints.isEmpty() && (hints.scalar() == null || hints.scalar().type().kind() != kind))
+      return Way.NONE;
+    return switch (kind) {
+      case STRING -> Way.TEXT;
+      case LONG -> Way.LONG;
+      case DOUBLE -> Way.DOUBLE;
+      case BOOLEAN -> Way.BOOLEAN;
+      default -> Way.NONE;
+    };
+  }
+
+  /**
+   * Writes the next value, which is not null. Returns false, having read nothing, if that is of
+   * another type.
+   */
+  boolean write(JsonScanner in, Buffer out, int slot) {
+    // Most values are strings, and this much can be inlined.
+    if (way != Way.TEXT || in.peek() != '"') return writeOther(in, out, slot);
+    in.string();
+    ((LeafBuffer) out).add(slot, in.text, in.textStart, in.textLength);
+    return true;
+  }
+
+  private boolean writeOther(JsonScanner in, Buffer out, int slot) {
+    int first = in.peek();
+    if (way == Way.LONG || way == Way.DOUBLE)
+      return in.isAtNumber() && writeNumber(in, (LeafBuffer) out, slot);
+    if (way == Way.BOOLEAN && (first == 't' || first == 'f'))
+      ((LeafBuffer) out).add(slot, in.bool() ? 1 : 0);
+    else if (way == Way.STRUCT && first == '{')
+      members().write(in, (GroupBuffer) out, out.mark(slot));
+    else if (way == Way.LIST && first == '[') writeList(in, (ListBuffer) out, slot);
+    else if (way == Way.MAP && first == '{') writeMap(in, (MapBuffer) out, slot);
+    else return false;
+    return true;
+  }
+
+  private boolean writeNumber(JsonScanner in, LeafBuffer out, int slot) {
+    int start = in.position();
+    JsonScanner.Digits digits = in.number();
+    if (digits == JsonScanner.Digits.WHOLE && way == Way.LONG) out.add(slot, in.whole);
+    else if (digits == JsonScanner.Digits.WHOLE && Math.abs(in.whole) < 1L << 53)
+      out.add(slot, Double.doubleToRawLongBits((double) in.whole));
+    else if (digits == JsonScanner.Digits.FRACTION && way == Way.DOUBLE)
+      out.add(slot, Double.doubleToRawLongBits(in.fraction));
+    else {
+      in.moveTo(start);
+      return false;
+    }
+    return true;
+  }
+
+  private MemberWriter members() {
+    if (members == null) members = new MemberWriter(columns, (Struct) type, hints);
+    return members;
+  }
+
+  private ScanWriter items() {
+    if (items == null)
+      items =
+          type instanceof ListOf list
+              ? new ScanWriter(columns, list.element(), requireNonNull(hints.items()))
+              : new ScanWriter(columns, ((MapOf) type).value(), hints.child(TypeHints.ANY));
+    return items;
+  }
+
+  /** The next value, which is not null, as objects with their hints applied. */
+  Object read(JsonScanner in) {
+    return requireNonNull(hints.convert(in.value()));
+  }
+
+  private void writeItem(JsonScanner in, Buffer out, int slot) {
+    if (write(in, out, slot)) return;
+    Object value = read(in);
+    if (!Fit.converts(type, value) || !columns.writeValue(type, value, out, slot))
+      throw new JsonScanner.GaveUp();
+  }
+
+  private void writeList(JsonScanner in, ListBuffer list, int slot) {
+    ScanWriter element = items();
+    int index = list.mark(slot);
+    for (boolean more = in.enter(']'); more; more = in.hasMore(']')) {
+      int item = list.items.mark(index);
+      if (!in.passNull()) element.writeItem(in, list.element, item);
+    }
+  }
+
+  @SuppressWarnings("ReferenceEquality") // The marker is one object.
+  private void writeMap(JsonScanner in, MapBuffer map, int slot) {
+    ScanWriter values = items();
+    map.start(slot);
+    for (boolean more = in.enter('}'); more; more = in.hasMore('}')) {
+      in.key();
+      Buffer out = map.put(in.text, in.textStart, in.textLength, !in.passNull());
+      if (out == MapBuffer.REPEATED) throw new JsonScanner.GaveUp();
+      for (int start = in.position(); out != null; out = map.alsoIn()) {
+        in.moveTo(start);
+        values.writeItem(in, out, map.valueSlot());
+      }
+    }
+  }
+}
