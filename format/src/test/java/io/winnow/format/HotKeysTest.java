@@ -9,13 +9,17 @@ import static io.winnow.format.Fixtures.read;
 import static io.winnow.format.Fixtures.schema;
 import static io.winnow.format.Fixtures.settings;
 import static io.winnow.format.Fixtures.write;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.file.RecordKeys;
+import io.winnow.format.infer.TypeHints;
 import io.winnow.format.input.Input;
 import io.winnow.format.input.Row;
+import io.winnow.format.json.JsonFormat;
+import io.winnow.format.mask.Mask;
 import io.winnow.format.schema.Sidecar;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.settings.WriterSettings;
@@ -23,8 +27,10 @@ import io.winnow.format.shred.KeyHistory;
 import io.winnow.format.shred.RecentKeys;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.lang.reflect.Proxy;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,6 +40,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
 import java.util.function.UnaryOperator;
@@ -352,5 +359,40 @@ class HotKeysTest {
     assertThat(keysAfter(200, 40, row -> row % 14 == 0))
         .as("7%, too few for any one file")
         .containsExactly("all", "some");
+  }
+
+  /** How often the 2,000 rows of a file are looked at besides their writing. */
+  private static int looksBeforeWriting(
+      WriterSettings settings, SharedSchema table, String json, ByteArrayOutputStream file) {
+    AtomicInteger looks = new AtomicInteger();
+    Input value = new JsonFormat(TypeHints.NONE, Mask.NONE, null).read(json.getBytes(UTF_8), 0);
+    Input counted =
+        (Input)
+            Proxy.newProxyInstance(
+                Input.class.getClassLoader(),
+                new Class<?>[] {Input.class},
+                (proxy, method, arguments) -> {
+                  if (method.getName().matches("check|sample|undeclared")) looks.incrementAndGet();
+                  return method.invoke(value, arguments);
+                });
+    file.reset();
+    file.writeBytes(Fixtures.write(settings, table, Collections.nCopies(2000, counted)));
+    return looks.get();
+  }
+
+  @Test
+  void aTableThatHasItsKeysIsNotSampledAgain() {
+    WriterSettings settings = Fixtures.settings("map.shredding.columns=m,n");
+    SharedSchema table = SharedSchema.local();
+    ByteArrayOutputStream file = new ByteArrayOutputStream();
+    String known = "{\"m\":{\"a\":\"" + "x".repeat(300) + "\"}}";
+    assertThat(looksBeforeWriting(settings, table, known, file)).isGreaterThan(4000);
+    byte[] first = file.toByteArray();
+    assertThat(looksBeforeWriting(settings, table, known, file)).isLessThan(200);
+    assertThat(file.toByteArray()).isEqualTo(first);
+    looksBeforeWriting(settings, table, "{\"n\":{\"b\":1}}", file);
+    assertThat(Fixtures.columns(file.toByteArray()))
+        .as("a new map still gets its keys")
+        .contains("n__b");
   }
 }

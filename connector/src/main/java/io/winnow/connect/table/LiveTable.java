@@ -14,6 +14,7 @@ import io.winnow.format.schema.Types;
 import io.winnow.format.settings.UnmatchedPaths;
 import io.winnow.format.shred.KeyHistory;
 import io.winnow.format.shred.RecentKeys;
+import io.winnow.format.write.SchemaMemo;
 import io.winnow.format.write.SharedSchema;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.metadata.SchemaLog;
@@ -23,6 +24,7 @@ import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.views.LatestRows;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
@@ -42,6 +44,12 @@ import org.slf4j.LoggerFactory;
 public abstract class LiveTable {
   private static final Logger LOG = LoggerFactory.getLogger(LiveTable.class);
 
+  /**
+   * Once a table has its hot keys, one file in so many is still sampled, so that others can be
+   * proposed.
+   */
+  private static final int FILES_TO_A_SAMPLE = 8;
+
   private final TaskParts task;
   private final TablePath path;
   private final SchemaLog metadata;
@@ -49,6 +57,9 @@ public abstract class LiveTable {
   private final LongSupplier recoveries;
   private final AtomicLong recoveriesAtLoad = new AtomicLong();
   private final RecentKeys recentKeys;
+  private final SchemaMemo memo = new SchemaMemo();
+  private final AtomicLong files = new AtomicLong();
+  private volatile boolean hasItsKeys;
 
   // Guarded by this.
   private final Set<String> warnedOf = new HashSet<>();
@@ -124,6 +135,21 @@ public abstract class LiveTable {
       }
 
       @Override
+      public boolean isSettled() {
+        return hasItsKeys && files.incrementAndGet() % FILES_TO_A_SAMPLE != 0;
+      }
+
+      @Override
+      public Map<String, String> footerEntries() {
+        return file.footerEntries();
+      }
+
+      @Override
+      public SchemaMemo memo() {
+        return memo;
+      }
+
+      @Override
       public Executor background() {
         return task.threads();
       }
@@ -173,6 +199,7 @@ public abstract class LiveTable {
                   return changed;
                 })
             .schema();
+    hasItsKeys = !after.type().fields().isEmpty() && after.choosing().isEmpty();
     if (!after.type().equals(before.get())) {
       Set<SplitColumn> known = new HashSet<>(SplitColumn.in(requireNonNull(before.get())));
       List<SplitColumn> added =

@@ -7,12 +7,18 @@ import io.winnow.format.schema.Struct;
 import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.metadata.TableSchema;
 import java.util.List;
+import java.util.Map;
 import org.apache.parquet.format.FileMetaData;
 
 /** What an open file has of its table. It goes from thread to thread with its file. */
 public interface TableFile {
   /** The key beneath which the table's files lie. */
   String dataFolder();
+
+  /** What the file says of its table, once it has been {@link #identify identified}. */
+  default Map<String, String> footerEntries() {
+    return Map.of();
+  }
 
   default boolean takes(PlacedRow row) {
     return true;

@@ -165,6 +165,18 @@ public final class HotKeys {
         settings.spelling);
   }
 
+  /**
+   * Whether a file's maps have every key that the table has for them, so that no sample need choose
+   * among those.
+   */
+  public static boolean hasAllOf(Struct table, Struct file) {
+    return LayoutJson.shredded(file).stream()
+        .allMatch(
+            path ->
+                keysOf(Types.last(path))
+                    .containsAll(keysOf(inTable(table, path, Types.last(path)))));
+  }
+
   /** The file's schema with only the keys that the table granted. */
   public static Struct retain(Struct table, Struct file) {
     return filter(file, table, (path, known) -> known);

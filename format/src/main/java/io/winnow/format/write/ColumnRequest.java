@@ -15,6 +15,7 @@ import io.winnow.format.schema.Types;
 import io.winnow.format.schema.Widen;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.shred.HotKeys;
+import io.winnow.format.shred.KeyHistory;
 import io.winnow.format.shred.KeySketch;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -25,6 +26,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a file asks its table for: columns for the rows that it holds, and hot keys for the maps
@@ -43,6 +45,52 @@ record ColumnRequest(List<Row> rows, Struct declared, Struct decided, WriterSett
    *     other names}
    */
   record Grant(Struct declared, Struct type, InferredColumns inferred, Struct table) {}
+
+  /**
+   * The table's own columns and hot keys, with no look at the rows. Empty if those would not do,
+   * and nothing has changed then.
+   */
+  Optional<Grant> sendWithoutSample(SharedSchema shared) {
+    boolean schemaless = rows.stream().anyMatch(Row::isSchemaless);
+    Struct expected = schemaless ? expected() : Struct.EMPTY;
+    AtomicReference<Optional<Grant>> found = new AtomicReference<>(Optional.empty());
+    shared.update(
+        stored -> {
+          found.set(
+              shared
+                  .memo()
+                  .grant
+                  .of(
+                      () -> asItIs(stored, schemaless ? expected : null, shared.keyHistory()),
+                      stored,
+                      declared,
+                      expected));
+          return stored;
+        });
+    return requireNonNull(found.get())
+        .map(grant -> new Grant(declared, grant.type, grant.inferred.copy(), grant.table));
+  }
+
+  /** What values without a schema promise is null if there are none. */
+  private Optional<Grant> asItIs(Struct stored, @Nullable Struct expected, KeyHistory history) {
+    Struct known = Renames.seenBy(declared, stored);
+    InferredColumns inferred =
+        expected == null
+            ? InferredColumns.NONE
+            : Inference.learn(known, expected, List.of(), settings);
+    Struct type =
+        HotKeys.propose(
+            expected == null ? declared : Widen.widen(inferred.type(), declared),
+            decided,
+            Map::of,
+            known,
+            history,
+            settings);
+    boolean holds =
+        HotKeys.hasAllOf(known, type)
+            && Renames.restored(HotKeys.claim(known, type, settings), stored).equals(stored);
+    return holds ? Optional.of(new Grant(declared, type, inferred, stored)) : Optional.empty();
+  }
 
   /** Inference is part of the table's update, so its limit holds however many tasks write. */
   Grant send(SharedSchema shared) {
@@ -91,21 +139,26 @@ record ColumnRequest(List<Row> rows, Struct declared, Struct decided, WriterSett
     return sketches;
   }
 
+  private List<Input> schemalessValues() {
+    return rows.stream().filter(Row::isSchemaless).map(row -> row.parts().get(0)).toList();
+  }
+
+  private Struct expected() {
+    Set<Struct> promised = Collections.newSetFromMap(new IdentityHashMap<>());
+    return schemalessValues().stream()
+        .map(Input::expected)
+        .filter(promised::add)
+        .reduce(Struct.UNDECLARED, Widen::widen);
+  }
+
   /** Only the values that the table's columns do not hold yet are taken apart to learn from. */
   private InferredColumns infer(Struct table) {
-    List<Input> values =
-        rows.stream().filter(Row::isSchemaless).map(row -> row.parts().get(0)).toList();
-    Set<Struct> promised = Collections.newSetFromMap(new IdentityHashMap<>());
-    Struct expected =
-        values.stream()
-            .map(Input::expected)
-            .filter(promised::add)
-            .reduce(Struct.UNDECLARED, Widen::widen);
+    Struct expected = expected();
     InferredColumns known = Inference.learn(table, expected, List.of(), settings);
     GroupBuffer scratch = new GroupBuffer();
     List<Object> unheld = new ArrayList<>();
     boolean isNew = table.fields().isEmpty() && expected.fields().isEmpty();
-    for (Input value : values)
+    for (Input value : schemalessValues())
       if (isNew
           || value.write(scratch, scratch.mark(scratch.count()), known) == Input.NEEDS_COLUMNS)
         Optional.ofNullable(value.undeclared()).ifPresent(unheld::add);

@@ -182,8 +182,10 @@ final class FileColumns {
         new Conversions(settings.rules.uniformColumns(), rowGroups.isEmpty())
             .apply(type, Renames.seenBy(type, table), buffers);
     Struct withExtras = new ExtraColumns(settings.rules.uniformColumns()).addTo(converted, buffers);
-    tableHoldsType &= withExtras.equals(type);
-    type = withExtras;
+    if (!withExtras.equals(type)) {
+      tableHoldsType = false;
+      type = withExtras;
+    }
     for (List<Field> path : shredded) {
       GroupBuffer parent = Buffers.parentOf(buffers, path);
       Field field = Types.last(path);
@@ -199,6 +201,18 @@ final class FileColumns {
   /** The schema under the table's names, and the columns of it that the file has. */
   record Finished(FileSchema schema, Node columns, long sidecarEntries, long residualEntries) {}
 
+  /**
+   * A file's schema under its table's names, and under its records' own, by which the buffers go.
+   */
+  record Named(FileSchema stored, FileSchema own) {}
+
+  private Named named() {
+    Struct names = Renames.seenBy(type, table);
+    RequiredKeys.check(names, type);
+    Struct named = Names.apply(names, type);
+    return new Named(FileSchema.of(Renames.forFooter(named, table)), FileSchema.of(named));
+  }
+
   /** Writes the last row group. May block on the table. */
   Finished finish(SharedSchema shared) {
     GroupBuffer last = sealed();
@@ -208,12 +222,9 @@ final class FileColumns {
               stored ->
                   Renames.restored(
                       HotKeys.claim(Renames.seenBy(type, stored), type, settings), stored));
-    Struct names = Renames.seenBy(type, table);
-    RequiredKeys.check(names, type);
-    Struct named = Names.apply(names, type);
-    FileSchema schema = FileSchema.of(Renames.forFooter(named, table));
-    // The buffers go by the records' own names.
-    FileSchema own = FileSchema.of(named);
+    Named named = shared.memo().names.of(this::named, type, table);
+    FileSchema schema = named.stored;
+    FileSchema own = named.own;
     Pruning.Rule omission =
         settings.emptyColumns == WriterSettings.EmptyColumns.OMIT
             ? shared.omission(schema.type(), own.columns())

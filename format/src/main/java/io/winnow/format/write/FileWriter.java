@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.apache.parquet.format.FileMetaData;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +21,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Its first rows wait as they came: they are the sample that hot keys are learned from, and a
  * file that stays small holds no column buffers. Later rows go straight to columns, until one
- * without a schema needs new columns; then rows wait again, and are learned from together.
+ * without a schema needs new columns; then rows wait again, and are learned from together. In a
+ * table that has its columns and keys, only a few rows wait.
  *
  * <pre>
  * Sampling --enough rows--> AwaitingTable --answer--> Streaming --a row needs columns--> Sampling
@@ -31,6 +33,9 @@ import org.jspecify.annotations.Nullable;
 public final class FileWriter {
   private static final long SAMPLE_BYTES = 4 << 20;
 
+  /** A file that needs no sample gets column buffers at this size. */
+  private static final long SMALL_BYTES = 64 << 10;
+
   /** Inference settles within a few rounds, as each widens the schema or finds that it holds. */
   private static final int MAX_FRUITLESS_ROUNDS = 8;
 
@@ -39,8 +44,8 @@ public final class FileWriter {
   private record Sampling(HeldRows held) implements Phase {}
 
   /** Rows that arrive meanwhile are held too, which keeps their order. */
-  private record AwaitingTable(HeldRows held, CompletableFuture<ColumnRequest.Grant> answer)
-      implements Phase {}
+  private record AwaitingTable(
+      HeldRows held, CompletableFuture<Optional<ColumnRequest.Grant>> answer) implements Phase {}
 
   private record Streaming(FileColumns columns) implements Phase {}
 
@@ -51,6 +56,9 @@ public final class FileWriter {
   private Phase phase = new Sampling(new HeldRows(null));
   private long accepted;
   private int fruitlessRounds;
+
+  /** Only a file's first request may do without one. */
+  private boolean needsSample;
 
   /**
    * What a finished file holds.
@@ -74,6 +82,7 @@ public final class FileWriter {
     this.settings = settings;
     this.shared = shared;
     out = new FileAssembler(stream);
+    needsSample = settings.learning == WriterSettings.Learning.ON || !shared.isSettled();
   }
 
   /** How many rows have been accepted. */
@@ -131,8 +140,11 @@ public final class FileWriter {
     }
     held().add(row);
     accepted++;
-    if (held().size() >= settings.sampleRecords
-        || held().bytes() >= Math.min(SAMPLE_BYTES, settings.rowGroupBytes)) advance();
+    if (phase instanceof AwaitingTable
+        || held().size() >= settings.sampleRecords
+        || held().bytes()
+            >= Math.min(needsSample ? SAMPLE_BYTES : SMALL_BYTES, settings.rowGroupBytes))
+      advance();
     return Optional.empty();
   }
 
@@ -157,21 +169,32 @@ public final class FileWriter {
 
   /** Asks the table for the held rows' columns, or takes its answer. Never waits. */
   private void advance() {
-    if (phase instanceof Sampling sampling) {
-      ColumnRequest request = request(sampling.held);
+    if (phase instanceof Sampling sampling)
       phase =
           new AwaitingTable(
               sampling.held,
-              CompletableFuture.supplyAsync(() -> request.send(shared), shared.background()));
-    }
+              CompletableFuture.supplyAsync(request(sampling.held), shared.background()));
     if (phase instanceof AwaitingTable awaiting && awaiting.answer.isDone())
-      replay(awaiting.held, awaiting.answer.join());
+      take(awaiting.held, awaiting.answer.join());
   }
 
-  private ColumnRequest request(HeldRows held) {
+  private Supplier<Optional<ColumnRequest.Grant>> request(HeldRows held) {
     FileColumns columns = held.columns();
-    return new ColumnRequest(
-        held.rows(), declared.type(), columns == null ? Struct.EMPTY : columns.type(), settings);
+    ColumnRequest request =
+        new ColumnRequest(
+            held.rows(),
+            declared.type(),
+            columns == null ? Struct.EMPTY : columns.type(),
+            settings);
+    return needsSample
+        ? () -> Optional.of(request.send(shared))
+        : () -> request.sendWithoutSample(shared);
+  }
+
+  private void take(HeldRows held, Optional<ColumnRequest.Grant> answer) {
+    needsSample = true;
+    phase = new Sampling(held);
+    answer.ifPresent(grant -> replay(held, grant));
   }
 
   /** Moves held rows into columns, as far as the grant holds them. */
@@ -206,9 +229,10 @@ public final class FileWriter {
   public Summary finish(RecordKeys keys, Map<String, String> entries) {
     // A request that is under way may be queued behind this very thread, so it is sent again.
     if (phase instanceof AwaitingTable awaiting && !awaiting.answer.cancel(false)) advance();
-    while (!(phase instanceof Streaming)) replay(held(), request(held()).send(shared));
+    while (!(phase instanceof Streaming)) take(held(), request(held()).get());
     FileColumns.Finished file = ((Streaming) phase).columns.finish(shared);
     Map<String, String> all = new HashMap<>(entries);
+    all.putAll(shared.footerEntries());
     all.putAll(file.schema().footer());
     all.putAll(keys.finish(out));
     if (settings.emptyColumns == WriterSettings.EmptyColumns.DECLARE)

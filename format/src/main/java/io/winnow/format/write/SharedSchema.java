@@ -4,6 +4,7 @@ import io.winnow.format.layout.Pruning;
 import io.winnow.format.page.Node;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.shred.KeyHistory;
+import java.util.Map;
 import java.util.concurrent.Executor;
 import java.util.function.UnaryOperator;
 
@@ -20,6 +21,27 @@ public interface SharedSchema {
 
   KeyHistory keyHistory();
 
+  /** One object for all files of the table, where that pays. */
+  default SchemaMemo memo() {
+    return new SchemaMemo();
+  }
+
+  /**
+   * Whether the table probably has all the columns and hot keys that a new file needs. Never
+   * blocks.
+   */
+  default boolean isSettled() {
+    return false;
+  }
+
+  /**
+   * What a finished file says of its table in its footer, once it has been {@link #identify
+   * identified}.
+   */
+  default Map<String, String> footerEntries() {
+    return Map.of();
+  }
+
   /** Which empty columns the table lets a finished file leave out. May block. */
   default Pruning.Rule omission(Struct type, Node columns) {
     return Pruning::topLevel;
@@ -33,12 +55,23 @@ public interface SharedSchema {
   /** A table that lives in memory, for files on their own. */
   static SharedSchema local() {
     return new SharedSchema() {
+      private final SchemaMemo memo = new SchemaMemo();
       private Struct table = Struct.EMPTY;
+
+      @Override
+      public SchemaMemo memo() {
+        return memo;
+      }
 
       @Override
       public Struct update(UnaryOperator<Struct> change) {
         table = change.apply(table);
         return table;
+      }
+
+      @Override
+      public boolean isSettled() {
+        return !table.fields().isEmpty();
       }
 
       @Override
