@@ -14,13 +14,26 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.apicurio.registry.utils.converter.avro.AvroData;
 import io.winnow.connect.input.Decoder;
 import io.winnow.connect.input.Surroundings;
+import io.winnow.format.BadRecordException;
 import io.winnow.format.Documents;
+import io.winnow.format.RandomAvro;
+import io.winnow.format.avro.AvroInput;
 import io.winnow.format.decode.InputSettings;
+import io.winnow.format.file.RecordKeys;
+import io.winnow.format.input.Input;
+import io.winnow.format.input.Row;
 import io.winnow.format.settings.WriterSettings;
+import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.apache.avro.Schema;
 import org.apache.kafka.connect.data.SchemaAndValue;
 import org.apache.kafka.connect.data.SchemaBuilder;
@@ -152,5 +165,100 @@ class StructsTest {
             format.isEmpty()
                 ? new String[] {"u.int", "u.string", "u.P.x"}
                 : new String[] {"u.member0", "u.member1", "u.member2.x"});
+  }
+
+  private static Object outcome(Supplier<Object> work) {
+    try {
+      return work.get();
+    } catch (BadRecordException e) {
+      return e.getMessage();
+    }
+  }
+
+  /** An input that has been checked is Avro bytes from then on. */
+  private static void assertBothWaysGiveTheSame(List<SchemaAndValue> values, String... config) {
+    Decoder decoder =
+        new Decoder(
+            config(config), new InputSettings(config(config)), settings(config), Surroundings.NONE);
+    List<List<Object>> ways = new ArrayList<>();
+    for (boolean asAvro : new boolean[] {true, false}) {
+      ByteArrayOutputStream file = new ByteArrayOutputStream();
+      FileWriter writer = new FileWriter(settings(config), SharedSchema.local(), file);
+      List<Object> seen = new ArrayList<>();
+      for (SchemaAndValue value : values) {
+        Supplier<Input> input =
+            () -> {
+              Input made =
+                  decoder
+                      .value(new SinkRecord("t", 0, null, null, value.schema(), value.value(), 0))
+                      .get(0);
+              if (asAvro) made.check();
+              return made;
+            };
+        Object written = outcome(() -> writer.write(Row.of(input.get())));
+        seen.add(written);
+        if (written instanceof String) continue;
+        for (String path : List.of("f0", "f1.f0", "f2.a", "none"))
+          seen.add(outcome(() -> input.get().get(List.of(path.split("\\.")))));
+      }
+      writer.finish(new RecordKeys(), Map.of());
+      seen.add(ByteBuffer.wrap(file.toByteArray()));
+      ways.add(seen);
+    }
+    assertThat(ways.get(1)).isEqualTo(ways.get(0));
+  }
+
+  @Test
+  void structsGiveTheFileThatTheirAvroBytesGive() {
+    int straight = 0;
+    for (int seed = 0; seed < 300; seed++) {
+      RandomAvro random = new RandomAvro(seed);
+      Schema schema = random.record(seed % 3);
+      AvroData converter = new AvroData(10);
+      List<SchemaAndValue> values;
+      try {
+        values =
+            random.values(schema, 30).stream()
+                .map(record -> converter.toConnectData(schema, record))
+                .toList();
+      } catch (RuntimeException e) {
+        // The converter does not take every Avro value.
+        continue;
+      }
+      String[] config = {
+        "map.shredding.columns=*",
+        "map.shredding.sample.records=3",
+        "map.shredding.layout=" + (seed % 2 == 0 ? "copy" : "sidecar")
+      };
+      assertBothWaysGiveTheSame(values, config);
+      if (!(new Decoder(
+                  config(config),
+                  new InputSettings(config(config)),
+                  settings(config),
+                  Surroundings.NONE)
+              .value(
+                  new SinkRecord(
+                      "t", 0, null, null, values.get(0).schema(), values.get(0).value(), 0))
+              .get(0)
+          instanceof AvroInput)) straight++;
+    }
+    assertThat(straight).as("schemas that went straight to columns").isGreaterThan(50);
+  }
+
+  @Test
+  void aBadStructIsRefusedInTheSameWordsAndLeavesNothing() {
+    org.apache.kafka.connect.data.Schema tags =
+        SchemaBuilder.map(SchemaBuilder.STRING_SCHEMA, SchemaBuilder.INT32_SCHEMA).build();
+    org.apache.kafka.connect.data.Schema schema =
+        SchemaBuilder.struct().field("f0", SchemaBuilder.STRING_SCHEMA).field("f2", tags).build();
+    List<SchemaAndValue> values = new ArrayList<>();
+    for (Object item : Arrays.asList(1, 2, "text", null, 1L << 40, 3)) {
+      Map<String, Object> map = new HashMap<>();
+      values.add(
+          new SchemaAndValue(schema, new Struct(schema).put("f0", "v" + item).put("f2", map)));
+      map.put("a", item);
+    }
+    values.add(new SchemaAndValue(schema, new Struct(schema).put("f0", "no map")));
+    assertBothWaysGiveTheSame(values, "map.shredding.sample.records=1");
   }
 }

@@ -38,9 +38,16 @@ final class AvroRewrites {
   }
 
   AvroInput apply(String topic, AvroInput input) {
-    Optional<AvroRewrite> same = byPlan.computeIfAbsent(input.plan(), this::forAnyTable);
-    return (same.isPresent() ? same.orElseThrow() : byTable.get(new InTable(input.plan(), topic)))
-        .apply(input);
+    return of(topic, input.plan()).apply(input);
+  }
+
+  boolean leavesAlone(String topic, AvroPlan plan) {
+    return of(topic, plan).plan().equals(plan);
+  }
+
+  private AvroRewrite of(String topic, AvroPlan plan) {
+    Optional<AvroRewrite> same = byPlan.computeIfAbsent(plan, this::forAnyTable);
+    return same.isPresent() ? same.orElseThrow() : byTable.get(new InTable(plan, topic));
   }
 
   /** Throws SettingException if the mask does not suit the schema. */

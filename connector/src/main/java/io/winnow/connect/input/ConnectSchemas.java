@@ -44,7 +44,7 @@ final class ConnectSchemas {
     return required(schema, 0, false);
   }
 
-  private static boolean isUnion(Schema schema) {
+  static boolean isUnion(Schema schema) {
     return schema.type() == Schema.Type.STRUCT
         && schema.name() != null
         && schema.name().endsWith(".avro.Union");
@@ -170,7 +170,7 @@ final class ConnectSchemas {
             Arrays.stream(fields).map(f -> new Same(f.name(), f.schema())).toList());
     if (open.containsKey(identity)) return open.get(identity);
     StructEncoder[] encoders = new StructEncoder[fields.length];
-    boolean[] keepsNull = new boolean[fields.length];
+
     StructEncoder encoder =
         new StructEncoder(
             org.apache.avro.Schema.createRecord(name(schema.name()), null, null, false),
@@ -178,17 +178,10 @@ final class ConnectSchemas {
               if (level > MAX_VALUE_DEPTH)
                 throw new BadRecordException(
                     "structs nest deeper than the limit of " + MAX_VALUE_DEPTH + " levels");
-              Struct struct = (Struct) value;
-              if (struct.schema().fields().size() != fields.length)
-                throw new BadRecordException("a struct does not have its schema's fields");
+              Struct struct = checked(value, fields.length);
               for (int i = 0; i < fields.length; i++) {
                 try {
-                  encoders[i].write(
-                      keepsNull[i]
-                          ? struct.getWithoutDefault(fields[i].name())
-                          : struct.get(fields[i]),
-                      out,
-                      level + 1);
+                  encoders[i].write(member(struct, fields[i]), out, level + 1);
                 } catch (BadRecordException e) {
                   throw e.within(fields[i].name());
                 }
@@ -200,7 +193,7 @@ final class ConnectSchemas {
     for (int i = 0; i < fields.length; i++) {
       Schema type = fields[i].schema();
       encoders[i] = of(type, depth + 1);
-      keepsNull[i] = type.isOptional() && type.defaultValue() != null;
+
       Object fallback =
           type.name() == null && type.type().isPrimitive() && type.type() != Schema.Type.BYTES
               ? type.defaultValue()
@@ -219,6 +212,21 @@ final class ConnectSchemas {
     open.remove(identity);
     encoder.schema().setFields(avro);
     return encoder;
+  }
+
+  static Struct checked(Object value, int fields) {
+    Struct struct = (Struct) value;
+    if (struct.schema().fields().size() != fields)
+      throw new BadRecordException("a struct does not have its schema's fields");
+    return struct;
+  }
+
+  /** A null in an optional field stays one, whatever the field's default. */
+  static @Nullable Object member(Struct struct, Field field) {
+    Object value = struct.get(field);
+    return value != null && field.schema().defaultValue() != null && field.schema().isOptional()
+        ? struct.getWithoutDefault(field.name())
+        : value;
   }
 
   /** A field by its very schema object: equality would not end on a recursive schema. */

@@ -132,8 +132,12 @@ public final class Decoder {
       return List.of(json.read(text.getBytes(UTF_8), 0));
     if (value instanceof byte[] bytes) return ofBytes(record, bytes);
     if (record.valueSchema() == null) return List.of(json.of(value));
+    StructValues.Converted schema = structs.convert(record.valueSchema());
+    Integer version = record.valueSchema().version();
     return List.of(
-        finished(record, structs.of(record.valueSchema(), value), record.valueSchema().version()));
+        (defaults == null || version == null) && rewrites.leavesAlone(record.topic(), schema.plan())
+            ? schema.straight(value)
+            : finished(record, schema.encode(value), version));
   }
 
   private List<Input> ofBytes(SinkRecord record, byte[] bytes) {

@@ -61,7 +61,9 @@ final class SourceShapes {
     Map<String, Boolean> columns =
         Row.of(value).isSchemaless()
             ? ofJson(value)
-            : bySchema.computeIfAbsent(value.type(), type -> declared(value));
+            : bySchema.computeIfAbsent(
+                value.type(),
+                type -> declared(value instanceof StructInput struct ? struct.asAvro() : value));
     if (columns.isEmpty()) return;
     String key = ofKey(record);
     if (last == null || !lastShape.equals(List.of(key, columns))) {

@@ -16,6 +16,11 @@ record StructEncoder(Schema schema, StructEncoder.Writer writer) {
     void write(Object value, Bytes out, int depth);
   }
 
+  @SuppressWarnings("ReferenceEquality") // The writer is one object.
+  boolean isText() {
+    return writer == TEXT;
+  }
+
   void encode(Object value, Bytes out) {
     write(value, out, 0);
   }

@@ -26,7 +26,7 @@ public record Row(List<Input> parts, boolean hasValue) {
   /** Throws BadRecordException unless the row can be written. Returns about its size in columns. */
   public long check() {
     long bytes = 0;
-    for (Input part : parts) bytes += part.retainedBytes() + part.check();
+    for (Input part : parts) bytes += part.check() + part.retainedBytes();
     return bytes;
   }
 }
