@@ -262,4 +262,30 @@ class EncodingTest {
     alone.add(Fixtures.open(nested));
     assertThat(alone.lacksColumns()).as("it was asked for, so nothing mends it").isFalse();
   }
+
+  @Test
+  void onlyARowGroupWithSeveralPagesInAChunkHasPageIndexes() {
+    org.apache.avro.Schema schema =
+        Fixtures.schema(
+            "{'type':'record','name':'R','fields':[{'name':'id','type':'long'},{'name':'flag','type':'boolean'}]}");
+    List<Object> rows =
+        IntStream.range(0, 100)
+            .mapToObj(id -> Fixtures.datum(schema, "{'id':" + id + ",'flag':true}"))
+            .toList();
+    assertThat(
+            Fixtures.open(Fixtures.write(Fixtures.settings(), schema, rows))
+                .footer()
+                .row_groups
+                .get(0)
+                .columns)
+        .noneMatch(chunk -> chunk.isSetColumn_index_offset() || chunk.isSetOffset_index_offset())
+        .allMatch(chunk -> chunk.meta_data.statistics.isSetMin_value());
+    assertThat(
+            Fixtures.open(Fixtures.write(Fixtures.settings("parquet.page.bytes=200"), schema, rows))
+                .footer()
+                .row_groups
+                .get(0)
+                .columns)
+        .allMatch(chunk -> chunk.isSetColumn_index_offset() && chunk.isSetOffset_index_offset());
+  }
 }

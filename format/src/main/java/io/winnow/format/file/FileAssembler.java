@@ -99,6 +99,20 @@ public final class FileAssembler {
     groups.add(chunks);
   }
 
+  /**
+   * Where each chunk is one page, its statistics say as much. And readers can skip pages only if
+   * every chunk has its offsets.
+   */
+  private static boolean needsPageIndex(List<Chunk> chunks) {
+    boolean hasPages = false;
+    for (Chunk chunk : chunks) {
+      OffsetIndex offsets = chunk.offsets();
+      if (offsets == null) return false;
+      hasPages |= offsets.page_locations.size() > 1;
+    }
+    return hasPages;
+  }
+
   /** Returns the footer that it wrote. */
   public FileMetaData finish(Node schema, Map<String, String> entries) {
     flushBlooms();
@@ -107,9 +121,10 @@ public final class FileAssembler {
     List<RowGroup> rowGroups = new ArrayList<>();
     for (int g = 0; g < groups.size(); g++) {
       RowGroup group = new RowGroup(new ArrayList<>(), 0, rows.get(g));
+      boolean isIndexed = needsPageIndex(groups.get(g));
       for (Chunk chunk : groups.get(g)) {
         ColumnChunk column = new ColumnChunk(0).setMeta_data(chunk.meta());
-        byte[] index = chunk.columnIndex();
+        byte[] index = isIndexed ? chunk.columnIndexToWrite() : null;
         if (index != null) {
           column.setColumn_index_offset(base + tail.size()).setColumn_index_length(index.length);
           tail.write(index);
@@ -126,9 +141,9 @@ public final class FileAssembler {
               : group.setFile_offset(ParquetFile.start(group.columns.get(0).meta_data)));
     }
     for (int g = 0; g < groups.size(); g++) {
+      if (!needsPageIndex(groups.get(g))) continue;
       for (int c = 0; c < groups.get(g).size(); c++) {
-        OffsetIndex offsets = groups.get(g).get(c).offsets();
-        if (offsets == null) continue;
+        OffsetIndex offsets = requireNonNull(groups.get(g).get(c).offsets());
         int start = tail.size();
         Thrift.write(offsets, Util::writeOffsetIndex, tail);
         rowGroups

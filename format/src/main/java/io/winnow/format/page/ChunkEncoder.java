@@ -160,7 +160,8 @@ public final class ChunkEncoder implements AutoCloseable {
     if (dictionary)
       meta.addToEncoding_stats(
           new PageEncodingStats(PageType.DATA_PAGE, declared, offsets.page_locations.size()));
-    ColumnIndex index = values.size() == 0 ? null : statistics.columnIndex();
+    ColumnIndex index =
+        values.size() == 0 || offsets.page_locations.size() == 1 ? null : statistics.columnIndex();
     return new Chunk(
         meta,
         index == null ? null : Thrift.bytes(index, Util::writeColumnIndex),
