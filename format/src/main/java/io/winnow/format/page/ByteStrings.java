@@ -83,6 +83,12 @@ public final class ByteStrings implements Values {
     return fresh;
   }
 
+  /** Adds the value of an entry once more. */
+  void repeat(int entry) {
+    if (size == ids.length) ids = Arrays.copyOf(ids, size * 2);
+    ids[size++] = entry;
+  }
+
   private boolean lookUp(byte[] bytes, int from, int length) {
     lastLength = length;
     if (table == NO_TABLE) {

@@ -31,6 +31,7 @@ public final class ChunkDecoder {
   private final Levels levels;
   private final @Nullable Values values;
   private final Values dictionary;
+  private @Nullable ValueCopier fromDictionary;
   private long entriesLeft;
 
   /** Appends to the given levels, and to the values unless they are null. */
@@ -143,11 +144,21 @@ public final class ChunkDecoder {
       throw new FormatException("its pages hold more values than the footer says");
     entriesLeft -= count;
     int present = 0;
-    for (int i = 0; i < count; i++) {
-      int def = defs == null ? 0 : defs.readInt();
-      levels.add(reps == null ? 0 : reps.readInt(), def, 1);
+    int rep = 0;
+    int def = 0;
+    int same = 0;
+    for (int i = 0; i < count; i++, same++) {
+      int nextRep = reps == null ? 0 : reps.readInt();
+      int nextDef = defs == null ? 0 : defs.readInt();
+      if (nextRep != rep || nextDef != def) {
+        levels.add(rep, def, same);
+        rep = nextRep;
+        def = nextDef;
+        same = 0;
+      }
       present += def == leaf.maxDef() ? 1 : 0;
     }
+    levels.add(rep, def, same);
     return present;
   }
 
@@ -157,16 +168,9 @@ public final class ChunkDecoder {
       RunLengthBitPackingHybridDecoder ids =
           new RunLengthBitPackingHybridDecoder(
               body[from], new ByteArrayInputStream(body, from + 1, body.length - from - 1));
-      for (int i = 0; i < count; i++) {
-        int id = Objects.checkIndex(ids.readInt(), dictionary.size());
-        if (dictionary instanceof ByteStrings strings)
-          ((ByteStrings) out)
-              .add(
-                  strings.heap(),
-                  strings.start(strings.entry(id)),
-                  strings.length(strings.entry(id)));
-        else ((Numbers) out).add(((Numbers) dictionary).get(id));
-      }
+      if (fromDictionary == null) fromDictionary = new ValueCopier(dictionary, out);
+      for (int i = 0; i < count; i++)
+        fromDictionary.copy(Objects.checkIndex(ids.readInt(), dictionary.size()));
       return;
     }
     PrimitiveType.PrimitiveTypeName type = column.getPrimitiveType().getPrimitiveTypeName();

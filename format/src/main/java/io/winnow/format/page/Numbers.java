@@ -14,6 +14,13 @@ public final class Numbers implements Values {
     values[size++] = value;
   }
 
+  void addAll(Numbers other, int from, int count) {
+    if (size + count > values.length)
+      values = Arrays.copyOf(values, size + Math.max(count, size >> 1));
+    System.arraycopy(other.values, from, values, size, count);
+    size += count;
+  }
+
   public long get(int index) {
     return values[index];
   }

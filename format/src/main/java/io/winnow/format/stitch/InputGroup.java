@@ -15,6 +15,7 @@ import io.winnow.format.page.Leaf;
 import io.winnow.format.page.Levels;
 import io.winnow.format.page.Node;
 import io.winnow.format.page.Numbers;
+import io.winnow.format.page.ValueCopier;
 import io.winnow.format.page.Values;
 import io.winnow.format.schema.Types;
 import java.util.ArrayList;
@@ -73,18 +74,24 @@ final class InputGroup {
 
   /** Appends a whole column of this row group, but for the dropped rows. */
   void appendKept(Leaf leaf, Column whole, Levels levels, Values values) {
-    int row = -1;
+    ValueCopier copier = new ValueCopier(whole.values, values);
+    int nextRow = 0;
     int index = 0;
     for (int run = 0; run < whole.levels.runs(); run++) {
       int rep = whole.levels.rep(run);
       int def = whole.levels.def(run);
-      for (int i = 0; i < whole.levels.count(run); i++) {
-        if (rep == 0) row++;
-        boolean keeps = !dropped.get(row);
-        if (keeps) levels.add(rep, def, 1);
-        if (def != leaf.maxDef()) continue;
-        if (keeps) values.addFrom(whole.values, index);
-        index++;
+      for (int left = whole.levels.count(run); left > 0; ) {
+        // A run that repeats is within one row. Any other is taken in stretches of rows that share
+        // their fate.
+        boolean keeps = !dropped.get(rep == 0 ? nextRow : nextRow - 1);
+        int count = 1;
+        if (rep > 0) count = left;
+        else while (count < left && dropped.get(nextRow + count) != keeps) count++;
+        if (rep == 0) nextRow += count;
+        if (keeps) levels.add(rep, def, count);
+        if (keeps && def == leaf.maxDef()) copier.copy(index, count);
+        if (def == leaf.maxDef()) index += count;
+        left -= count;
       }
     }
   }

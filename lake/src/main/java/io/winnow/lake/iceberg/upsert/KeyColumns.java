@@ -195,8 +195,9 @@ public record KeyColumns(String table, List<NestedField> columns, List<List<Stri
     Object value = given instanceof ByteBuffer bytes ? ByteBuffers.toByteArray(bytes) : given;
     if (isWhole && PlainValues.of(value) instanceof LocalTime time)
       return time.toNanoOfDay() / 1000;
-    if (value instanceof byte[] bytes && !type.toString().matches("binary|fixed.*"))
-      value = new String(bytes, UTF_8);
+    if (value instanceof byte[] bytes
+        && type.typeId() != Type.TypeID.BINARY
+        && type.typeId() != Type.TypeID.FIXED) value = new String(bytes, UTF_8);
     PrimitiveType widest =
         isWhole
             ? LongType.get()
