@@ -1,7 +1,5 @@
 package io.winnow.connect.iceberg;
 
-import static java.util.Objects.requireNonNull;
-
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.jobs.JobScheduler;
 import io.winnow.connect.jobs.Ownership;
@@ -18,9 +16,7 @@ import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.publish.CatalogViews;
 import io.winnow.lake.iceberg.publish.Publisher;
-import io.winnow.lake.iceberg.upsert.Mirrors;
 import io.winnow.lake.merge.CompactionSettings;
-import io.winnow.lake.merge.Reclaiming;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
@@ -28,7 +24,6 @@ import io.winnow.lake.table.IcebergTable;
 import io.winnow.lake.upkeep.remove.LostFiles;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -83,16 +78,12 @@ public final class PublishJob {
   private final AtomicBoolean isInRound = new AtomicBoolean();
 
   // The rounds' thread only.
-  private final Mirrors mirrors;
-
-  /** The tables that each scope has an index of. */
-  private final Map<String, Set<TableName>> indexed = new HashMap<>();
+  private final MirrorUpkeep keyed;
 
   private final Publisher publisher;
   private final Map<String, Turn> turns = new HashMap<>();
   private final List<TableName> published = new ArrayList<>();
   private long askAt;
-  private long upkeepAt;
 
   PublishJob(TaskParts task, IcebergCatalog catalog, UpkeepJob upkeep, WatermarkJob watermarks) {
     this.upkeep = upkeep;
@@ -105,15 +96,13 @@ public final class PublishJob {
     ownership = task.ownership();
     scheduler = task.scheduler();
     CatalogViews views = new CatalogViews(catalog);
-    mirrors = new Mirrors(catalog, CompactionSettings.of(settings.raw));
-    metrics.followUpserts(
-        mirrors.deletedRows::sum, mirrors.staleChanges::sum, mirrors.indexBytes::get);
+    keyed = new MirrorUpkeep(task, catalog, upkeep);
     publisher =
         new Publisher(
             settings.topicsDir,
             settings.name,
             catalog,
-            mirrors,
+            keyed.mirrors,
             (name, table) -> {
               published.add(name);
               return views.keepCurrent(name, table);
@@ -159,31 +148,18 @@ public final class PublishJob {
             waitingSince.merge(ownership.scopeOf(partition), waiting.since(), Math::min));
     turns.keySet().retainAll(waitingSince.keySet());
     askForReceipts(now);
+
     waitingSince.forEach(
         (scope, since) -> {
           Turn turn = turns.computeIfAbsent(scope, name -> new Turn());
           if (isDue(scope, turn, now - since, now)) publish(scope, turn, now);
         });
-    if (settings.upserts) lookAfterMirrors(now);
-  }
-
-  private void lookAfterMirrors(long now) {
-    indexed
-        .keySet()
-        .removeIf(
-            scope -> {
-              if (ownership.owns(scope)) return false;
-              requireNonNull(indexed.get(scope)).forEach(mirrors::free);
-              return true;
-            });
-    if (now < upkeepAt) return;
-    upkeepAt = now + Math.min(1000, settings.compactionMillis);
-    upkeep.round();
+    if (settings.upserts) keyed.round(now);
   }
 
   /** The indexes are freed now unless a round is still under way, and else by the collector. */
   void close() {
-    if (!isInRound.getAndSet(true)) mirrors.close();
+    if (!isInRound.getAndSet(true)) keyed.mirrors.close();
   }
 
   /** The number of the interval. Each begins a little after the partitions' scheduled commits. */
@@ -220,20 +196,8 @@ public final class PublishJob {
       turn.notBefore = now + Backoff.millis(settings.backoffMillis, turn.failures++);
     }
     published.forEach(table -> upkeep.published(scope, table));
-    Long watermark = watermarks.of(scope).time();
     for (TableName table : Set.copyOf(published))
-      mirrors
-          .of(table)
-          .ifPresent(
-              mirror -> {
-                indexed.computeIfAbsent(scope, first -> new HashSet<>()).add(table);
-                if (watermark != null)
-                  scheduler.attempt(
-                      "The removal of old change lists of " + table,
-                      () -> mirror.expire(watermark));
-                if (mirror.wantsUpkeep(new Reclaiming(CompactionSettings.of(settings.raw))))
-                  upkeep.reclaimSoon(table);
-              });
+      keyed.published(scope, table, watermarks.of(scope).time());
   }
 
   private void landAgain(Partition partition, LostFile lost) {

@@ -5,12 +5,15 @@ import io.winnow.connect.jobs.TaskParts;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.merge.CompactionReport;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /**
@@ -52,7 +55,7 @@ public final class UpkeepJob {
         .repeat(
             "tables cannot be looked after",
             Math.min(1000, task.settings().compactionMillis),
-            this::round);
+            () -> round((table, merged) -> {}));
   }
 
   void published(String scope, TableName table) {
@@ -89,27 +92,31 @@ public final class UpkeepJob {
   /**
    * Nothing is published meanwhile, so it stops after an interval, and goes on in the next round.
    */
-  private void reclaim(TableName name, Kept kept) {
+  private void reclaim(TableName name, Kept kept, Consumer<CompactionReport.Merged> rewritten) {
     long until = task.clock().getAsLong() + task.settings().publishMillis;
     runner.attempt(
         name,
-        report ->
-            kept.upkeep.reclaim(
-                report,
-                runner::throttle,
-                () -> {
-                  boolean hasTime = task.clock().getAsLong() < until;
-                  if (!hasTime) toReclaim.add(name);
-                  return hasTime;
-                }));
+        report -> {
+          kept.upkeep.reclaim(
+              report,
+              runner::throttle,
+              () -> {
+                boolean hasTime = task.clock().getAsLong() < until;
+                if (!hasTime) toReclaim.add(name);
+                return hasTime;
+              });
+          report.merges().forEach(rewritten);
+        });
   }
 
-  void round() {
+  /** The listener is told of the rewrites of tables with a key that keep the order of rows. */
+  void round(BiConsumer<TableName, CompactionReport.Merged> rewritten) {
     boolean compacts = task.clock().getAsLong() >= compactAt;
     task.scheduler().attempt("The search for this task's tables", this::followOwnership);
     tables.forEach(
         (name, kept) -> {
-          if (toReclaim.remove(name) || (compacts && task.settings().upserts)) reclaim(name, kept);
+          if (toReclaim.remove(name) || (compacts && task.settings().upserts))
+            reclaim(name, kept, merged -> rewritten.accept(name, merged));
           if (compacts)
             runner.attempt(
                 name,

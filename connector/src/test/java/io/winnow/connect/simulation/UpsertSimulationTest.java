@@ -37,11 +37,12 @@ class UpsertSimulationTest {
             "delete(former);",
             ""),
         new Mutant(
-            "an event that is sent again is passed over",
-            ROWS,
-            "Verdict",
-            "|| change.at().bothHavePositions(last.at())",
-            ""),
+                "an event that is sent again is passed over",
+                ROWS,
+                "Verdict",
+                "|| change.at().bothHavePositions(last.at())",
+                "")
+            .from(6),
         new Mutant(
             "another partition's older event is passed over",
             ROWS,
@@ -54,7 +55,7 @@ class UpsertSimulationTest {
                 "Verdict",
                 "isDelete == last.expectsTombstone()",
                 "true")
-            .from(30),
+            .from(36),
         new Mutant(
             "a new index reads the recent changes", ROWS, "Mirror", "history.follow(table);", ""),
         new Mutant(
@@ -70,11 +71,19 @@ class UpsertSimulationTest {
             "lacking.forEach(live -> index(live, table, snapshot, key));",
             ""),
         new Mutant(
-            "a snapshot that has failed leaves the index as it was",
-            ROWS,
-            "Mirror",
-            "long sequence =",
-            "draft.keep(); long sequence ="),
+                "a snapshot that has failed leaves the index as it was",
+                "keys with two rows",
+                "Mirror",
+                "long sequence =",
+                "draft.keep(); long sequence =")
+            .from(65),
+        new Mutant(
+                "places follow the rows that a rewrite has moved",
+                "keys with two rows",
+                "MovedRows",
+                "Long.bitCount(kept & (bit - 1))",
+                "Long.bitCount(bit - 1)")
+            .from(6),
         new Mutant(
             "a rewrite leaves deleted rows out",
             "keys with two rows",

@@ -13,6 +13,7 @@ import io.winnow.lake.store.Upload;
 import java.util.List;
 import java.util.Map;
 import java.util.function.LongConsumer;
+import java.util.stream.IntStream;
 
 /** A merged file whose parts are uploaded, and that is not visible yet. */
 public record MergedUpload(PendingFile file, Stitcher.Result result) {
@@ -74,6 +75,7 @@ public record MergedUpload(PendingFile file, Stitcher.Result result) {
   public static CompactionReport.Merged describe(MergeInputs merge, List<MergedUpload> uploads) {
     return new CompactionReport.Merged(
         keys(merge),
+        IntStream.range(0, merge.inputs().size()).mapToObj(merge::droppedOf).toList(),
         bytes(merge),
         merge.rows(),
         uploads.stream().map(upload -> upload.file.key()).toList(),

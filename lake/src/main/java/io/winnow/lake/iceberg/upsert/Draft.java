@@ -98,7 +98,7 @@ final class Draft implements AutoCloseable {
     long slot = changed.find(change.key());
     KeyIndex holder = changed.isEmpty(slot) ? index.keys : changed;
     long held = changed.isEmpty(slot) ? index.keys.find(change.key()) : slot;
-    long former = index.isLive(holder.place(held)) ? holder.place(held) : 0;
+    long former = index.livePlace(holder.place(held));
     Last last = index.recent.get(holder.change(held));
     Verdict verdict = Verdict.on(change, source, last);
     if (verdict.applies()) {
@@ -129,8 +129,9 @@ final class Draft implements AutoCloseable {
       inNeed.put(place, inNeed.getOrDefault(former, Map.entry(commit, change.at().time())));
   }
 
-  void delete(long place) {
-    if (!index.isLive(place)) return;
+  void delete(long known) {
+    long place = index.livePlace(known);
+    if (place == 0) return;
     requireNonNull(index.fileAt(place)).dying.set(KeyIndex.rowOf(place));
     if (!patches.isEmpty()) patches.remove(place);
   }

@@ -10,6 +10,7 @@ import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.Marks;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.snapshot.IcebergSnapshot;
+import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.merge.Reclaiming;
 import io.winnow.lake.metadata.TablePath;
@@ -164,6 +165,11 @@ public final class Mirror implements AutoCloseable {
         "its source table was truncated, but "
             + Documents.quote(table.name())
             + " also has rows of other topics. Delete this one's rows in an engine. Then stop the connector, and set its offsets to where it should go on (PATCH /connectors/{name}/offsets)");
+  }
+
+  /** As {@link TableIndex#rewritten}. */
+  public void rewritten(CompactionReport.Merged merged) {
+    index.rewritten(merged);
   }
 
   /** Removes the change lists that no change to come can be older than. */

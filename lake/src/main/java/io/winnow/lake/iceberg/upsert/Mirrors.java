@@ -41,6 +41,10 @@ public final class Mirrors implements AutoCloseable {
     Mirror.Applied applied = mirror.apply(table, commits, summary, marks);
     deletedRows.add(applied.deletedRows());
     staleChanges.add(applied.staleChanges());
+    measure();
+  }
+
+  private void measure() {
     indexBytes.set(tables.values().stream().mapToLong(Mirror::indexBytes).sum());
   }
 
@@ -59,5 +63,6 @@ public final class Mirrors implements AutoCloseable {
   public void free(TableName name) {
     of(name).ifPresent(Mirror::close);
     tables.remove(name);
+    measure();
   }
 }
