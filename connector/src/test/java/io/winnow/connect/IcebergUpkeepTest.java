@@ -21,6 +21,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.StreamSupport;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.DataFile;
@@ -213,5 +215,45 @@ class IcebergUpkeepTest extends IcebergCase {
     assertThat(iceberg().snapshots()).hasSize(1);
     assertThat(IcebergReader.column(iceberg(), "id"))
         .containsExactlyInAnyOrderElementsOf(Lander.upTo(4));
+  }
+
+  @Test
+  void aMergeThatIsSlowerToCommitThanAppendsComeStillGetsItsTurn() {
+    // Between a merge's look at the table and its commit, there is always time for several appends.
+    worker =
+        new FakeWorker(
+            MemoryStore.intercept(
+                store,
+                (method, arguments, real) -> {
+                  if (method.equals("create")
+                      && arguments[0].toString().endsWith(".metadata.json")
+                      && StackWalker.getInstance()
+                          .walk(
+                              frames ->
+                                  frames.anyMatch(
+                                      frame -> frame.getClassName().endsWith(".ReplaceFiles"))))
+                    Backoff.sleep(500);
+                  return real.get();
+                }));
+    produce(0, 4);
+    worker
+        .start(
+            ArrayUtils.addAll(
+                BUSY,
+                "iceberg.snapshots.kept=10000",
+                "iceberg.tables.auto-create-props.write.metadata.previous-versions-max=10000"))
+        .drain();
+    AtomicInteger sent = new AtomicInteger(4);
+    worker.pollUntil(
+        () -> {
+          produce(sent.get(), sent.incrementAndGet());
+          worker.clock.addAndGet(200);
+          Backoff.sleep(50);
+          assertThat(sent.get()).as("appends before the merge").isLessThan(300);
+          return StreamSupport.stream(iceberg().snapshots().spliterator(), false)
+              .anyMatch(
+                  snapshot ->
+                      snapshot.operation().equals("replace") && snapshot.sequenceNumber() > 8);
+        });
   }
 }

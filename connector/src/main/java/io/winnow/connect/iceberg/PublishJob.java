@@ -56,6 +56,9 @@ public final class PublishJob {
   /** After a quiet time, a commit waits this long for those of other partitions. */
   private static final long GATHER_MILLIS = 2000;
 
+  /** Publishing gives way to the task's other commits for no longer than this. */
+  private static final long MOST_YIELDED_MILLIS = 15_000;
+
   /** When a topic was last published. */
   private static final class Turn {
     long interval = Long.MIN_VALUE;
@@ -84,6 +87,7 @@ public final class PublishJob {
   private final Map<String, Turn> turns = new HashMap<>();
   private final List<TableName> published = new ArrayList<>();
   private long askAt;
+  private long yieldsUntil = Long.MAX_VALUE;
 
   PublishJob(TaskParts task, IcebergCatalog catalog, UpkeepJob upkeep, WatermarkJob watermarks) {
     this.upkeep = upkeep;
@@ -148,13 +152,26 @@ public final class PublishJob {
             waitingSince.merge(ownership.scopeOf(partition), waiting.since(), Math::min));
     turns.keySet().retainAll(waitingSince.keySet());
     askForReceipts(now);
-
+    if (yields(now)) return;
     waitingSince.forEach(
         (scope, since) -> {
           Turn turn = turns.computeIfAbsent(scope, name -> new Turn());
           if (isDue(scope, turn, now - since, now)) publish(scope, turn, now);
         });
     if (settings.upserts) keyed.round(now);
+  }
+
+  /**
+   * Upkeep takes longer to commit than an append does, and would else lose every race against
+   * frequent ones.
+   */
+  private boolean yields(long now) {
+    if (catalog.isRepeatingAChange() && now < yieldsUntil) {
+      yieldsUntil = Math.min(yieldsUntil, now + MOST_YIELDED_MILLIS);
+      return true;
+    }
+    yieldsUntil = Long.MAX_VALUE;
+    return false;
   }
 
   /** The indexes are freed now unless a round is still under way, and else by the collector. */

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.iceberg.BaseTable;
@@ -36,6 +37,7 @@ public final class IcebergCatalog implements AutoCloseable {
   private final IcebergSettings settings;
   private final ObjectStore store;
   private final CatalogConnection connection;
+  private final AtomicInteger repeatedChanges = new AtomicInteger();
 
   /** Calls no server yet. */
   public IcebergCatalog(IcebergSettings settings, ObjectStore store) {
@@ -77,13 +79,24 @@ public final class IcebergCatalog implements AutoCloseable {
 
   /** Does some work on a table, and does it again from a newer state if its commit comes second. */
   public <T> T change(TableName name, Function<Optional<LoadedTable>, T> work) {
-    for (int conflicts = 0; ; conflicts++) {
-      try {
-        return work.apply(load(name));
-      } catch (ConflictException e) {
-        if (conflicts == MAX_CONFLICTS) throw e;
+    int conflicts = 0;
+    try {
+      while (true) {
+        try {
+          return work.apply(load(name));
+        } catch (ConflictException e) {
+          if (conflicts++ == 0) repeatedChanges.incrementAndGet();
+          if (conflicts > MAX_CONFLICTS) throw e;
+        }
       }
+    } finally {
+      if (conflicts > 0) repeatedChanges.decrementAndGet();
     }
+  }
+
+  /** Whether some thread's {@link #change} has come second, and is being made again. */
+  public boolean isRepeatingAChange() {
+    return repeatedChanges.get() > 0;
   }
 
   /** Whether the catalog, and not Winnow, chooses where a new table lies. */
