@@ -102,6 +102,11 @@ public final class MemoryStore implements ObjectStore {
   }
 
   @Override
+  public synchronized void putFile(String key, byte[] bytes, Labels labels) {
+    objects.put(key, new Content(bytes, null, labels));
+  }
+
+  @Override
   public synchronized void delete(String key) {
     objects.remove(key);
   }

@@ -20,6 +20,9 @@ public record DailyLoad(double records, double files, double requests) {
   /** To write a log's entry, to see that it is the newest, and to prune an old one. */
   private static final int REQUESTS_FOR_A_COMMIT = 3;
 
+  /** About how much larger a file is before it is compressed. */
+  private static final int COMPRESSION = 4;
+
   public static DailyLoad of(SinkSettings settings, Sample sample, List<TableOutcome> tables) {
     long interval =
         LongStream.of(settings.maxAgeMillis, settings.intervalMillis, settings.scheduleMillis)
@@ -66,7 +69,8 @@ public record DailyLoad(double records, double files, double requests) {
       requests +=
           commits * REQUESTS_FOR_A_COMMIT
               + ownFiles
-                  * (TableFormat.requestsForAFile(settings.raw)
+                  * (TableFormat.requestsForAFile(
+                          settings.raw, ownBytes / ownFiles * COMPRESSION < settings.wholeFileBytes)
                       + Math.floor(ownBytes / ownFiles / settings.partBytes));
     }
     return new DailyLoad(records, files, requests);

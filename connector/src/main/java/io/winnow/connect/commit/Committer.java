@@ -10,6 +10,7 @@ import io.winnow.connect.table.Visibility;
 import io.winnow.connect.threads.WorkQueue;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.commit.IntendedEntry;
 import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
@@ -207,7 +208,8 @@ public final class Committer {
     long statistics = 0;
     // Each file is let go once it is uploaded, so that a commit of many needs little more heap.
     for (OpenFile file = batch.files().poll(); file != null; file = batch.files().poll()) {
-      OpenFile.Finished finished = file.finish(commit.apply(file.offsets()));
+      OpenFile.Finished finished =
+          file.finish(commit.apply(file.offsets()), IntendedEntry.nextOf(log));
       followers.finished(finished.summary());
       statistics += finished.file().statistics();
       files.add(

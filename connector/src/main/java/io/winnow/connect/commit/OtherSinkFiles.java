@@ -9,9 +9,11 @@ import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.shred.HotKeys;
 import io.winnow.lake.commit.CommitException;
+import io.winnow.lake.commit.IntendedEntry;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
+import io.winnow.lake.commit.PublishProgress;
 import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
@@ -54,7 +56,7 @@ public final class OtherSinkFiles {
   }
 
   /** Also adds the other sink's columns to the table. */
-  Found search(Partition partition, long from, boolean firstStart, SharedListings listings) {
+  Found search(Partition partition, long from, Progress progress, SharedListings listings) {
     String folder =
         settings.topicsDir + (settings.transforms ? "" : Folders.table(partition.topic()) + "/");
     SharedListings.DataFiles listed = listings.newestFiles(folder);
@@ -71,8 +73,10 @@ public final class OtherSinkFiles {
       if (!ahead && older++ >= SCHEMA_SAMPLES) break;
       try {
         ParquetFile file = new ParquetFile(store.source(item.key(), item.size()));
-        if (file.fromWinnow() && firstStart && file.entries().containsKey(Origin.OFFSETS))
-          throw logIsGone(partition, item);
+        if (file.fromWinnow()
+            && progress.isNew()
+            && file.entries().containsKey(Origin.OFFSETS)
+            && !wasPutFor(progress, file)) throw logIsGone(partition, item);
         if (file.fromWinnow()) continue;
         LiveTable table =
             destination
@@ -113,6 +117,13 @@ public final class OtherSinkFiles {
               + from
               + ". Give this connector the old one's offsets");
     return new Found(taken, hasUnreadable);
+  }
+
+  /** Such a file is left by a task that died before this log's first commit. */
+  private static boolean wasPutFor(Progress progress, ParquetFile file) {
+    PublishProgress publishing = progress.publishing();
+    return publishing != null
+        && IntendedEntry.of(file).filter(entry -> entry.log().equals(publishing.log())).isPresent();
   }
 
   private CommitException logIsGone(Partition partition, ObjectStore.Item evidence) {

@@ -62,7 +62,7 @@ public final class Recovery {
     if (known != null && progress.next() >= 0 && !settings.takeoverCheck) return progress;
     OtherSinkFiles.Found found;
     try {
-      found = otherSinkFiles.search(partition, from, progress.isNew(), listings);
+      found = otherSinkFiles.search(partition, from, progress, listings);
     } catch (CommitException e) {
       // Files that this log does not know are no fault if a successor has written them meanwhile.
       log.checkNotFenced();

@@ -236,6 +236,7 @@ public final class SinkSettings {
   public final int maxOpenFiles;
   public final long memoryBytes;
   public final int partBytes;
+  public final int wholeFileBytes;
   public final int threads;
   public final int keptEntries;
   public final int backoffMillis;
@@ -301,6 +302,7 @@ public final class SinkSettings {
             ? MEMORY.get(config)
             : Math.min(256L << 20, Runtime.getRuntime().maxMemory() / 8);
     partBytes = StoreSettings.PART_SIZE.get(config);
+    wholeFileBytes = StoreSettings.WHOLE_BYTES.get(config);
     threads = THREADS.get(config);
     keptEntries = KEPT_ENTRIES.get(config);
     backoffMillis = Math.max(1, BACKOFF.get(config));

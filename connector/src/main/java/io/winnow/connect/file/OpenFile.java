@@ -13,8 +13,11 @@ import io.winnow.connect.threads.WorkQueue;
 import io.winnow.format.avro.AvroInput;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.input.Input;
+import io.winnow.format.page.Bytes;
 import io.winnow.format.write.FileWriter;
 import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.commit.FileName;
+import io.winnow.lake.commit.IntendedEntry;
 import io.winnow.lake.commit.Origin;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
@@ -22,7 +25,9 @@ import io.winnow.lake.store.Upload;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -41,7 +46,7 @@ public final class OpenFile {
   private final SinkSettings settings;
   private final LiveTable table;
   private final String folder;
-  private final String name;
+  private String name;
   private final TableFile inTable;
   private final List<CommittedFile.PartitionValue> partitionValues;
   private final @Nullable Long folderEnd;
@@ -172,24 +177,37 @@ public final class OpenFile {
     upload.abort();
   }
 
-  /** Uploads the rest, which stays invisible until its commit. */
-  public Finished finish(Origin.Commit commit) {
+  /**
+   * Uploads the rest, which stays invisible until its commit. With an entry, the file is no part of
+   * its table until that is published, so a small one is put whole.
+   */
+  public Finished finish(Origin.Commit commit, @Nullable IntendedEntry entry) {
     ObjectStore.Labels labels = settings.tags.ofFinished(firstOffset, lastOffset, writer.rows());
     upload.label(labels);
-    stream.redirect(part -> upload.part(part.array(), part.size()));
-    FileWriter.Summary summary =
-        writer.finish(
-            keys,
-            Origin.entries(
-                List.of(
-                    new Origin(
-                        fileName(),
-                        writer.rows(),
-                        commit,
-                        new CommittedFile.Range(minTime, maxTime),
-                        timesOfField,
-                        0,
-                        null))));
+    Map<String, String> footer = new HashMap<>();
+    boolean isWhole = false;
+    if (entry != null
+        && !upload.hasBegun()
+        && writer.writtenBytes() + writer.bufferedBytes() < settings.wholeFileBytes) {
+      isWhole = true;
+      // The task that lands these records again after a crash must not want the same key.
+      name += "." + FileName.newSuffix('p');
+      footer.putAll(entry.footerEntries());
+    }
+    Bytes whole = new Bytes(0);
+    stream.redirect(isWhole ? whole::write : part -> upload.part(part.array(), part.size()));
+    footer.putAll(
+        Origin.entries(
+            List.of(
+                new Origin(
+                    fileName(),
+                    writer.rows(),
+                    commit,
+                    new CommittedFile.Range(minTime, maxTime),
+                    timesOfField,
+                    0,
+                    null))));
+    FileWriter.Summary summary = writer.finish(keys, footer);
     stream.close();
 
     CommittedFile.Content content =
@@ -200,7 +218,7 @@ public final class OpenFile {
             partitionValues,
             List.of(),
             folderEnd);
-    PendingFile data = upload.finish();
+    PendingFile data = isWhole ? upload.putWhole(whole.copy()) : upload.finish();
     List<PendingFile> siblings =
         IntStream.range(0, siblingKinds.size())
             .mapToObj(kind -> uploadSibling(kind, labels))

@@ -17,6 +17,7 @@ import io.winnow.lake.commit.Partition;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.snapshot.IcebergSnapshot;
 import io.winnow.lake.iceberg.write.IcebergTarget;
 import io.winnow.lake.iceberg.write.PartitionTerm;
 import io.winnow.lake.iceberg.write.TableCreation;
@@ -127,6 +128,11 @@ final class LiveIcebergTable extends LiveTable {
     @SuppressWarnings("ReferenceEquality") // All inputs of one schema have the same type object.
     public boolean takes(PlacedRow row) {
       return !target.separatesSchemas() || typeOf(row) == firstType;
+    }
+
+    @Override
+    public Map<String, String> footerEntries() {
+      return Map.of(IcebergSnapshot.TABLE, requireNonNull(identified).tableUuid());
     }
 
     @Override

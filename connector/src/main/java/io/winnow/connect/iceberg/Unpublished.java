@@ -34,7 +34,7 @@ public final class Unpublished implements Visibility {
 
   @Override
   public void committed(CommitLog log, long now) {
-    // Only a commit that is no longer the newest entry is published.
+    // A commit with uploads is published only once it is no longer the newest entry.
     log.supersede();
     recovered(log.progress(), now);
   }
@@ -75,10 +75,15 @@ public final class Unpublished implements Visibility {
     return now == null ? -1 : now.offset();
   }
 
-  /** About how many commits wait. Each has two entries. */
+  /**
+   * About how many commits wait. Of those from before a recovery, each is taken to have two
+   * entries.
+   */
   public synchronized long count() {
     PublishProgress now = current();
-    return now == null || byEntry.isEmpty() ? 0 : (byEntry.lastKey() - now.published() + 1) / 2;
+    return now == null || byEntry.isEmpty()
+        ? 0
+        : Math.max(byEntry.size(), (byEntry.lastKey() - now.published() + 1) / 2);
   }
 
   @Override

@@ -30,7 +30,7 @@ class CoverSimulationTest {
                 "TableWriters",
                 "log.interrupt();",
                 "log.read();")
-            .from(451),
+            .from(624),
         new Mutant(
                 "a task reads the schema after its fence",
                 "the complete m__",

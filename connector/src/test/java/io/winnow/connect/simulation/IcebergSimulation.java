@@ -13,7 +13,11 @@ import io.winnow.lake.TestCatalog;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FileName;
+import io.winnow.lake.iceberg.catalog.IcebergCatalog;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
+import io.winnow.lake.iceberg.catalog.TableName;
+import io.winnow.lake.iceberg.upkeep.Orphans;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.FolderTable;
@@ -68,6 +72,10 @@ public final class IcebergSimulation {
   private final Scheduler scheduler;
   private final Random random;
   private final boolean beginsAsFolders;
+
+  /** No file is put whole, those of one or two records are, or all are. */
+  private final int wholeFileBytes;
+
   private final Map<TopicPartition, Long> group = new HashMap<>();
 
   /** The greatest offsets that tasks of the Iceberg table have given to Connect. */
@@ -83,6 +91,7 @@ public final class IcebergSimulation {
     random = scheduler.random;
     beginsAsFolders = seed % 3 == 0;
     hasCatalog = seed % 5 >= 3;
+    wholeFileBytes = seed % 11 < 3 ? 0 : seed % 11 < 5 ? 250 : 1 << 20;
     engine =
         seed % 7 < 3
             ? Engine.DELETES_ROWS
@@ -90,7 +99,7 @@ public final class IcebergSimulation {
     scheduler.favour(
         List.of(
                 "^(create|get) (.*/metadata/v|catalog/)",
-                "^(complete|startUpload) ",
+                "^(complete|startUpload|putFile) ",
                 "^(get|put) .*/(log|published)/",
                 "^create .*/(log|compaction)/")
             .get(random.nextInt(4)));
@@ -161,7 +170,10 @@ public final class IcebergSimulation {
   private void changeAsAnEngine() {
     BaseTable table = OtherEngine.table(store, FOLDER);
     switch (engine) {
-      case DELETES_ROWS -> deleteARow(table);
+      case DELETES_ROWS -> {
+        deleteARow(table);
+        sweep();
+      }
       case ROLLS_BACK -> {
         Long parent = table.currentSnapshot() == null ? null : table.currentSnapshot().parentId();
         if (parent == null || table.snapshot(parent) == null) return;
@@ -180,6 +192,18 @@ public final class IcebergSimulation {
                               .newestKeys()
                               .contains(key)));
     }
+  }
+
+  /** As winnow delete does, whatever the age of the files. */
+  private void sweep() {
+    if (new Orphans(
+            new IcebergCatalog(
+                new IcebergSettings(hasCatalog ? Fixtures.config(TestCatalog.SETTING) : Map.of()),
+                store),
+            new TableName(hasCatalog ? "lake.events" : "", FOLDER))
+        .sweep(Long.MAX_VALUE, file -> false).stream()
+            .anyMatch(key -> FileName.of(key).filter(FileName::wasPutWhole).isPresent()))
+      happened.add("swept file");
   }
 
   private void deleteARow(BaseTable table) {
@@ -223,6 +247,7 @@ public final class IcebergSimulation {
             common,
             "table.format=iceberg",
             "iceberg.upkeep=on",
+            "s3.single.put.bytes=" + wholeFileBytes,
             hasCatalog ? TestCatalog.SETTING : "name=sink",
             "iceberg.namespace=lake",
             "iceberg.snapshots.kept=" + (engine == Engine.ROLLS_BACK ? 3 : 1),
@@ -297,6 +322,9 @@ public final class IcebergSimulation {
   private void finish() {
     read();
     landTheRest();
+    if (engine == Engine.DELETES_ROWS) sweep();
+    if (engine != Engine.REMOVES_ORPHANS)
+      assertThat(happened).as("files taken for lost").doesNotContain("lost file");
     Verifier.Report report = new Verifier(opened(), 0L).run();
     if (!report.remedies().isEmpty()
         && (happened.contains("rollback") || !opened().snapshot().missingFiles().isEmpty())) {

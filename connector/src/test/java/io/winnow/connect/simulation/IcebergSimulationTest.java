@@ -23,7 +23,8 @@ class IcebergSimulationTest {
             .collect(Collectors.groupingBy(kind -> kind, Collectors.counting()));
     System.out.println("Runs in which each kind of trouble had an effect: " + counts);
     assertThat(counts)
-        .containsOnlyKeys("deleted row", "rollback", "rewind", "lost file", "false conflict");
+        .containsOnlyKeys(
+            "deleted row", "rollback", "rewind", "lost file", "false conflict", "swept file");
   }
 
   static Stream<Mutant> mutants() {
@@ -41,18 +42,26 @@ class IcebergSimulationTest {
             "properties.put(Marks.property(topic), updated.text())",
             "updated.text()"),
         new Mutant(
-                "a log's newest entry is not published",
-                "what a reader sees twice",
+                "a newest entry's uploads are not published",
+                "files taken for lost",
                 "Publisher",
-                "entry.settled()",
-                "entry.progress()")
-            .from(348),
+                "entry().settled()",
+                "entry().progress()")
+            .from(23),
         new Mutant(
-            "a receipt names only what is known to be published",
-            "what a reader misses",
-            "Publisher",
-            "failed.addAll(table.getValue());",
-            ""),
+                "a sweep leaves the files whose entries the table has not passed",
+                "files taken for lost",
+                "Orphans",
+                "&& !isPassed(file, table)",
+                "&& false")
+            .from(7),
+        new Mutant(
+                "a receipt names only what is known to be published",
+                "what a reader misses",
+                "Publisher",
+                "failed.addAll(table.getValue());",
+                "")
+            .from(7),
         new Mutant(
                 "a file is looked for before it is published",
                 "published although they had gone",
@@ -66,14 +75,14 @@ class IcebergSimulationTest {
                 "Publisher",
                 "|| (gone != null && commit.number() >= gone.entry())",
                 "")
-            .from(10),
+            .from(11),
         new Mutant(
                 "a task notices that its commits were taken back",
                 "the consumer group's offsets",
                 "Committer",
                 "visibility.isDueForLook(now)",
                 "now < 0")
-            .from(10),
+            .from(32),
         new Mutant(
                 "a rewind takes back commits whose files are gone",
                 "what the table has lost",
@@ -87,21 +96,21 @@ class IcebergSimulationTest {
                 "SnapshotWriter",
                 "update.commit();",
                 " StoreIO io = (StoreIO) operations.io(); String folder = io.key(operations.metadataFileLocation(\"\")).replaceAll(\"[^/]*$\", \"\"); try { update.commit(); } catch (ConflictException e) { long id = update.apply().snapshotId(); io.store().list(folder).stream().filter(item -> item.key().contains(\"snap-\" + id)).forEach(item -> io.store().delete(item.key())); throw e; }")
-            .from(33),
+            .from(38),
         new Mutant(
                 "a version is created conditionally",
                 "what a reader misses",
                 "BucketOperations",
                 "boolean isOurs =",
                 "store.delete(key); boolean isOurs =")
-            .from(51),
+            .from(60),
         new Mutant(
                 "a version that is not the newest does not count",
                 "what a reader misses",
                 "BucketOperations",
                 "found == null || !isNewest",
                 "found == null")
-            .from(105),
+            .from(282),
         new Mutant(
             "entries stay until they are published",
             "removed before their files were published",
@@ -126,7 +135,7 @@ class IcebergSimulationTest {
                 "ReplaceFiles",
                 "Set<Change.Replacement> made = catalog.change(name, found -> found.map(this::commitOn).orElse(Set.of()));",
                 "Set<Change.Replacement> made = Set.of(); try { made = catalog.change(name, found -> commitOn(found.get())); } catch (RuntimeException e) { tried.clear(); }")
-            .from(60),
+            .from(65),
         new Mutant(
             "adoption ends the folder's merges",
             "files that the table has lost",

@@ -57,35 +57,35 @@ class RemovalSimulationTest {
                 "DeleteRows",
                 "return edits.finish() && sawAll;",
                 "return edits.finish() || sawAll;")
-            .from(546),
+            .from(637),
         new Mutant(
                 "a rewind keeps tasks out",
                 "another task has taken over",
                 "CommitLog",
                 "if (progress().rewinding() != null)",
                 "if (progress().rewinding() != null && publishes && !publishes)")
-            .from(9),
+            .from(58),
         new Mutant(
                 "a rewind refuses to land deleted rows",
                 "deleted rows that came back",
                 "RewindPoint",
                 "piece.origin().deleted() > 0 ||",
                 "")
-            .from(422),
+            .from(677),
         new Mutant(
                 "a rewind looks again after a merge",
                 "what a reader sees twice",
                 "TakeBack",
                 "edits.finish() && sawAll",
                 "edits.finish() || pass > 0")
-            .from(87),
+            .from(109),
         new Mutant(
                 "a rewind publishes what waits",
                 "what a reader sees twice",
                 "Rewind",
                 "table.publish(logs.values());",
                 "Map.of();")
-            .from(1983),
+            .from(2467),
         new Mutant(
                 "expiry says what it removes",
                 "what verify says",
@@ -99,7 +99,7 @@ class RemovalSimulationTest {
                 "FileAges",
                 "origin.times().max()",
                 "origin.times().min()")
-            .from(471));
+            .from(567));
   }
 
   @ParameterizedTest

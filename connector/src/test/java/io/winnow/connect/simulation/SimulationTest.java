@@ -86,12 +86,18 @@ class SimulationTest {
                 "append(next); } catch (RuntimeException e)")
             .from(10),
         new Mutant(
-                "the log is listed after a winning write",
+            "a winning write counts only at a number that was never free",
+            "visible before its commit",
+            "NumberedLog",
+            "&& lastAfter(number) > 0",
+            "&& false"),
+        new Mutant(
+                "a writer's last entry shows that only while it is there",
                 "visible before its commit",
                 "NumberedLog",
-                "&& lastAfter(number) == 0",
+                "|| !last.equals(get(last.number))",
                 "")
-            .from(133),
+            .from(102),
         new Mutant(
                 "recovery lists again after it reads",
                 "not committed",
@@ -106,17 +112,19 @@ class SimulationTest {
             "known.first() < number",
             "known.first() <= number"),
         new Mutant(
-            "after 404 the object is looked up",
-            "cannot be completed",
-            "PendingFile",
-            "|| existsIn(store)",
-            ""),
+                "after 404 the object is looked up",
+                "cannot be completed",
+                "PendingFile",
+                "|| existsIn(store)",
+                "")
+            .from(7),
         new Mutant(
-            "a newer entry is looked for before failing",
-            "its commit log is gone",
-            "CommitLog",
-            "if (log.lastAfter(number) > 0) throw new FencedException(partition);",
-            ""),
+                "a newer entry is looked for before failing",
+                "its commit log is gone",
+                "CommitLog",
+                "if (log.lastAfter(number) > 0) throw new FencedException(partition);",
+                "")
+            .from(22),
         new Mutant(
                 "uploads are listed before the fence",
                 "cannot be completed",
@@ -137,48 +145,49 @@ class SimulationTest {
                 "FolderSnapshot",
                 "!name.compacted()",
                 "false")
-            .from(139),
+            .from(293),
         new Mutant(
-            "compaction records its plan",
-            "visible before its commit",
-            "PlanWriter",
-            "!plans.append(new PlanLog.Numbered(mark.number + 1, plan))",
-            "mark.number < 0"),
+                "compaction records its plan",
+                "visible before its commit",
+                "PlanWriter",
+                "!plans.append(new PlanLog.Numbered(mark.number + 1, plan))",
+                "mark.number < 0")
+            .from(11),
         new Mutant(
                 "a recorded plan is carried through",
                 "what an engine sees",
                 "PlanWriter",
                 "carryThrough(newest.plan());",
                 "false;")
-            .from(143),
+            .from(347),
         new Mutant(
                 "a plan's inputs are seen to exist",
                 "what an engine sees",
                 "PlanWriter",
                 "anyMatch(key -> store.head(key) == null)) break;",
                 "anyMatch(key -> false)) break;")
-            .from(76),
+            .from(78),
         new Mutant(
                 "a task's compaction leaves the newest entry's files",
                 "cannot be completed",
                 "PartitionMerges",
                 "readThrough = log.number() - 1;",
                 "readThrough = log.number() - 1; log.read().ifPresent(this::takeIn);")
-            .from(367),
+            .from(471),
         new Mutant(
                 "a sweep leaves the newest entry's files",
                 "cannot be completed",
                 "PartitionMerges",
                 "&& !newest.contains(key)",
                 "")
-            .from(299),
+            .from(347),
         new Mutant(
                 "a listing is corrected by the plans",
                 "what a reader misses",
                 "TableFiles",
                 "if (unseen.contains(plan.output().key())) continue;",
                 "if (!items.containsKey(plan.output().key())) continue;")
-            .from(544),
+            .from(967),
         new Mutant(
             "Connect is given only offsets that the log holds",
             "what a reader misses",
@@ -198,7 +207,7 @@ class SimulationTest {
                 "PlanWriter",
                 "PendingFile output = plan.output();",
                 "PendingFile output = plan.output(); plan.inputs().forEach(store::delete);")
-            .from(66));
+            .from(73));
   }
 
   @ParameterizedTest

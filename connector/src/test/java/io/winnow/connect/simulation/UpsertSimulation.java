@@ -93,7 +93,7 @@ public final class UpsertSimulation {
     scheduler.favour(
         List.of(
                 "^(create|get) (.*/metadata/v|catalog/)",
-                "^(complete|startUpload) ",
+                "^(complete|startUpload|putFile) ",
                 "^(get|put) .*/(log|published|changes)/")
             .get(random.nextInt(3)));
     send();

@@ -64,8 +64,7 @@ public final class CommitLog {
   }
 
   /** The number of the newest entry of each log of a topic, or of all topics if it is empty. */
-  public static Map<Partition, Long> newestNumbers(
-      ObjectStore store, String topicsDir, String topic) {
+  static Map<Partition, Long> newestNumbers(ObjectStore store, String topicsDir, String topic) {
     String root = topicsDir + "_winnow/log/";
     Map<Partition, Long> numbers = new TreeMap<>();
     store.list(
@@ -95,7 +94,7 @@ public final class CommitLog {
     return readAfter(0);
   }
 
-  /** Reads the newest entry, and returns the keys of its files. Those must stay as they are. */
+  /** Reads the newest entry, and returns the keys of its uploads. Those must stay as they are. */
   public Set<String> newestKeys() {
     return read().stream()
         .flatMap(newest -> newest.uploads().stream())
@@ -109,6 +108,17 @@ public final class CommitLog {
     number = newest == null ? 0 : newest.number();
     entry = newest == null ? LogEntry.NONE : parse(newest);
     return newest == null ? Optional.empty() : Optional.of(entry);
+  }
+
+  /**
+   * Reads what stands at a number that was the newest, and returns whether anything does. It counts
+   * only if that still is.
+   */
+  boolean readAt(long newest) {
+    Optional<LogEntry> found = at(newest);
+    number = found.isEmpty() ? 0 : newest;
+    entry = found.orElse(LogEntry.NONE);
+    return found.isPresent();
   }
 
   /** What stands at a number. Where that was pruned once, it may be a stalled writer's. */
@@ -329,9 +339,11 @@ public final class CommitLog {
     return next;
   }
 
-  /** Puts an entry after a commit, which frees its files to be compacted, or to expire. */
+  /**
+   * Puts an entry after a commit with uploads, which frees its files to be compacted, or to expire.
+   */
   public void supersede() {
-    if (entry.files().isEmpty()) return;
+    if (entry.isFinal()) return;
     // It says nothing new. If it does not count, the next commit finds that out.
     LogEntry idle = entry.next("idle", progress());
     if (!log.create(number + 1, idle.text(topicsDir))) throw new FencedException(partition);
@@ -365,9 +377,12 @@ public final class CommitLog {
     append(entry.next("rewind", progress));
   }
 
-  /** Takes the least and greatest values of columns out of the entries beneath a number. */
-  public void forgetBoundsBefore(long wanted) {
-    for (long at : log.numbers().headSet(wanted)) {
+  /**
+   * Takes the least and greatest values of columns out of the entries up to the one that was read
+   * last. One whose uploads may be incomplete stays as it is.
+   */
+  public void forgetBounds() {
+    for (long at : log.numbers().headSet(number, entry.isFinal())) {
       NumberedLog.Entry stored = log.get(at);
       if (stored != null && LogEntry.hasBounds(stored.text()))
         log.overwrite(at, parse(stored).withoutStatistics().text(topicsDir));
@@ -375,7 +390,7 @@ public final class CommitLog {
   }
 
   private void append(LogEntry next) {
-    if (!log.append(number + 1, next.text(topicsDir))) throw new FencedException(partition);
+    if (!log.appendInTurn(number + 1, next.text(topicsDir))) throw new FencedException(partition);
     number++;
     entry = next;
   }

@@ -68,9 +68,11 @@ public record CommittedFile(
       @JsonProperty("type") String type,
       @JsonProperty("value") @JsonSetter(nulls = Nulls.SET) @Nullable String value) {}
 
-  /** The data file first. */
+  /** Those that must be completed, the data file first. */
   public List<PendingFile> uploads() {
-    return Stream.concat(Stream.of(data), siblings.stream()).toList();
+    return Stream.concat(Stream.of(data), siblings.stream())
+        .filter(file -> !file.wasPutWhole())
+        .toList();
   }
 
   public CommittedFile withColumns(List<ColumnSummary> columns) {

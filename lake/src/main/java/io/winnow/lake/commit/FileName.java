@@ -10,9 +10,11 @@ import org.apache.commons.lang3.math.NumberUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The parts of a data file's name: {@code <topic>+<partition>+<offset>[+<suffix>]<extension>}.
+ * The parts of a data file's name: {@code
+ * <topic>+<partition>+<offset>[+<suffix>][.<token>]<extension>}.
  *
  * @param suffix empty, or a letter (c for compacted) and eight hex digits
+ * @param token for a file that was put whole, p and eight hex digits of its own; else empty
  */
 public record FileName(
     Partition partition,
@@ -20,10 +22,11 @@ public record FileName(
     String stem,
     String delimiter,
     String suffix,
+    String token,
     String extension) {
   private static final Pattern NAME =
       Pattern.compile(
-          "((.+?)([^A-Za-z0-9/])(\\d{1,9})\\3(\\d{1,30}))(?:\\3([a-z][0-9a-f]{8}))?((?:\\.[a-z][a-z0-9]*){1,3})");
+          "((.+?)([^A-Za-z0-9/])(\\d{1,9})\\3(\\d{1,30}))(?:\\3([a-z][0-9a-f]{8}))?(?:\\.(p[0-9a-f]{8}))?((?:\\.[a-z][a-z0-9]*){1,3})");
 
   public static @Nullable FileName parse(String key) {
     Matcher name = NAME.matcher(key.substring(key.lastIndexOf('/') + 1));
@@ -36,7 +39,8 @@ public record FileName(
             name.group(1),
             name.group(3),
             Objects.toString(name.group(6), ""),
-            name.group(7));
+            Objects.toString(name.group(7), ""),
+            name.group(8));
   }
 
   public static Optional<FileName> of(String key) {
@@ -60,6 +64,10 @@ public record FileName(
 
   public static String newSuffix(char letter) {
     return letter + UUID.randomUUID().toString().substring(0, 8);
+  }
+
+  public boolean wasPutWhole() {
+    return !token.isEmpty();
   }
 
   public boolean compacted() {

@@ -2,6 +2,7 @@ package io.winnow.lake.commit;
 
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
@@ -15,7 +16,6 @@ import io.winnow.lake.store.PendingFile;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.util.List;
-import java.util.Objects;
 import java.util.UUID;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -38,6 +38,9 @@ public record LogEntry(
     @JsonProperty("files") @JsonSetter(contentNulls = Nulls.FAIL) List<CommittedFile> files) {
 
   private static final int VERSION = 2;
+
+  /** That of an entry with a file that was put whole. */
+  private static final int WHOLE_FILES_VERSION = 3;
 
   /**
    * Format version 2 put no limit on an entry's statistics, and as a tree they take ten times their
@@ -100,9 +103,15 @@ public record LogEntry(
         offsets.max());
   }
 
-  /** The progress without this entry's files, which may be invisible while it is the newest. */
+  /** Whether it has no upload to complete, and so can no longer be taken back by a repair. */
+  @JsonIgnore
+  public boolean isFinal() {
+    return uploads().isEmpty();
+  }
+
+  /** The progress without this entry's files, if those may be invisible while it is the newest. */
   public Progress settled() {
-    return Objects.requireNonNullElse(before, progress);
+    return before == null || isFinal() ? progress : before;
   }
 
   /** Whether a stored entry may have the least and greatest values of columns. */
@@ -130,7 +139,7 @@ public record LogEntry(
     // root.
     return Documents.write(
         rekeyed(key -> key.startsWith(topicsDir) ? key.substring(topicsDir.length()) : "/" + key),
-        VERSION);
+        files.stream().anyMatch(file -> file.data().wasPutWhole()) ? WHOLE_FILES_VERSION : VERSION);
   }
 
   static LogEntry parse(String name, String text, String topicsDir, Partition partition) {
@@ -140,7 +149,7 @@ public record LogEntry(
             text.length() > MAX_CHARS_WITH_STATISTICS
                 ? Documents.interpret(name, () -> withoutStatistics(text))
                 : text,
-            VERSION);
+            WHOLE_FILES_VERSION);
     if (json.path("version").asInt() == 1)
       Documents.interpret(name, () -> FirstLogVersion.upgrade(json, topicsDir, partition));
     return Documents.bind(name, json, LogEntry.class)

@@ -150,6 +150,11 @@ public final class LocalStore implements ObjectStore {
   }
 
   @Override
+  public void putFile(String key, byte[] bytes, Labels labels) {
+    create(key, bytes);
+  }
+
+  @Override
   public void delete(String key) {
     io(key, () -> Files.deleteIfExists(path(key)));
   }

@@ -32,6 +32,9 @@ public final class NumberedLog {
   /** The entries that this has seen or written, and not pruned. */
   private final NavigableSet<Long> known = new TreeSet<>();
 
+  /** The last entry of {@link #appendInTurn}, if no copy of its request can still be on its way. */
+  private @Nullable Entry witness;
+
   public NumberedLog(ObjectStore store, String folder) {
     this.store = store;
     this.folder = folder;
@@ -92,6 +95,22 @@ public final class NumberedLog {
     return create(number, text) && lastAfter(number) == 0;
   }
 
+  /**
+   * As {@link #append}, for a log that only {@link #pruneBefore} prunes, and mostly with a read in
+   * place of the listing. Entries go from the oldest on. So while this writer's last one is still
+   * there, no later number has ever been free.
+   */
+  public boolean appendInTurn(long number, String text) {
+    Entry last = witness;
+    witness = null;
+    long repeatedBefore = store.repeatedCalls();
+    if (!create(number, text)) return false;
+    boolean wasSentOnce = store.repeatedCalls() == repeatedBefore;
+    if ((last == null || !last.equals(get(last.number))) && lastAfter(number) > 0) return false;
+    if (wasSentOnce) witness = new Entry(number, text);
+    return true;
+  }
+
   /** As {@link #append}, for an entry on which nothing rests: it may not be the newest. */
   public boolean create(long number, String text) {
     byte[] bytes = text.getBytes(UTF_8);
@@ -108,7 +127,7 @@ public final class NumberedLog {
     if (number > 0) store.delete(key(number));
   }
 
-  /** Only for an old entry, and a text that means the same to whoever follows the log. */
+  /** Only for a text that means the same to whoever follows the log. */
   public void overwrite(long number, String text) {
     store.put(key(number), text.getBytes(UTF_8));
   }

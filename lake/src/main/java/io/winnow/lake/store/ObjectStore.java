@@ -46,6 +46,9 @@ public interface ObjectStore extends AutoCloseable {
 
   void put(String key, byte[] bytes);
 
+  /** Writes a small data file in one request. Its key is random, so no other has it. */
+  void putFile(String key, byte[] bytes, Labels labels);
+
   void delete(String key);
 
   String startUpload(String key, String nonce, Labels labels);
@@ -68,6 +71,14 @@ public interface ObjectStore extends AutoCloseable {
   /** Asks by the whole key, because MinIO lists no uploads for a shorter prefix. */
   default boolean isOpen(OpenUpload upload) {
     return uploads(upload.key).contains(upload);
+  }
+
+  /**
+   * How many calls it has made again after a failure. The try that failed may still land, at any
+   * time.
+   */
+  default long repeatedCalls() {
+    return 0;
   }
 
   /** False for a folder whose owner may refuse to list it. */

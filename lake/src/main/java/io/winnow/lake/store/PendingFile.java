@@ -8,13 +8,20 @@ import io.winnow.format.file.ParquetFile;
 import java.util.List;
 import java.util.function.UnaryOperator;
 
-/** A file whose parts are all uploaded, and that stays invisible until it is completed. */
+/**
+ * A file whose parts are all uploaded, and that stays invisible until it is completed. One without
+ * an upload was put whole.
+ */
 public record PendingFile(
     @JsonProperty("key") String key,
     @JsonProperty("upload") String upload,
     @JsonProperty("parts") @JsonSetter(contentNulls = Nulls.FAIL) List<String> parts,
     @JsonProperty("nonce") String nonce,
     @JsonProperty("size") long size) {
+  public boolean wasPutWhole() {
+    return upload.isEmpty();
+  }
+
   public ObjectStore.OpenUpload open() {
     return new ObjectStore.OpenUpload(key, upload);
   }

@@ -2,6 +2,7 @@ package io.winnow.lake.store;
 
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -10,6 +11,7 @@ public final class RetryingStore implements ObjectStore {
 
   private final ObjectStore store;
   private final Retries policy;
+  private final AtomicLong repeatedCalls = new AtomicLong();
 
   public RetryingStore(ObjectStore store, Retries policy) {
     this.store = store;
@@ -18,9 +20,18 @@ public final class RetryingStore implements ObjectStore {
 
   private <T> T call(Supplier<T> call) {
     return policy.call(
-        failure ->
-            failure instanceof StoreException e && e.reason() == StoreException.Reason.TRANSIENT,
+        failure -> {
+          boolean mayPass =
+              failure instanceof StoreException e && e.reason() == StoreException.Reason.TRANSIENT;
+          if (mayPass) repeatedCalls.incrementAndGet();
+          return mayPass;
+        },
         call);
+  }
+
+  @Override
+  public long repeatedCalls() {
+    return repeatedCalls.get();
   }
 
   private void run(Runnable action) {
@@ -69,6 +80,11 @@ public final class RetryingStore implements ObjectStore {
   @Override
   public void put(String key, byte[] bytes) {
     run(() -> store.put(key, bytes));
+  }
+
+  @Override
+  public void putFile(String key, byte[] bytes, Labels labels) {
+    run(() -> store.putFile(key, bytes, labels));
   }
 
   @Override

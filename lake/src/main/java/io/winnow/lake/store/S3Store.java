@@ -328,20 +328,42 @@ public final class S3Store implements ObjectStore {
   }
 
   @Override
+  public void putFile(String key, byte[] bytes, Labels labels) {
+    call(
+        "write",
+        key,
+        Reason.PERMANENT,
+        () ->
+            s3.putObject(
+                object(key, bytes)
+                    .tagging(tagging(labels))
+                    .storageClass(storageClass(labels))
+                    .build(),
+                body(bytes, bytes.length)));
+  }
+
+  @Override
   public void delete(String key) {
     unlessAbsent("delete", key, () -> s3.deleteObject(r -> r.bucket(bucket).key(key)));
   }
 
-  @Override
-  public String startUpload(String key, String nonce, Labels labels) {
-    String tagging =
+  private static @Nullable String tagging(Labels labels) {
+    return StringUtils.trimToNull(
         labels.tags().entrySet().stream()
             .map(
                 t ->
                     URLEncoder.encode(t.getKey(), UTF_8)
                         + "="
                         + URLEncoder.encode(t.getValue(), UTF_8))
-            .collect(joining("&"));
+            .collect(joining("&")));
+  }
+
+  private @Nullable String storageClass(Labels labels) {
+    return labels.storageClass().isEmpty() ? storageClass : labels.storageClass();
+  }
+
+  @Override
+  public String startUpload(String key, String nonce, Labels labels) {
     return call(
         "start an upload of",
         key,
@@ -353,12 +375,9 @@ public final class S3Store implements ObjectStore {
                             r.bucket(bucket)
                                 .key(key)
                                 .metadata(Map.of(NONCE, nonce))
-                                .tagging(StringUtils.trimToNull(tagging))
+                                .tagging(tagging(labels))
                                 .acl(acl)
-                                .storageClass(
-                                    labels.storageClass().isEmpty()
-                                        ? storageClass
-                                        : labels.storageClass())
+                                .storageClass(storageClass(labels))
                                 .serverSideEncryption(sse)
                                 .ssekmsKeyId(kmsKey)
                                 .sseCustomerAlgorithm(cipher)

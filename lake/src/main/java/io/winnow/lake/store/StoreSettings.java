@@ -36,6 +36,13 @@ public final class StoreSettings {
           5 << 20,
           1 << 30,
           "The size of upload parts. Memory is taken as a part fills, and under pressure parts leave from 5 MiB on.");
+  public static final Setting<Integer> WHOLE_BYTES =
+      Setting.integer(
+          "s3.single.put.bytes",
+          16 << 20,
+          0,
+          1 << 30,
+          "A file for an Iceberg table that is smaller than this before compression takes one request. With 0, every file is an upload.");
   public static final Setting<Guarantee> GUARANTEE =
       Setting.choice(
           "delivery.guarantee",
@@ -135,6 +142,7 @@ public final class StoreSettings {
           URL,
           PATH_STYLE,
           PART_SIZE,
+          WHOLE_BYTES,
           GUARANTEE,
           ACCESS_KEY,
           SECRET_KEY,

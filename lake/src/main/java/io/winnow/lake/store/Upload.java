@@ -6,7 +6,7 @@ import java.util.UUID;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** One multipart upload, which starts with its first part. */
+/** One multipart upload, which starts with its first part; or a file that is put whole. */
 public final class Upload {
   private final ObjectStore store;
   private final Supplier<String> naming;
@@ -51,6 +51,16 @@ public final class Upload {
   public void copy(String source, long offset, long length) {
     parts.add(store.copyPart(open(), parts.size() + 1, source, offset, length));
     size += length;
+  }
+
+  public boolean hasBegun() {
+    return open != null;
+  }
+
+  /** In place of any part. The object is there at once. */
+  public PendingFile putWhole(byte[] bytes) {
+    store.putFile(key(), bytes, labels);
+    return new PendingFile(key(), "", List.of(), "", bytes.length);
   }
 
   public PendingFile finish() {

@@ -113,10 +113,10 @@ public enum TableFormat {
 
   /**
    * The S3 requests for a file of one part: to start it, send it and complete it, and in Iceberg to
-   * see it before it is published.
+   * see it before it is published. There, a small one is put at once.
    */
-  public static int requestsForAFile(Map<String, String> config) {
-    return of(config) == ICEBERG ? 4 : 3;
+  public static int requestsForAFile(Map<String, String> config, boolean isSmall) {
+    return of(config) != ICEBERG ? 3 : isSmall ? 2 : 4;
   }
 
   /** Whether the config, and not a record's topic, names the tables. */

@@ -166,6 +166,17 @@ public final class TableStores implements ObjectStore {
   }
 
   @Override
+  public void putFile(String text, byte[] bytes, Labels labels) {
+    Labels allowed = isDelegated(text) ? Labels.NONE : labels;
+    call(
+        text,
+        (store, key) -> {
+          store.putFile(key, bytes, allowed);
+          return true;
+        });
+  }
+
+  @Override
   public void delete(String text) {
     unlessRefused(
         text,

@@ -7,6 +7,7 @@ import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.LostFile;
+import io.winnow.lake.commit.NewestEntries;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.commit.PublishProgress;
@@ -61,16 +62,13 @@ public final class Publisher {
     Map<String, String> before(TableName name, LoadedTable table);
   }
 
-  /** A log's progress without a commit that is still its newest entry. */
-  private record Settled(long newest, Progress progress) {}
-
   private final ObjectStore store;
   private final String topicsDir;
   private final String connector;
   private final IcebergCatalog catalog;
   private final Preparation preparation;
   private final Mirrors mirrors;
-  private final Map<Partition, Settled> seen = new HashMap<>();
+  private final NewestEntries<Progress> logs;
 
   // Of the call under way.
   private final Map<Partition, LostFile> lost = new TreeMap<>();
@@ -100,6 +98,9 @@ public final class Publisher {
     this.catalog = catalog;
     this.preparation = preparation;
     store = catalog.io().store();
+    // The uploads of a newest entry may be invisible still, or be taken back by a repair. So they
+    // wait.
+    logs = new NewestEntries<>(store, topicsDir, log -> log.entry().settled());
   }
 
   /**
@@ -138,10 +139,9 @@ public final class Publisher {
     room = MAX_WEIGHT;
     Map<String, Receipt> before = new TreeMap<>();
     List<WaitingCommit> waiting = new ArrayList<>();
-    CommitLog.newestNumbers(store, topicsDir, topic)
+    logs.read(topic)
         .forEach(
-            (partition, number) -> {
-              Progress progress = settled(partition, number);
+            (partition, progress) -> {
               if (progress.publishing() != null
                   && progress.connector().equals(connector)
                   && !blocked.contains(partition)
@@ -178,20 +178,6 @@ public final class Publisher {
     before.forEach((name, old) -> receipts.accept(name, acknowledge(name, old, waiting, failed)));
     if (failure != null) throw failure;
     waiting.forEach(commit -> appendedThrough.put(commit.log(), commit.number()));
-  }
-
-  /**
-   * The newest entry's files may be invisible still, or be taken back by a repair. So they wait.
-   */
-  private Progress settled(Partition partition, long newest) {
-    Settled known = seen.get(partition);
-    if (known != null && known.newest == newest) return known.progress;
-    LogEntry entry = new CommitLog(store, topicsDir, partition).at(newest).orElse(null);
-    missedALog |= entry == null;
-    if (entry == null) return Progress.NONE;
-    Progress progress = entry.settled();
-    seen.put(partition, new Settled(newest, progress));
-    return progress;
   }
 
   private List<WaitingCommit> waitingIn(Partition partition, Progress progress, Receipt receipt) {
@@ -246,7 +232,7 @@ public final class Publisher {
       throw new CommitException(
           partition,
           "entries of its commit log were removed before their files were published. Stop the connector, remove the rest of that log, and run: winnow repair TABLE");
-    seen.remove(partition);
+    logs.forget(partition);
     missedALog = true;
     return Map.of();
   }
@@ -264,7 +250,7 @@ public final class Publisher {
 
   private Receipt acknowledge(
       String topic, Receipt old, List<WaitingCommit> waiting, Set<WaitingCommit> failed) {
-    Map<String, Long> logs = new TreeMap<>(old.logs());
+    Map<String, Long> through = new TreeMap<>(old.logs());
     Set<String> stuck = new HashSet<>();
     for (WaitingCommit commit : waiting) {
       LostFile gone = lost.get(commit.partition());
@@ -272,9 +258,9 @@ public final class Publisher {
           || takenBack.contains(commit.partition())
           || (gone != null && commit.number() >= gone.entry())) stuck.add(commit.log());
       if (commit.partition().topic().equals(topic) && !stuck.contains(commit.log()))
-        logs.put(commit.log(), commit.number());
+        through.put(commit.log(), commit.number());
     }
-    Receipt receipt = new Receipt(logs);
+    Receipt receipt = new Receipt(through);
     if (!receipt.equals(old)) receipt.save(store, topicsDir, topic);
     return receipt;
   }

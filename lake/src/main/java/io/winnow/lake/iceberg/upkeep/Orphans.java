@@ -3,9 +3,11 @@ package io.winnow.lake.iceberg.upkeep;
 import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.lake.commit.FileName;
+import io.winnow.lake.commit.IntendedEntry;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergChange;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
+import io.winnow.lake.iceberg.catalog.Marks;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.snapshot.IcebergSnapshot;
 import io.winnow.lake.store.ObjectStore;
@@ -22,7 +24,8 @@ import org.apache.iceberg.TableProperties;
 
 /**
  * Removes the files that Winnow wrote for a commit which never happened, as when a delete was
- * killed. They would keep rows, and the bounds of rows, after those have been erased.
+ * killed, or a task between a small file and its log entry. They would keep rows, and the bounds of
+ * rows, after those have been erased.
  *
  * <p>Their writer may only have stalled. So the files are listed first, and then an empty snapshot
  * counts up the table's {@link LoadedTable#SWEEPS}. No commit that was begun before it can land,
@@ -62,11 +65,17 @@ public final class Orphans {
           folder,
           item -> {
             if (item.modified() < before
-                && (table.isOwnMetadata(item.key()) || isRewritten(item.key())))
-              found.put(item.key(), item);
+                && (table.isOwnMetadata(item.key())
+                    || isRewritten(item.key())
+                    || wasPutWhole(item.key()))) found.put(item.key(), item);
           });
     if (!found.isEmpty()) dropUsed(found.keySet(), catalog.load(name).orElseThrow());
-    found.values().removeIf(item -> isRewritten(item.key()) && !isOwn(item, table, unmarked));
+    found
+        .values()
+        .removeIf(
+            item ->
+                (isRewritten(item.key()) || wasPutWhole(item.key()))
+                    && !isOwn(item, table, unmarked));
     if (found.isEmpty()) return List.of();
     dropUsed(found.keySet(), catalog.change(name, now -> fence(now.orElseThrow())));
     found.keySet().forEach(store::delete);
@@ -103,10 +112,25 @@ public final class Orphans {
     return key.endsWith(".parquet") && !key.contains("/_winnow/") && FileName.isCompacted(key);
   }
 
+  private static boolean wasPutWhole(String key) {
+    return FileName.of(key).filter(FileName::wasPutWhole).isPresent();
+  }
+
+  /**
+   * A log's commits are published in order. So a file that the table did not get with its entry
+   * will never come.
+   */
+  private static boolean isPassed(ParquetFile file, LoadedTable table) {
+    return IntendedEntry.of(file)
+        .filter(entry -> entry.number() <= Marks.of(table, entry.topic()).entry(entry.log()))
+        .isPresent();
+  }
+
   private boolean isOwn(
       ObjectStore.Item item, LoadedTable table, Predicate<ObjectStore.Item> unmarked) {
     try {
       ParquetFile file = new ParquetFile(store.source(item.key(), item.size()));
+      if (wasPutWhole(item.key()) && !isPassed(file, table)) return false;
       String uuid = file.entries().get(IcebergSnapshot.TABLE);
       // A file without field ids may be the original of one that was adopted.
       return uuid == null

@@ -64,6 +64,10 @@ final class Binding {
     io = table.io();
   }
 
+  String uuid() {
+    return uuid;
+  }
+
   TableShape shape() {
     return shape;
   }

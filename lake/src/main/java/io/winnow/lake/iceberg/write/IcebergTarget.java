@@ -13,6 +13,7 @@ import io.winnow.format.schema.Types;
 import io.winnow.format.schema.Widen;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.commit.FileName;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
@@ -290,6 +291,10 @@ public final class IcebergTarget {
       return columns;
     }
 
+    public String tableUuid() {
+      return used.uuid();
+    }
+
     public CommittedFile.ForIceberg describe(
         PendingFile file, FileMetaData footer, TableShape.Slot slot) {
       synchronized (IcebergTarget.this) {
@@ -302,10 +307,10 @@ public final class IcebergTarget {
           // Reading the records again helps only if they are then placed by a newer shape.
           if (slot.uuid().equals(used.shape().uuid())
               && used.shape().equals(shapeAtMismatch)
-              && file.key().equals(mismatch))
+              && FileName.stemOf(file.key()).equals(mismatch))
             throw new IcebergException(
                 name.toString(), "cannot take " + file.key() + ": " + e.getMessage());
-          mismatch = file.key();
+          mismatch = FileName.stemOf(file.key());
           shapeAtMismatch = used.shape();
           throw e;
         }

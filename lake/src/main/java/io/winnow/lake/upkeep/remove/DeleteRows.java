@@ -111,7 +111,7 @@ public final class DeleteRows {
       table.prepareForChanges();
       Collection<CommitLog> logs = new TableWriters(table).logs().values();
       table.publish(logs);
-      logs.forEach(log -> log.forgetBoundsBefore(log.number()));
+      logs.forEach(CommitLog::forgetBounds);
     }
     table.eraseTraces(filter, removal);
     new RewoundCopies(table.path()).erase(table.snapshot(), filter, removal);

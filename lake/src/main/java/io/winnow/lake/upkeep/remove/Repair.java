@@ -95,8 +95,8 @@ public final class Repair {
     long start =
         before.next() >= 0
             ? before.next()
-            : entry.uploads().stream()
-                .mapToLong(file -> requireNonNull(FileName.parse(file.key())).start())
+            : entry.files().stream()
+                .mapToLong(file -> requireNonNull(FileName.parse(file.data().key())).start())
                 .min()
                 .orElseThrow();
     act(

@@ -23,7 +23,7 @@ public record WaitingFiles(List<WaitingFiles.Waiting> files) {
    * One of them.
    *
    * @param table the name of its table's folder
-   * @param isVisible false while its commit is its log's newest entry
+   * @param isVisible false while its commit has uploads, and is its log's newest entry
    */
   public record Waiting(String key, String table, Origin origin, boolean isVisible) {
     public Origin.Commit commit() {
@@ -57,7 +57,7 @@ public record WaitingFiles(List<WaitingFiles.Waiting> files) {
                           key,
                           requireNonNull(file.content()).rows(),
                           entry.commitOf(log.partition(), i)),
-                      number < log.number()));
+                      number < log.number() || entry.isFinal()));
             }
           });
     }

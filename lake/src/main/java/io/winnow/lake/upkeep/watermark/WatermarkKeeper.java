@@ -3,15 +3,13 @@ package io.winnow.lake.upkeep.watermark;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.lake.commit.CommitLog;
-import io.winnow.lake.commit.LogEntry;
+import io.winnow.lake.commit.NewestEntries;
 import io.winnow.lake.commit.Partition;
 import io.winnow.lake.commit.Progress;
-import io.winnow.lake.store.ObjectStore;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 
 /**
  * Moves one scope's watermark, and closes the folders that it passes. A round is {@link #readLogs},
@@ -25,14 +23,12 @@ public final class WatermarkKeeper {
 
   private static final int FOLDERS_BETWEEN_SAVES = 50;
 
-  private final ObjectStore store;
-  private final String topicsDir;
   private final String topic;
   private final String connector;
   private final WatermarkLog stored;
   private final TopicEnds ends;
   private final FolderCloser closer;
-  private final Map<Partition, CommitLog> logs = new TreeMap<>();
+  private final NewestEntries<CommitLog> logs;
   private final Map<Partition, Progress> visible = new HashMap<>();
   private Watermark before = Watermark.NONE;
   private Watermark followed = Watermark.NONE;
@@ -46,27 +42,23 @@ public final class WatermarkKeeper {
     this.stored = stored;
     this.ends = ends;
     this.closer = closer;
-    store = closer.store();
-    topicsDir = closer.topicsDir();
+    logs =
+        new NewestEntries<>(
+            closer.store(),
+            closer.topicsDir(),
+            log -> {
+              hasNews = true;
+              return log;
+            });
   }
 
   public void readLogs() {
     // This comes first: a rewind changes the logs and then this, so the save after it fails.
     before = stored.load();
-    Map<Partition, Long> numbers = CommitLog.newestNumbers(store, topicsDir, topic);
-    logs.keySet().retainAll(numbers.keySet());
-    visible.keySet().retainAll(numbers.keySet());
-    numbers.forEach(
-        (partition, number) -> {
-          CommitLog log =
-              logs.computeIfAbsent(partition, same -> new CommitLog(store, topicsDir, partition));
-          if (log.number() == number) return;
-          hasNews = true;
-          visible.put(partition, log.read().map(LogEntry::settled).orElse(Progress.NONE));
-        });
-    visible.values().removeIf(progress -> !progress.connector().equals(connector));
-    Map<Partition, CommitLog> own = new TreeMap<>(logs);
-    own.keySet().retainAll(visible.keySet());
+    Map<Partition, CommitLog> own = logs.read(topic);
+    own.values().removeIf(log -> !log.entry().settled().connector().equals(connector));
+    visible.clear();
+    own.forEach((partition, log) -> visible.put(partition, log.entry().settled()));
     followed =
         closer.hasWork() ? before.following(own) : new Watermark(before.time(), Map.of(), Map.of());
   }

@@ -1,0 +1,39 @@
+package io.winnow.lake.commit;
+
+import io.winnow.format.file.ParquetFile;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.commons.lang3.math.NumberUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The log entry that a file was put whole for, as its footer says. The file is there before that
+ * entry is, and stays if the entry never comes.
+ *
+ * @param log as in {@link PublishProgress}
+ */
+public record IntendedEntry(String topic, String log, long number) {
+  private static final String ENTRY = "winnow.entry";
+
+  /** The next one of a log; null unless that is for Iceberg tables. */
+  public static @Nullable IntendedEntry nextOf(CommitLog log) {
+    PublishProgress publishing = log.progress().publishing();
+    return publishing == null
+        ? null
+        : new IntendedEntry(log.partition().topic(), publishing.log(), log.number() + 1);
+  }
+
+  public static Optional<IntendedEntry> of(ParquetFile file) {
+    return Optional.ofNullable(file.entries().get(ENTRY))
+        .map(text -> text.split(" ", -1))
+        .filter(parts -> parts.length == 3)
+        .map(
+            parts ->
+                new IntendedEntry(
+                    parts[0], parts[1], NumberUtils.toLong(parts[2], Long.MAX_VALUE)));
+  }
+
+  public Map<String, String> footerEntries() {
+    return Map.of(ENTRY, topic + " " + log + " " + number);
+  }
+}
