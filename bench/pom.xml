@@ -37,12 +37,17 @@
       <artifactId>winnow-format</artifactId>
       <version>${project.version}</version>
       <type>test-jar</type>
-      <scope>test</scope>
     </dependency>
-    <!-- For its store in memory. -->
+    <!-- For the store in memory, and the worker with a simulated clock. -->
     <dependency>
       <groupId>io.winnow</groupId>
       <artifactId>winnow-lake</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+    </dependency>
+    <dependency>
+      <groupId>io.winnow</groupId>
+      <artifactId>winnow-connector</artifactId>
       <version>${project.version}</version>
       <type>test-jar</type>
     </dependency>

@@ -46,6 +46,7 @@ public final class Bench implements Callable<Integer> {
                   options.isIceberg()
                       ? new IcebergScaleBench(options).run()
                       : new ScaleBench(options).run()),
+          Map.entry("cost", CostBench::run),
           Map.entry("upsert", UpsertBench::run),
           Map.entry("upsert-keys", UpsertKeysBench::run),
           Map.entry("ingest", IngestBench::run));
@@ -59,14 +60,14 @@ public final class Bench implements Callable<Integer> {
   @Parameters(
       paramLabel = "NAME",
       description =
-          "write, write-struct, write-json, write-protobuf, columns, query, layouts, compact, faults, memory, backfill, scale, ingest, upsert or upsert-keys.")
+          "write, write-struct, write-json, write-protobuf, columns, query, layouts, compact, faults, memory, backfill, scale, ingest, cost, upsert or upsert-keys.")
   String name;
 
   @Option(
       names = "--input",
       paramLabel = "FILE",
       description =
-          "An Avro container file, or sample for the demo's records; layouts takes several.")
+          "An Avro container file, sample for the demo's records, or flat for plain ones; layouts takes several.")
   List<Path> inputs = new ArrayList<>();
 
   @Option(names = "--json", description = "Prints the result as one line.")
@@ -125,7 +126,10 @@ public final class Bench implements Callable<Integer> {
             arguments.addAll(
                 List.of(
                     "--input",
-                    (input.equals(Options.SAMPLE) ? input : input.toAbsolutePath()).toString())));
+                    (input.equals(Options.SAMPLE) || input.equals(Options.FLAT)
+                            ? input
+                            : input.toAbsolutePath())
+                        .toString())));
     config.forEach((key, value) -> arguments.addAll(List.of("-c", key + "=" + value)));
     return arguments;
   }

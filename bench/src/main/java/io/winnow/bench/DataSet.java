@@ -1,11 +1,16 @@
 package io.winnow.bench;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.winnow.cli.InputFile;
+import io.winnow.format.Documents;
 import io.winnow.format.avro.AvroFiles;
 import io.winnow.format.avro.AvroInput;
 import io.winnow.format.avro.AvroPlan;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.input.Row;
+import io.winnow.format.json.JsonLines;
+import io.winnow.format.read.PlainJson;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
@@ -16,6 +21,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.IntStream;
 import org.apache.avro.Schema;
 
@@ -67,5 +73,24 @@ record DataSet(String name, Schema schema, List<byte[]> records) {
       write(new AvroPlan(schema, settings), settings, out);
     }
     return file;
+  }
+
+  byte[] asJson(byte[] record) {
+    return Documents.text(
+            withoutNulls(
+                JsonLines.parse(
+                    PlainJson.text(schema, AvroFiles.decode(schema, schema, record, 0)))))
+        .getBytes(UTF_8);
+  }
+
+  /** Avro spells out every absent field, and JSON's producers do not. */
+  private static Object withoutNulls(Object value) {
+    if (value instanceof List<?> items)
+      items.stream().filter(Objects::nonNull).forEach(DataSet::withoutNulls);
+    if (value instanceof Map<?, ?> object) {
+      object.values().removeIf(Objects::isNull);
+      object.values().forEach(DataSet::withoutNulls);
+    }
+    return value;
   }
 }

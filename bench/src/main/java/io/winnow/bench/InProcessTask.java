@@ -3,8 +3,6 @@ package io.winnow.bench;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.partition.Folders;
 import io.winnow.connect.sink.Sink;
-import io.winnow.connect.threads.TaskThreads;
-import io.winnow.connect.threads.ThreadPools;
 import io.winnow.format.page.Bytes;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
@@ -18,9 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.BooleanSupplier;
 import java.util.function.LongFunction;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.connect.sink.SinkRecord;
@@ -39,58 +35,12 @@ final class InProcessTask implements AutoCloseable {
   private final Set<TopicPartition> paused = new HashSet<>();
   private final AtomicLong clock =
       new AtomicLong(Instant.parse("2026-01-01T00:00:15Z").toEpochMilli());
-  private final Threads threads;
+  private final SteppedThreads threads;
   private final Sink sink;
   private final LongFunction<byte[]> values;
 
   /** The offset at which every topic ends. */
   private long end;
-
-  /**
-   * Real store threads, and rounds of compaction and publishing that run when they are asked for.
-   */
-  private static final class Threads implements TaskThreads {
-    private final ThreadPools pools;
-    private final AtomicInteger jobs = new AtomicInteger();
-    private final List<Runnable> rounds = new ArrayList<>();
-
-    Threads(SinkSettings settings) {
-      pools = new ThreadPools(settings);
-    }
-
-    @Override
-    public void execute(Runnable work) {
-      jobs.incrementAndGet();
-      pools.execute(
-          () -> {
-            try {
-              work.run();
-            } finally {
-              jobs.decrementAndGet();
-            }
-          });
-    }
-
-    @Override
-    public void repeat(Runnable given, long pauseMillis) {
-      rounds.add(given);
-    }
-
-    @Override
-    public void sleep(long millis) {
-      pools.sleep(millis);
-    }
-
-    @Override
-    public void await(BooleanSupplier condition, long millis) {
-      pools.await(condition, millis);
-    }
-
-    @Override
-    public void close() {
-      pools.close();
-    }
-  }
 
   /** Each record has only its offset, as its id. */
   InProcessTask(
@@ -120,7 +70,7 @@ final class InProcessTask implements AutoCloseable {
     // There is no consumer, and so no transactions.
     config.put("consumer.override.isolation.level", "read_uncommitted");
     SinkSettings settings = new SinkSettings(config);
-    threads = new Threads(settings);
+    threads = new SteppedThreads(settings);
     Folders folders =
         new Folders(
             settings,
@@ -163,7 +113,7 @@ final class InProcessTask implements AutoCloseable {
             "the task did not reach offset " + offset + " in " + WAIT_SECONDS + " seconds");
       poll();
       Backoff.sleep(2);
-    } while (threads.jobs.get() > 0
+    } while (threads.isBusy()
         || !paused.isEmpty()
         || positions.values().stream().anyMatch(position -> position < end));
     poll();
@@ -201,7 +151,7 @@ final class InProcessTask implements AutoCloseable {
   }
 
   void runRounds() {
-    threads.rounds.forEach(Runnable::run);
+    threads.runRounds();
   }
 
   @Override

@@ -26,8 +26,8 @@ import software.amazon.awssdk.services.s3.model.S3Object;
 
 /**
  * Drains one filled topic through a real worker with each sink. All commit every ten seconds, with
- * zstd at one level. With table.format=iceberg, only Winnow and Apache's sink run, in one REST
- * catalog.
+ * zstd at one level. With table.format=iceberg or value.format=json, only Winnow and Apache's sink
+ * run.
  */
 final class IngestBench {
 
@@ -62,13 +62,12 @@ final class IngestBench {
   static ObjectNode run(Options options) throws IOException {
     DataSet real = options.data("debian-packages").get(0);
     options.progress().println("Making records that are like the input's, and not copies");
+    int count =
+        (int) Math.max(2, (long) options.scaled(640 << 20) * real.records().size() / real.bytes());
     DataSet data =
-        new Resampler(real)
-            .sample(
-                (int)
-                    Math.max(
-                        2, (long) options.scaled(640 << 20) * real.records().size() / real.bytes()),
-                (record, row) -> {});
+        options.inputs().contains(Options.FLAT)
+            ? FlatRecords.generate(count)
+            : new Resampler(real).sample(count, (record, row) -> {});
     try (LocalStack stack = new LocalStack();
         Relay store = new Relay(stack.s3.port());
         RestCatalogServer catalog = new RestCatalogServer(stack.folder(), stack.s3.port())) {
@@ -85,14 +84,17 @@ final class IngestBench {
                           TOPIC,
                           (int) (2L * i / records),
                           null,
-                          Registry.wire(id, data.records().get(i)))));
+                          options.isJson()
+                              ? data.asJson(data.records().get(i))
+                              : Registry.wire(id, data.records().get(i)))));
       ObjectNode result = Meter.object().put("input", data.name()).put("records", records);
       IngestBench bench = new IngestBench(options, stack, store, catalog.port(), records);
+      boolean isBesideApache = options.isIceberg() || options.isJson();
       for (Contender sink :
-          options.isIceberg()
+          isBesideApache
               ? EnumSet.of(Contender.WINNOW, Contender.ICEBERG)
               : EnumSet.allOf(Contender.class)) result.set(EnumNames.of(sink), bench.measure(sink));
-      if (!options.isIceberg())
+      if (!isBesideApache)
         result.put("ratio_behind_converter", ratio(result, "winnow_behind_converter", "one_task"));
       return result
           .put("ratio_two_tasks", ratio(result, "winnow", "two_tasks"))
@@ -203,6 +205,16 @@ final class IngestBench {
       config.putAll(RestCatalogServer.settings(catalogPort));
       RestCatalogServer.fileSettings(store.port())
           .forEach((key, value) -> config.put("iceberg.catalog." + key, value));
+      // Without evolution, it would drop the keys that its first record lacks.
+      if (options.isJson())
+        config.putAll(
+            Map.of(
+                "value.converter",
+                "org.apache.kafka.connect.json.JsonConverter",
+                "value.converter.schemas.enable",
+                "false",
+                "iceberg.tables.evolve-schema-enabled",
+                "true"));
     }
     return config;
   }

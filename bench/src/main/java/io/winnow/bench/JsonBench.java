@@ -4,16 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.winnow.format.Documents;
-import io.winnow.format.avro.AvroFiles;
 import io.winnow.format.file.RecordKeys;
 import io.winnow.format.infer.TypeHints;
 import io.winnow.format.input.Input;
 import io.winnow.format.input.Row;
 import io.winnow.format.json.JsonFormat;
-import io.winnow.format.json.JsonLines;
 import io.winnow.format.mask.Mask;
-import io.winnow.format.read.PlainJson;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
@@ -26,7 +22,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.function.Function;
 import org.apache.avro.Schema;
@@ -38,14 +33,7 @@ final class JsonBench {
 
   static ObjectNode run(Options options) throws Exception {
     DataSet data = options.data("http-headers").get(0);
-    List<byte[]> lines =
-        data.records().stream()
-            .map(
-                record ->
-                    PlainJson.text(
-                        data.schema(), AvroFiles.decode(data.schema(), data.schema(), record, 0)))
-            .map(text -> Documents.text(withoutNulls(JsonLines.parse(text))).getBytes(UTF_8))
-            .toList();
+    List<byte[]> lines = data.records().stream().map(data::asJson).toList();
     Path text =
         Files.write(
             options.scratch().resolve("in.jsonl"),
@@ -117,17 +105,6 @@ final class JsonBench {
           .put("json_converter_ratio", against.apply("json_converter_into_winnow"))
           .put("ratio", against.apply("winnow"));
     }
-  }
-
-  /** Avro spells out every absent field, and JSON's producers do not. */
-  private static Object withoutNulls(Object value) {
-    if (value instanceof List<?> items)
-      items.stream().filter(Objects::nonNull).forEach(JsonBench::withoutNulls);
-    if (value instanceof Map<?, ?> object) {
-      object.values().removeIf(Objects::isNull);
-      object.values().forEach(JsonBench::withoutNulls);
-    }
-    return value;
   }
 
   private static long write(

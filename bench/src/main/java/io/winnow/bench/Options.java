@@ -1,5 +1,6 @@
 package io.winnow.bench;
 
+import io.winnow.format.decode.InputSettings;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.integration.demo.Sample;
 import io.winnow.integration.stack.Runtimes;
@@ -24,6 +25,9 @@ record Options(
   /** As an input, it stands for the demo's records. */
   static final Path SAMPLE = Path.of("sample");
 
+  /** As an input, it stands for {@link FlatRecords}. */
+  static final Path FLAT = Path.of("flat");
+
   int scaled(int amount) {
     return (int) Math.max(1, Math.round(amount * scale));
   }
@@ -40,7 +44,11 @@ record Options(
                 .map(name -> Runtimes.HOME.resolveSibling("shared/data/" + name + ".avro"))
                 .filter(Files::exists)
                 .toList()
-            : inputs) sets.add(file.equals(SAMPLE) ? sample() : DataSet.read(file));
+            : inputs)
+      sets.add(
+          file.equals(SAMPLE)
+              ? sample()
+              : file.equals(FLAT) ? FlatRecords.generate(scaled(50_000)) : DataSet.read(file));
     return sets.isEmpty() ? List.of(sample()) : sets;
   }
 
@@ -58,6 +66,10 @@ record Options(
 
   WriterSettings settings(String... pairs) {
     return TableFormat.writerSettings(config(pairs));
+  }
+
+  boolean isJson() {
+    return InputSettings.FORMAT.get(overrides) == InputSettings.Format.JSON;
   }
 
   boolean isIceberg() {

@@ -53,6 +53,9 @@ final class WriteBench {
   private final FailableFunction<byte[], Object, IOException> decode;
   private final Schema connect;
 
+  /** As in a sink, it has its columns and hot keys after its first file. */
+  private final SharedSchema table = SharedSchema.local();
+
   WriteBench(Options options) throws IOException {
     this.options = options;
     settings = options.settings();
@@ -96,7 +99,8 @@ final class WriteBench {
       paths.put(
           "duckdb",
           () -> duck.execute("copy t to " + Duck.text(ducks) + Duck.parquet(settings.pages)));
-      paths.put("winnow", () -> data.write(plan, settings, NOWHERE));
+      paths.put("winnow", () -> data.write(plan, settings, table, NOWHERE));
+      paths.put("winnow_new_table", () -> data.write(plan, settings, NOWHERE));
       paths.put("limit", limit(plan));
       result = measure(paths, data.records().size());
     }
@@ -179,14 +183,16 @@ final class WriteBench {
                 NOWHERE,
                 records,
                 record -> avroData.fromConnectData(connect, record.value())));
-    paths.put(
-        "winnow",
-        () -> {
-          FileWriter writer = new FileWriter(settings, SharedSchema.local(), NOWHERE);
-          for (SinkRecord record : records) writer.write(Row.of(decoder.value(record).get(0)));
-          return writer.finish(new RecordKeys(), Map.of());
-        });
+    paths.put("winnow", () -> write(records, decoder, table));
+    paths.put("winnow_new_table", () -> write(records, decoder, SharedSchema.local()));
     return measure(paths, data.records().size());
+  }
+
+  private FileWriter.Summary write(
+      Iterable<SinkRecord> records, Decoder decoder, SharedSchema target) {
+    FileWriter writer = new FileWriter(settings, target, NOWHERE);
+    for (SinkRecord record : records) writer.write(Row.of(decoder.value(record).get(0)));
+    return writer.finish(new RecordKeys(), Map.of());
   }
 
   private List<SinkRecord> convert(int poll) {
@@ -210,7 +216,10 @@ final class WriteBench {
     ObjectNode cpu = result.putObject("cpu_ns_per_record");
     Meter.compare(0.3 * options.scale(), paths)
         .forEach((name, cost) -> cpu.put(name, Meter.round(cost.cpu() * 1e9 / records)));
-    return result.put(
-        "ratio", Meter.round(cpu.path("usual").asDouble() / cpu.path("winnow").asDouble()));
+    return result
+        .put(
+            "new_table_ratio",
+            Meter.round(cpu.path("usual").asDouble() / cpu.path("winnow_new_table").asDouble()))
+        .put("ratio", Meter.round(cpu.path("usual").asDouble() / cpu.path("winnow").asDouble()));
   }
 }

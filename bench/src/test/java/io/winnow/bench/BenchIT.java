@@ -1,6 +1,7 @@
 package io.winnow.bench;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.winnow.cli.Winnow;
@@ -186,5 +187,20 @@ class BenchIT {
             Stream.of("lost", "duplicated", "failed_queries")
                 .map(name -> result.path(name).asLong(-1)))
         .containsOnly(0L);
+  }
+
+  @Test
+  @Slow
+  void aQuietTopicIsPricedBesideApachesSink() throws IOException {
+    JsonNode result = bench("cost", "--scale", "0.04");
+    assertThat(result.findValues("requests_per_month"))
+        .hasSize(4)
+        .allMatch(requests -> requests.path("PUT").asLong() > 0);
+    long commitsOfMorePartitions = 38L * 30 * 24 * 12;
+    assertThat(
+            result.at("/40_partitions/winnow/requests_per_month/PUT").asLong()
+                - result.at("/2_partitions/winnow/requests_per_month/PUT").asLong())
+        .as("a file and an entry for each")
+        .isCloseTo(2 * commitsOfMorePartitions, withinPercentage(5));
   }
 }

@@ -1,29 +1,32 @@
 package io.winnow.integration.stack;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.commons.io.IOUtils;
 import org.apache.commons.lang3.concurrent.BasicThreadFactory;
 
 /** Passes connections on to a local HTTP server. It counts requests, and can play an outage. */
 public final class Relay implements AutoCloseable {
-  private static final Pattern REQUEST = Pattern.compile("(GET|PUT|POST|HEAD|DELETE) /");
+  private static final Pattern REQUEST =
+      Pattern.compile("(GET|PUT|POST|HEAD|DELETE) /(\\S*(list-type=|[?&]uploads))?");
+  private static final int REQUEST_LINE_BYTES = 1024;
   private final ServerSocket server = new ServerSocket(0, 200, InetAddress.getLoopbackAddress());
   private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
   private final ExecutorService threads =
       Executors.newCachedThreadPool(BasicThreadFactory.builder().daemon(true).build());
-  private final AtomicLong requests = new AtomicLong();
+  private final Map<String, Long> requests = new ConcurrentHashMap<>();
   private volatile boolean down;
 
   public Relay(int target) throws IOException {
@@ -56,8 +59,15 @@ public final class Relay implements AutoCloseable {
       for (int n = from.getInputStream().read(buffer);
           n > 0;
           n = from.getInputStream().read(buffer)) {
-        if (REQUEST.matcher(new String(buffer, 0, Math.min(n, 8), UTF_8)).lookingAt())
-          requests.incrementAndGet();
+        Matcher request =
+            REQUEST.matcher(new String(buffer, 0, Math.min(n, REQUEST_LINE_BYTES), ISO_8859_1));
+        if (request.lookingAt())
+          requests.merge(
+              request.group(1).equals("GET") && request.group(2) != null
+                  ? "LIST"
+                  : request.group(1),
+              1L,
+              Long::sum);
         to.getOutputStream().write(buffer, 0, n);
       }
     } catch (IOException e) {
@@ -82,7 +92,12 @@ public final class Relay implements AutoCloseable {
   }
 
   public long requests() {
-    return requests.get();
+    return requests.values().stream().mapToLong(Long::longValue).sum();
+  }
+
+  /** By their methods, with LIST for a listing. */
+  public Map<String, Long> requestsByKind() {
+    return Map.copyOf(requests);
   }
 
   @Override
