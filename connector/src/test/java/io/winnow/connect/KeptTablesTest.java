@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.winnow.format.Fixtures;
 import io.winnow.format.avro.AvroFiles;
+import io.winnow.lake.Lander;
 import io.winnow.lake.upkeep.watermark.WatermarkLog;
 import java.time.Instant;
 import java.util.List;
@@ -159,5 +160,18 @@ class KeptTablesTest extends IcebergCase {
         .map(json -> kind.equals("iceberg") ? json.replace("'mail'", "'email'") : json)
         .map(json -> Fixtures.loose(parsed(json).get(0)))
         .toList();
+  }
+
+  /** The table has a sorted file, and then one that was put whole by its log's newest entry. */
+  @Test
+  void aTableOfSortedAndWholeFilesOpensWholeAndGoesOn() {
+    restore("format-3-sorted");
+    assertThat(IcebergReader.column(iceberg(), "id"))
+        .containsExactlyInAnyOrderElementsOf(Lander.upTo(6));
+    produce(0, 8);
+    land(BYTES, "flush.size=2");
+    assertThat(IcebergReader.column(iceberg(), "id"))
+        .containsExactlyInAnyOrderElementsOf(Lander.upTo(8));
+    assertThat(verify().problems()).isEmpty();
   }
 }
