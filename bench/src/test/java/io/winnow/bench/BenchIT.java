@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.winnow.cli.Winnow;
 import io.winnow.format.Documents;
 import io.winnow.format.Slow;
+import io.winnow.format.Thorough;
 import io.winnow.integration.demo.Sample;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -49,7 +50,7 @@ class BenchIT {
   }
 
   @ParameterizedTest
-  @Slow
+  @Thorough
   @ValueSource(strings = {"write-json", "write-protobuf", "columns", "query", "layouts", "compact"})
   void aLongerBenchmarkEndsInItsRatio(String name, @TempDir Path dir) throws IOException {
     aBenchmarkEndsInItsRatio(name, dir);
@@ -73,7 +74,7 @@ class BenchIT {
 
   /** In tables this small, footers and manifests are much of what is read. */
   @Test
-  @Slow
+  @Thorough
   void theSameQueryReadsLessOfWinnowsIcebergTableThanOfApaches(@TempDir Path dir)
       throws IOException {
     Schema schema =
@@ -138,7 +139,7 @@ class BenchIT {
   }
 
   @Test
-  @Slow
+  @Thorough
   void aBackfillOfManyFoldersLandsWhole() throws IOException {
     JsonNode result = bench("memory", "--scale", "0.0001", "-c", "rotate.max.age.ms=2000");
     assertThat(result.path("records")).hasToString("[40,400]");
@@ -146,7 +147,7 @@ class BenchIT {
   }
 
   @Test
-  @Slow
+  @Thorough
   void winnowAndApachesSinkDrainOneTopic(@TempDir Path dir) throws IOException {
     Path sample = Sample.write(dir.resolve("sample.avro"), 500);
     JsonNode result =
@@ -190,7 +191,7 @@ class BenchIT {
   }
 
   @Test
-  @Slow
+  @Thorough
   void aQuietTopicIsPricedBesideApachesSink() throws IOException {
     JsonNode result = bench("cost", "--scale", "0.04");
     assertThat(result.findValues("requests_per_month"))

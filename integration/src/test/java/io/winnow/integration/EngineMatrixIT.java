@@ -2,10 +2,12 @@ package io.winnow.integration;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.winnow.connect.FakeWorker;
 import io.winnow.format.Fixtures;
 import io.winnow.format.Slow;
+import io.winnow.format.Thorough;
 import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.TrinoServer;
 import io.winnow.lake.Examples;
@@ -33,10 +35,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/**
- * Tables of folders through their views in each engine, value by value. docs/reading.md has this
- * matrix.
- */
+/** Tables of folders through their views in each engine, value by value. */
 class EngineMatrixIT {
   /**
    * A table, and the rows that its view must give.
@@ -202,6 +201,7 @@ class EngineMatrixIT {
   @ValueSource(strings = {"spark", "spark-3.5"})
   @Slow
   void spark(String runtime, @TempDir Path scripts) throws IOException {
+    assumeTrue(Thorough.IS_ON || runtime.contains("3.5"), Thorough.REASON);
     SparkChecks spark = new SparkChecks(scripts);
     for (Case table : CASES)
       if (!table.isVariant() || runtime.equals("spark"))
@@ -247,6 +247,7 @@ class EngineMatrixIT {
   }
 
   @Test
+  @Thorough
   @EnabledIf(
       value = "io.winnow.integration.stack.TrinoServer#isInstalled",
       disabledReason = "TRINO_HOME is not set")

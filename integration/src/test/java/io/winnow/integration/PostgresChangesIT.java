@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertAll;
 
 import io.winnow.format.Fixtures;
 import io.winnow.format.Slow;
+import io.winnow.format.Thorough;
 import io.winnow.format.json.JsonLines;
 import io.winnow.integration.stack.Await;
 import io.winnow.integration.stack.Child;
@@ -236,6 +237,7 @@ class PostgresChangesIT {
 
   @ParameterizedTest
   @ValueSource(strings = {"spark-3.5", "spark"})
+  @Thorough
   void spark(String runtime, @TempDir Path own) throws IOException {
     SparkChecks checks = new SparkChecks(own);
     for (Landed table : TABLES)
@@ -254,6 +256,7 @@ class PostgresChangesIT {
   }
 
   @Test
+  @Thorough
   @EnabledIfEnvironmentVariable(named = "TRINO_HOME", matches = ".+")
   void trino(@TempDir Path own) throws IOException {
     try (TrinoServer trino = new TrinoServer(own).ready()) {

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.winnow.format.Fixtures;
 import io.winnow.format.Slow;
+import io.winnow.format.Thorough;
 import io.winnow.format.schema.MapLayout;
 import io.winnow.integration.oracle.Reader.Answer;
 import io.winnow.integration.oracle.Reader.Reading;
@@ -36,6 +37,9 @@ import org.junit.jupiter.params.provider.ValueSource;
  * name. -Dseeds=N and -DfirstSeed=N choose the seeds.
  */
 class OracleIT {
+  /** The first two have every layout. */
+  private static final int SLOW_SEEDS = Thorough.IS_ON ? 4 : 2;
+
   @TempDir static Path dir;
   private static final Map<List<Object>, Landed> TABLES = new HashMap<>();
 
@@ -48,7 +52,8 @@ class OracleIT {
   @ValueSource(strings = {"spark-3.5-iceberg", "spark-4.1-iceberg"})
   @Slow
   void spark(String runtime) throws IOException {
-    compare(runtime, new SparkReader(runtime, dir), 4);
+    assumeTrue(Thorough.IS_ON || runtime.contains("3.5"), Thorough.REASON);
+    compare(runtime, new SparkReader(runtime, dir), SLOW_SEEDS);
   }
 
   @Test
@@ -58,7 +63,7 @@ class OracleIT {
       disabledReason = "TRINO_HOME is not set")
   void trino(@TempDir Path own) throws IOException {
     try (TrinoServer trino = new TrinoServer(own).ready()) {
-      compare("Trino", new TrinoReader(trino), 4);
+      compare("Trino", new TrinoReader(trino), SLOW_SEEDS);
     }
   }
 
