@@ -14,7 +14,7 @@ import org.apache.avro.generic.GenericData;
 import org.apache.avro.generic.GenericRecord;
 
 /**
- * A plain record, where Winnow has least to gain: 25 fields, all filled, and about 1,200 bytes as
+ * A plain record, where Winnow has least to gain: 25 fields, all filled, and about 1,060 bytes as
  * JSON. It is seeded, and none repeats.
  */
 final class FlatRecords {
