@@ -84,7 +84,8 @@ final class ChangeHistory {
             if (change.kind() == ChangeKind.TRUNCATE) continue;
             long slot = index.keys.find(change.key());
             RecentChanges.Last last =
-                Verdict.on(change, source, index.recent.get(index.keys.change(slot))).remembered();
+                Verdict.on(change, source, index.recent.bearingOn(change, index.keys.change(slot)))
+                    .remembered();
             if (last != null)
               index.keys.set(slot, change.key(), index.keys.place(slot), index.recent.add(last));
           }

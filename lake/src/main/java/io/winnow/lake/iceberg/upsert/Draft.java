@@ -99,7 +99,7 @@ final class Draft implements AutoCloseable {
     KeyIndex holder = changed.isEmpty(slot) ? index.keys : changed;
     long held = changed.isEmpty(slot) ? index.keys.find(change.key()) : slot;
     long former = index.livePlace(holder.place(held));
-    Last last = index.recent.get(holder.change(held));
+    Last last = index.recent.bearingOn(change, holder.change(held));
     Verdict verdict = Verdict.on(change, source, last);
     if (verdict.applies()) {
       if (!change.unsent().isEmpty()) inherit(change, place, former, commit);

@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class RecentChanges implements AutoCloseable {
   private static final int SEGMENT_BITS = 20;
+  private static final int BLOCK_BITS = 10;
   private static final List<ChangeKind> KINDS = List.of(ChangeKind.values());
 
   /** A Kafka partition between two resets of its offsets. */
@@ -39,6 +40,14 @@ final class RecentChanges implements AutoCloseable {
   private static final class Segment {
     final ScratchLongs longs = new ScratchLongs(4L << SEGMENT_BITS);
     long newest;
+
+    // For each block of changes, the greatest of their times and of their positions.
+    final long[] times = new long[1 << (SEGMENT_BITS - BLOCK_BITS)];
+    final long[] positions = new long[times.length];
+  }
+
+  private static int blockOf(long number) {
+    return (int) (number & ((1 << SEGMENT_BITS) - 1)) >> BLOCK_BITS;
   }
 
   private final List<@Nullable Segment> segments = new ArrayList<>();
@@ -48,9 +57,6 @@ final class RecentChanges implements AutoCloseable {
 
   private final Map<Object, Integer> numbers = new HashMap<>();
   private long next = 1;
-
-  @SuppressWarnings("UnusedVariable") // Without it the compiler would drop the reads.
-  private long prefetched;
 
   private long numberOf(Object value) {
     return numbers.computeIfAbsent(
@@ -75,6 +81,9 @@ final class RecentChanges implements AutoCloseable {
             | (long) KINDS.indexOf(last.kind) << 1
             | (last.expectsTombstone ? 1 : 0));
     segment.newest = Math.max(segment.newest, last.at.time());
+    int block = blockOf(next);
+    segment.times[block] = Math.max(segment.times[block], last.at.time());
+    segment.positions[block] = Math.max(segment.positions[block], last.at.position());
     return next++;
   }
 
@@ -82,13 +91,20 @@ final class RecentChanges implements AutoCloseable {
     return number > 0 && segments.get((int) (number >> SEGMENT_BITS)) != null;
   }
 
-  /** As {@link KeyIndex#prefetch}. */
-  void prefetch(long number) {
-    if (has(number))
-      prefetched ^=
-          requireNonNull(segments.get((int) (number >> SEGMENT_BITS)))
-              .longs
-              .get(4 * (number & ((1 << SEGMENT_BITS) - 1)));
+  /**
+   * As {@link #get}, but also null where the {@link Verdict} on a change cannot depend on that one.
+   * Most changes are newer than a whole block, and this spares them a read at random.
+   */
+  @Nullable Last bearingOn(ChangeList.Entry change, long number) {
+    if (!has(number)) return null;
+    Segment segment = requireNonNull(segments.get((int) (number >> SEGMENT_BITS)));
+    ChangeTime at = change.at();
+    boolean isNewer =
+        at.time() >= segment.times[blockOf(number)]
+            && (at.position() == 0 || at.position() >= segment.positions[blockOf(number)]);
+    return isNewer && change.kind() != ChangeKind.TOMBSTONE && change.unsent().isEmpty()
+        ? null
+        : get(number);
   }
 
   /** Null for 0, and for one that is forgotten. */

@@ -140,7 +140,6 @@ final class TableIndex implements AutoCloseable {
   /** Fetches together what these changes will ask for one by one. */
   void prefetch(List<ChangeList.Entry> changes) {
     for (ChangeList.Entry change : changes) keys.prefetch(change.key().high());
-    for (ChangeList.Entry change : changes) recent.prefetch(keys.change(keys.find(change.key())));
   }
 
   void follow(LoadedTable table, IcebergSnapshot snapshot, KeyColumns key) {
