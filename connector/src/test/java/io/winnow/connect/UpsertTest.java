@@ -25,12 +25,15 @@ import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.util.ContentFileUtil;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.record.TimestampType;
 import org.apache.kafka.connect.sink.SinkRecord;
@@ -433,6 +436,31 @@ class UpsertTest extends IcebergCase {
     Lander.compact(opened());
     assertThat(dataFiles(iceberg()).stream().mapToLong(DataFile::recordCount).sum())
         .isEqualTo(1000);
+  }
+
+  @Test
+  void aLargeSnapshotGivesEachDataFileOneFileOfDeletes() {
+    String[] settings = {BY_ID, "iceberg.upkeep=off"};
+    for (int round = 0; round < 4; round++) {
+      for (int id = 0; id < 20_000; id++)
+        if (round == 0 || id % 4 == 0 || id % 4 == round)
+          put(null, "{'id':%d,'n':%d}".formatted(id, round));
+      upsert(settings);
+    }
+    assertThat(IcebergReader.rows(iceberg()))
+        .hasSize(20_000)
+        .satisfies(
+            rows ->
+                assertThat(Set.<Object>copyOf(rows))
+                    .isEqualTo(
+                        LongStream.range(0, 20_000)
+                            .mapToObj(id -> Map.of("id", id, "n", id % 4 == 0 ? 3 : id % 4))
+                            .collect(Collectors.toSet())));
+    assertThat(iceberg().newScan().planFiles())
+        .allMatch(task -> task.deletes().size() <= 1)
+        .allMatch(task -> task.deletes().stream().allMatch(ContentFileUtil::isFileScoped));
+    TableSnapshot now = opened().snapshot();
+    assertThat(now.files().stream().map(now::deadShare)).containsExactlyInAnyOrder(0.5, 0.5, 0.0);
   }
 
   @Test

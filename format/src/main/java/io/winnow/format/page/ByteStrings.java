@@ -45,6 +45,15 @@ public final class ByteStrings implements Values {
     return new ByteStrings(true);
   }
 
+  /** One value, at least once. */
+  public static ByteStrings repeating(byte[] value, int times) {
+    ByteStrings strings = new ByteStrings();
+    strings.add(value);
+    strings.ids = new int[times];
+    strings.size = times;
+    return strings;
+  }
+
   /** Never negative. */
   public static int hash(byte[] bytes, int from, int length) {
     long h = length;

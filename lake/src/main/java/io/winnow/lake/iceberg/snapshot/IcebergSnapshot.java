@@ -280,7 +280,12 @@ public final class IcebergSnapshot implements TableSnapshot {
 
   @Override
   public double deadShare(ObjectStore.Item file) {
-    return (double) deletedRows(file).cardinality() / Math.max(1, live(file).file().recordCount());
+    List<DeleteFile> deletes = live(file).deletes();
+    long dead =
+        deletes.size() == 1 && ContentFileUtil.isFileScoped(deletes.get(0))
+            ? deletes.get(0).recordCount()
+            : deletedRows(file).cardinality();
+    return Math.min(1, (double) dead / Math.max(1, live(file).file().recordCount()));
   }
 
   @Override

@@ -80,15 +80,10 @@ public final class PositionDeletes {
     FileAssembler out = new FileAssembler(bytes);
     try (ChunkEncoder encoder = new ChunkEncoder(new WriterSettings(Map.of()).pages)) {
       for (DataFile file : files) {
-        byte[] path = file.location().getBytes(UTF_8);
-        ByteStrings paths = new ByteStrings();
         Numbers positions = new Numbers();
-        requireNonNull(rows.get(file)).stream()
-            .forEach(
-                row -> {
-                  paths.add(path);
-                  positions.add(row);
-                });
+        requireNonNull(rows.get(file)).stream().forEach(positions::add);
+        ByteStrings paths =
+            ByteStrings.repeating(file.location().getBytes(UTF_8), positions.size());
         List<Chunk> chunks = new ArrayList<>();
         for (Leaf leaf : COLUMNS.leaves())
           chunks.add(

@@ -24,10 +24,16 @@ import org.apache.iceberg.util.StructLikeWrapper;
 /**
  * The delete files that a draft adds and removes. Format version 3 has one deletion vector for a
  * data file. In version 2 a snapshot adds one file of position deletes to a partition, and when a
- * data file would have too many, each gets one of its own in their place.
+ * data file would have too many, each gets one of its own in their place. A large snapshot does
+ * that at once, since engines read such files side by side, and they go with their data file.
  */
 record DeleteFiles(List<DeleteFile> added, List<DeleteFile> removed) {
   private static final int MOST_FOR_A_FILE = 3;
+
+  // Files of their own cost a request each, and repeat the older deletes. Both are worth it where
+  // a snapshot has this many new deletes for a file, and for each at most this many older ones.
+  private static final int LEAST_NEW_FOR_A_FILE = 2000;
+  private static final int MOST_REPEATED = 8;
 
   /** The files are those that stay in the table. */
   static DeleteFiles write(LoadedTable table, Collection<IndexedFile> files) {
@@ -65,7 +71,13 @@ record DeleteFiles(List<DeleteFile> added, List<DeleteFile> removed) {
         .filter(file -> !file.dying.isEmpty())
         .forEach(file -> dying.put(file.live.file(), file.dying));
     if (dying.isEmpty()) return;
-    if (partition.stream().allMatch(file -> file.live.deletes().size() < MOST_FOR_A_FILE)) {
+    long fresh = dying.values().stream().mapToLong(BitSet::cardinality).sum();
+    boolean isLarge =
+        fresh >= (long) LEAST_NEW_FOR_A_FILE * dying.size()
+            && partition.stream().mapToLong(file -> file.dead.cardinality()).sum()
+                <= MOST_REPEATED * fresh;
+    if (!isLarge
+        && partition.stream().allMatch(file -> file.live.deletes().size() < MOST_FOR_A_FILE)) {
       added.add(PositionDeletes.write(table, dying));
       return;
     }
