@@ -40,24 +40,19 @@ import org.jspecify.annotations.Nullable;
 final class ChangeEvents {
   private static final List<String> ENVELOPE = List.of("op", "source", "after");
 
-  /** Where Debezium has the same facts in an envelope, and in a flattened row. */
-  private record Paths(
-      List<List<String>> lsn,
-      List<List<String>> file,
-      List<List<String>> place,
-      List<List<String>> time) {
-    static Paths of(Function<String, List<List<String>>> paths) {
-      return new Paths(
-          Stream.of("lsn", "scn").flatMap(name -> paths.apply(name).stream()).toList(),
-          paths.apply("file"),
-          paths.apply("pos"),
-          paths.apply("ts_ms").subList(0, 1));
+  /** Debezium's names for the same facts in an envelope's source, and in a flattened row. */
+  private record Names(List<String> lsn, List<String> file, List<String> place, List<String> time) {
+    static Names of(Function<String, List<String>> names) {
+      return new Names(
+          Stream.of("lsn", "scn").flatMap(name -> names.apply(name).stream()).toList(),
+          names.apply("file"),
+          names.apply("pos"),
+          List.of(names.apply("ts_ms").get(0)));
     }
   }
 
-  private static final Paths IN_ENVELOPE = Paths.of(name -> List.of(List.of("source", name)));
-  private static final Paths IN_ROW =
-      Paths.of(name -> List.of(List.of("__source_" + name), List.of("__" + name)));
+  private static final Names IN_ENVELOPE = Names.of(List::of);
+  private static final Names IN_ROW = Names.of(name -> List.of("__source_" + name, "__" + name));
 
   private record AvroShape(Set<String> names, Map<String, AvroPlan> rows) {}
 
@@ -117,7 +112,7 @@ final class ChangeEvents {
         !isEnvelope && !isFlattened
             ? null
             : sourceOf(
-                fields,
+                isEnvelope ? fields.membersOf("source") : name -> fields.get(List.of(name)),
                 isEnvelope ? IN_ENVELOPE : IN_ROW,
                 letter.equals("r"),
                 row == null ? null : columnsOf(row));
@@ -192,21 +187,24 @@ final class ChangeEvents {
    * before.
    */
   private static ChangeEvent.Source sourceOf(
-      EventFields fields, Paths paths, boolean isRead, ChangeEvent.@Nullable Columns columns) {
-    long time = number(fields, paths.time);
-    long position = isRead || time == 0 ? 0 : number(fields, paths.lsn);
+      Function<String, @Nullable Object> fields,
+      Names names,
+      boolean isRead,
+      ChangeEvent.@Nullable Columns columns) {
+    long time = number(fields, names.time);
+    long position = isRead || time == 0 ? 0 : number(fields, names.lsn);
     if (position == 0 && !isRead && time != 0)
-      for (List<String> path : paths.file)
-        if (fields.get(path) instanceof String file)
+      for (String name : names.file)
+        if (fields.apply(name) instanceof String file)
           position =
               NumberUtils.toLong(StringUtils.substringAfterLast(file, ".")) << 40
-                  | number(fields, paths.place);
+                  | number(fields, names.place);
     return new ChangeEvent.Source(position, time, columns);
   }
 
-  private static long number(EventFields fields, List<List<String>> paths) {
-    for (List<String> path : paths) {
-      Object found = fields.get(path);
+  private static long number(Function<String, @Nullable Object> fields, List<String> names) {
+    for (int i = 0; i < names.size(); i++) {
+      Object found = fields.apply(names.get(i));
       if (found != null)
         return found instanceof Number number
             ? number.longValue()

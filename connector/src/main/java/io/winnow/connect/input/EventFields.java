@@ -11,6 +11,7 @@ import io.winnow.format.value.ValueInput;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,6 +23,11 @@ sealed interface EventFields {
 
   /** A scalar. */
   @Nullable Object get(List<String> path);
+
+  /** The scalars of a field that is a record, by their names. */
+  default Function<String, @Nullable Object> membersOf(String name) {
+    return member -> get(List.of(name, member));
+  }
 
   /** A field that is a record. */
   @Nullable Input record(String name);
@@ -37,8 +43,22 @@ sealed interface EventFields {
 
     @Override
     public @Nullable Object get(List<String> path) {
-      Object found = !has(path.get(0)) ? null : parts != null ? parts.get(path) : input.get(path);
+      Object found =
+          !has(path.get(0))
+              ? null
+              : parts != null
+                  ? parts.get(
+                      path.get(0), path.size() == 1 ? List.of() : path.subList(1, path.size()))
+                  : input.get(path);
       return Input.NO_SUCH_FIELD.equals(found) ? null : found;
+    }
+
+    @Override
+    public Function<String, @Nullable Object> membersOf(String name) {
+      AvroFields inner = parts == null ? null : parts.within(name);
+      return inner == null
+          ? EventFields.super.membersOf(name)
+          : member -> inner.get(member, List.of());
     }
 
     @Override

@@ -10,40 +10,54 @@ import org.jspecify.annotations.Nullable;
  * wanted.
  */
 public final class AvroFields {
-  private final AvroInput input;
+  private final byte[] bytes;
+  private final RecordDecoder decoder;
 
   /** Where each field starts, and then where the record ends. */
   private final int[] starts;
 
   /** Throws BadRecordException if the record is damaged. */
   public AvroFields(AvroInput input) {
-    this.input = input;
-    AvroCursor in = new AvroCursor(input.bytes(), input.from(), false, null);
-    starts = input.plan().root().starts(in);
+    bytes = input.bytes();
+    decoder = input.plan().root();
+    AvroCursor in = new AvroCursor(bytes, input.from(), false, null);
+    starts = decoder.starts(in);
     in.expectEnd();
   }
 
+  private AvroFields(RecordDecoder decoder, AvroCursor in) {
+    bytes = in.bytes;
+    this.decoder = decoder;
+    starts = decoder.starts(in);
+  }
+
   private AvroCursor at(int field) {
-    return new AvroCursor(input.bytes(), starts[field], false, null);
+    return new AvroCursor(bytes, starts[field], false, null);
   }
 
   /** As {@link AvroInput#get}, but null for a path that the schema lacks. */
-  public @Nullable Object get(List<String> path) {
-    int field = input.plan().root().indexOf(path.get(0));
-    Object found =
-        field < 0
-            ? null
-            : input.plan().root().position(field).find(at(field), path.subList(1, path.size()));
+  public @Nullable Object get(String name, List<String> beneath) {
+    int field = decoder.indexOf(name);
+    Object found = field < 0 ? null : decoder.position(field).find(at(field), beneath);
     return Input.NO_SUCH_FIELD.equals(found) ? null : found;
+  }
+
+  /** The fields of a field; null unless that is a plain record. */
+  public @Nullable AvroFields within(String name) {
+    int field = decoder.indexOf(name);
+    if (field < 0 || !(decoder.position(field).decoder() instanceof RecordDecoder inner))
+      return null;
+    AvroCursor in = at(field);
+    return decoder.position(field).present(in) ? new AvroFields(inner, in) : null;
   }
 
   /** A field that is a record of this plan, or null. */
   public @Nullable AvroInput record(String name, AvroPlan plan) {
-    int field = input.plan().root().indexOf(name);
+    int field = decoder.indexOf(name);
     if (field < 0) return null;
     AvroCursor in = at(field);
-    return input.plan().root().position(field).present(in)
-        ? new AvroInput(plan, Arrays.copyOfRange(input.bytes(), in.at, starts[field + 1]), 0)
+    return decoder.position(field).present(in)
+        ? new AvroInput(plan, Arrays.copyOfRange(bytes, in.at, starts[field + 1]), 0)
         : null;
   }
 }
