@@ -14,7 +14,7 @@ import org.apache.avro.generic.GenericData;
 import org.apache.avro.generic.GenericRecord;
 
 /**
- * A plain record, where Winnow has least to gain: 25 fields, all filled, and about 1,060 bytes as
+ * A plain record, where Winnow has least to gain: 25 fields, all filled, and about 1,200 bytes as
  * JSON. It is seeded, and none repeats.
  */
 final class FlatRecords {
@@ -105,13 +105,13 @@ final class FlatRecords {
             (long) random.nextInt(5_000_000),
             uuid(),
             "https://shop.example/"
-                + words(3, "/")
+                + words(4, "/")
                 + "/"
                 + product
                 + "?ref="
                 + Long.toString(random.nextLong() >>> 24, 36),
-            words(8, " "),
-            "https://search.example/results?q=" + words(4, "+"),
+            words(12, " "),
+            "https://search.example/results?q=" + words(6, "+"),
             "Mozilla/5.0 ("
                 + oneOf(SYSTEMS)
                 + ") AppleWebKit/537.36 (KHTML, like Gecko) Chrome/"
@@ -132,7 +132,7 @@ final class FlatRecords {
             oneOf(CURRENCIES),
             random.nextBoolean(),
             40 + skewed(5000),
-            words(30 + random.nextInt(40), " "));
+            words(45 + random.nextInt(40), " "));
     GenericRecord record = new GenericData.Record(SCHEMA);
     for (int i = 0; i < values.size(); i++) record.put(i, values.get(i));
     return AvroFiles.encode(SCHEMA, record);
