@@ -12,7 +12,6 @@ import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Registry;
 import io.winnow.integration.stack.Relay;
 import io.winnow.integration.stack.RestCatalogServer;
-import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.store.Backoff;
@@ -68,13 +67,11 @@ final class CostBench {
           .set(
               "winnow",
               bench.winnow(partitions, 3600 * options.scaled(partitions == sizes.get(0) ? 24 : 2)));
-      options.progress().println(result);
     }
     try (LocalStack stack = new LocalStack();
         Relay store = new Relay(stack.s3.port());
         RestCatalogServer catalog = new RestCatalogServer(stack.folder(), store.port())) {
-      Runtimes.plugin(stack.plugins().resolve("peers"), System.getProperty("java.class.path"));
-      Runtimes.plugin(stack.plugins().resolve("iceberg"), Runtimes.classpath("iceberg"));
+      ApacheSink.install(stack);
       try (LocalStack.Worker worker =
           stack.worker(ApacheSink.WORKER, "apache", Child.small(1024), Map.of()).ready()) {
         for (int partitions : sizes) {
@@ -192,9 +189,7 @@ final class CostBench {
     stack.topics.create(name, partitions);
     Map<String, String> config = stack.connector(name);
     config.putAll(ApacheSink.config(stack, name, "lake." + name, options));
-    config.putAll(RestCatalogServer.settings(catalog.port()));
-    RestCatalogServer.fileSettings(store.port())
-        .forEach((key, value) -> config.put("iceberg.catalog." + key, value));
+    config.putAll(ApacheSink.catalog(catalog.port(), store.port()));
     config.putAll(Map.of("tasks.max", "1", "iceberg.control.commit.interval-ms", "5000"));
     worker.rest().put(name, config);
     int schema = stack.registry.register(data.schema());

@@ -9,7 +9,6 @@ import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Registry;
 import io.winnow.integration.stack.Relay;
 import io.winnow.integration.stack.RestCatalogServer;
-import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.integration.stack.StructConverter;
 import io.winnow.lake.store.Backoff;
@@ -71,8 +70,7 @@ final class IngestBench {
     try (LocalStack stack = new LocalStack();
         Relay store = new Relay(stack.s3.port());
         RestCatalogServer catalog = new RestCatalogServer(stack.folder(), stack.s3.port())) {
-      Runtimes.plugin(stack.plugins().resolve("peers"), System.getProperty("java.class.path"));
-      Runtimes.plugin(stack.plugins().resolve("iceberg"), Runtimes.classpath("iceberg"));
+      ApacheSink.install(stack);
       int id = stack.registry.register(data.schema());
       int records = data.records().size();
       stack.topics.create(TOPIC, 2);
@@ -202,9 +200,7 @@ final class IngestBench {
               stack.registry.url()));
     if (sink == Contender.ICEBERG) {
       config.putAll(ApacheSink.config(stack, name, "lake." + name, options));
-      config.putAll(RestCatalogServer.settings(catalogPort));
-      RestCatalogServer.fileSettings(store.port())
-          .forEach((key, value) -> config.put("iceberg.catalog." + key, value));
+      config.putAll(ApacheSink.catalog(catalogPort, store.port()));
       // Without evolution, it would drop the keys that its first record lacks.
       if (options.isJson())
         config.putAll(

@@ -10,7 +10,6 @@ import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Registry;
 import io.winnow.integration.stack.Rest;
 import io.winnow.integration.stack.RestCatalogServer;
-import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.S3Server;
 import io.winnow.integration.stack.SparkScripts;
 import io.winnow.lake.change.TableSnapshot;
@@ -84,8 +83,7 @@ final class UpsertBench {
   static ObjectNode run(Options options) throws IOException {
     try (LocalStack stack = new LocalStack();
         RestCatalogServer catalog = new RestCatalogServer(stack.folder(), stack.s3.port())) {
-      Runtimes.plugin(stack.plugins().resolve("peers"), System.getProperty("java.class.path"));
-      Runtimes.plugin(stack.plugins().resolve("iceberg"), Runtimes.classpath("iceberg"));
+      ApacheSink.install(stack);
       return new UpsertBench(options, stack, catalog).run();
     }
   }
@@ -183,9 +181,7 @@ final class UpsertBench {
   private Map<String, String> apache() {
     Map<String, String> config = stack.connector("apache");
     config.putAll(ApacheSink.config(stack, "apache", "lake.apache", options));
-    config.putAll(RestCatalogServer.settings(catalog.port()));
-    RestCatalogServer.fileSettings(stack.s3.port())
-        .forEach((key, value) -> config.put("iceberg.catalog." + key, value));
+    config.putAll(ApacheSink.catalog(catalog.port(), stack.s3.port()));
     return config;
   }
 
