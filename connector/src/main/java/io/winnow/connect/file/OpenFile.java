@@ -1,6 +1,7 @@
 package io.winnow.connect.file;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.KafkaColumns;
@@ -185,14 +186,14 @@ public final class OpenFile {
     ObjectStore.Labels labels = settings.tags.ofFinished(firstOffset, lastOffset, writer.rows());
     upload.label(labels);
     Map<String, String> footer = new HashMap<>();
-    boolean isWhole = false;
-    if (entry != null
-        && !upload.hasBegun()
-        && writer.writtenBytes() + writer.bufferedBytes() < settings.wholeFileBytes) {
-      isWhole = true;
+    boolean isWhole =
+        entry != null
+            && !upload.hasBegun()
+            && writer.writtenBytes() + writer.bufferedBytes() < settings.wholeFileBytes;
+    if (isWhole) {
       // The task that lands these records again after a crash must not want the same key.
       name += "." + FileName.newSuffix('p');
-      footer.putAll(entry.footerEntries());
+      footer.putAll(requireNonNull(entry).footerEntries());
     }
     Bytes whole = new Bytes(0);
     stream.redirect(isWhole ? whole::write : part -> upload.part(part.array(), part.size()));

@@ -27,7 +27,7 @@ public final class ValueCopier {
 
   public void copy(int index) {
     if (!(from instanceof ByteStrings source)) {
-      ((Numbers) to).add(((Numbers) from).get(index));
+      to.addFrom(from, index);
       return;
     }
     ByteStrings target = (ByteStrings) to;
@@ -38,7 +38,7 @@ public final class ValueCopier {
     }
     // The target judges its dictionary by the entries that it has found again, so it must see the
     // second time too.
-    target.add(source.heap(), source.start(entry), source.length(entry));
+    target.addFrom(source, index);
     entries[entry] = entries[entry] == SEEN_ONCE ? target.entry(target.size() - 1) + 1 : SEEN_ONCE;
   }
 }
