@@ -117,7 +117,7 @@ class PostgresMirrorIT {
           Map.of(
               "database.hostname", "127.0.0.1", "database.port", Integer.toString(postgres.port)));
       worker.rest().put("source", source);
-      awaitEvents(worker, 1);
+      awaitCustomer(worker, "first");
       for (String version : List.of("2", "3")) {
         Map<String, String> sink =
             configOf(Files.readString(Runtimes.HOME.resolve("config/cdc.json")));
@@ -162,7 +162,8 @@ class PostgresMirrorIT {
         }
       }
       postgres.sql("INSERT INTO customers VALUES (2, 'last')");
-      awaitEvents(worker, 2);
+      awaitCustomer(worker, "last");
+
       worker.rest().stop("source");
       for (String sink : List.of("v2", "v3"))
         stack.drain(
@@ -187,8 +188,11 @@ class PostgresMirrorIT {
     stack.close();
   }
 
-  /** Waits for a row of the table that is changed last. */
-  private static void awaitEvents(LocalStack.Worker worker, int id) {
+  /**
+   * Waits for a row of the table that is changed last. A count of events would not do: a source
+   * that is killed before it has stored an offset takes its snapshot again.
+   */
+  private static void awaitCustomer(LocalStack.Worker worker, String name) {
     Await.until(
         "Debezium",
         120,
@@ -197,8 +201,24 @@ class PostgresMirrorIT {
           Set<String> topics = Topics.get(stack.topics.admin().listTopics().names());
           return COLUMNS.keySet().stream()
                   .allMatch(table -> topics.contains("shop.public." + table))
-              && stack.topics.end("shop.public.customers") >= id;
+              && eventsOf("customers").stream()
+                  .anyMatch(event -> event.contains("\"name\":\"" + name + "\""));
         });
+  }
+
+  private static List<String> eventsOf(String table) {
+    return Sample.read(
+            Map.of("topics", "shop.public." + table),
+            Map.of("bootstrap.servers", stack.topics.bootstrap()),
+            100_000)
+        .records()
+        .values()
+        .stream()
+        .flatMap(List::stream)
+        .map(ConsumerRecord::value)
+        .filter(Objects::nonNull)
+        .map(value -> new String(value, UTF_8))
+        .toList();
   }
 
   private static String changes(Random random, int round) {
@@ -266,19 +286,7 @@ class PostgresMirrorIT {
 
   @Test
   void theSourceHasSentEventsAgainAndLeftValuesUnsent() {
-    List<String> events =
-        Sample.read(
-                Map.of("topics", "shop.public.people"),
-                Map.of("bootstrap.servers", stack.topics.bootstrap()),
-                100_000)
-            .records()
-            .values()
-            .stream()
-            .flatMap(List::stream)
-            .map(ConsumerRecord::value)
-            .filter(Objects::nonNull)
-            .map(value -> new String(value, UTF_8))
-            .toList();
+    List<String> events = eventsOf("people");
     assertThat(events).anyMatch(event -> event.contains("__debezium_unavailable_value"));
     assertThat(
             events.stream()
