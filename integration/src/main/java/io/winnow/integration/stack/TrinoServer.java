@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.Documents;
+import io.winnow.lake.store.Backoff;
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -143,8 +144,21 @@ public final class TrinoServer implements AutoCloseable {
   public Result run(String catalog, String script) {
     Result result = new Result(MissingNode.getInstance(), List.of(), 0);
     List<String> session = new ArrayList<>();
-    for (String statement : script.split(";\n")) result = execute(catalog, statement, session);
+    for (String statement : script.split(";\n"))
+      result = executeOnceAnnounced(catalog, statement, session);
     return result;
+  }
+
+  /** For some seconds after its start, the server may not know that it is also a worker. */
+  private Result executeOnceAnnounced(String catalog, String statement, List<String> session) {
+    for (int seconds = 0; ; seconds++) {
+      try {
+        return execute(catalog, statement, session);
+      } catch (IllegalStateException e) {
+        if (seconds == 30 || !"No nodes available to run query".equals(e.getMessage())) throw e;
+        Backoff.sleep(1000);
+      }
+    }
   }
 
   private Result execute(String catalog, String statement, List<String> session) {
