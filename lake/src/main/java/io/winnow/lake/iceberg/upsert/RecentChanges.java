@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.apache.commons.lang3.math.NumberUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,7 +40,6 @@ final class RecentChanges implements AutoCloseable {
 
   private static final class Segment {
     final ScratchLongs longs = new ScratchLongs(4L << SEGMENT_BITS);
-    long newest;
 
     // For each block of changes, the greatest of their times and of their positions.
     final long[] times = new long[1 << (SEGMENT_BITS - BLOCK_BITS)];
@@ -80,7 +80,7 @@ final class RecentChanges implements AutoCloseable {
             | numberOf(last.inherited) << 4
             | (long) KINDS.indexOf(last.kind) << 1
             | (last.expectsTombstone ? 1 : 0));
-    segment.newest = Math.max(segment.newest, last.at.time());
+
     int block = blockOf(next);
     segment.times[block] = Math.max(segment.times[block], last.at.time());
     segment.positions[block] = Math.max(segment.positions[block], last.at.position());
@@ -125,7 +125,7 @@ final class RecentChanges implements AutoCloseable {
   void forgetBefore(long time) {
     for (int i = 0; i < segments.size() - 1; i++) {
       Segment segment = segments.get(i);
-      if (segment == null || segment.newest >= time) continue;
+      if (segment == null || NumberUtils.max(segment.times) >= time) continue;
       segment.longs.close();
       segments.set(i, null);
     }
