@@ -47,8 +47,7 @@ sealed interface EventFields {
           !has(path.get(0))
               ? null
               : parts != null
-                  ? parts.get(
-                      path.get(0), path.size() == 1 ? List.of() : path.subList(1, path.size()))
+                  ? parts.get(path.get(0), path.subList(1, path.size()))
                   : input.get(path);
       return Input.NO_SUCH_FIELD.equals(found) ? null : found;
     }
