@@ -7,7 +7,6 @@ import io.winnow.format.schema.MapLayout;
 import io.winnow.integration.stack.Await;
 import io.winnow.integration.stack.LocalStack;
 import io.winnow.integration.stack.Registry;
-import io.winnow.integration.stack.Runtimes;
 import io.winnow.integration.stack.TrinoServer;
 import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
@@ -188,8 +187,7 @@ final class IcebergQueryBench {
 
   private void landByApachesSink(LocalStack stack, long count) throws IOException {
     options.progress().println("Landing the same topic by Apache's sink");
-    Runtimes.plugin(stack.plugins().resolve("peers"), System.getProperty("java.class.path"));
-    Runtimes.plugin(stack.plugins().resolve("iceberg"), Runtimes.classpath("iceberg"));
+    ApacheSink.install(stack);
     Map<String, String> config = ApacheSink.config(stack, "apache", "topics." + TOPIC, options);
     config.putAll(
         Map.of(
