@@ -425,16 +425,20 @@ class UpsertTest extends UpsertCase {
   void oldChangeListsGoAndRecentOnesStay() {
     worker.create(EVENTS);
     worker.start(UPSERT, JSON, OFTEN, BY_ID);
-    for (int hour = 0; hour < 24; hour++) {
+    for (int hour = 0; hour < 8; hour++) {
       time = worker.clock.addAndGet(3_600_000);
       put(null, "{'id':1}");
       worker.drain();
     }
-    // Lists are removed in the background, by a watermark that can be a few commits behind.
+    // Lists are removed in the background.
+    worker.pollUntil(
+        () -> {
+          worker.clock.addAndGet(1000);
+          return store.list("topics/events/_winnow/changes/").size() <= 4;
+        });
     assertThat(store.list("topics/events/_winnow/changes/"))
         .extracting(list -> list.key().replaceAll(".*events\\+0\\+(\\d+).*", "$1"))
-        .contains("0000000022", "0000000023")
-        .allMatch(offset -> Long.parseLong(offset) >= 8);
+        .contains("0000000006", "0000000007");
   }
 
   @Test
