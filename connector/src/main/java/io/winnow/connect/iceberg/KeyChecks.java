@@ -19,7 +19,6 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalTime;
 import java.time.temporal.Temporal;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -55,13 +54,15 @@ final class KeyChecks {
       TableShape.@Nullable Key table,
       ChangeEvent event) {
     if (table != null && !table.wasCreatedByWinnow()) return;
-    List<Kind> kinds = new ArrayList<>(paths.size());
-    if (table == null) paths.forEach(path -> kinds.add(firstKinds.getOrDefault(path, Kind.OTHER)));
-    else table.columns().columns().forEach(column -> kinds.add(kindOf(column.type())));
-    for (int i = 0; kinds.size() == values.size() && i < kinds.size(); i++) {
+    if (values.size() != (table == null ? paths : table.columns().columns()).size()) return;
+    for (int i = 0; i < values.size(); i++) {
+      Kind kind =
+          table == null
+              ? firstKinds.getOrDefault(paths.get(i), Kind.OTHER)
+              : kindOf(table.columns().columns().get(i).type());
       Object value = PlainValues.of(values.get(i));
       boolean converts =
-          kinds.get(i) != Kind.WHOLE_NUMBER
+          kind != Kind.WHOLE_NUMBER
               || value == null
               || value instanceof Long
               || value instanceof Temporal
@@ -70,10 +71,8 @@ final class KeyChecks {
       boolean changesKind =
           event.kind() == ChangeKind.PUT
               && (value instanceof String
-                  ? kinds.get(i) == Kind.WHOLE_NUMBER
-                  : value instanceof Number
-                      && !(value instanceof BigDecimal)
-                      && kinds.get(i) == Kind.TEXT);
+                  ? kind == Kind.WHOLE_NUMBER
+                  : value instanceof Number && !(value instanceof BigDecimal) && kind == Kind.TEXT);
       if (changesKind || !converts)
         throw mismatch(
             table,

@@ -102,14 +102,18 @@ final class RecordKey {
     }
   }
 
-  /** Throws if the row's key does not suit the table, or differs from Kafka's key. */
-  void check(Row row, List<List<String>> paths, TableShape.@Nullable Key table, ChangeEvent event) {
+  /**
+   * Returns the row's key values. Throws if they do not suit the table, or differ from Kafka's key.
+   */
+  List<@Nullable Object> check(
+      Row row, List<List<String>> paths, TableShape.@Nullable Key table, ChangeEvent event) {
     List<@Nullable Object> values = new ArrayList<>(paths.size());
     for (List<String> path : paths) values.add(valueIn(row, path));
     checks.checkKinds(values, paths, table, event);
     KafkaKey key = readableKey(event).orElse(null);
     if (key != null && !fieldsOf(key).isEmpty() && isInKafkasKey(paths, key))
       KeyChecks.checkAgrees(values, paths, key);
+    return values;
   }
 
   @SuppressWarnings("ReferenceEquality") // All keys of one schema have the same type object.
@@ -196,6 +200,11 @@ final class RecordKey {
 
   List<Object> valuesIn(KafkaKey key, List<List<String>> paths) {
     return values(paths, key::valueOf);
+  }
+
+  /** Throws BadRecordException if one of a key's values is null. */
+  static List<Object> required(List<@Nullable Object> values, List<List<String>> paths) {
+    return values(paths, path -> values.get(paths.indexOf(path)));
   }
 
   private static List<Object> values(

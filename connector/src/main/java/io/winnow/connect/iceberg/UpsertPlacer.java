@@ -27,6 +27,7 @@ import java.util.Optional;
 import java.util.function.BiFunction;
 import java.util.stream.Stream;
 import org.apache.kafka.connect.sink.SinkRecord;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Chooses each change event's tables, and finds its key in each. Used on the task's thread only.
@@ -93,9 +94,13 @@ final class UpsertPlacer {
       }
       checkSent(event, paths, shape);
       Row whole = key.completed(row, paths, event);
-      key.check(whole, paths, shape.key(), event);
+      List<@Nullable Object> sent = key.check(whole, paths, shape.key(), event);
       PlacedRow put = rows.place(table, live, record, whole, place, true);
-      List<Object> values = key.valuesIn(put.row(), paths);
+      // Fitting may have converted the key's values.
+      List<Object> values =
+          put.row().equals(whole)
+              ? RecordKey.required(sent, paths)
+              : key.valuesIn(put.row(), paths);
       if (shape.key() == null) {
         put = put.admitted();
         key.checks.recordFirstKey(values, paths);
