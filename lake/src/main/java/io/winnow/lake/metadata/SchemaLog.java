@@ -42,8 +42,8 @@ public final class SchemaLog {
   /** Reads the newest version from the store. */
   public synchronized Version load() {
     Version before = known == null ? new Version(0, TableSchema.EMPTY) : known;
-    if (before.number > 0 && log.newestNumberAfter(before.number - 1) == before.number)
-      return before;
+    // This log is never pruned, so two reads can stand in for a listing.
+    if (before.number > 0 && !log.has(before.number + 1) && log.has(before.number)) return before;
     NumberedLog.Entry newest = log.newestAfter(before.number);
     if (newest == null && before.number > 0) newest = log.newest();
     // If the metadata has been removed, we keep the schema that we know, and the next update writes

@@ -95,6 +95,11 @@ public final class NumberedLog {
     return bytes == null ? null : new Entry(number, new String(bytes, UTF_8));
   }
 
+  /** Whether a number has an entry. This costs a twelfth of a listing. */
+  public boolean has(long number) {
+    return store.head(key(number)) != null;
+  }
+
   /**
    * Creates an entry, and returns whether it is now the newest. The text must contain a nonce.
    * After false, the entry either never took effect or a successor has already acted on it.
