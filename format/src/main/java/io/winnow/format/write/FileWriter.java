@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.parquet.format.FileMetaData;
 import org.jspecify.annotations.Nullable;
@@ -241,11 +242,16 @@ public final class FileWriter {
 
   /** Writes the rest of the file, with more footer entries. May block on the table. */
   public Summary finish(RecordKeys keys, Map<String, String> entries) {
+    return finish(keys, assembler -> entries);
+  }
+
+  /** The function may write bytes after the rows, and returns entries for the footer. */
+  public Summary finish(RecordKeys keys, Function<FileAssembler, Map<String, String>> extras) {
     // A pending request may be queued behind this thread, so we cancel it and send it again here.
     if (phase instanceof AwaitingTable awaiting && !awaiting.answer.cancel(false)) advance();
     while (!(phase instanceof Streaming)) take(held(), request(held()).get());
     FileColumns.Finished file = ((Streaming) phase).columns.finish();
-    Map<String, String> all = new HashMap<>(entries);
+    Map<String, String> all = new HashMap<>(extras.apply(out));
     all.putAll(shared.footerEntries());
     all.putAll(file.schema().footer());
     all.putAll(keys.finish(out));

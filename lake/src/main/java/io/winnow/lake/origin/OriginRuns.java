@@ -31,6 +31,10 @@ final class OriginRuns {
     lastCount += count;
   }
 
+  long retainedBytes() {
+    return bytes.array().length;
+  }
+
   private void endRun() {
     if (lastCount == 0) return;
     bytes.writeVarint(last);

@@ -18,7 +18,7 @@ import java.util.function.Predicate;
 
 /**
  * Maps each row of a file to its origin. The origins' rows follow each other in a merged file, and
- * are mixed in a sorted one.
+ * are mixed in a sorted one and in one that partitions have shared.
  */
 public final class RowOrigins implements FooterExtras {
   private final List<Origin> origins;
@@ -76,6 +76,24 @@ public final class RowOrigins implements FooterExtras {
     OriginRuns runs = new OriginRuns();
     runs.add(0, Math.toIntExact(rows));
     return new RowOrigins(List.of(new Origin("", rows, null)), runs);
+  }
+
+  /** Records the origin of each row while a file is written. */
+  public static final class Recorder {
+    private final OriginRuns runs = new OriginRuns();
+
+    /** Adds a row, given its origin's index. */
+    public void add(int origin) {
+      runs.add(origin, 1);
+    }
+
+    public long retainedBytes() {
+      return runs.retainedBytes();
+    }
+
+    public RowOrigins finish(List<Origin> origins) {
+      return new RowOrigins(origins, runs);
+    }
   }
 
   public List<Origin> origins() {

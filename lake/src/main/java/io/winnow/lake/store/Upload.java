@@ -66,6 +66,20 @@ public final class Upload {
     return new PendingFile(key(), "", List.of(), "", bytes.length);
   }
 
+  /** Completes the upload, so that the object is visible like one that was put whole. */
+  public PendingFile complete() {
+    PendingFile file = finish();
+    if (file.complete(store)) return new PendingFile(key(), "", List.of(), "", size);
+    boolean isOpen = file.isOpenIn(store);
+    throw new StoreException(
+        isOpen ? StoreException.Reason.PERMANENT : StoreException.Reason.UPLOAD_GONE,
+        store.url(key())
+            + (isOpen
+                ? ": the store refuses to complete its upload"
+                : ": its upload has been aborted"),
+        null);
+  }
+
   public PendingFile finish() {
     return new PendingFile(key(), open().id(), List.copyOf(parts), nonce, size);
   }
