@@ -12,6 +12,7 @@ import io.winnow.lake.change.TableMode;
 import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.PartitionProgress;
+import io.winnow.lake.commit.PublishReceipt;
 import io.winnow.lake.commit.RewindState;
 import io.winnow.lake.compat.OldColumnNames;
 import io.winnow.lake.merge.CompactionSettings;
@@ -249,6 +250,16 @@ final class Status extends BaseCommand {
    * other scope.
    */
   private static Watermark watermark(Table table, Map<Partition, CommitLog> logs) {
+    Optional<Long> inReceipts =
+        logs.values().stream()
+            .filter(log -> log.progress().publishing() != null)
+            .map(log -> List.of(log.topicsDir(), log.partition().topic()))
+            .distinct()
+            .map(
+                place -> PublishReceipt.load(table.store(), place.get(0), place.get(1)).watermark())
+            .filter(Objects::nonNull)
+            .max(Long::compare);
+    if (inReceipts.isPresent()) return new Watermark(inReceipts.orElseThrow(), Map.of(), Map.of());
     return logs.entrySet().stream()
         .flatMap(
             log ->

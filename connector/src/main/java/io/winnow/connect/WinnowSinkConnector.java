@@ -3,7 +3,7 @@ package io.winnow.connect;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.format.Build;
 import io.winnow.lake.commit.CommitException;
-import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommitLogs;
 import io.winnow.lake.commit.FencedException;
 import io.winnow.lake.origin.Partition;
 import io.winnow.lake.store.ObjectStore;
@@ -92,10 +92,10 @@ public final class WinnowSinkConnector extends SinkConnector {
                   offset == null ? -1 : offset));
       // A full reset names only the partitions that the consumer group knows, which may be none.
       if (offsets.isEmpty())
-        CommitLog.ownedBy(store, sink.topicsDir, sink.name).forEach(p -> moves.put(p, -1L));
-      moves.forEach(
-          (partition, offset) ->
-              new CommitLog(store, sink.topicsDir, partition).reset(sink.name, offset));
+        CommitLogs.ownedBy(store, sink.topicsDir, sink.name)
+            .keySet()
+            .forEach(p -> moves.put(p, -1L));
+      CommitLogs.reset(store, sink.topicsDir, sink.name, moves);
       return true;
     } catch (StoreException | CommitException | FencedException e) {
       throw new ConnectException(e.getMessage(), e);

@@ -8,7 +8,7 @@ import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.TestCatalog;
 import io.winnow.lake.change.RemovalReport;
-import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommitLogs;
 import io.winnow.lake.commit.PublishProgress;
 import io.winnow.lake.commit.PublishReceipt;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
@@ -25,6 +25,7 @@ import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.upkeep.remove.DeleteRows;
 import io.winnow.lake.upkeep.remove.Repair;
 import io.winnow.lake.upkeep.remove.Rewind;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.commons.lang3.ArrayUtils;
@@ -170,7 +171,7 @@ class EngineChangesTest extends IcebergCase {
         .hasMessageContainingAll(
             "cannot land again", "Kafka no longer has offset 4", "set its offsets");
     worker.close();
-    new CommitLog(store, "topics/", Lander.PARTITION).reset("sink", 12);
+    CommitLogs.reset(store, "topics/", "sink", Map.of(Lander.PARTITION, 12L));
     landUpTo(12, 13);
     assertThat(Lander.ids(opened())).containsExactly(0L, 1L, 2L, 3L, 8L, 9L, 10L, 11L, 12L);
   }
@@ -234,7 +235,7 @@ class EngineChangesTest extends IcebergCase {
               return real.get();
             });
     PublishProgress before =
-        new CommitLog(store, "topics/", Lander.PARTITION)
+        CommitLogs.of(store, "topics/", Lander.PARTITION)
             .read()
             .orElseThrow()
             .progress()
@@ -242,13 +243,13 @@ class EngineChangesTest extends IcebergCase {
 
     new Publisher(
             "topics/",
-            "sink",
+            topic -> CommitLogs.ofTopic(stalling, "topics/", topic).values(),
             new IcebergCatalog(new IcebergSettings(Map.of()), stalling),
             new UpsertAppliers(
                 new IcebergCatalog(new IcebergSettings(Map.of()), stalling),
                 CompactionSettings.of(Map.of())),
             (name, table) -> Map.of())
-        .publishAll("events");
+        .publish(List.of("events"), null, (topic, receipt) -> {});
     assertThat(PublishReceipt.load(store, "topics/", "events").publishedEntry(before))
         .isLessThan(before.lastDataEntry());
     expectEachOnce(4);

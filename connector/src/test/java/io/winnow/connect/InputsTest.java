@@ -19,7 +19,7 @@ import io.winnow.format.proto.ProtoDescriptors;
 import io.winnow.format.query.Filter;
 import io.winnow.format.read.Selection;
 import io.winnow.lake.Lander;
-import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommitLogs;
 import io.winnow.lake.commit.Counts;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.table.TableOpener;
@@ -240,7 +240,7 @@ class InputsTest extends SinkCase {
         .asString()
         .contains("offset 2: field start_time_unix_nano");
     assertThat(
-            new CommitLog(store, "topics/", Lander.PARTITION)
+            CommitLogs.of(store, "topics/", Lander.PARTITION)
                 .read()
                 .orElseThrow()
                 .progress()

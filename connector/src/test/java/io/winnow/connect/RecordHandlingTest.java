@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.winnow.format.Fixtures;
 import io.winnow.format.settings.WriterSettings;
 import io.winnow.lake.Lander;
-import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.PartitionLog;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.table.TableOpener;
 import io.winnow.lake.upkeep.verify.Verifier;
@@ -101,7 +101,7 @@ class RecordHandlingTest extends SinkCase {
         .containsExactly(
             "..%2Fday2/partition=0/events+0+0000000001.zstd.parquet",
             "day1/partition=0/events+0+0000000000.zstd.parquet");
-    assertThat(CommitLog.partitions(store, "topics/")).containsExactly(Lander.PARTITION);
+    assertThat(PartitionLog.partitions(store, "topics/")).containsExactly(Lander.PARTITION);
     assertThat(
             new Verifier(TableOpener.folders(new TablePath(store, "topics/day1/")), 0L)
                 .run()

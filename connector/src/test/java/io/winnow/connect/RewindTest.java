@@ -8,7 +8,7 @@ import io.winnow.format.query.QueryParser;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.change.RemovalReport;
-import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommitLogs;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.origin.Partition;
 import io.winnow.lake.store.ObjectStore;
@@ -83,7 +83,7 @@ class RewindTest extends IcebergCase {
   @Test
   void aReplayThatDoubledRecordsIsTakenBack() {
     long replay = land(0, 8);
-    new CommitLog(store, "topics/", Lander.PARTITION).reset("sink", 0);
+    CommitLogs.reset(store, "topics/", "sink", Map.of(Lander.PARTITION, 0L));
     land(8, 10);
     assertThat(Lander.ids(table)).hasSize(14);
     rewind(replay);

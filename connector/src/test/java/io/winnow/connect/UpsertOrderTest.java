@@ -3,9 +3,10 @@ package io.winnow.connect;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.Lander;
+import io.winnow.lake.commit.CommitLogs;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
-import io.winnow.lake.origin.Partition;
+import java.util.Map;
 import org.apache.commons.lang3.ArrayUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -96,7 +97,7 @@ class UpsertOrderTest extends UpsertCase {
     upsert("iceberg.upkeep=off");
     expect("{'id':3}");
     OtherEngine.rollBack(iceberg(), before);
-    new CommitLog(store, "topics/", new Partition("events", 0)).reset("sink", 2);
+    CommitLogs.reset(store, "topics/", "sink", Map.of(Lander.PARTITION, 2L));
     upsert("iceberg.upkeep=off");
     assertThat(seenByEngines()).containsExactly("{'id':3}");
   }

@@ -9,7 +9,7 @@ import io.winnow.format.avro.AvroFiles;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.change.RemovalReport;
-import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.PartitionLog;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.store.StoreException;
 import io.winnow.lake.upkeep.remove.Rewind;
@@ -243,11 +243,11 @@ class WatermarkTest extends IcebergCase {
         () ->
             worker.metric("RecordsCommitted").equals(2400L)
                 && isMarked(9)
-                && new CommitLog(store, "topics/", Lander.PARTITION)
+                && new PartitionLog(store, "topics/", Lander.PARTITION)
                     .keysOfNewestCommit()
                     .isEmpty());
     List<Long> watermarks = new ArrayList<>();
-    CommitLog log = new CommitLog(store, "topics/", Lander.PARTITION);
+    PartitionLog log = new PartitionLog(store, "topics/", Lander.PARTITION);
     log.read();
     log.walkBack(
         0,

@@ -11,9 +11,9 @@ import io.winnow.format.settings.WriterSettings;
 import io.winnow.format.shred.KeyHistory;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
-import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.commit.Counts;
+import io.winnow.lake.commit.PartitionLog;
 import io.winnow.lake.commit.PartitionProgress;
 import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
@@ -48,7 +48,7 @@ public final class Lander {
   public static final Partition PARTITION = new Partition("events", 0);
   public static final Schema EVENT =
       SchemaBuilder.record("Event").fields().requiredLong("id").endRecord();
-  public final CommitLog log;
+  public final PartitionLog log;
   private final Table table;
   private final WriterSettings settings;
   private final SchemaLog metadata;
@@ -60,8 +60,8 @@ public final class Lander {
     this.settings = settings;
     table = table(store);
     metadata = new SchemaLog(table.path());
-    log = new CommitLog(store, "topics/", PARTITION);
-    log.recover("sink", "", false, () -> store.uploads("topics/"));
+    log = new PartitionLog(store, "topics/", PARTITION);
+    log.recover("sink", "", () -> store.uploads("topics/"));
   }
 
   public static Table table(ObjectStore store) {

@@ -3,10 +3,10 @@ package io.winnow.lake;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.Counts;
 import io.winnow.lake.commit.FencedException;
 import io.winnow.lake.commit.LogFollower;
+import io.winnow.lake.commit.PartitionLog;
 import io.winnow.lake.origin.Partition;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.RetryingStore;
@@ -23,18 +23,18 @@ class NewestEntryTest {
   private static final Partition PARTITION = new Partition("events", 0);
   private final MemoryStore store = new MemoryStore(false);
 
-  private static CommitLog owner(ObjectStore store) {
-    CommitLog log = new CommitLog(store, "", PARTITION);
-    log.recover("sink", "", true, List::of);
+  private static PartitionLog owner(ObjectStore store) {
+    PartitionLog log = new PartitionLog(store, "", PARTITION);
+    log.recover("sink", "", List::of);
     return log;
   }
 
-  private static void commit(CommitLog log, long next) {
+  private static void commit(PartitionLog log, long next) {
     log.commit(log.progress().advancedTo(next, null, null), Counts.NONE, List.of());
   }
 
   private void takeOverAndPrune() {
-    CommitLog successor = owner(store);
+    PartitionLog successor = owner(store);
     commit(successor, 20);
     successor.pruneBefore(successor.number());
   }
@@ -42,7 +42,7 @@ class NewestEntryTest {
   @Test
   void aSteadyCommitListsNothing() {
     List<String> calls = new ArrayList<>();
-    CommitLog log =
+    PartitionLog log =
         owner(
             MemoryStore.intercept(
                 store,
@@ -59,7 +59,7 @@ class NewestEntryTest {
   @Test
   void anEntryThatLandsAgainAfterItWasPrunedIsNoWitness() {
     List<Supplier<Object>> late = new ArrayList<>();
-    CommitLog stalled =
+    PartitionLog stalled =
         owner(
             new RetryingStore(
                 MemoryStore.intercept(
@@ -77,7 +77,7 @@ class NewestEntryTest {
 
   @Test
   void aFollowerDoesNotTakeAStalledWritersEntryForTheNewest() {
-    CommitLog stalled = owner(store);
+    PartitionLog stalled = owner(store);
     owner(store);
     AtomicBoolean hasRaced = new AtomicBoolean();
     ObjectStore racing =

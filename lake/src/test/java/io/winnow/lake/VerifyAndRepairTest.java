@@ -10,8 +10,9 @@ import io.winnow.format.page.Bytes;
 import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
 import io.winnow.lake.commit.CommitException;
-import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommitLogs;
 import io.winnow.lake.commit.Counts;
+import io.winnow.lake.commit.PartitionLog;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.origin.Origin;
 import io.winnow.lake.store.ConditionalWriteCheck;
@@ -155,15 +156,15 @@ class VerifyAndRepairTest {
   @Test
   void anotherConnectorOrTopicIdIsRefusedUntilReleased() {
     threeCommits();
-    CommitLog log = new CommitLog(store, "topics/", Lander.PARTITION);
-    assertThatThrownBy(() -> log.recover("other", "", false, List::of))
+    PartitionLog log = new PartitionLog(store, "topics/", Lander.PARTITION);
+    assertThatThrownBy(() -> log.recover("other", "", List::of))
         .hasMessageContainingAll("belongs to the connector \"sink\"", "--release");
     new Repair(table, false, CompactionSettings.of(Map.of())).run(true);
-    assertThat(log.recover("other", "id-1", false, List::of).nextOffset()).isEqualTo(6);
-    assertThatThrownBy(() -> log.recover("other", "id-2", false, List::of))
+    assertThat(log.recover("other", "id-1", List::of).nextOffset()).isEqualTo(6);
+    assertThatThrownBy(() -> log.recover("other", "id-2", List::of))
         .hasMessageContaining("deleted and made again");
-    log.reset("other", 0);
-    assertThat(log.recover("other", "id-2", false, List::of).suffix()).startsWith("r");
+    CommitLogs.reset(store, "topics/", "other", Map.of(Lander.PARTITION, 0L));
+    assertThat(log.recover("other", "id-2", List::of).suffix()).startsWith("r");
   }
 
   @Test
@@ -245,7 +246,7 @@ class VerifyAndRepairTest {
         .singleElement()
         .asString()
         .contains("lost: the files for offsets 2 to 3");
-    new CommitLog(store, "topics/", Lander.PARTITION).reset("sink", 2);
+    CommitLogs.reset(store, "topics/", "sink", Map.of(Lander.PARTITION, 2L));
     lander(store).commitIds("a", "a", "a", "a");
     assertThat(verify(0L).problems()).isEmpty();
     assertThat(verify(0L).notes())

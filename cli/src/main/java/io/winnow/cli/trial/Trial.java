@@ -5,7 +5,7 @@ import io.winnow.connect.config.SinkSettings;
 import io.winnow.format.schema.SplitColumn;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.settings.UnmatchedPaths;
-import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommitLogs;
 import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.metadata.TableHome;
 import io.winnow.lake.metadata.TablePath;
@@ -92,11 +92,11 @@ public final class Trial {
           sample.map(found -> found.records().keySet()).orElse(Set.of()))
         if (attempt(
                 () -> {
-                  new CommitLog(
+                  CommitLogs.of(
                           store,
                           settings.topicsDir,
                           new Partition(partition.topic(), partition.partition()))
-                      .checkMayTakeOver(settings.name);
+                      .checkOwner(settings.name);
                   return true;
                 })
             .isEmpty()) break;

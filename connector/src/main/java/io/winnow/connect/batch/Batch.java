@@ -6,7 +6,6 @@ import io.winnow.connect.file.OpenFile;
 import io.winnow.connect.table.KeyChanges;
 import io.winnow.connect.table.PlacedRow;
 import io.winnow.connect.threads.MemoryBudget;
-import io.winnow.lake.origin.Partition;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
@@ -16,8 +15,8 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The files that one partition has open, which are committed together. Used on the task's thread
- * only.
+ * The files that a group of partitions has open, which are committed together. Used on the task's
+ * thread only.
  */
 final class Batch {
   private final Map<String, Map<PlacedRow.FileGroup, List<OpenFile>>> byTableAndFolder =
@@ -85,11 +84,11 @@ final class Batch {
    * Records what a row does to its key. The file is the one that the row was just written to, or
    * null for a delete.
    */
-  void recordChange(PlacedRow row, @Nullable OpenFile file, Partition partition) {
+  void recordChange(PlacedRow row, @Nullable OpenFile file) {
     KeyChanges own = changes.get(row.table().path().folder());
     long before = own == null ? 0 : own.retainedBytes();
     if (own == null) {
-      own = row.table().beginChanges(partition);
+      own = row.table().beginChanges();
       changes.put(row.table().path().folder(), own);
     }
     own.add(

@@ -19,28 +19,25 @@ import io.winnow.connect.threads.WorkQueue;
 import io.winnow.format.BadRecordException;
 import io.winnow.format.input.Row;
 import io.winnow.lake.commit.CommitException;
-import io.winnow.lake.commit.Counts;
 import io.winnow.lake.commit.PartitionProgress;
 import io.winnow.lake.origin.FileName;
 import io.winnow.lake.origin.Partition;
-import io.winnow.lake.upkeep.watermark.TopicEnds;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
 import java.util.concurrent.Future;
-import java.util.stream.Collectors;
 import java.util.zip.CRC32;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Collects one partition's records into batches, and passes each batch to the committer when it is
- * due. It never calls the store. Used on the task's thread only.
+ * Collects the records of a group of partitions into batches, and passes each batch to the
+ * committer when it is due. It never calls the store. Used on the task's thread only.
  */
 public final class BatchFiller {
   private final SinkSettings settings;
@@ -52,23 +49,11 @@ public final class BatchFiller {
   private final OpenFile.Opener opener;
   private final Committer committer;
   private final MemoryBudget budget;
-  private final EventTimes times;
-  private final Partition partition;
-  private final String suffix;
-  private ForeignRecords foreignRecords;
+  private final Map<Partition, PartitionTally> tallies = new TreeMap<>();
 
   // The state since the last commit.
   private @Nullable Batch batch;
   private List<Future<?>> deadLetters = new ArrayList<>();
-  private long received;
-  private long written;
-  private long writtenRows;
-  private long rejected;
-  private long skipped;
-
-  private @Nullable SinkRecord lastRecord;
-  private long submitted;
-  private TopicEnds.@Nullable Offsets kafkaOffsets;
 
   public BatchFiller(
       SinkSettings settings,
@@ -78,12 +63,10 @@ public final class BatchFiller {
       BadRecords badRecords,
       MisconfigurationGuard guard,
       OpenFile.Opener opener,
-      EventTimes times,
       MemoryBudget budget,
-      Committer committer,
-      PartitionProgress start) {
+      Committer committer) {
     this.budget = budget;
-    this.times = times;
+
     this.settings = settings;
     this.rows = rows;
     this.folders = folders;
@@ -92,48 +75,59 @@ public final class BatchFiller {
     this.guard = guard;
     this.opener = opener;
     this.committer = committer;
-    partition = committer.partition();
-    foreignRecords = new ForeignRecords(requireNonNull(start.foreignFilesToSkip()));
+  }
+
+  /** Adds a partition of the group once it is known where it starts. */
+  public PartitionTally begin(Partition partition, PartitionProgress start, EventTimes times) {
     // Without fencing, two tasks could write the same key and the later file would replace the
     // earlier.
-    suffix = settings.exactlyOnce ? start.suffix() : FileName.newSuffix('t');
-    submitted = start.nextOffset();
+    PartitionTally tally =
+        new PartitionTally(
+            partition,
+            start,
+            settings.exactlyOnce ? start.suffix() : FileName.newSuffix('t'),
+            times);
+    tallies.put(partition, tally);
+    return tally;
   }
 
   /** Adds a record. If it can be neither written nor skipped, this throws and counts nothing. */
-  public void add(SinkRecord record, long now) {
+  public void add(PartitionTally tally, SinkRecord record, long now) {
+    tally.advanceTo(record.originalKafkaOffset());
     boolean due = false;
     try {
       SinkRecord read = rows.withNullAsTombstone(record);
       if (read.value() != null || settings.nullValues == SinkSettings.NullValues.WRITE)
-        due = write(read, now);
+        due = write(tally, read, now);
       else if (settings.nullValues == SinkSettings.NullValues.FAIL)
         throw new BadRecordException(
             "the value is null; set behavior.on.null.values to ignore or write");
       else if (badRecords.reportsNulls())
         throw new BadRecordException("the value is null, and behavior.on.null.values is ignore");
-      else skipped++;
+      else tally.skipped++;
     } catch (BadRecordException e) {
-      reject(record, String.valueOf(e.getMessage()));
+      reject(tally, record, String.valueOf(e.getMessage()));
     } catch (ReplacementNeededException e) {
       // We commit first, because the values before this one count towards the column's new type
       // only once they are in files.
-      commit(record.originalKafkaOffset());
+      commit();
       WorkQueue queue = committer.queue();
       throw new NotReadyException(
           String.valueOf(e.getMessage()),
           () -> queue.idle() && queue.failure() == null && e.isOver(),
           false);
     }
-    received++;
-    lastRecord = record;
-    if (due) commit(record.originalKafkaOffset() + 1);
+    tally.received++;
+    tally.lastRecord = record;
+    tally.advanceTo(record.originalKafkaOffset() + 1);
+    if (due) commit();
   }
 
-  private void reject(SinkRecord record, String cause) {
+  private void reject(PartitionTally tally, SinkRecord record, String cause) {
+    Partition partition = tally.partition;
     if (deadLetters.size() % 1024 == 1023) deadLetters.removeIf(BadRecords::isDelivered);
     deadLetters.add(badRecords.reject(record, cause));
-    rejected++;
+    tally.rejected++;
     if (record.value() != null && guard.countRejection(partition.topic()))
       committer
           .queue()
@@ -145,72 +139,79 @@ public final class BatchFiller {
    * Writes a record, and returns whether the batch is now due. Either all rows of a record go into
    * one batch, or none does.
    */
-  private boolean write(SinkRecord original, long now) {
+  private boolean write(PartitionTally tally, SinkRecord original, long now) {
     Rows.Decoded decoded = rows.of(original);
     List<PlacedRow> placed = new ArrayList<>(decoded.rows().size());
     for (Row row : decoded.rows())
       destination.place(decoded, row, folders.place(decoded.record(), row.value(), now), placed);
     if (placed.size() > 1) placed.replaceAll(PlacedRow::admitted);
-    if (placed.isEmpty() || (!foreignRecords.isEmpty() && isStored(placed.get(0)))) {
-      skipped++;
+    if (placed.isEmpty() || (!tally.foreignRecords.isEmpty() && isStored(tally, placed.get(0)))) {
+      tally.skipped++;
       return false;
     }
-    if (batch != null && batch.rotation().dueBefore(placed.get(0).place().time(), now))
-      commit(original.originalKafkaOffset());
+    long time = placed.get(0).place().time();
+    if (batch != null
+        && batch.rotation().dueBefore(tally.isInBatch() ? time - tally.firstTime : 0, now))
+      commit();
     long largestFile = 0;
     for (int i = 0; i < placed.size(); i++) {
       PlacedRow row = placed.get(i);
       if (!row.hasRow()) {
-        batch = batchFor(row, now);
-        batch.recordChange(row, null, partition);
+        batch = openBatch(now);
+        batch.recordChange(row, null);
         continue;
       }
       OpenFile file = batch == null ? null : batch.write(row);
       if (file == null && i == 0 && batch != null && batch.files().size() >= settings.maxOpenFiles)
-        commit(row.offset());
-      if (file == null) file = open(row, now);
-      if (row.change() != null) requireNonNull(batch).recordChange(row, file, partition);
+        commit();
+      if (file == null) file = open(tally, row, now);
+      if (row.change() != null) requireNonNull(batch).recordChange(row, file);
       largestFile = Math.max(largestFile, file.writtenBytes());
     }
     // If a row were rejected after other rows of its record were written, the files would have more
     // rows than we count here, and the commit would fail.
-    written++;
-    for (PlacedRow row : placed) times.add(row.place(), now);
-    writtenRows += placed.size();
+    if (!tally.isInBatch()) tally.firstTime = time;
+    tally.written++;
+    for (PlacedRow row : placed) tally.times.add(row.place(), now);
+    tally.writtenRows += placed.size();
     return requireNonNull(batch).rotation().dueAfter(largestFile);
   }
 
-  private Batch batchFor(PlacedRow first, long now) {
+  private Batch openBatch(long now) {
     return batch != null
         ? batch
-        : new Batch(new Rotation(settings, folders.zone(), first.place().time(), now), now, budget);
+        : new Batch(new Rotation(settings, folders.zone(), now), now, budget);
   }
 
-  private String nameAt(long offset) {
-    return FileName.format(
-        partition, offset, settings.fileDelimiter, settings.offsetDigits, suffix);
-  }
-
-  private OpenFile open(PlacedRow first, long now) {
-    Batch open = batchFor(first, now);
-    OpenFile file = opener.open(first, nameAt(first.offset()));
+  private OpenFile open(PartitionTally tally, PlacedRow first, long now) {
+    Batch open = openBatch(now);
+    String name =
+        FileName.format(
+            tally.partition,
+            first.offset(),
+            settings.fileDelimiter,
+            settings.offsetDigits,
+            tally.suffix);
+    // With a random token, a task that lands these records again after a crash uses another key.
+    OpenFile file =
+        opener.open(first, committer.sharesFiles() ? name + "." + FileName.newSuffix('s') : name);
     open.add(file, first);
     batch = open;
-    guard.recordLanded(partition.topic());
+    guard.recordLanded(tally.partition.topic());
     return file;
   }
 
-  private boolean isStored(PlacedRow row) {
-    if (foreignRecords.contradicts(row.offset(), row.record().timestamp())) {
-      if (suffix.isEmpty())
+  private boolean isStored(PartitionTally tally, PlacedRow row) {
+    if (tally.foreignRecords.contradicts(row.offset(), row.record().timestamp())) {
+      if (tally.suffix.isEmpty())
         throw CommitException.recreated(
-            partition,
+            tally.partition,
             "the record at offset "
                 + row.offset()
                 + " is newer than another sink's file that starts there");
-      foreignRecords = new ForeignRecords(List.of());
+      tally.foreignRecords = new ForeignRecords(List.of());
     }
-    return foreignRecords.skips(
+    return tally.foreignRecords.skips(
         row.offset(),
         folders.usesWallClock() ? "" : row.record().topic() + "/" + row.place().folder());
   }
@@ -224,46 +225,23 @@ public final class BatchFiller {
         record.value() instanceof byte[] ? crc.getValue() : -1);
   }
 
-  /** Commits everything before an offset, with or without files. */
-  public void commit(long next) {
-    if (batch == null && (next <= submitted || !committer.maySkipRecords())) return;
+  /** Commits everything that has been handled, with or without files. */
+  public void commit() {
+    if (batch == null && !committer.maySkipRecords()) return;
+    Map<Partition, SealedBatch.Part> parts = new TreeMap<>();
+    for (PartitionTally tally : tallies.values())
+      if (tally.hasAdvanced()) parts.put(tally.partition, tally.seal());
+    if (batch == null && parts.isEmpty()) return;
     committer.commit(
         new SealedBatch(
             new ArrayDeque<>(batch == null ? List.of() : batch.files()),
-            batch == null
-                ? Map.of()
-                : batch.changes().stream()
-                    .collect(
-                        Collectors.toMap(
-                            changes -> changes,
-                            changes -> nameAt(changes.offsets().min()),
-                            (a, b) -> a,
-                            LinkedHashMap::new)),
+            batch == null ? List.of() : batch.changes(),
             batch == null ? 0 : batch.release(),
-            next,
-            new Counts(received, written, writtenRows, rejected, skipped),
+            parts,
             deadLetters,
-            lastRecord == null ? null : fingerprint(lastRecord),
-            foreignRecords.remaining(),
-            waitingSince(),
-            times.takeWatermark(kafkaOffsets == null || next >= kafkaOffsets.end()),
-            kafkaOffsets == null ? null : kafkaOffsets.begin()));
+            waitingSince()));
     batch = null;
     deadLetters = new ArrayList<>();
-    received = 0;
-    written = 0;
-    writtenRows = 0;
-    rejected = 0;
-    skipped = 0;
-    submitted = next;
-  }
-
-  /**
-   * Stores Kafka's offsets. The next commit records the earliest one, so that no rewind goes back
-   * further.
-   */
-  public void updateKafkaOffsets(TopicEnds.Offsets offsets) {
-    kafkaOffsets = offsets;
   }
 
   /**
@@ -271,8 +249,9 @@ public final class BatchFiller {
    * landed a record of the topic.
    */
   public void tick(long now) {
-    if (rejected > 0 && guard.shouldCheckOtherPartitions(partition.topic(), now))
-      committer.queue().submit(0, () -> guard.checkOtherPartitions(partition.topic()));
+    String topic = committer.topic();
+    if (!deadLetters.isEmpty() && guard.shouldCheckOtherPartitions(topic, now))
+      committer.queue().submit(0, () -> guard.checkOtherPartitions(topic));
   }
 
   public boolean hasOpenFiles() {

@@ -8,19 +8,21 @@ import org.joda.time.DateTimeZone;
 /** Decides when one batch must be committed. */
 final class Rotation {
   private final SinkSettings settings;
-  private final long firstTime;
+
   private final long deadline;
   private int records;
 
-  /** Starts at a batch's first record, given that record's time and the clock's. */
-  Rotation(SinkSettings settings, DateTimeZone zone, long recordTime, long now) {
+  /** Starts at a batch's first record. */
+  Rotation(SinkSettings settings, DateTimeZone zone, long now) {
     this.settings = settings;
-    firstTime = recordTime;
     deadline =
         LongStream.of(
                 after(now, settings.maxAgeMillis),
                 after(now, settings.intervalMillis),
-                scheduled(now, settings.scheduleMillis, zone))
+                settings.scheduleMillis > 0
+                    ? scheduled(now - settings.commitDelayMillis, settings.scheduleMillis, zone)
+                        + settings.commitDelayMillis
+                    : Long.MAX_VALUE)
             .min()
             .orElseThrow();
   }
@@ -34,7 +36,7 @@ final class Rotation {
    * comes first.
    */
   static long scheduled(long now, long period, DateTimeZone zone) {
-    if (period <= 0) return Long.MAX_VALUE;
+
     DateTime midnight = new DateTime(now, zone).withTimeAtStartOfDay();
     return Math.min(
         after(now, period - (now - midnight.getMillis()) % period),
@@ -45,9 +47,12 @@ final class Rotation {
     return deadline;
   }
 
-  boolean dueBefore(long recordTime, long now) {
-    return now >= deadline
-        || (settings.intervalMillis > 0 && recordTime - firstTime >= settings.intervalMillis);
+  /**
+   * Whether the batch is due before a record that is this much later than its partition's first
+   * record in the batch.
+   */
+  boolean dueBefore(long timeSpan, long now) {
+    return now >= deadline || (settings.intervalMillis > 0 && timeSpan >= settings.intervalMillis);
   }
 
   /** Counts a record that went to a file of this size, and returns whether the batch is now due. */

@@ -6,35 +6,36 @@ import io.winnow.connect.file.OpenFile;
 import io.winnow.connect.kafka.BadRecords;
 import io.winnow.connect.partition.Folders;
 import io.winnow.connect.table.KeyChanges;
+import io.winnow.connect.table.OwnedLog;
 import io.winnow.connect.table.Visibility;
 import io.winnow.connect.threads.WorkQueue;
-import io.winnow.lake.commit.CommitLog;
-import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.commit.IntendedEntry;
-import io.winnow.lake.commit.LogEntry;
+import io.winnow.lake.commit.LoggedFile;
+import io.winnow.lake.commit.PartitionCommit;
 import io.winnow.lake.commit.PartitionProgress;
 import io.winnow.lake.origin.Origin;
 import io.winnow.lake.origin.Partition;
-import io.winnow.lake.origin.Range;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.function.Function;
 import java.util.function.LongSupplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes one partition's commit log, from one recovery until the task is fenced or the partition is
- * closed.
+ * Writes the commit log for a group of partitions, from one recovery until the task is fenced or
+ * the group is closed.
  *
  * <p>The task's thread calls the methods that are not private, and they only queue work. That work
- * runs in order on the store threads. Only it uses the log and writes the volatile fields.
+ * runs in order on the store threads. Only it uses the log and writes the concurrent maps.
  */
 public final class Committer {
-  private static final long SUPERSEDE_MILLIS = 10_000;
+  private static final long IDLE_MILLIS = 10_000;
 
   /**
    * A log entry has statistics for at most this many columns in all. Further files keep theirs only
@@ -42,69 +43,75 @@ public final class Committer {
    */
   private static final int MAX_STATISTICS = 5000;
 
-  private final Partition partition;
-  private final CommitLog log;
+  private final List<Partition> partitions;
+  private final OwnedLog log;
   private final WorkQueue queue;
   private final Recovery recovery;
   private final CommitListeners listeners;
   private final MisconfigurationGuard guard;
-  private final Visibility visibility;
   private final LongSupplier clock;
   private final Queue<Long> startTimes = new ConcurrentLinkedQueue<>();
+  private final Map<Partition, PartitionProgress> durable = new ConcurrentHashMap<>();
+  private final Map<Partition, PartitionProgress> starts = new ConcurrentHashMap<>();
 
   /** Released once writing can start, because it may be large. Used on store threads only. */
   private @Nullable SharedListings listings;
 
-  private volatile @Nullable PartitionProgress durable;
-  private volatile @Nullable PartitionProgress start;
+  private volatile boolean hasRecovered;
 
   /** Used on the task's thread only. */
-  private long supersedeAt = Long.MAX_VALUE;
+  private long idleAt = Long.MAX_VALUE;
 
   public Committer(
-      Partition partition,
-      CommitLog log,
+      List<Partition> partitions,
+      OwnedLog log,
       WorkQueue queue,
       Recovery recovery,
       SharedListings listings,
       CommitListeners listeners,
       MisconfigurationGuard guard,
-      Visibility visibility,
       LongSupplier clock) {
-    this.partition = partition;
+    this.partitions = partitions;
     this.log = log;
     this.queue = queue;
     this.recovery = recovery;
     this.listings = listings;
     this.listeners = listeners;
     this.guard = guard;
-    this.visibility = visibility;
     this.clock = clock;
   }
 
-  public Partition partition() {
-    return partition;
+  public String topic() {
+    return partitions.get(0).topic();
   }
 
   public WorkQueue queue() {
     return queue;
   }
 
-  /** Returns the progress in the log, or null until recovery has finished. */
-  public @Nullable PartitionProgress durable() {
-    return durable;
+  public boolean sharesFiles() {
+    return log.sharesFiles();
+  }
+
+  public boolean hasRecovered() {
+    return hasRecovered;
+  }
+
+  /** Returns a partition's progress in the log, or null until recovery has finished. */
+  public @Nullable PartitionProgress durable(Partition partition) {
+    return durable.get(partition);
   }
 
   /**
-   * Returns where writing starts, with the foreign files to skip. It is null until recovery has
+   * Returns where a partition starts, with the foreign files to skip. It is null until recovery has
    * finished and, if the log has no offset, until {@link #searchFrom} has finished too.
    */
-  public @Nullable PartitionProgress start() {
-    return start;
+  public @Nullable PartitionProgress start(Partition partition) {
+    return starts.get(partition);
   }
 
-  public Visibility visibility() {
-    return visibility;
+  public Visibility visibility(Partition partition) {
+    return log.visibility(partition);
   }
 
   /**
@@ -112,7 +119,7 @@ public final class Committer {
    * MisconfigurationGuard}.
    */
   public boolean maySkipRecords() {
-    return guard.hasLandedARecord(partition.topic());
+    return guard.hasLandedARecord(topic());
   }
 
   public long waitingSince() {
@@ -123,135 +130,127 @@ public final class Committer {
     queue.submit(
         0,
         () -> {
-          PartitionProgress progress = recovery.takeOver(partition, log, requireNonNull(listings));
-          guard.learnFrom(partition.topic(), progress);
-          if (progress.nextOffset() >= 0) search(progress.nextOffset());
-          visibility.recovered(progress, clock.getAsLong());
-          durable = progress;
-          listeners.prune(log);
+          recovery.takeOver(topic(), log, requireNonNull(listings));
+          for (Partition partition : partitions) {
+            PartitionProgress progress = log.progress(partition);
+            guard.learnFrom(topic(), progress);
+            if (progress.nextOffset() >= 0) search(partition, progress.nextOffset());
+          }
+          partitions.forEach(partition -> durable.put(partition, log.progress(partition)));
+          hasRecovered = true;
         });
   }
 
   /** Searches for other sinks' files from the consumer group's offset. */
-  public void searchFrom(long offset) {
-    queue.submit(0, () -> search(offset));
+  public void searchFrom(Partition partition, long offset) {
+    queue.submit(0, () -> search(partition, offset));
   }
 
-  private void search(long from) {
-    start = recovery.withOtherSinksFiles(partition, log, from, requireNonNull(listings));
-    listings = null;
+  private void search(Partition partition, long from) {
+    PartitionProgress start =
+        recovery.withOtherSinksFiles(partition, log, from, requireNonNull(listings));
     recovery.preload(partition);
+    starts.put(partition, start);
+    if (starts.size() == partitions.size()) listings = null;
   }
 
   public void commit(SealedBatch batch) {
     long now = clock.getAsLong();
     startTimes.add(Math.min(now, batch.startedAt()));
-    supersedeAt = now + SUPERSEDE_MILLIS;
+    idleAt = now + IDLE_MILLIS;
     queue.submit(
         batch.retainedBytes(),
         () -> {
           batch.deadLetters().forEach(BadRecords::awaitDelivery);
-          recovery.checkSameTopic(partition, log.progress());
-          LogEntry entry = append(batch);
-          visibility.committed(log, clock.getAsLong());
-          durable = entry.progress();
-          startTimes.remove();
-          listeners.committed(partition, entry);
-          listeners.prune(log);
+          recovery.checkSameTopic(partitions.get(0), log.progress(partitions.get(0)));
+          append(batch, clock.getAsLong());
         });
   }
 
-  private LogEntry append(SealedBatch batch) {
-    long now = clock.getAsLong();
-    List<CommittedFile> files = finishFiles(batch, now);
-    // The search for foreign files may have changed the suffix, which the first commit then
-    // records.
-    PartitionProgress reached =
-        log.progress()
-            .withSuffix(requireNonNull(start).suffix())
-            .advancedTo(
-                batch.next(),
-                batch.last() != null ? batch.last() : log.progress().lastRecord(),
-                batch.leftToSkip())
-            .withWatermark(batch.watermark(), batch.earliest());
-    if (!files.isEmpty())
-      reached =
-          reached.withDataCommit(
-              now,
-              files.stream()
-                  .anyMatch(file -> !file.table().equals(Folders.table(partition.topic()))),
-              guard.digest());
-    reached = visibility.recordedIn(reached, LogEntry.firstOffset(files));
-    return log.commit(reached, batch.counts(), files);
+  private void append(SealedBatch batch, long now) {
+    List<LoggedFile> files = finishFiles(batch, now);
+    // For each partition with files, whether one of them goes to a table that is not named after
+    // the topic.
+    Map<Partition, Boolean> isRouted = new HashMap<>();
+    for (LoggedFile file : files) {
+      boolean isElsewhere = !file.file().table().equals(Folders.table(topic()));
+      file.commits()
+          .forEach(commit -> isRouted.merge(commit.source(), isElsewhere, Boolean::logicalOr));
+    }
+    Map<Partition, PartitionCommit> commits = new TreeMap<>();
+    batch
+        .parts()
+        .forEach(
+            (partition, part) -> {
+              PartitionProgress before = log.progress(partition);
+              // The search for foreign files may have changed the suffix, which the first commit
+              // then records.
+              PartitionProgress reached =
+                  before
+                      .withSuffix(requireNonNull(start(partition)).suffix())
+                      .advancedTo(
+                          part.next(),
+                          part.last() != null ? part.last() : before.lastRecord(),
+                          part.leftToSkip())
+                      .withWatermark(part.watermark(), part.earliest());
+              Boolean routed = isRouted.get(partition);
+              commits.put(
+                  partition,
+                  new PartitionCommit(
+                      routed == null
+                          ? reached
+                          : reached.withDataCommit(now, routed, guard.digest()),
+                      part.counts()));
+            });
+    PartitionCommit.checkCounts(commits, files);
+    log.commit(commits, files);
+    commits.keySet().forEach(partition -> durable.put(partition, log.progress(partition)));
+    startTimes.remove();
+    listeners.committed(commits, files, now);
   }
 
-  private List<CommittedFile> finishFiles(SealedBatch batch, long now) {
-    PartitionProgress before = log.progress();
-    int count = batch.files().size() + batch.changes().size();
-    long firstOffset =
-        Stream.concat(
-                batch.files().stream().map(OpenFile::offsets),
-                batch.changes().keySet().stream().map(KeyChanges::offsets))
-            .mapToLong(Range::min)
-            .min()
-            .orElse(-1);
-    batch.changes().keySet().forEach(KeyChanges::check);
-    List<CommittedFile> files = new ArrayList<>();
-    Function<Range, Origin.Commit> commit =
-        offsets ->
-            new Origin.Commit(
-                partition.topic(),
-                partition.number(),
-                before.generation(),
-                before.lastDataCommitOffset(),
-                before.lastDataCommitTime(),
-                firstOffset,
-                batch.next(),
-                now,
-                files.size(),
-                count,
-                offsets.min(),
-                offsets.max());
+  private List<LoggedFile> finishFiles(SealedBatch batch, long now) {
+    CommitOrigins origins = new CommitOrigins(batch, log, now);
+    batch.changes().forEach(KeyChanges::check);
+    List<LoggedFile> files = new ArrayList<>();
     long statistics = 0;
     // Each file is released once it is uploaded, so a commit of many files needs little extra heap.
     for (OpenFile file = batch.files().poll(); file != null; file = batch.files().poll()) {
+      Map<Partition, Origin.Commit> commits = origins.forNextFile(file.offsets());
+      Partition first = commits.keySet().iterator().next();
       OpenFile.Finished finished =
-          file.finish(commit.apply(file.offsets()), IntendedEntry.nextOf(log));
+          file.finish(
+              commits,
+              log.sharesFiles() ? IntendedEntry.nextOf(first, log.progress(first)) : null,
+              now);
       listeners.finished(finished.summary());
-      statistics += finished.file().columnsWithStatistics();
+      statistics += finished.file().file().columnsWithStatistics();
       files.add(
           statistics > MAX_STATISTICS ? finished.file().withoutStatistics() : finished.file());
     }
-    batch
-        .changes()
-        .forEach(
-            (changes, name) -> files.add(changes.finish(name, commit.apply(changes.offsets()))));
+    for (KeyChanges changes : batch.changes())
+      files.add(changes.finish(origins.forNextFile(changes.offsets()), log.lastEntry()));
     return files;
   }
 
-  /** Queues a check that fails the queue if another writer has taken the log. */
+  /** Queues a check that fails the queue if another writer has taken a partition. */
   public void checkNotFenced() {
     queue.submit(0, log::checkNotFenced);
   }
 
-  /** Does the periodic work that a partition needs even without records. */
+  /** Does the periodic work that a group needs even without records. */
   public void tick(long now) {
     // Commits that stay unpublished may have been rewound, and their records must then be read
     // again.
-    if (visibility.shouldCheckFence(now)) checkNotFenced();
-    if (now < supersedeAt) return;
-    supersedeAt = Long.MAX_VALUE;
-    queue.submit(0, this::supersede);
-  }
-
-  private void supersede() {
-    log.supersede();
-    listeners.prune(log);
+    if (hasRecovered && log.shouldCheckFence(now)) checkNotFenced();
+    if (now < idleAt) return;
+    idleAt = Long.MAX_VALUE;
+    queue.submit(0, log::fallIdle);
   }
 
   /** Lets the queued commits finish. No more may be queued afterwards. */
   public void end() {
-    if (durable == null) queue.cancel();
-    else queue.submit(0, this::supersede);
+    if (hasRecovered) queue.submit(0, log::fallIdle);
+    else queue.cancel();
   }
 }

@@ -2,7 +2,7 @@ package io.winnow.connect.commit;
 
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.lake.commit.CommitException;
-import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommitLogs;
 import io.winnow.lake.commit.PartitionProgress;
 import io.winnow.lake.origin.Partition;
 import io.winnow.lake.store.ObjectStore;
@@ -73,15 +73,10 @@ public final class MisconfigurationGuard {
 
   /** Reads the logs of all the topic's partitions, including those that other tasks hold. */
   public void checkOtherPartitions(String topic) {
-    for (Partition partition :
-        hasLandedARecord(topic)
-            ? Set.<Partition>of()
-            : CommitLog.partitions(store, settings.topicsDir, topic)) {
-      new CommitLog(store, settings.topicsDir, partition)
-          .read()
-          .ifPresent(entry -> learnFrom(topic, entry.progress()));
-      if (hasLandedARecord(topic)) return;
-    }
+    if (!hasLandedARecord(topic))
+      CommitLogs.ofTopic(store, settings.topicsDir, topic)
+          .values()
+          .forEach(log -> learnFrom(topic, log.progress()));
   }
 
   public void failUnlessAnyLanded(Partition partition, long offset, String cause) {

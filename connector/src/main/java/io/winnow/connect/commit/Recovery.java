@@ -3,8 +3,8 @@ package io.winnow.connect.commit;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.kafka.TopicIds;
 import io.winnow.connect.table.Destination;
+import io.winnow.connect.table.OwnedLog;
 import io.winnow.lake.commit.CommitException;
-import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.PartitionProgress;
 import io.winnow.lake.origin.Partition;
 import io.winnow.lake.store.ConditionalWriteCheck;
@@ -37,9 +37,9 @@ public final class Recovery {
     this.otherSinkFiles = otherSinkFiles;
   }
 
-  PartitionProgress takeOver(Partition partition, CommitLog log, SharedListings listings) {
+  void takeOver(String topic, OwnedLog log, SharedListings listings) {
     checkStoreOnce();
-    return destination.takeOver(log, topicIds.of(partition.topic()), listings::openUploads);
+    log.takeOver(topicIds.of(topic), listings::openUploads);
   }
 
   private synchronized void checkStoreOnce() {
@@ -59,8 +59,8 @@ public final class Recovery {
    * table.
    */
   PartitionProgress withOtherSinksFiles(
-      Partition partition, CommitLog log, long from, SharedListings listings) {
-    PartitionProgress progress = log.progress();
+      Partition partition, OwnedLog log, long from, SharedListings listings) {
+    PartitionProgress progress = log.progress(partition);
     List<PartitionProgress.ForeignFile> known = progress.foreignFilesToSkip();
     if (known != null && progress.nextOffset() >= 0 && !settings.takeoverCheck) return progress;
     OtherSinkFiles.Found found;

@@ -16,6 +16,7 @@ import java.util.TreeMap;
 import java.util.regex.Pattern;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.math.NumberUtils;
 import org.jspecify.annotations.Nullable;
 
 /** A connector's settings, parsed once. */
@@ -74,7 +75,7 @@ public final class SinkSettings {
           10_000_000,
           1,
           Integer.MAX_VALUE,
-          "A partition commits after this many records, in all its folders together.");
+          "A partition commits after this many records, in all its folders together. For Iceberg tables, it counts the records of all a task's partitions of a topic.");
   static final Setting<Long> FILE_BYTES =
       Setting.number(
           "rotate.file.bytes",
@@ -130,7 +131,7 @@ public final class SinkSettings {
           8,
           0,
           1000,
-          "How many older entries of a partition's commit log are kept. Entries that compaction has not read yet are always kept.");
+          "How many older entries of a partition's commit log are kept. A topic's log keeps this many for each task. Entries that compaction or publishing has not read yet are always kept.");
   static final Setting<Integer> BACKOFF =
       Setting.integer(
           "s3.retry.backoff.ms",
@@ -307,6 +308,17 @@ public final class SinkSettings {
   /** The interval within which a table gets at most one snapshot. */
   public final long publishMillis;
 
+  /** How long after the scheduled commits an Iceberg table is published. */
+  public final long publishDelayMillis;
+
+  /**
+   * How much later than the schedule this task commits. Tasks that share a log would collide if
+   * they all committed at once.
+   */
+  public final long commitDelayMillis;
+
+  public final int taskCount;
+
   public SinkSettings(Map<String, String> given) {
     Map<String, String> config = TableFormat.withDefaults(given);
     store = StoreSettings.in(config);
@@ -362,6 +374,12 @@ public final class SinkSettings {
     upserts = UpsertSettings.of(config);
     unsentPlaceholder = UpsertSettings.PLACEHOLDER.get(config);
     publishMillis = iceberg.publishMillis(maxAgeMillis, intervalMillis, scheduleMillis);
+    publishDelayMillis = Math.min(publishMillis / 4, 15_000);
+    taskCount = Math.max(1, NumberUtils.toInt(StringUtils.strip(config.get("tasks.max")), 1));
+    commitDelayMillis =
+        format == TableFormat.ICEBERG
+            ? publishDelayMillis * 2 / 3 * (NumberUtils.toInt(task) % taskCount) / taskCount
+            : 0;
     merging = CompactionSettings.of(config);
     kafka = new KafkaSettings(config);
     records = new RecordSettings(config);

@@ -1,13 +1,13 @@
 package io.winnow.connect.file;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.KafkaColumns;
 import io.winnow.connect.input.SiblingFiles;
 import io.winnow.connect.table.LiveTable;
 import io.winnow.connect.table.PlacedRow;
+import io.winnow.connect.table.RowsByPartition;
 import io.winnow.connect.table.TableFile;
 import io.winnow.connect.threads.MemoryBudget;
 import io.winnow.connect.threads.WorkQueue;
@@ -18,16 +18,17 @@ import io.winnow.format.page.Bytes;
 import io.winnow.format.write.FileWriter;
 import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.commit.IntendedEntry;
-import io.winnow.lake.origin.FileName;
+import io.winnow.lake.commit.LoggedFile;
 import io.winnow.lake.origin.Origin;
+import io.winnow.lake.origin.Partition;
 import io.winnow.lake.origin.Range;
+import io.winnow.lake.origin.RowOrigins;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.store.Upload;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -35,8 +36,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A data file that is being written, with its sibling files. The task's thread fills it. Once its
- * batch is sealed or discarded, only the partition's work queue touches it. The upload belongs to
- * that queue from the start.
+ * batch is sealed or discarded, only its group's work queue touches it. The upload belongs to that
+ * queue from the start.
  */
 public final class OpenFile {
   public interface Opener {
@@ -44,12 +45,12 @@ public final class OpenFile {
     OpenFile open(PlacedRow first, String name);
   }
 
-  public record Finished(CommittedFile file, FileWriter.Summary summary) {}
+  public record Finished(LoggedFile file, FileWriter.Summary summary) {}
 
   private final SinkSettings settings;
   private final LiveTable table;
   private final String folder;
-  private String name;
+  private final String name;
   private final TableFile inTable;
   private final List<CommittedFile.PartitionValue> partitionValues;
   private final @Nullable Long folderEnd;
@@ -60,10 +61,8 @@ public final class OpenFile {
   private final FileWriter writer;
   private final RecordKeys keys;
   private final List<List<AvroInput>> siblingRows = new ArrayList<>();
-  private long firstOffset = -1;
-  private long lastOffset;
-  private long minTime = Long.MAX_VALUE;
-  private long maxTime = Long.MIN_VALUE;
+  private final RowsByPartition partitions = new RowsByPartition();
+  private final RowOrigins.Recorder rowOrigins = new RowOrigins.Recorder();
   private boolean timesOfField;
   private long siblingBytes;
   private long budgetedBytes;
@@ -88,6 +87,7 @@ public final class OpenFile {
     this.name = name;
     Upload data = new Upload(table.path().store(), () -> folderKey() + fileName());
     upload = data;
+    upload.label(settings.tags.ofOpen(first.offset()));
     stream =
         new PartStream(
             settings.partBytes,
@@ -109,8 +109,8 @@ public final class OpenFile {
     return name + settings.writer.pages.codec().extension() + ".parquet";
   }
 
-  public Range offsets() {
-    return new Range(firstOffset, lastOffset);
+  public Map<Partition, Range> offsets() {
+    return partitions.offsets();
   }
 
   public long rows() {
@@ -135,10 +135,7 @@ public final class OpenFile {
     List<AvroInput> siblings = row.siblings();
     for (int i = 0; i < siblings.size() && !siblingRows.isEmpty(); i++)
       if (!siblings.get(i).plan().equals(siblingRows.get(0).get(i).plan())) return false;
-    if (firstOffset < 0) {
-      firstOffset = row.offset();
-      upload.label(settings.tags.ofOpen(firstOffset));
-    }
+
     if (writer.write(row.row()).isPresent()) return false;
     if (!siblings.isEmpty()) {
       siblingRows.add(siblings);
@@ -147,10 +144,9 @@ public final class OpenFile {
     Object key = row.record().key();
     if (key != null)
       keys.add(key instanceof byte[] bytes ? bytes : KafkaColumns.text(key).getBytes(UTF_8));
-    lastOffset = row.offset();
+    rowOrigins.add(partitions.add(row, row.place().eventTime(), 1));
     timesOfField = row.place().timeIsFromField();
-    minTime = Math.min(minTime, row.place().eventTime());
-    maxTime = Math.max(maxTime, row.place().eventTime());
+
     updateBudget();
     return true;
   }
@@ -168,6 +164,8 @@ public final class OpenFile {
             + writer.retainedBytes()
             + stream.retainedBytes()
             + keys.retainedBytes()
+            + partitions.retainedBytes()
+            + rowOrigins.retainedBytes()
             + siblingBytes;
     budget.addOpen(now - budgetedBytes);
     budgetedBytes = now;
@@ -184,59 +182,47 @@ public final class OpenFile {
   }
 
   /**
-   * Uploads the rest of the file, which stays invisible until its commit. A file with an intended
-   * entry joins its table only when that entry is published, so a small one can be written with a
-   * single PUT.
+   * Uploads the rest of the file. Without an intended entry, it stays invisible until its commit.
+   * With one, it joins its table only when that entry is published, so it is finished now, and a
+   * small one with a single PUT.
    */
-  public Finished finish(Origin.Commit commit, @Nullable IntendedEntry entry) {
-    ObjectStore.Labels labels = settings.tags.ofFinished(firstOffset, lastOffset, writer.rows());
+  public Finished finish(
+      Map<Partition, Origin.Commit> commits, @Nullable IntendedEntry entry, long now) {
+    Range offsets = partitions.allOffsets();
+    ObjectStore.Labels labels =
+        settings.tags.ofFinished(offsets.min(), offsets.max(), writer.rows());
     upload.label(labels);
-    Map<String, String> footer = new HashMap<>();
     boolean isWhole =
         entry != null
             && !upload.hasStarted()
             && writer.writtenBytes() + writer.bufferedBytes() < settings.wholeFileBytes;
-    if (isWhole) {
-      // The name gets a random token, so that a task which lands these records again after a crash
-      // uses another key.
-      name += "." + FileName.newSuffix('p');
-      footer.putAll(requireNonNull(entry).footerEntries());
-    }
     Bytes whole = new Bytes(0);
     stream.redirect(isWhole ? whole::write : part -> upload.part(part.array(), part.size()));
-    footer.putAll(
-        Origin.entries(
-            List.of(
-                new Origin(
-                    fileName(),
-                    writer.rows(),
-                    commit,
-                    new Range(minTime, maxTime),
-                    timesOfField,
-                    0,
-                    null))));
-    FileWriter.Summary summary = writer.finish(keys, footer);
+    List<Origin> origins = partitions.origins(fileName(), commits, timesOfField);
+    FileWriter.Summary summary =
+        writer.finish(
+            keys,
+            rowOrigins.finish(origins).and(entry == null ? Map.of() : entry.footerEntries())
+                ::writeTo);
     stream.close();
 
     CommittedFile.Content content =
         new CommittedFile.Content(
-            summary.rows(),
-            offsets(),
-            new Range(minTime, maxTime),
-            partitionValues,
-            List.of(),
-            folderEnd);
-    PendingFile data = isWhole ? upload.putWhole(whole.copy()) : upload.finish();
+            summary.rows(), offsets, partitions.allTimes(), partitionValues, List.of(), folderEnd);
+    PendingFile data =
+        isWhole
+            ? upload.putWhole(whole.copy())
+            : entry == null ? upload.finish() : upload.complete();
     List<PendingFile> siblings =
         IntStream.range(0, siblingKinds.size())
             .mapToObj(kind -> uploadSibling(kind, labels))
             .toList();
-    return new Finished(
+    CommittedFile file =
         inTable.beforeCommit(
             new CommittedFile(table.path().name(), folder, data, siblings, content, null),
             summary.footer(),
-            commit.time()),
-        summary);
+            now);
+    return new Finished(new LoggedFile(file, origins), summary);
   }
 
   private PendingFile uploadSibling(int kind, ObjectStore.Labels labels) {

@@ -1,30 +1,34 @@
 package io.winnow.connect.folders;
 
+import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.LruCache;
 import io.winnow.connect.input.Rows;
 import io.winnow.connect.jobs.TaskContext;
 import io.winnow.connect.jobs.WatermarkJob;
+import io.winnow.connect.metrics.ActivityLog;
 import io.winnow.connect.partition.Folders;
 import io.winnow.connect.table.Destination;
 import io.winnow.connect.table.LiveTable;
+import io.winnow.connect.table.OwnedLog;
 import io.winnow.connect.table.PlacedRow;
-import io.winnow.connect.table.Visibility;
+import io.winnow.format.Documents;
 import io.winnow.format.input.Row;
 import io.winnow.format.schema.Struct;
 import io.winnow.lake.change.RowPartition;
-import io.winnow.lake.commit.CommitLog;
-import io.winnow.lake.commit.PartitionProgress;
+import io.winnow.lake.commit.PartitionLog;
 import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.origin.Partition;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.upkeep.watermark.FolderCloser;
+import io.winnow.lake.upkeep.watermark.FolderWatermarkKeeper;
+import io.winnow.lake.upkeep.watermark.WatermarkLog;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,6 +40,7 @@ public final class FolderDestination implements Destination {
 
   private final TaskContext task;
   private final CompactionJob compaction;
+  private final FolderCloser closer;
   private final WatermarkJob watermarks;
   private final AtomicLong recoveries = new AtomicLong();
 
@@ -51,10 +56,32 @@ public final class FolderDestination implements Destination {
     compaction = new CompactionJob(task);
     compaction.start();
     boolean hasTimeFolders = task.folders().hasTimeFolders();
+    SinkSettings settings = task.settings();
+    closer =
+        new FolderCloser(
+            task.store(),
+            settings.topicsDir,
+            settings.writesMarkers,
+            settings.compactionEnabled && hasTimeFolders ? compaction::mergeFolder : null,
+            folder ->
+                task.metrics()
+                    .activity
+                    .log(
+                        ActivityLog.Kind.CLOSED_FOLDERS,
+                        () -> "Closed " + Documents.quote(folder)));
     watermarks =
         new WatermarkJob(
             task,
-            task.settings().compactionEnabled && hasTimeFolders ? compaction::mergeFolder : null);
+            (topic, ends) ->
+                new FolderWatermarkKeeper(
+                    topic,
+                    settings.name,
+                    new WatermarkLog(
+                        task.store(),
+                        settings.topicsDir,
+                        topic.isEmpty() ? WatermarkLog.scopeOfAll(settings.name) : topic),
+                    ends,
+                    closer));
     if (hasTimeFolders) watermarks.start();
   }
 
@@ -111,8 +138,17 @@ public final class FolderDestination implements Destination {
   }
 
   @Override
-  public Visibility visibility(Partition partition) {
-    return Visibility.AT_ONCE;
+  public boolean commitsPartitionsTogether() {
+    return false;
+  }
+
+  @Override
+  public OwnedLog logFor(List<Partition> partitions) {
+    return new OwnedPartitionLog(
+        task.settings(),
+        new PartitionLog(task.store(), task.settings().topicsDir, partitions.get(0)),
+        this::firstEntryNeeded,
+        recoveries::incrementAndGet);
   }
 
   @Override
@@ -120,27 +156,18 @@ public final class FolderDestination implements Destination {
     return watermarks;
   }
 
-  @Override
-  public long firstEntryNeeded(CommitLog log) {
+  private long firstEntryNeeded(PartitionLog log) {
     // If compaction falls further behind than this, it finds its files by listing the table.
     return Math.min(
         Math.max(compaction.firstEntryNeeded(log.partition()), log.number() - MAX_UNREAD_ENTRIES),
-        watermarks.firstEntryNeeded(log.partition()));
+        closer.hasWork()
+            ? watermarks.of(log.partition()).readThrough(log.partition()) + 1
+            : Long.MAX_VALUE);
   }
 
   @Override
   public Struct typeOf(String topic) {
     return table(topic).update(known -> known).type();
-  }
-
-  @Override
-  public PartitionProgress takeOver(
-      CommitLog log, String topicId, Function<String, List<ObjectStore.OpenUpload>> uploadsIn) {
-    PartitionProgress progress =
-        log.recover(
-            task.settings().name, topicId, false, () -> uploadsIn.apply(task.settings().topicsDir));
-    recoveries.incrementAndGet();
-    return progress;
   }
 
   @Override

@@ -1,7 +1,5 @@
 package io.winnow.connect.iceberg;
 
-import static java.util.Objects.requireNonNull;
-
 import io.winnow.connect.config.RecordSettings;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.input.Rows;
@@ -10,17 +8,14 @@ import io.winnow.connect.jobs.WatermarkJob;
 import io.winnow.connect.partition.Folders;
 import io.winnow.connect.table.Destination;
 import io.winnow.connect.table.LiveTable;
+import io.winnow.connect.table.OwnedLog;
 import io.winnow.connect.table.PlacedRow;
-import io.winnow.connect.table.Visibility;
 import io.winnow.format.fit.TableColumns;
 import io.winnow.format.input.Row;
 import io.winnow.format.schema.Struct;
 import io.winnow.format.schema.Widen;
 import io.winnow.format.settings.SettingException;
 import io.winnow.lake.change.UpsertSettings;
-import io.winnow.lake.commit.CommitLog;
-import io.winnow.lake.commit.PartitionProgress;
-import io.winnow.lake.commit.PublishProgress;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.upsert.UpsertAppliers;
@@ -28,15 +23,13 @@ import io.winnow.lake.iceberg.write.PartitionTerm;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.origin.Partition;
 import io.winnow.lake.store.ObjectStore;
-import io.winnow.lake.store.StoreException;
 import io.winnow.lake.store.StoreSettings;
 import io.winnow.lake.table.IcebergTable;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
+import io.winnow.lake.upkeep.watermark.TopicLogWatermarkKeeper;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
-import java.util.stream.Stream;
 
 /** Sends rows to Iceberg tables. A row appears in its table once its commit has been published. */
 public final class IcebergDestination implements Destination {
@@ -44,6 +37,7 @@ public final class IcebergDestination implements Destination {
   private final IcebergSettings settings;
   private final IcebergCatalog catalog;
   private final IcebergTables tables;
+  private final TopicLogs logs;
   private final WriteMode mode;
   private final WatermarkJob watermarks;
   private final PublishJob publishing;
@@ -54,7 +48,13 @@ public final class IcebergDestination implements Destination {
     settings = task.settings().iceberg;
     catalog = new IcebergCatalog(settings, task.store());
     tables = new IcebergTables(task, settings, catalog);
-    watermarks = new WatermarkJob(task, null);
+    logs = new TopicLogs(task);
+    watermarks =
+        new WatermarkJob(
+            task,
+            (scope, ends) ->
+                new TopicLogWatermarkKeeper(
+                    () -> logs.knownIn(scope), () -> logs.watermarkIn(scope), ends));
     IcebergPlacer placer = new IcebergPlacer(task, settings, tables);
     UpkeepJob upkeep = new UpkeepJob(task, settings, catalog, tables);
     // Upserts may still wait to be published after the connector has changed to appends.
@@ -64,7 +64,7 @@ public final class IcebergDestination implements Destination {
         upserts == null
             ? new AppendMode(placer, upkeep)
             : new UpsertMode(task, new UpsertPlacer(placer, upserts), appliers, upkeep);
-    publishing = new PublishJob(task, catalog, appliers, mode, upkeep, watermarks);
+    publishing = new PublishJob(task, logs, catalog, appliers, mode, upkeep, watermarks);
     watermarks.start();
     publishing.start();
     mode.startUpkeep();
@@ -108,19 +108,18 @@ public final class IcebergDestination implements Destination {
   }
 
   @Override
-  public Visibility visibility(Partition partition) {
-    return publishing.track(partition);
+  public boolean commitsPartitionsTogether() {
+    return true;
+  }
+
+  @Override
+  public OwnedLog logFor(List<Partition> partitions) {
+    return new OwnedTopicLog(task, tables, logs, publishing, partitions);
   }
 
   @Override
   public WatermarkJob watermarks() {
     return watermarks;
-  }
-
-  @Override
-  public long firstEntryNeeded(CommitLog log) {
-    PublishProgress progress = requireNonNull(log.progress().publishing());
-    return progress.hasUnpublishedCommits() ? progress.publishedEntry() + 1 : Long.MAX_VALUE;
   }
 
   @Override
@@ -136,50 +135,6 @@ public final class IcebergDestination implements Destination {
       if (columns.createdByAnotherProgram()) type = Widen.widen(type, columns.type());
     }
     return type;
-  }
-
-  @Override
-  public PartitionProgress takeOver(
-      CommitLog log, String topicId, Function<String, List<ObjectStore.OpenUpload>> uploadsIn) {
-    // We open the tables before we fence the log, so that a folder which cannot become an Iceberg
-    // table is left unchanged.
-    String topicsDir = task.settings().topicsDir;
-    List<LiveIcebergTable> expected =
-        tables.expectedFor(log.partition().topic()).stream()
-            .flatMap(name -> tables.open(name).stream())
-            .toList();
-    List<String> elsewhere =
-        expected.stream()
-            .map(table -> requireNonNull(table.target().shape()).dataFolder())
-            .filter(folder -> !folder.startsWith(topicsDir))
-            .toList();
-    PartitionProgress progress =
-        log.recover(
-            task.settings().name,
-            topicId,
-            true,
-            () ->
-                Stream.concat(
-                        uploadsIn.apply(topicsDir).stream(),
-                        elsewhere.stream().flatMap(folder -> ifAllowed(uploadsIn, folder)))
-                    .toList());
-    expected.forEach(table -> table.target().checkApachesSinkIsBehind(log.partition(), progress));
-    tables.recovered();
-    return progress;
-  }
-
-  /**
-   * A policy may forbid listings outside topics.dir. A lifecycle rule must then remove the uploads
-   * that are left there.
-   */
-  private static Stream<ObjectStore.OpenUpload> ifAllowed(
-      Function<String, List<ObjectStore.OpenUpload>> uploadsIn, String folder) {
-    try {
-      return uploadsIn.apply(folder).stream();
-    } catch (StoreException e) {
-      if (!e.isAccessDenied()) throw e;
-      return Stream.empty();
-    }
   }
 
   @Override

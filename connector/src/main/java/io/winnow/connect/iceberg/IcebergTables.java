@@ -5,7 +5,8 @@ import io.winnow.connect.input.LruCache;
 import io.winnow.connect.jobs.TaskContext;
 import io.winnow.connect.partition.Folders;
 import io.winnow.format.OutdatedFileException;
-import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommitLogs;
+import io.winnow.lake.commit.PartitionLog;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
@@ -107,8 +108,8 @@ final class IcebergTables {
   private Set<Partition> logsOf(TableName home) {
     SinkSettings sink = task.settings();
     return sink.transforms
-        ? CommitLog.ownedBy(task.store(), sink.topicsDir, sink.name)
-        : CommitLog.partitions(
+        ? CommitLogs.ownedBy(task.store(), sink.topicsDir, sink.name).keySet()
+        : PartitionLog.partitions(
             task.store(), sink.topicsDir, new TablePath(task.store(), home.folder()).name());
   }
 }

@@ -7,13 +7,14 @@ import io.winnow.connect.input.ChangeEvent;
 import io.winnow.connect.table.KeyChanges;
 import io.winnow.connect.table.KeyedChange;
 import io.winnow.connect.table.PlacedRow;
-import io.winnow.format.page.Bytes;
+import io.winnow.connect.table.RowsByPartition;
 import io.winnow.format.schema.Names;
 import io.winnow.format.schema.Types;
 import io.winnow.lake.change.ChangeKind;
 import io.winnow.lake.change.ChangeTime;
 import io.winnow.lake.change.KeyHash;
 import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.commit.LoggedFile;
 import io.winnow.lake.iceberg.upsert.ChangeList;
 import io.winnow.lake.iceberg.upsert.KeyColumns;
 import io.winnow.lake.iceberg.upsert.SourceColumns;
@@ -21,8 +22,10 @@ import io.winnow.lake.iceberg.write.TableShape;
 import io.winnow.lake.origin.Origin;
 import io.winnow.lake.origin.Partition;
 import io.winnow.lake.origin.Range;
+import io.winnow.lake.store.PendingFile;
 import io.winnow.lake.store.Upload;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -37,28 +40,31 @@ final class ListedChanges implements KeyChanges {
 
   private final SinkSettings settings;
   private final LiveIcebergTable table;
-  private final Partition partition;
+
   private final ChangeList.Writer list = new ChangeList.Writer();
 
   /** The changes that arrived before the table had its key, by their positions in the list. */
   private final Map<Integer, KeyedChange> changesWithoutHash = new LinkedHashMap<>();
 
-  private final List<SourceColumns.Seen> versions = new ArrayList<>();
-  private ChangeEvent.@Nullable Columns columns;
-  private final Set<String> undeclaredFields = new HashSet<>();
+  /** The source's columns as one partition has shown them. */
+  private static final class SeenColumns {
+    final List<SourceColumns.Seen> versions = new ArrayList<>();
+    final Set<String> undeclaredFields = new HashSet<>();
+    ChangeEvent.@Nullable Columns last;
+  }
+
+  /** By the index of each partition in {@link #partitions}. */
+  private final List<SeenColumns> seen = new ArrayList<>();
+
+  private final RowsByPartition partitions = new RowsByPartition();
+  private final Map<Partition, List<String>> checked = new HashMap<>();
   private boolean hasSourceTimes = true;
   private @Nullable SourceColumns source;
   private List<List<String>> paths = List.of();
-  private long firstOffset = -1;
-  private long lastOffset;
-  private long minTime = Long.MAX_VALUE;
-  private long maxTime = Long.MIN_VALUE;
-  private long withoutRow;
 
-  ListedChanges(SinkSettings settings, LiveIcebergTable table, Partition partition) {
+  ListedChanges(SinkSettings settings, LiveIcebergTable table) {
     this.settings = settings;
     this.table = table;
-    this.partition = partition;
   }
 
   @Override
@@ -68,6 +74,7 @@ final class ListedChanges implements KeyChanges {
     KeyedChange change = requireNonNull(row.change());
     int place =
         list.add(
+            row.record().originalKafkaPartition(),
             new ChangeList.Entry(
                 Objects.requireNonNullElse(change.hash(), KeyHash.NONE),
                 change.kind(),
@@ -79,21 +86,19 @@ final class ListedChanges implements KeyChanges {
     if (paths.isEmpty()) paths = change.paths();
     ChangeEvent.Source origin = change.source();
     if (origin != null && !origin.table().isEmpty()) list.addSourceTable(origin.table());
-    if (origin != null && origin.columns() != null && origin.columns() != columns)
-      recordColumns(origin.columns(), change.at());
-    if (firstOffset < 0) firstOffset = row.offset();
-    lastOffset = row.offset();
-    minTime = Math.min(minTime, change.at().time());
-    maxTime = Math.max(maxTime, change.at().time());
-    if (!row.hasRow()) withoutRow++;
+    // A change with a row counts in the row's file.
+    int index = partitions.add(row, change.at().time(), row.hasRow() ? 0 : 1);
+    if (index == seen.size()) seen.add(new SeenColumns());
+    if (origin != null && origin.columns() != null && origin.columns() != seen.get(index).last)
+      recordColumns(seen.get(index), origin.columns(), change.at());
   }
 
-  private void recordColumns(ChangeEvent.Columns now, ChangeTime at) {
-    columns = now;
+  private void recordColumns(SeenColumns own, ChangeEvent.Columns now, ChangeTime at) {
+    own.last = now;
     hasSourceTimes &= at.sourceTime() != 0;
     // Without a schema, only a new field tells us anything about the source's columns.
-    if (now.areDeclared() || undeclaredFields.addAll(now.all()))
-      versions.add(
+    if (now.areDeclared() || own.undeclaredFields.addAll(now.all()))
+      own.versions.add(
           new SourceColumns.Seen(
               new SourceColumns.Version(
                   at.sourceTime() != 0 ? at.sourceTime() : at.time(), now.all(), now.defaulted()),
@@ -102,27 +107,37 @@ final class ListedChanges implements KeyChanges {
 
   @Override
   public long retainedBytes() {
-    return list.retainedBytes() + (long) BYTES_OF_A_WAITING_KEY * changesWithoutHash.size();
+    return list.retainedBytes()
+        + partitions.retainedBytes()
+        + (long) BYTES_OF_A_WAITING_KEY * changesWithoutHash.size();
   }
 
   @Override
-  public Range offsets() {
-    return new Range(firstOffset, lastOffset);
+  public Map<Partition, Range> offsets() {
+    return partitions.offsets();
   }
 
   @Override
   public void check() {
-    if (versions.isEmpty()
-        || (versions.size() == 1
-            && table.hasChecked(partition, versions.get(0).version().columns()))) return;
+    List<Partition> all = List.copyOf(offsets().keySet());
+    List<SourceColumns.Seen> versions = new ArrayList<>();
+    for (int i = 0; i < all.size(); i++) {
+      List<SourceColumns.Seen> own = seen.get(i).versions;
+      if (own.isEmpty()
+          || (own.size() == 1 && table.hasChecked(all.get(i), own.get(0).version().columns())))
+        continue;
+      versions.addAll(own);
+      checked.put(all.get(i), Types.last(own).version().columns());
+    }
+    if (versions.isEmpty()) return;
     List<String> refilled = requireNonNull(settings.upserts).refilledColumns;
-    source = SourceColumns.record(table.path(), partition.topic(), versions);
+    source = SourceColumns.record(table.path(), all.get(0).topic(), versions);
     source.check(
         table.target().name(), column -> refilled.contains(column) || refilled.contains("*"));
   }
 
   @Override
-  public CommittedFile finish(String name, Origin.Commit commit) {
+  public LoggedFile finish(Map<Partition, Origin.Commit> commits, long lastEntry) {
     TableShape.Key keyed = table.target().ensureKey(paths);
     changesWithoutHash.forEach(
         (place, change) ->
@@ -135,20 +150,27 @@ final class ListedChanges implements KeyChanges {
     // We only rename by the source's times. By Kafka's timestamps, an old event that is sent again
     // would look like a change of the source table.
     if (known != null && hasSourceTimes) table.target().change(known::renameDropped);
-    if (known != null) table.markChecked(partition, Types.last(versions).version().columns());
+    checked.forEach(table::markChecked);
     String uuid = keyed == null ? "" : keyed.uuid();
-    Upload upload =
-        new Upload(table.path().store(), table.path().folder() + list.folder() + name + ".changes");
-    Bytes bytes = list.finish(uuid, settings.name, commit);
-    upload.part(bytes.array(), bytes.size());
-    return new CommittedFile(
-        table.path().name(),
-        "",
-        upload.finish(),
-        List.of(),
-        new CommittedFile.Content(
-            withoutRow, offsets(), new Range(minTime, maxTime), List.of(), List.of(), null),
-        new CommittedFile.ForIceberg(table.target().name().identifier(), uuid, list.summary()));
+    PendingFile file =
+        new Upload(table.path().store(), table.path().folder() + list.newKey(lastEntry))
+            .putWhole(list.finish(uuid, settings.name, List.copyOf(commits.values())).copy());
+    List<Origin> origins = partitions.origins("", commits, false);
+    return new LoggedFile(
+        new CommittedFile(
+            table.path().name(),
+            "",
+            file,
+            List.of(),
+            new CommittedFile.Content(
+                origins.stream().mapToLong(Origin::rows).sum(),
+                partitions.allOffsets(),
+                partitions.allTimes(),
+                List.of(),
+                List.of(),
+                null),
+            new CommittedFile.ForIceberg(table.target().name().identifier(), uuid, list.summary())),
+        origins);
   }
 
   private static KeyHash hash(KeyedChange change, KeyColumns key) {

@@ -119,8 +119,8 @@ final class LiveIcebergTable extends LiveTable {
   }
 
   @Override
-  public KeyChanges beginChanges(Partition partition) {
-    return new ListedChanges(sink, this, partition);
+  public KeyChanges beginChanges() {
+    return new ListedChanges(sink, this);
   }
 
   boolean hasChecked(Partition partition, List<String> columns) {

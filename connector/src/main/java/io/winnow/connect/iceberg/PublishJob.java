@@ -6,7 +6,6 @@ import io.winnow.connect.jobs.Ownership;
 import io.winnow.connect.jobs.TaskContext;
 import io.winnow.connect.jobs.WatermarkJob;
 import io.winnow.connect.metrics.TaskMetrics;
-import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.FencedException;
 import io.winnow.lake.commit.LostFile;
 import io.winnow.lake.commit.PublishReceipt;
@@ -22,13 +21,14 @@ import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.IcebergTable;
 import io.winnow.lake.upkeep.remove.LostFileRecovery;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongSupplier;
@@ -46,15 +46,31 @@ public final class PublishJob {
   private static final Logger LOG = LoggerFactory.getLogger(PublishJob.class);
 
   private static final int OVERDUE_INTERVALS = 3;
+  private static final int MIN_PRUNED_IN_A_ROUND = 20;
 
   /**
-   * After a quiet period, a commit waits this long so that other partitions' commits can share its
+   * After a quiet period, a commit waits this long so that other tasks' commits can share its
    * snapshot.
    */
-  private static final long GATHER_MILLIS = 2000;
+  static final long GATHER_MILLIS = 2000;
 
   /** Publishing pauses for at most this long to let the task's upkeep commit. */
   private static final long MAX_YIELD_MILLIS = 15_000;
+
+  /**
+   * A scope that has been idle for long is polled at least this often, or once in each interval if
+   * that is longer.
+   */
+  private static final long MAX_POLL_MILLIS = 60_000;
+
+  /**
+   * A poll misses an entry that a stalled former owner has pruned, so the logs are read this often
+   * anyway.
+   */
+  private static final long FULL_READ_MILLIS = Duration.ofHours(6).toMillis();
+
+  /** After the last commit, a watermark that has moved this far is worth a receipt of its own. */
+  private static final long WATERMARK_STEP_MILLIS = 60_000;
 
   /** When a scope was last published, and when it may be published next. */
   private static final class Schedule {
@@ -62,6 +78,9 @@ public final class PublishJob {
     boolean madeSnapshot;
     long notBefore;
     int failures;
+    long activeAt;
+    long nextPollAt;
+    long nextFullReadAt;
   }
 
   private final SinkSettings settings;
@@ -74,7 +93,7 @@ public final class PublishJob {
   private final Ownership ownership;
   private final WatermarkJob watermarks;
   private final Map<Partition, UnpublishedOffsets> partitions = new ConcurrentSkipListMap<>();
-  private final Map<String, PublishReceipt> receipts = new ConcurrentHashMap<>();
+  private final TopicLogs logs;
   private final JobScheduler scheduler;
   private final AtomicBoolean isInRound = new AtomicBoolean();
 
@@ -89,12 +108,14 @@ public final class PublishJob {
 
   PublishJob(
       TaskContext task,
+      TopicLogs logs,
       IcebergCatalog catalog,
       UpsertAppliers appliers,
       WriteMode mode,
       UpkeepJob upkeep,
       WatermarkJob watermarks) {
     this.appliers = appliers;
+    this.logs = logs;
     this.mode = mode;
     this.upkeep = upkeep;
     this.catalog = catalog;
@@ -110,7 +131,7 @@ public final class PublishJob {
     publisher =
         new Publisher(
             settings.topicsDir,
-            settings.name,
+            logs::read,
             catalog,
             appliers,
             (name, table) -> {
@@ -134,12 +155,12 @@ public final class PublishJob {
   }
 
   /** Starts tracking a partition's commits for a new committer, in place of any earlier one. */
-  public UnpublishedOffsets track(Partition partition) {
+  UnpublishedOffsets track(Partition partition) {
     UnpublishedOffsets unpublished =
         new UnpublishedOffsets(
-            () -> receipts.getOrDefault(partition.topic(), PublishReceipt.NONE),
-            settings.iceberg.maxUnpublishedCommits,
-            Math.max(2 * settings.publishMillis, 2 * GATHER_MILLIS));
+            partition.number(),
+            () -> logs.receiptOf(partition.topic()),
+            settings.iceberg.maxUnpublishedCommits);
     partitions.put(partition, unpublished);
     return unpublished;
   }
@@ -162,7 +183,7 @@ public final class PublishJob {
     waitingSince.forEach(
         (scope, since) -> {
           Schedule schedule = schedules.computeIfAbsent(scope, name -> new Schedule());
-          if (isDue(scope, schedule, now - since, now)) publish(scope, schedule, now);
+          if (isDue(scope, schedule, now - since, now)) publish(scope, schedule, since <= now, now);
         });
     mode.afterPublishRound(now);
   }
@@ -188,12 +209,11 @@ public final class PublishJob {
   }
 
   /**
-   * Returns the number of the publish interval. Each interval starts shortly after the partitions'
+   * Returns the number of the publish interval. Each interval starts shortly after the tasks'
    * scheduled commits.
    */
   private long interval(long now) {
-    return Math.floorDiv(
-        now - Math.min(settings.publishMillis / 4, 15_000), settings.publishMillis);
+    return Math.floorDiv(now - settings.publishDelayMillis, settings.publishMillis);
   }
 
   private boolean isDue(String scope, Schedule schedule, long waited, long now) {
@@ -204,12 +224,15 @@ public final class PublishJob {
     return interval(now) > schedule.interval || (!schedule.madeSnapshot && waited > GATHER_MILLIS);
   }
 
-  private void publish(String scope, Schedule schedule, long now) {
+  private void publish(String scope, Schedule schedule, boolean hasWaitingCommits, long now) {
     published.clear();
     try {
-      publisher
-          .publish(scope, watermarks.of(scope).time(), receipts::put)
-          .forEach(this::recoverLostFile);
+      Long watermark = watermarks.of(scope).time();
+      if (hasWork(scope, schedule, hasWaitingCommits, now)) {
+        recoverLostFiles(publisher.publish(logs.topicsIn(scope), watermark, logs::setReceipt));
+        schedule.nextFullReadAt = now + FULL_READ_MILLIS;
+        if (ownership.owns(scope)) logs.topicsIn(scope).forEach(this::prune);
+      }
       schedule.interval = interval(now);
       schedule.madeSnapshot = !published.isEmpty();
       schedule.notBefore =
@@ -227,31 +250,84 @@ public final class PublishJob {
       mode.published(scope, table, watermarks.of(scope).time());
   }
 
-  private void recoverLostFile(Partition partition, LostFile lost) {
-    LOG.warn(
-        "{}: {} was removed before it was published, so the records from offset {} on land again",
-        partition,
-        lost.url(),
-        lost.commit().start());
-    LostFileRecovery.recover(
-        new IcebergTable(
-            new TablePath(store, lost.folder()),
-            catalog,
-            new TableName(lost.identifier(), lost.folder())),
-        new CommitLog(store, settings.topicsDir, partition),
-        lost,
-        settings.merging);
+  /**
+   * Keeps some entries for each task, because a task's reads are cheap only while its own last
+   * entry exists.
+   */
+  private void prune(String topic) {
+    logs.of(topic)
+        .prune(
+            settings.keptEntries * settings.taskCount,
+            Math.max(MIN_PRUNED_IN_A_ROUND, settings.publishMillis / 50));
   }
 
+  /**
+   * Whether a round could find something to do. It makes at most one request for an idle scope, and
+   * does that more and more seldom.
+   */
+  private boolean hasWork(String scope, Schedule schedule, boolean hasWaitingCommits, long now) {
+    boolean needsFullRead = now >= schedule.nextFullReadAt;
+    if (hasWaitingCommits || needsFullRead || now >= schedule.nextPollAt) {
+      // A round reads a single topic's log anyway, but must be told which topics there are.
+      if (scope.equals(Ownership.ALL_TOPICS) || !(hasWaitingCommits || needsFullRead))
+        logs.poll(scope);
+      schedule.nextPollAt =
+          now
+              + Math.min(MAX_POLL_MILLIS, (now - schedule.activeAt) / 20)
+              - settings.publishMillis / 2;
+    }
+    if (hasWaitingCommits || logs.topicsIn(scope).stream().anyMatch(logs::hasUnpublishedEntries)) {
+      schedule.activeAt = now;
+      schedule.nextPollAt = now;
+      return true;
+    }
+    return needsFullRead || hasWatermarkToReport(scope, now - schedule.activeAt);
+  }
+
+  /** The watermark moves on after the last commit, until all partitions count as idle. */
+  private boolean hasWatermarkToReport(String scope, long idleFor) {
+    Long time = watermarks.of(scope).time();
+    Long reported = logs.watermarkIn(scope);
+    return time != null
+        && (reported == null
+            || (idleFor / 2 < settings.idleMillis && time - reported >= WATERMARK_STEP_MILLIS));
+  }
+
+  private void recoverLostFiles(Map<Partition, LostFile> lost) {
+    Set<String> topics = new HashSet<>();
+    lost.forEach(
+        (partition, file) ->
+            LOG.warn(
+                "{}: {} was removed before it was published, so the records from offset {} on land again",
+                partition,
+                file.url(),
+                file.commit().start()));
+    lost.forEach(
+        (partition, file) -> {
+          if (topics.add(partition.topic()))
+            LostFileRecovery.recover(
+                new IcebergTable(
+                    new TablePath(store, file.folder()),
+                    catalog,
+                    new TableName(file.identifier(), file.folder())),
+                logs.knownIn(partition.topic()),
+                settings.merging);
+        });
+  }
+
+  /** Reads the receipts for commits that their scope's owner should have published by now. */
   private void loadReceipts(long now) {
     if (now < nextReceiptsAt) return;
-    nextReceiptsAt = now + Math.min(settings.publishMillis / 10, 2000);
-    partitions.entrySet().stream()
-        .filter(partition -> partition.getValue().count() > 0)
-        .map(partition -> partition.getKey().topic())
-        .distinct()
-        .toList()
-        .forEach(
-            topic -> receipts.put(topic, PublishReceipt.load(store, settings.topicsDir, topic)));
+    long pause = Math.min(settings.publishMillis / 10, 2000);
+    List<String> topics =
+        partitions.entrySet().stream()
+            .filter(partition -> !ownership.owns(ownership.scopeOf(partition.getKey())))
+            .filter(partition -> interval(partition.getValue().since()) < interval(now - pause))
+            .map(partition -> partition.getKey().topic())
+            .distinct()
+            .toList();
+    if (!topics.isEmpty()) nextReceiptsAt = now + pause;
+    topics.forEach(
+        topic -> logs.setReceipt(topic, PublishReceipt.load(store, settings.topicsDir, topic)));
   }
 }

@@ -3,17 +3,17 @@ package io.winnow.connect.iceberg;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.connect.table.Visibility;
-import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.PartitionProgress;
 import io.winnow.lake.commit.PublishProgress;
 import io.winnow.lake.commit.PublishReceipt;
 import java.util.NavigableMap;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Tracks a partition's commits that are not known to be in their Iceberg tables. Thread-safe. */
-public final class UnpublishedOffsets implements Visibility {
+final class UnpublishedOffsets implements Visibility {
   /**
    * The offset that the tables reach once an entry is published, and when that entry was committed.
    */
@@ -22,25 +22,17 @@ public final class UnpublishedOffsets implements Visibility {
   private final Supplier<PublishReceipt> receipts;
   private final NavigableMap<Long, Waiting> byEntry = new TreeMap<>();
   private final int maxCommits;
-  private final long overdueMillis;
-  private long checkedAt;
+  private final int partition;
   private @Nullable PublishProgress known;
 
-  UnpublishedOffsets(Supplier<PublishReceipt> receipts, int maxCommits, long overdueMillis) {
-    this.overdueMillis = overdueMillis;
+  UnpublishedOffsets(int partition, Supplier<PublishReceipt> receipts, int maxCommits) {
+    this.partition = partition;
     this.receipts = receipts;
     this.maxCommits = maxCommits;
   }
 
-  @Override
-  public void committed(CommitLog log, long now) {
-    // A commit with uploads is published only after another entry has followed it.
-    log.supersede();
-    recovered(log.progress(), now);
-  }
-
-  @Override
-  public synchronized void recovered(PartitionProgress progress, long now) {
+  /** Called with the progress after the takeover, and after each commit. */
+  synchronized void reached(PartitionProgress progress, long now) {
     PublishProgress publishing = requireNonNull(progress.publishing());
     if (known == null || known.publishedOffset() < 0) known = publishing;
     byEntry.merge(
@@ -62,8 +54,11 @@ public final class UnpublishedOffsets implements Visibility {
     return known;
   }
 
-  @Override
-  public synchronized PartitionProgress recordedIn(PartitionProgress progress, long firstOffset) {
+  /**
+   * Returns the progress for a commit whose files start at an offset, updated with what is known to
+   * be published.
+   */
+  synchronized PartitionProgress recordedIn(PartitionProgress progress, long firstOffset) {
     PublishProgress now = requireNonNull(current());
     return progress.withPublishing(
         requireNonNull(progress.publishing())
@@ -78,27 +73,19 @@ public final class UnpublishedOffsets implements Visibility {
     return now == null ? -1 : now.publishedOffset();
   }
 
+  /** Returns the number of unpublished commits. Those from before the takeover count as one. */
+  synchronized int count() {
+    return current() == null ? 0 : byEntry.size();
+  }
+
   /**
-   * Estimates the number of unpublished commits. Each commit from before the recovery is assumed to
-   * have two entries.
+   * While an update waits for a row, the other partitions must go on, because one of them has that
+   * row.
    */
-  public synchronized long count() {
-    PublishProgress now = current();
-    return now == null || byEntry.isEmpty()
-        ? 0
-        : Math.max(byEntry.size(), (byEntry.lastKey() - now.publishedEntry() + 1) / 2);
-  }
-
-  @Override
-  public synchronized boolean shouldCheckFence(long now) {
-    if (now - Math.max(since(), checkedAt) <= overdueMillis) return false;
-    checkedAt = now;
-    return true;
-  }
-
   @Override
   public boolean isBacklogged() {
-    return count() >= maxCommits;
+    Set<Integer> waiting = receipts.get().waiting();
+    return count() >= maxCommits && (waiting.isEmpty() || waiting.contains(partition));
   }
 
   @Override

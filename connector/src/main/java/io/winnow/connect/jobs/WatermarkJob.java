@@ -2,16 +2,11 @@ package io.winnow.connect.jobs;
 
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.kafka.Broker;
-import io.winnow.connect.metrics.ActivityLog;
 import io.winnow.connect.metrics.TaskMetrics;
-import io.winnow.format.Documents;
-import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.origin.Partition;
-import io.winnow.lake.upkeep.watermark.FolderCloser;
 import io.winnow.lake.upkeep.watermark.TopicEnds;
 import io.winnow.lake.upkeep.watermark.Watermark;
 import io.winnow.lake.upkeep.watermark.WatermarkKeeper;
-import io.winnow.lake.upkeep.watermark.WatermarkLog;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -21,9 +16,9 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,12 +27,10 @@ import org.jspecify.annotations.Nullable;
  */
 public final class WatermarkJob {
 
-  private record Scope(WatermarkLog log, WatermarkKeeper keeper) {}
-
   private final SinkSettings settings;
   private final Ownership ownership;
   private final Broker broker;
-  private final FolderCloser closer;
+  private final BiFunction<String, TopicEnds, WatermarkKeeper> keepers;
   private final LongSupplier clock;
   private final TaskMetrics metrics;
   private final JobScheduler scheduler;
@@ -45,28 +38,20 @@ public final class WatermarkJob {
   private final Map<String, Watermark> known = new ConcurrentHashMap<>();
 
   // Used only on the thread that runs the rounds.
-  private final Map<String, Scope> scopes = new TreeMap<>();
+  private final Map<String, WatermarkKeeper> scopes = new TreeMap<>();
   private final List<String> waiting = new ArrayList<>();
   private @Nullable CompletableFuture<Map<Partition, TopicEnds.Offsets>> asked;
   private long dueAt;
 
-  /** The merger is passed to the {@link FolderCloser}. */
-  public WatermarkJob(TaskContext task, @Nullable Predicate<TablePath> merger) {
+  /** The function creates a scope's keeper. */
+  public WatermarkJob(TaskContext task, BiFunction<String, TopicEnds, WatermarkKeeper> keepers) {
     settings = task.settings();
     ownership = task.ownership();
     broker = task.broker();
     clock = task.clock();
     metrics = task.metrics();
     scheduler = task.scheduler();
-    closer =
-        new FolderCloser(
-            task.store(),
-            settings.topicsDir,
-            settings.writesMarkers,
-            merger,
-            folder ->
-                metrics.activity.log(
-                    ActivityLog.Kind.CLOSED_FOLDERS, () -> "Closed " + Documents.quote(folder)));
+    this.keepers = keepers;
     periodMillis = Math.max(100, Math.min(settings.idleMillis / 2, settings.publishMillis));
   }
 
@@ -74,21 +59,13 @@ public final class WatermarkJob {
     scheduler.repeat("the watermark cannot move", Math.min(250, periodMillis / 10), this::round);
   }
 
-  /** Returns a scope's watermark as it was stored when the task last read it. */
+  /** Returns a scope's watermark as of the last round. */
   public Watermark of(String scope) {
     return known.getOrDefault(scope, Watermark.NONE);
   }
 
   public Watermark of(Partition partition) {
     return of(ownership.scopeOf(partition));
-  }
-
-  /**
-   * Returns the number of the oldest entry in a partition's log whose folders the watermark has yet
-   * to record.
-   */
-  public long firstEntryNeeded(Partition partition) {
-    return closer.hasWork() ? of(partition).readThrough(partition) + 1 : Long.MAX_VALUE;
   }
 
   private void round() {
@@ -106,26 +83,6 @@ public final class WatermarkJob {
             .sum());
   }
 
-  private Scope scope(String name) {
-    return scopes.computeIfAbsent(
-        name,
-        topic -> {
-          WatermarkLog log =
-              new WatermarkLog(
-                  closer.store(),
-                  settings.topicsDir,
-                  topic.isEmpty() ? WatermarkLog.scopeOfAll(settings.name) : topic);
-          return new Scope(
-              log,
-              new WatermarkKeeper(
-                  topic,
-                  settings.name,
-                  log,
-                  new TopicEnds(settings.idleMillis, settings.latenessMillis),
-                  closer));
-        });
-  }
-
   private void readLogs() {
     Set<String> names = ownership.scopes();
     if (names.isEmpty()) return;
@@ -136,12 +93,12 @@ public final class WatermarkJob {
     for (String name : names)
       attempt(
           name,
-          scope -> {
+          keeper -> {
             if (ownership.owns(name)) {
-              scope.keeper.readLogs();
+              keeper.readLogs();
               waiting.add(name);
             } else {
-              scope.log.load();
+              keeper.follow();
             }
           });
     if (waiting.isEmpty()) return;
@@ -164,14 +121,17 @@ public final class WatermarkJob {
     waiting.clear();
     for (String name : names)
       attempt(
-          name,
-          scope -> scope.keeper.advance(byScope.getOrDefault(name, Map.of()), clock.getAsLong()));
+          name, keeper -> keeper.advance(byScope.getOrDefault(name, Map.of()), clock.getAsLong()));
   }
 
-  private void attempt(String name, Consumer<Scope> work) {
-    Scope scope = scope(name);
+  private void attempt(String name, Consumer<WatermarkKeeper> work) {
+    WatermarkKeeper keeper =
+        scopes.computeIfAbsent(
+            name,
+            scope ->
+                keepers.apply(scope, new TopicEnds(settings.idleMillis, settings.latenessMillis)));
     scheduler.attempt(
-        "The watermark of " + (name.isEmpty() ? "the connector" : name), () -> work.accept(scope));
-    known.put(name, scope.log.known());
+        "The watermark of " + (name.isEmpty() ? "the connector" : name), () -> work.accept(keeper));
+    known.put(name, keeper.known());
   }
 }

@@ -3,7 +3,6 @@ package io.winnow.connect.metrics;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.format.write.FileWriter;
-import io.winnow.lake.commit.LogEntry;
 import java.lang.management.ManagementFactory;
 import java.util.EnumMap;
 import java.util.Map;
@@ -91,11 +90,11 @@ public final class TaskMetrics implements TaskMetricsMXBean {
     }
   }
 
-  public void committed(LogEntry entry) {
-    records.add(entry.counts().written());
-    entry.files().forEach(file -> bytes.add(file.data().size()));
-    files.add(entry.files().size());
-    if (!entry.files().isEmpty()) lastCommit = entry.progress().lastDataCommitTime();
+  public void committed(long newRecords, int newFiles, long newBytes, long now) {
+    records.add(newRecords);
+    bytes.add(newBytes);
+    files.add(newFiles);
+    if (newFiles > 0) lastCommit = now;
   }
 
   public void finished(FileWriter.Summary file) {

@@ -1,6 +1,10 @@
 package io.winnow.connect.sink;
 
+import static java.util.Objects.requireNonNull;
+
 import io.winnow.connect.batch.BatchFiller;
+import io.winnow.connect.batch.EventTimes;
+import io.winnow.connect.batch.PartitionTally;
 import io.winnow.connect.commit.Committer;
 import io.winnow.connect.input.NotReadyException;
 import io.winnow.connect.kafka.ConsumerControl;
@@ -8,56 +12,58 @@ import io.winnow.connect.metrics.PauseCause;
 import io.winnow.connect.metrics.TaskMetrics;
 import io.winnow.format.OutdatedFileException;
 import io.winnow.lake.commit.CommitException;
-import io.winnow.lake.commit.FencedException;
 import io.winnow.lake.commit.PartitionProgress;
 import io.winnow.lake.origin.Partition;
-import io.winnow.lake.store.Backoff;
 import io.winnow.lake.upkeep.watermark.TopicEnds;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletionException;
-import java.util.function.BiFunction;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
-import org.apache.kafka.connect.errors.ConnectException;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps the consumer and one partition's commit log in step while the partition is assigned. Used
- * on the task's thread only.
+ * Keeps the consumer and one partition's commits in step while the partition is assigned. Used on
+ * the task's thread only.
  *
- * <p>Records are accepted only in the state {@link Writing}, which is the only state with a filler.
- * A committer serves from one recovery until it is fenced. The next committer is created only when
- * the previous one is idle.
+ * <p>Records are accepted only in the state {@link Writing}. The partition's {@link PartitionGroup}
+ * starts and ends each recovery.
  */
 final class PartitionWriter {
   private static final Logger LOG = LoggerFactory.getLogger(PartitionWriter.class);
-  private static final int MAX_WAITING_JOBS = 16;
 
   private sealed interface State {}
 
-  /** Waiting for recovery, or for the search for other sinks' files. */
-  private record Starting() implements State {}
+  /** Waiting for recovery. */
+  private record Starting(BatchFiller filler) implements State {}
+
+  /** Waiting for the search for other sinks' files. */
+  private record Searching(BatchFiller filler) implements State {}
 
   /** The log has no offset, so we wait for the first record to show where the consumer group is. */
-  private record AwaitingFirstRecord() implements State {}
+  private record AwaitingFirstRecord(BatchFiller filler) implements State {}
 
-  private record Writing(BatchFiller filler) implements State {}
+  private record Writing(BatchFiller filler, PartitionTally tally) implements State {}
 
-  /** The task was fenced or rewound, and recovers again at the given time. */
-  private record Fenced(long until) implements State {}
+  /** The group has no committer that accepts records, and will recover. */
+  private record Detached() implements State {}
 
   private final Partition partition;
   private final ConsumerControl consumer;
-  private final Supplier<Committer> committers;
-  private final BiFunction<Committer, PartitionProgress, BatchFiller> fillers;
+  private final PartitionGroup group;
+  private final Supplier<EventTimes> eventTimes;
   private final TaskMetrics metrics;
 
-  private Committer committer;
-  private State state = new Starting();
+  /**
+   * The last committer that had this partition. It still knows the offsets while the partition is
+   * detached.
+   */
+  private @Nullable Committer committer;
+
+  private State state = new Detached();
 
   /** The consumer's position at the assignment. It is used until the log has an offset. */
   private long first = -1;
@@ -86,23 +92,34 @@ final class PartitionWriter {
   private TopicEnds.@Nullable Offsets kafkaOffsets;
 
   private long lookAheadAt;
-  private int fences;
-  private long replacementSteps;
 
   PartitionWriter(
       Partition partition,
       ConsumerControl consumer,
-      Supplier<Committer> committers,
-      BiFunction<Committer, PartitionProgress, BatchFiller> fillers,
+      PartitionGroup group,
+      Supplier<EventTimes> eventTimes,
       TaskMetrics metrics) {
     this.partition = partition;
     this.consumer = consumer;
-    this.committers = committers;
-    this.fillers = fillers;
+    this.group = group;
+    this.eventTimes = eventTimes;
     this.metrics = metrics;
-    committer = committers.get();
-    committer.recover();
     consumer.pause(true);
+  }
+
+  PartitionGroup group() {
+    return group;
+  }
+
+  void attach(Committer recovering, BatchFiller filler) {
+    committer = recovering;
+    state = new Starting(filler);
+  }
+
+  void detach() {
+    isUnblocked = () -> true;
+    unblock();
+    state = new Detached();
   }
 
   Partition partition() {
@@ -121,10 +138,7 @@ final class PartitionWriter {
   void accept(SinkRecord record, long now, boolean hasRoom) {
     long offset = record.originalKafkaOffset();
     if (first < 0) first = offset;
-    if (state instanceof AwaitingFirstRecord) {
-      committer.searchFrom(first);
-      state = new Starting();
-    }
+    if (state instanceof AwaitingFirstRecord awaiting) search(awaiting.filler);
     if (!(state instanceof Writing writing) || consumer.seeking()) return;
     if (offset < position) {
       if (hasJustSeeked)
@@ -132,7 +146,7 @@ final class PartitionWriter {
             partition, "it has no offset " + position + ", and goes on at " + offset);
       // Connect has rewound the partition, or the consumer has reset itself. Recovery finds out
       // which.
-      restart(now);
+      group.restart(now);
       return;
     }
     hasJustSeeked = false;
@@ -149,7 +163,7 @@ final class PartitionWriter {
       return;
     } else {
       try {
-        writing.filler.add(record, now);
+        writing.filler.add(writing.tally, record, now);
         unblock();
       } catch (NotReadyException e) {
         if (e.failed()) {
@@ -163,30 +177,11 @@ final class PartitionWriter {
         seek(offset);
         return;
       } catch (OutdatedFileException | CompletionException e) {
-        readAgain(e, now);
+        group.readAgain(e, now);
         return;
       }
     }
     position = offset + 1;
-  }
-
-  /**
-   * Discards the open batch and recovers if one of its files is outdated. Any other failure is
-   * thrown.
-   */
-  private void readAgain(RuntimeException failure, long now) {
-    Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
-    if (!(cause instanceof OutdatedFileException)) throw failure;
-    recoverLater(cause, now);
-  }
-
-  private void recoverLater(Throwable cause, long now) {
-    LOG.info(
-        "{}: {}; this task will recover it again if it is still assigned",
-        partition,
-        cause.getMessage());
-    metrics.fences.increment();
-    restart(now + Backoff.millis(500, fences++));
   }
 
   /**
@@ -245,6 +240,7 @@ final class PartitionWriter {
 
   void updateKafkaOffsets(TopicEnds.Offsets offsets) {
     kafkaOffsets = offsets;
+    if (state instanceof Writing writing) writing.tally.updateKafkaOffsets(offsets);
   }
 
   /** Estimates how many offsets queries cannot see yet. */
@@ -260,107 +256,57 @@ final class PartitionWriter {
     return blockedBy != null ? blockedBy : pausedFor;
   }
 
-  private void restart(long at) {
-    isUnblocked = () -> true;
-    unblock();
-    end();
-    state = new Fenced(at);
+  /** Lets the next commit cover everything that has been read. */
+  void reportPosition() {
+    if (state instanceof Writing writing) writing.tally.advanceTo(position);
   }
 
-  /** Commits everything that has been read. */
-  void commit() {
-    if (state instanceof Writing writing) writing.filler.commit(position);
+  /** Pauses the partition if it or its group has a reason to, and returns whether it is open. */
+  boolean pauseOrResume(@Nullable PauseCause ofGroup) {
+    pausedFor = causeToPause(ofGroup);
+    consumer.pause(pausedFor != null);
+    return pausedFor == null;
   }
 
-  /** Returns the memory that the partition's open files hold. */
-  long retainedBytes() {
-    return state instanceof Writing writing ? writing.filler.retainedBytes() : 0;
-  }
-
-  /** Frees memory by flushing a row group of at least this size, or else by committing. */
-  void freeMemory(long rowGroupBytes, long now) {
-    try {
-      if (state instanceof Writing writing && !writing.filler.endLargestRowGroup(rowGroupBytes))
-        commit();
-    } catch (OutdatedFileException | CompletionException e) {
-      readAgain(e, now);
-    }
-  }
-
-  /**
-   * A column replacement fences its table's logs. Finding that out now saves filling a batch that
-   * cannot be committed.
-   */
-  void followReplacements(long stepsSeen) {
-    if (stepsSeen != replacementSteps && state instanceof Writing) committer.checkNotFenced();
-    replacementSteps = stepsSeen;
-  }
-
-  /**
-   * Reacts to the clock and to the committer's progress. Returns the time at which it next needs to
-   * be called.
-   */
-  long tick(long now, boolean memoryLeft) {
-    if (!(state instanceof Fenced)) checkCommitter(now);
-    if (state instanceof Fenced fenced && now >= fenced.until && isIdle()) {
-      committer = committers.get();
-      committer.recover();
-      state = new Starting();
-    }
-    if (state instanceof Starting) begin();
-    long deadline = Long.MAX_VALUE;
-    if (state instanceof Writing writing) {
-      if (kafkaOffsets != null) writing.filler.updateKafkaOffsets(kafkaOffsets);
-      if (now >= writing.filler.deadline()) commit();
-      committer.tick(now);
-      writing.filler.tick(now);
-      if (!writing.filler.hasOpenFiles()) skipTrailingOffsets(now);
-      deadline = writing.filler.deadline();
-    }
-    pausedFor = causeToPause(memoryLeft);
-    boolean open = pausedFor == null;
-    consumer.pause(!open);
-    return open && isIdle() ? deadline : now;
-  }
-
-  private @Nullable PauseCause causeToPause(boolean memoryLeft) {
-
+  private @Nullable PauseCause causeToPause(@Nullable PauseCause ofGroup) {
     if (!(state instanceof Writing || state instanceof AwaitingFirstRecord))
       return PauseCause.RECOVERY;
     if (!isUnblocked.getAsBoolean())
       return Objects.requireNonNullElse(blockedBy, PauseCause.SCHEMA);
-    if (committer.visibility().isBacklogged()) return PauseCause.CATALOG;
-    if (committer.queue().waiting() >= MAX_WAITING_JOBS) return PauseCause.STORE;
-    return memoryLeft ? null : PauseCause.MEMORY;
+    return requireNonNull(committer).visibility(partition).isBacklogged()
+        ? PauseCause.CATALOG
+        : ofGroup;
   }
 
-  private void checkCommitter(long now) {
-    Throwable failure = committer.queue().failure();
-    if (failure != null && FencedException.isRecoverable(failure)) {
-      // A stalled task can fence the rightful owner, so a fenced task recovers instead of giving
-      // up.
-      recoverLater(failure, now);
-    } else if (failure != null) {
-      throw new ConnectException(
-          failure instanceof CommitException
-              ? failure.getMessage()
-              : partition + ": " + failure.getMessage(),
-          failure);
-    }
-    if (state instanceof Writing && durableOffset() > start.nextOffset()) fences = 0;
+  /** Whether the partition has come further since its last recovery. */
+  boolean hasCommitted() {
+    return state instanceof Writing && durableOffset() > start.nextOffset();
   }
 
-  private void begin() {
-    if (committer.durable() == null || !isIdle() || committer.queue().failure() != null) return;
-    PartitionProgress found = committer.start();
-    if (found == null) {
+  /** Starts writing if recovery has come far enough. */
+  void begin() {
+    BatchFiller filler =
+        state instanceof Starting starting
+            ? starting.filler
+            : state instanceof Searching searching ? searching.filler : null;
+    if (filler == null || !requireNonNull(committer).hasRecovered()) return;
+    PartitionProgress found = committer.start(partition);
+    if (found != null) startWriting(filler, found);
+    else if (state instanceof Starting) {
       // Waiting for a record is the last resort. The consumer keeps everything that it has fetched
       // for a partition that is then paused, up to a megabyte each.
       if (first < 0) first = consumer.consumerPosition();
-      if (first < 0) state = new AwaitingFirstRecord();
-      else committer.searchFrom(first);
-      return;
+      if (first < 0) state = new AwaitingFirstRecord(filler);
+      else search(filler);
     }
+  }
+
+  private void search(BatchFiller filler) {
+    requireNonNull(committer).searchFrom(partition, first);
+    state = new Searching(filler);
+  }
+
+  private void startWriting(BatchFiller filler, PartitionProgress found) {
     start = found;
     // We read the last committed record again, to check that this is still the same topic. But a
     // seek to a record that retention has removed would make the consumer reset itself or fail.
@@ -369,17 +315,40 @@ final class PartitionWriter {
     else if (last != null && (kafkaOffsets == null || kafkaOffsets.begin() <= last.offset()))
       seek(last.offset());
     else seek(start.nextOffset());
-    state = new Writing(fillers.apply(committer, found));
+    PartitionTally tally = filler.begin(partition, found, eventTimes.get());
+    if (kafkaOffsets != null) tally.updateKafkaOffsets(kafkaOffsets);
+    state = new Writing(filler, tally);
   }
 
-  /** Advances past transaction markers and dropped records at the end of a drained partition. */
-  private void skipTrailingOffsets(long now) {
-    if (now < lookAheadAt || consumer.seeking() || !isIdle()) return;
+  /**
+   * Advances past transaction markers and dropped records at the end of a drained partition.
+   * Returns whether there may be an offset to commit.
+   */
+  boolean skipTrailingOffsets(long now) {
+    if (!(state instanceof Writing writing)
+        || writing.tally.isInBatch()
+        || now < lookAheadAt
+        || consumer.seeking()) return false;
     lookAheadAt = now + 1000;
     long ahead = consumer.consumerPosition();
-    if (ahead < position || !acceptJumpTo(ahead)) return;
+    if (ahead < position || !acceptJumpTo(ahead)) return false;
     if (ahead > position) seek(ahead);
-    commit();
+    return true;
+  }
+
+  /**
+   * Advances to where Connect has consumed, if no row lies before that. Returns whether there may
+   * be an offset to commit.
+   */
+  boolean skipTo(long consumed) {
+    if (!(state instanceof Writing writing)
+        || consumer.seeking()
+        || writing.tally.isInBatch()
+        || consumed < position
+        || !group.isIdle()
+        || !acceptJumpTo(consumed)) return false;
+    position = consumed;
+    return true;
   }
 
   /**
@@ -387,55 +356,28 @@ final class PartitionWriter {
    * if there is none.
    */
   long committed(long consumed) {
-    if (state instanceof Writing writing
-        && !consumer.seeking()
-        && !writing.filler.hasOpenFiles()
-        && consumed >= position
-        && isIdle()
-        && acceptJumpTo(consumed)) {
-      position = consumed;
-      commit();
-    }
+    if (committer == null) return -1;
     long durable = durableOffset();
-    if (durable >= 0) return Math.min(consumed, committer.visibility().offset(durable));
+    if (durable >= 0) return Math.min(consumed, committer.visibility(partition).offset(durable));
     return Math.min(consumed, first >= 0 ? first : committer.maySkipRecords() ? consumed : -1);
   }
 
   /** Returns the offset before which queries see every record, or -1. */
   long visibleOffset() {
-
-    return committer.visibility().offset(durableOffset());
+    return committer == null ? -1 : committer.visibility(partition).offset(durableOffset());
   }
 
   private long durableOffset() {
-    PartitionProgress durable = committer.durable();
+    PartitionProgress durable = committer == null ? null : committer.durable(partition);
     return durable == null ? start.nextOffset() : durable.nextOffset();
   }
 
   /**
-   * Returns when the oldest record arrived that queries do not see yet, or Long.MAX_VALUE if there
-   * is none.
+   * Returns since when a blocked record or an invisible commit has waited, or Long.MAX_VALUE if
+   * there is none.
    */
   long waitingSince() {
-
     return Math.min(
-        Math.min(Math.min(blockedSince, committer.waitingSince()), committer.visibility().since()),
-        state instanceof Writing writing ? writing.filler.waitingSince() : Long.MAX_VALUE);
-  }
-
-  /** Whether no store work is running or queued. */
-  boolean isIdle() {
-    return committer.queue().idle();
-  }
-
-  /** Discards the records that are not being committed yet. The next owner reads them again. */
-  void end() {
-    if (state instanceof Writing writing) writing.filler.discard();
-    committer.end();
-  }
-
-  /** Cancels the remaining store work. */
-  void cancel() {
-    committer.queue().cancel();
+        blockedSince, committer == null ? Long.MAX_VALUE : committer.visibility(partition).since());
   }
 }

@@ -2,6 +2,7 @@ package io.winnow.connect.sink;
 
 import static java.util.Objects.requireNonNull;
 
+import io.winnow.connect.commit.SharedListings;
 import io.winnow.connect.config.SinkSettings;
 import io.winnow.connect.kafka.Broker;
 import io.winnow.connect.metrics.PauseCause;
@@ -17,6 +18,8 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -24,6 +27,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletionException;
 import java.util.function.LongSupplier;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.connect.errors.ConnectException;
@@ -50,6 +54,7 @@ public final class Sink {
   private final TaskMetrics metrics;
   private final SinkAssembly assembly;
   private final Map<TopicPartition, PartitionWriter> writers = new HashMap<>();
+  private final Map<Object, PartitionGroup> groups = new LinkedHashMap<>();
   private long reportedOffsets;
   private long reportAt;
   private long measureLagAt;
@@ -78,8 +83,22 @@ public final class Sink {
 
   public void open(Collection<TopicPartition> partitions) {
     close(partitions);
-    writers.putAll(assembly.assign(partitions));
+    SharedListings listings = assembly.listings();
+    byGroup(partitions)
+        .forEach(
+            (key, assigned) -> {
+              PartitionGroup group =
+                  groups.computeIfAbsent(key, first -> new PartitionGroup(assembly, metrics));
+              assigned.forEach(
+                  partition -> writers.put(partition, assembly.assign(partition, group)));
+              group.add(assigned.stream().map(writers::get).toList(), listings);
+            });
     measureLagAt = 0;
+  }
+
+  private Map<Object, List<TopicPartition>> byGroup(Collection<TopicPartition> partitions) {
+    return partitions.stream()
+        .collect(Collectors.groupingBy(assembly::groupOf, LinkedHashMap::new, Collectors.toList()));
   }
 
   public void put(Collection<SinkRecord> records) {
@@ -100,8 +119,8 @@ public final class Sink {
         while (budget.mustFlush()) freeMemory(now);
       } catch (DataException e) {
         // We commit the good records before the bad one, so that it does not hold them back.
-        writers.values().forEach(PartitionWriter::commit);
-        awaitIdle(writers.values());
+        groups.values().forEach(PartitionGroup::commit);
+        awaitIdle(groups.values());
         throw e;
       } catch (SettingException | TableException e) {
         throw new ConnectException(
@@ -115,7 +134,7 @@ public final class Sink {
   }
 
   private void freeMemory(long now) {
-    Collections.max(writers.values(), Comparator.comparingLong(PartitionWriter::retainedBytes))
+    Collections.max(groups.values(), Comparator.comparingLong(PartitionGroup::retainedBytes))
         .freeMemory(Math.min(4 << 20, budget.limit() / 4), now);
   }
 
@@ -127,9 +146,12 @@ public final class Sink {
     long lag = 0;
     Set<PauseCause> causes = EnumSet.noneOf(PauseCause.class);
     askKafka(now);
+    for (PartitionGroup group : groups.values()) {
+      group.followReplacements(assembly.replacementSteps());
+      next = Math.min(next, group.tick(now, !budget.isOverLimit()));
+      oldest = Math.min(oldest, group.waitingSince());
+    }
     for (PartitionWriter writer : writers.values()) {
-      writer.followReplacements(assembly.replacementSteps());
-      next = Math.min(next, writer.tick(now, !budget.isOverLimit()));
       oldest = Math.min(oldest, writer.waitingSince());
       offsets += writer.visibleOffset();
       lag += writer.lag();
@@ -169,8 +191,21 @@ public final class Sink {
       Map<TopicPartition, OffsetAndMetadata> consumed) {
     // A call that we did not request may be the last one, so running commits get time to finish.
     if (!commitRequested)
-      awaitIdle(consumed.keySet().stream().map(writers::get).filter(Objects::nonNull).toList());
+      awaitIdle(
+          consumed.keySet().stream()
+              .map(writers::get)
+              .filter(Objects::nonNull)
+              .map(PartitionWriter::group)
+              .distinct()
+              .toList());
     commitRequested = false;
+    Set<PartitionGroup> advanced = new LinkedHashSet<>();
+    consumed.forEach(
+        (partition, offset) -> {
+          PartitionWriter writer = writers.get(partition);
+          if (writer != null && writer.skipTo(offset.offset())) advanced.add(writer.group());
+        });
+    advanced.forEach(PartitionGroup::commitUnlessFilling);
     Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
     consumed.forEach(
         (partition, offset) -> {
@@ -188,16 +223,22 @@ public final class Sink {
     return writers.values().stream().flatMap(writer -> writer.obstacle().stream()).findFirst();
   }
 
-  private void awaitIdle(Collection<PartitionWriter> some) {
-    threads.await(() -> some.stream().allMatch(PartitionWriter::isIdle), IDLE_WAIT_MILLIS);
+  private void awaitIdle(Collection<PartitionGroup> some) {
+    threads.await(() -> some.stream().allMatch(PartitionGroup::isIdle), IDLE_WAIT_MILLIS);
   }
 
   public void close(Collection<TopicPartition> partitions) {
     List<PartitionWriter> closing =
         List.copyOf(partitions).stream().map(writers::remove).filter(Objects::nonNull).toList();
-    closing.forEach(PartitionWriter::end);
-    awaitIdle(closing);
-    closing.forEach(PartitionWriter::cancel);
+    Map<PartitionGroup, List<PartitionWriter>> byGroup =
+        closing.stream()
+            .collect(
+                Collectors.groupingBy(
+                    PartitionWriter::group, LinkedHashMap::new, Collectors.toList()));
+    byGroup.forEach(PartitionGroup::remove);
+    awaitIdle(byGroup.keySet());
+    byGroup.keySet().forEach(PartitionGroup::cancel);
+    groups.values().removeIf(group -> group.writers().isEmpty());
     closing.forEach(writer -> assembly.revoke(writer.partition()));
   }
 

@@ -28,21 +28,15 @@ import io.winnow.connect.threads.MemoryBudget;
 import io.winnow.connect.threads.TaskThreads;
 import io.winnow.connect.threads.WorkQueue;
 import io.winnow.format.settings.SettingException;
-import io.winnow.lake.commit.CommitLog;
-import io.winnow.lake.commit.PartitionProgress;
 import io.winnow.lake.origin.Partition;
 import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.Retries;
 import io.winnow.lake.store.RetryingStore;
 import io.winnow.lake.store.StoreException;
-import java.util.Collection;
-import java.util.Iterator;
-import java.util.LinkedHashMap;
-import java.util.Map;
+import java.util.List;
 import java.util.concurrent.CompletionException;
 import java.util.function.LongSupplier;
-import java.util.stream.Stream;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.connect.errors.ConnectException;
@@ -53,7 +47,7 @@ import org.slf4j.LoggerFactory;
 /**
  * Creates a task's components and wires them together. It is the only class that knows them all.
  */
-final class SinkAssembly implements AutoCloseable {
+final class SinkAssembly implements PartitionGroup.Parts, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(SinkAssembly.class);
 
   private final SinkSettings settings;
@@ -137,28 +131,26 @@ final class SinkAssembly implements AutoCloseable {
     return task.replacements().stepsSeen();
   }
 
-  /** Creates the writers for partitions that were assigned together, which share their listings. */
-  Map<TopicPartition, PartitionWriter> assign(Collection<TopicPartition> partitions) {
-    SharedListings listings = new SharedListings(task.store());
-    Map<TopicPartition, PartitionWriter> writers = new LinkedHashMap<>();
-    for (TopicPartition assigned : partitions) {
-      Partition partition = new Partition(assigned.topic(), assigned.partition());
-      destination.assign(partition);
-      task.ownership().assign(partition);
-      // After a fence, the store may have changed since the assignment's listings, so each later
-      // committer gets new ones.
-      Iterator<SharedListings> fresh =
-          Stream.iterate(listings, used -> new SharedListings(task.store())).iterator();
-      writers.put(
-          assigned,
-          new PartitionWriter(
-              partition,
-              new ConsumerControl(context, task.broker(), assigned),
-              () -> committer(partition, fresh.next()),
-              this::filler,
-              task.metrics()));
-    }
-    return writers;
+  /** Returns the key that a partition shares with the others of its group. */
+  Object groupOf(TopicPartition partition) {
+    return destination.commitsPartitionsTogether() ? partition.topic() : partition;
+  }
+
+  PartitionWriter assign(TopicPartition assigned, PartitionGroup group) {
+    Partition partition = new Partition(assigned.topic(), assigned.partition());
+    destination.assign(partition);
+    task.ownership().assign(partition);
+    return new PartitionWriter(
+        partition,
+        new ConsumerControl(context, task.broker(), assigned),
+        group,
+        () ->
+            new EventTimes(
+                task.folders(),
+                settings.latenessMillis,
+                () -> destination.watermarks().of(partition),
+                task.metrics().late),
+        task.metrics());
   }
 
   void revoke(Partition partition) {
@@ -166,20 +158,26 @@ final class SinkAssembly implements AutoCloseable {
     destination.revoke(partition);
   }
 
-  private Committer committer(Partition partition, SharedListings listings) {
+  @Override
+  public SharedListings listings() {
+    return new SharedListings(task.store());
+  }
+
+  @Override
+  public Committer committer(List<Partition> partitions, SharedListings listings) {
     return new Committer(
-        partition,
-        new CommitLog(task.store(), settings.topicsDir, partition),
+        partitions,
+        destination.logFor(partitions),
         new WorkQueue(task.threads(), task.budget()),
         recovery,
         listings,
-        new CommitListeners(task.metrics(), destination, settings.keptEntries),
+        new CommitListeners(task.metrics()),
         guard,
-        destination.visibility(partition),
         task.clock());
   }
 
-  private BatchFiller filler(Committer committer, PartitionProgress start) {
+  @Override
+  public BatchFiller filler(Committer committer) {
     Folders folders = task.folders();
     OpenFile.Opener opener =
         (first, name) ->
@@ -192,24 +190,9 @@ final class SinkAssembly implements AutoCloseable {
                 rows.siblingKinds(),
                 committer.queue(),
                 task.budget());
-    EventTimes times =
-        new EventTimes(
-            folders,
-            settings.latenessMillis,
-            () -> destination.watermarks().of(committer.partition()),
-            task.metrics().late);
+
     return new BatchFiller(
-        settings,
-        rows,
-        folders,
-        destination,
-        badRecords,
-        guard,
-        opener,
-        times,
-        task.budget(),
-        committer,
-        start);
+        settings, rows, folders, destination, badRecords, guard, opener, task.budget(), committer);
   }
 
   @Override

@@ -5,15 +5,12 @@ import io.winnow.connect.jobs.WatermarkJob;
 import io.winnow.connect.partition.Folders;
 import io.winnow.format.input.Row;
 import io.winnow.format.schema.Struct;
-import io.winnow.lake.commit.CommitLog;
-import io.winnow.lake.commit.PartitionProgress;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.origin.Partition;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
 
 /**
  * A task's tables of one kind, with the background jobs that this kind needs. The task's thread
@@ -34,23 +31,21 @@ public interface Destination extends AutoCloseable {
 
   void revoke(Partition partition);
 
-  /** Returns the visibility for a partition's new committer, in place of any earlier one. */
-  Visibility visibility(Partition partition);
+  /**
+   * Whether all of a task's partitions of a topic commit together. Otherwise each commits alone.
+   */
+  boolean commitsPartitionsTogether();
+
+  /**
+   * Returns the log for a new committer of these partitions, in place of any earlier one. It calls
+   * no server.
+   */
+  OwnedLog logFor(List<Partition> partitions);
 
   WatermarkJob watermarks();
 
-  /** Returns the number of the oldest entry in a log that this kind's jobs have yet to read. */
-  long firstEntryNeeded(CommitLog log);
-
   /** Returns the columns that a topic's table already has. Blocks. */
   Struct typeOf(String topic);
-
-  /**
-   * Opens the tables that a topic is known to go to, and fences the partition's previous owner.
-   * Blocks.
-   */
-  PartitionProgress takeOver(
-      CommitLog log, String topicId, Function<String, List<ObjectStore.OpenUpload>> uploadsIn);
 
   /** Records that a topic's folder was found empty. */
   default void foundEmpty(String topic) {}

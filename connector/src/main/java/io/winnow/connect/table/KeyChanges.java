@@ -1,8 +1,10 @@
 package io.winnow.connect.table;
 
-import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.commit.LoggedFile;
 import io.winnow.lake.origin.Origin;
+import io.winnow.lake.origin.Partition;
 import io.winnow.lake.origin.Range;
+import java.util.Map;
 
 /**
  * What one batch does to the keys of one table. The task's thread fills it, and a store thread
@@ -17,7 +19,7 @@ public interface KeyChanges {
 
   long retainedBytes();
 
-  Range offsets();
+  Map<Partition, Range> offsets();
 
   /**
    * Throws if the table cannot apply these changes. It is called before the batch's files are
@@ -26,8 +28,7 @@ public interface KeyChanges {
   void check();
 
   /**
-   * Uploads the changes, after the batch's files. They stay invisible until their commit. The name
-   * has no extension.
+   * Uploads the changes, after the batch's files, given the number of the task's last log entry.
    */
-  CommittedFile finish(String name, Origin.Commit commit);
+  LoggedFile finish(Map<Partition, Origin.Commit> commits, long lastEntry);
 }

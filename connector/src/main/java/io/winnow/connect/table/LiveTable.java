@@ -20,7 +20,6 @@ import io.winnow.format.write.SharedSchema;
 import io.winnow.lake.metadata.SchemaLog;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.metadata.TableSchema;
-import io.winnow.lake.origin.Partition;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.upkeep.retype.ReplaceColumns;
 import io.winnow.lake.views.LatestRows;
@@ -116,7 +115,7 @@ public abstract class LiveTable {
   public abstract TableFile begin(PlacedRow first);
 
   /** Starts collecting a commit's changes to the keys of a table that has a key. */
-  public KeyChanges beginChanges(Partition partition) {
+  public KeyChanges beginChanges() {
     throw new UnsupportedOperationException("this table has no key");
   }
 

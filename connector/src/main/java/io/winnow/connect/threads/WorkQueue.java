@@ -7,8 +7,8 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs one partition's store work in order, on the task's shared threads. It stops at the first
- * failure.
+ * Runs the store work of one group of partitions in order, on the task's shared threads. It stops
+ * at the first failure.
  */
 public final class WorkQueue {
   private record Job(long bytes, Runnable work) {}
@@ -53,7 +53,7 @@ public final class WorkQueue {
         // An interrupt that was meant for this job must not reach the thread's next one.
         if (failure != null) Thread.interrupted();
         busy = !jobs.isEmpty();
-        // We run one job at a time and requeue, so that a busy partition does not starve the
+        // We run one job at a time and requeue, so that a busy group does not starve the
         // others.
         if (busy) threads.execute(this::runOne);
       }

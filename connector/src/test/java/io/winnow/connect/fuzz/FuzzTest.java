@@ -52,7 +52,7 @@ import io.winnow.format.write.FileWriter;
 import io.winnow.format.write.SharedSchema;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
-import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.PartitionLog;
 import io.winnow.lake.folders.PartitionMerges;
 import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
@@ -467,7 +467,7 @@ class FuzzTest {
               key.replaceFirst("\\d{20}", "0".repeat(17) + "999"),
               Mutations.ofJson(new String(objects.get(key), UTF_8), random).getBytes(UTF_8));
           Table table = Lander.table(store);
-          new CommitLog(store, "topics/", Lander.PARTITION).read();
+          new PartitionLog(store, "topics/", Lander.PARTITION).read();
           table.views(Engine.DUCKDB, "t");
           table.files();
           if (key.contains("/backlog/"))

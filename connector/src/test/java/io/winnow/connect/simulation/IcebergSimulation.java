@@ -10,7 +10,6 @@ import io.winnow.format.Fixtures;
 import io.winnow.lake.Lander;
 import io.winnow.lake.MemoryStore;
 import io.winnow.lake.change.RemovalReport;
-import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
@@ -178,13 +177,7 @@ public final class IcebergSimulation {
       case REMOVES_ORPHANS ->
           removed.addAll(
               OtherEngine.removeOrphans(
-                  table,
-                  key ->
-                      !FileName.isCompacted(key)
-                          && !key.contains("/_adopted/")
-                          && !new CommitLog(store, "topics/", FileName.parse(key).partition())
-                              .keysOfNewestCommit()
-                              .contains(key)));
+                  table, key -> !FileName.isCompacted(key) && !key.contains("/_adopted/")));
     }
   }
 
@@ -194,7 +187,8 @@ public final class IcebergSimulation {
             new IcebergCatalog(new IcebergSettings(catalog.config()), store),
             new TableName(catalog.isExternal() ? "lake.events" : "", FOLDER))
         .sweep(Long.MAX_VALUE, file -> false).stream()
-            .anyMatch(key -> FileName.of(key).filter(FileName::wasPutWhole).isPresent()))
+            .anyMatch(
+                key -> FileName.of(key).filter(FileName::wasFinishedBeforeItsCommit).isPresent()))
       happened.add("swept file");
   }
 

@@ -13,7 +13,7 @@ import io.winnow.lake.MemoryStore;
 import io.winnow.lake.TestCatalog;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.commit.CommitException;
-import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommitLogs;
 import io.winnow.lake.commit.FencedException;
 import io.winnow.lake.commit.LogEntry;
 import io.winnow.lake.commit.PartitionProgress;
@@ -253,7 +253,7 @@ public final class RemovalSimulation {
     return IntStream.rangeClosed(0, PARTITIONS)
         .mapToObj(
             number ->
-                new CommitLog(memory, "topics/", new Partition("events", number))
+                CommitLogs.of(memory, "topics/", new Partition("events", number))
                     .read()
                     .map(LogEntry::progress)
                     .orElse(PartitionProgress.NONE))

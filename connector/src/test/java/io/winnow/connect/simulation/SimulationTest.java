@@ -68,13 +68,13 @@ class SimulationTest {
         new Mutant(
             "a new owner writes a fence",
             "cannot be completed",
-            "CommitLog",
+            "PartitionLog",
             "append( entry.next(\"fence\",",
             "String.valueOf(entry.next(\"fence\","),
         new Mutant(
             "a new owner completes the newest entry",
             "what a reader misses",
-            "CommitLog",
+            "PartitionLog",
             "+ known); completeUploads();",
             "+ known);"),
         new Mutant(
@@ -87,7 +87,7 @@ class SimulationTest {
         new Mutant(
                 "nothing is aborted while an entry is in doubt",
                 "cannot be completed",
-                "CommitLog",
+                "PartitionLog",
                 "append(next); } catch (FencedException e)",
                 "append(next); } catch (RuntimeException e)")
             .from(10),
@@ -127,21 +127,21 @@ class SimulationTest {
         new Mutant(
                 "a newer entry is looked for before failing",
                 "its commit log is gone",
-                "CommitLog",
+                "PartitionLog",
                 "if (log.newestNumberAfter(number) > 0) throw new FencedException(partition);",
                 "")
             .from(22),
         new Mutant(
                 "uploads are listed before the fence",
                 "cannot be completed",
-                "CommitLog",
+                "PartitionLog",
                 "orphans.forEach(",
                 "uploadsOfThisPartition(store.uploads(topicsDir)).forEach(")
             .from(933),
         new Mutant(
                 "uploads are aborted only after the fence",
                 "cannot be completed",
-                "CommitLog",
+                "PartitionLog",
                 "+ known); completeUploads();",
                 "+ known); completeUploads(); orphans.forEach(store::abort);")
             .from(128),

@@ -117,7 +117,20 @@ public record CommittedFile(
         .withColumns(List.of());
   }
 
-  CommittedFile withKeys(UnaryOperator<String> change) {
+  /**
+   * Returns the file with its keys as a log stores them. An Iceberg table's data can be anywhere in
+   * the bucket. Such a key has a leading slash, and is relative to the bucket's root.
+   */
+  CommittedFile relativeTo(String topicsDir) {
+    return withKeys(
+        key -> key.startsWith(topicsDir) ? key.substring(topicsDir.length()) : "/" + key);
+  }
+
+  CommittedFile resolvedIn(String topicsDir) {
+    return withKeys(key -> key.startsWith("/") ? key.substring(1) : topicsDir + key);
+  }
+
+  private CommittedFile withKeys(UnaryOperator<String> change) {
     return new CommittedFile(
         table,
         folder,

@@ -1,27 +1,28 @@
 package io.winnow.lake.commit;
 
+import static java.util.Objects.requireNonNull;
+
 import io.winnow.format.file.ParquetFile;
+import io.winnow.lake.origin.Partition;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.commons.lang3.math.NumberUtils;
-import org.jspecify.annotations.Nullable;
 
 /**
- * Names the log entry that a file was written for, in the file's footer. A file that is written
- * with a single PUT exists before its entry does. If the entry is never written, this lets a sweep
- * recognize the file as an orphan.
+ * Names the commit that a file was written for, in the file's footer. A file for an Iceberg table
+ * exists before its commit does. If the commit is never made, this lets a sweep recognize the file
+ * as an orphan.
  *
- * @param log the log's id, as in {@link PublishProgress}
+ * @param log the id of one of the file's partitions, as in {@link PublishProgress}
+ * @param number the file is either in that partition's first commit from this number on, or in none
  */
 public record IntendedEntry(String topic, String log, long number) {
   private static final String ENTRY = "winnow.entry";
 
-  /** Returns the next entry of a log, or null if the log is not for Iceberg tables. */
-  public static @Nullable IntendedEntry nextOf(CommitLog log) {
-    PublishProgress publishing = log.progress().publishing();
-    return publishing == null
-        ? null
-        : new IntendedEntry(log.partition().topic(), publishing.logId(), log.number() + 1);
+  /** Names a partition's next commit with files. No earlier commit of it has a number as high. */
+  public static IntendedEntry nextOf(Partition partition, PartitionProgress progress) {
+    PublishProgress publishing = requireNonNull(progress.publishing());
+    return new IntendedEntry(partition.topic(), publishing.logId(), publishing.lastDataEntry() + 1);
   }
 
   public static Optional<IntendedEntry> of(ParquetFile file) {

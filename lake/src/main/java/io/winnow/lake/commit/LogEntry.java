@@ -11,18 +11,19 @@ import io.winnow.format.Documents;
 import io.winnow.lake.compat.OldLogEntries;
 import io.winnow.lake.origin.Origin;
 import io.winnow.lake.origin.Partition;
-import io.winnow.lake.origin.Range;
 import io.winnow.lake.store.PendingFile;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One entry of a commit log. Keys are absolute in memory. They are stored relative to the topics
- * folder, so that a copy of the table opens wherever it is.
+ * One entry of a partition's own log. Keys are absolute in memory. They are stored relative to the
+ * topics folder, so that a copy of the table opens wherever it is.
  *
- * @param kind commit, fence, idle, reset, repair or rewind; it is only for people who read the log
+ * @param kind commit, fence, idle, move, reset, repair or rewind; it is only for people who read
+ *     the log
  * @param previous the nonce of the preceding entry, or empty if that is not known
  * @param before for a commit with files, the progress that a repair would restore
  */
@@ -40,6 +41,9 @@ public record LogEntry(
   /** The version of an entry that lists a file written with a single PUT. */
   private static final int WHOLE_FILES_VERSION = 3;
 
+  /** The version of the entry that seals a log. Releases that know no topic's log refuse it. */
+  private static final int MOVED_VERSION = 4;
+
   /** The state of a log before its first entry. */
   static final LogEntry NONE =
       new LogEntry("none", "", "", PartitionProgress.NONE, null, Counts.NONE, List.of());
@@ -50,51 +54,49 @@ public record LogEntry(
         nextKind, UUID.randomUUID().toString(), nonce, newProgress, null, Counts.NONE, List.of());
   }
 
-  LogEntry nextCommit(
-      long number, PartitionProgress newProgress, Counts newCounts, List<CommittedFile> added) {
-    String newNonce = UUID.randomUUID().toString();
-    PublishProgress publishing = newProgress.publishing();
-    PartitionProgress after =
-        publishing == null || added.isEmpty()
-            ? newProgress
-            : newProgress.withPublishing(publishing.withDataEntry(number, newNonce));
-    if (progress.lastDataCommitOffset() < 0 && !added.isEmpty())
-      after = after.withFirstDataCommit(firstOffset(added));
+  LogEntry nextCommit(PartitionProgress newProgress, Counts newCounts, List<CommittedFile> added) {
     return new LogEntry(
         "commit",
-        newNonce,
+        UUID.randomUUID().toString(),
         nonce,
-        after.withAddedCounts(newCounts),
+        newProgress.withCommit(progress, newCounts, firstOffset(added)),
         added.isEmpty() ? null : progress,
         newCounts,
         added);
   }
 
   /** Returns the lowest offset in the files, or -1 if there are none. */
-  public static long firstOffset(List<CommittedFile> files) {
+  private static long firstOffset(List<CommittedFile> files) {
     return files.stream()
         .mapToLong(file -> requireNonNull(file.content()).offsets().min())
         .min()
         .orElse(-1);
   }
 
-  /** Returns the description of this commit that goes in the footer of one of its files. */
-  public Origin.Commit commitOf(Partition partition, int index) {
+  /** Returns the commit's files with their origins, as their footers have them. */
+  List<LoggedFile> loggedFiles(Partition partition) {
     PartitionProgress start = requireNonNull(before);
-    Range offsets = requireNonNull(files.get(index).content()).offsets();
-    return new Origin.Commit(
-        partition.topic(),
-        partition.number(),
-        start.generation(),
-        start.lastDataCommitOffset(),
-        start.lastDataCommitTime(),
-        firstOffset(files),
-        progress.nextOffset(),
-        progress.lastDataCommitTime(),
-        index,
-        files.size(),
-        offsets.min(),
-        offsets.max());
+    long firstOffset = firstOffset(files);
+    List<LoggedFile> logged = new ArrayList<>();
+    for (CommittedFile file : files) {
+      CommittedFile.Content content = requireNonNull(file.content());
+      Origin.Commit commit =
+          new Origin.Commit(
+              partition.topic(),
+              partition.number(),
+              start.generation(),
+              start.lastDataCommitOffset(),
+              start.lastDataCommitTime(),
+              firstOffset,
+              progress.nextOffset(),
+              progress.lastDataCommitTime(),
+              logged.size(),
+              files.size(),
+              content.offsets().min(),
+              content.offsets().max());
+      logged.add(new LoggedFile(file, List.of(new Origin("", content.rows(), commit))));
+    }
+    return logged;
   }
 
   /** Whether the entry has no upload to complete. A repair can never roll such an entry back. */
@@ -117,14 +119,7 @@ public record LogEntry(
   }
 
   LogEntry withoutStatistics() {
-    return new LogEntry(
-        kind,
-        nonce,
-        previous,
-        progress,
-        before,
-        counts,
-        files.stream().map(CommittedFile::withoutStatistics).toList());
+    return withFiles(CommittedFile::withoutStatistics);
   }
 
   public List<PendingFile> uploads() {
@@ -132,11 +127,13 @@ public record LogEntry(
   }
 
   String text(String topicsDir) {
-    // An Iceberg table's data can be anywhere in the bucket. Such a key is stored with a leading
-    // slash, relative to the bucket's root.
     return Documents.write(
-        withKeys(key -> key.startsWith(topicsDir) ? key.substring(topicsDir.length()) : "/" + key),
-        files.stream().anyMatch(file -> file.data().wasPutWhole()) ? WHOLE_FILES_VERSION : VERSION);
+        withFiles(file -> file.relativeTo(topicsDir)),
+        progress.hasMoved()
+            ? MOVED_VERSION
+            : files.stream().anyMatch(file -> file.data().wasPutWhole())
+                ? WHOLE_FILES_VERSION
+                : VERSION);
   }
 
   static LogEntry parse(String name, String text, String topicsDir, Partition partition) {
@@ -148,21 +145,14 @@ public record LogEntry(
                     Documents.read(
                         name,
                         OldLogEntries.withoutOversizedStatistics(text, CommittedFile.STATISTICS),
-                        WHOLE_FILES_VERSION),
+                        MOVED_VERSION),
                     topicsDir,
                     partition.topic()));
-    return Documents.bind(name, json, LogEntry.class)
-        .withKeys(key -> key.startsWith("/") ? key.substring(1) : topicsDir + key);
+    return Documents.bind(name, json, LogEntry.class).withFiles(file -> file.resolvedIn(topicsDir));
   }
 
-  private LogEntry withKeys(UnaryOperator<String> change) {
+  private LogEntry withFiles(UnaryOperator<CommittedFile> change) {
     return new LogEntry(
-        kind,
-        nonce,
-        previous,
-        progress,
-        before,
-        counts,
-        files.stream().map(file -> file.withKeys(change)).toList());
+        kind, nonce, previous, progress, before, counts, files.stream().map(change).toList());
   }
 }

@@ -18,13 +18,13 @@ public final class LogFollower<T> {
 
   private final ObjectStore store;
   private final String topicsDir;
-  private final Function<CommitLog, T> keep;
+  private final Function<PartitionLog, T> keep;
   private final Map<Partition, Seen<T>> seen = new HashMap<>();
 
   /**
    * The function receives a log whose newest entry has been read, and returns the value to keep.
    */
-  public LogFollower(ObjectStore store, String topicsDir, Function<CommitLog, T> keep) {
+  public LogFollower(ObjectStore store, String topicsDir, Function<PartitionLog, T> keep) {
     this.store = store;
     this.topicsDir = topicsDir;
     this.keep = keep;
@@ -35,7 +35,7 @@ public final class LogFollower<T> {
    * value was current at some moment during this call.
    */
   public Map<Partition, T> read(String topic) {
-    Map<Partition, Long> numbers = CommitLog.newestNumbers(store, topicsDir, topic);
+    Map<Partition, Long> numbers = PartitionLog.newestNumbers(store, topicsDir, topic);
     seen.entrySet()
         .removeIf(
             log ->
@@ -44,14 +44,14 @@ public final class LogFollower<T> {
     Map<Partition, Seen<T>> unconfirmed = new HashMap<>();
     numbers.forEach(
         (partition, number) -> {
-          CommitLog log = new CommitLog(store, topicsDir, partition);
+          PartitionLog log = new PartitionLog(store, topicsDir, partition);
           if (!seen.containsKey(partition) && log.readAt(number))
             unconfirmed.put(partition, new Seen<>(number, keep.apply(log)));
         });
     // Since the listing, an entry may have been pruned and a stalled writer may have reused its
     // number. That cannot happen to the newest entry, so we check that it still is the newest.
     Map<Partition, Long> after =
-        unconfirmed.isEmpty() ? Map.of() : CommitLog.newestNumbers(store, topicsDir, topic);
+        unconfirmed.isEmpty() ? Map.of() : PartitionLog.newestNumbers(store, topicsDir, topic);
     unconfirmed.forEach(
         (partition, log) -> {
           if (after.getOrDefault(partition, -1L) == log.number) seen.put(partition, log);
@@ -63,7 +63,7 @@ public final class LogFollower<T> {
   }
 
   private Seen<T> readAlone(Partition partition) {
-    CommitLog log = new CommitLog(store, topicsDir, partition);
+    PartitionLog log = new PartitionLog(store, topicsDir, partition);
     log.read();
     return new Seen<>(log.number(), keep.apply(log));
   }

@@ -4,7 +4,9 @@ import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
+import io.winnow.format.Documents;
 import io.winnow.lake.origin.FileName;
+import io.winnow.lake.origin.Partition;
 import java.util.List;
 import java.util.function.Consumer;
 import org.apache.commons.lang3.ObjectUtils;
@@ -114,6 +116,11 @@ public record PartitionProgress(
     return nextOffset < 0 && generation.isEmpty();
   }
 
+  /** Whether the partition's commits go to its topic's log. */
+  boolean hasMoved() {
+    return publishing != null && !publishing.topicLog().isEmpty();
+  }
+
   /**
    * Returns the progress for a log that is being rebuilt from the footers of its last commit's
    * files.
@@ -138,6 +145,31 @@ public record PartitionProgress(
           builder.connector = name;
           builder.topicId = id;
         });
+  }
+
+  /** Throws if the partition belongs to another connector. The URL is that of its log's entry. */
+  void checkOwner(Partition partition, String url, String name) {
+    if (!connector.isEmpty() && !connector.equals(name))
+      throw new CommitException(
+          partition,
+          "the commit log "
+              + url
+              + " belongs to the connector "
+              + Documents.quote(connector)
+              + ". Use another topics.dir; or, if that connector is gone, hand the table over with: winnow repair TABLE --release");
+  }
+
+  /**
+   * Returns the progress after a task has taken the partition over, or throws if it may not.
+   *
+   * @param id the topic's id, or empty if it is unknown
+   */
+  PartitionProgress takenOver(Partition partition, String name, String id) {
+    if (rewinding != null) throw new FencedException(partition, rewinding);
+    if (!topicId.isEmpty() && !id.isEmpty() && !topicId.equals(id))
+      throw CommitException.recreated(
+          partition, "its id is " + id + ", but the commit log has " + topicId);
+    return withOwner(name, id.isEmpty() ? topicId : id);
   }
 
   public PartitionProgress advancedTo(
@@ -204,12 +236,14 @@ public record PartitionProgress(
         .withNewSuffix();
   }
 
-  PartitionProgress withFirstDataCommit(long offset) {
-    return with(builder -> builder.firstDataCommit = new FirstCommit(offset, lastDataCommitTime));
-  }
-
-  PartitionProgress withAddedCounts(Counts more) {
-    return with(builder -> builder.totals = new Totals(totals.since, totals.counts.plus(more)));
+  /** Adds a commit's counts, and records it as the generation's first with files if it is. */
+  PartitionProgress withCommit(PartitionProgress before, Counts counts, long firstOffset) {
+    return with(
+        builder -> {
+          builder.totals = new Totals(totals.since, totals.counts.plus(counts));
+          if (before.lastDataCommitOffset < 0 && firstOffset >= 0)
+            builder.firstDataCommit = new FirstCommit(firstOffset, lastDataCommitTime);
+        });
   }
 
   public PartitionProgress withNewSuffix() {

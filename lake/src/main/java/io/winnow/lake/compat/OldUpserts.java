@@ -30,6 +30,18 @@ public final class OldUpserts {
     return upgraded.flip();
   }
 
+  /**
+   * Upgrades the header of a change list in place, and returns it. Before version 3, a list had one
+   * partition.
+   */
+  public static ObjectNode upgradeHeader(ObjectNode header) {
+    if (!header.has("parts")) {
+      ObjectNode part = header.deepCopy().retain("partition", "generation", "next");
+      header.putArray("parts").add(part);
+    }
+    return header;
+  }
+
   private static void copyVarint(ByteBuffer from, ByteBuffer to) {
     byte next;
     do {

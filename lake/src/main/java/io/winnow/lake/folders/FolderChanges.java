@@ -1,7 +1,7 @@
 package io.winnow.lake.folders;
 
 import io.winnow.lake.change.Change;
-import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.PartitionLog;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.origin.FileName;
 import io.winnow.lake.origin.Partition;
@@ -99,9 +99,9 @@ public final class FolderChanges {
         .filter(name -> !name.isCompacted())
         .map(FileName::partition)
         .distinct()
-        .map(partition -> new CommitLog(store, table.topicsDir(), partition))
+        .map(partition -> new PartitionLog(store, table.topicsDir(), partition))
         .filter(log -> !Collections.disjoint(log.keysOfNewestCommit(), keys))
-        .forEach(CommitLog::fenceOwner);
+        .forEach(PartitionLog::fenceOwner);
   }
 
   /**

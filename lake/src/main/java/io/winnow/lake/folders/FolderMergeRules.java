@@ -7,7 +7,7 @@ import io.winnow.format.settings.FileRules;
 import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.RequiredSidecars;
 import io.winnow.lake.change.MergeRules;
-import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.PartitionLog;
 import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.origin.FileName;
 import io.winnow.lake.origin.Partition;
@@ -45,7 +45,7 @@ final class FolderMergeRules implements MergeRules {
                     .computeIfAbsent(
                         name.partition(),
                         partition ->
-                            new CommitLog(path.store(), path.topicsDir(), partition)
+                            new PartitionLog(path.store(), path.topicsDir(), partition)
                                 .keysOfNewestCommit())
                     .contains(file.key()))
         .map(name -> "it belongs to its partition's newest commit");

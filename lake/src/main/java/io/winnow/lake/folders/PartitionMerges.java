@@ -1,9 +1,9 @@
 package io.winnow.lake.folders;
 
 import io.winnow.format.schema.Types;
-import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.commit.LogEntry;
+import io.winnow.lake.commit.PartitionLog;
 import io.winnow.lake.compat.OldPlans;
 import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
@@ -91,7 +91,7 @@ public final class PartitionMerges {
     readThrough = before.readThrough();
     sweepAfter = before.sweepAfter();
 
-    CommitLog log = new CommitLog(store, topicsDir, partition);
+    PartitionLog log = new PartitionLog(store, topicsDir, partition);
     if (log.readAfter(readThrough).isEmpty() && log.read().isEmpty()) return;
     // A log that was rebuilt starts its numbers again, so we fall back to a sweep.
     if (log.number() <= readThrough || !log.walkBack(readThrough, this::addFilesOf))
@@ -133,7 +133,7 @@ public final class PartitionMerges {
     if (isNew) foldersWithNewFiles.add(TablePath.folderOf(key));
   }
 
-  private void sweep(Pages pages, CommitLog log) {
+  private void sweep(Pages pages, PartitionLog log) {
     String root = topicsDir + (log.progress().routed() ? "" : partition.topic() + "/");
     ObjectStore.Page page = pages.after(root, topicsDir + sweepAfter);
     List<ObjectStore.Item> items = page.items();

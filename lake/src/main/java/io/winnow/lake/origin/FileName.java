@@ -14,8 +14,9 @@ import org.jspecify.annotations.Nullable;
  * <topic>+<partition>+<offset>[+<suffix>][.<token>]<extension>}.
  *
  * @param suffix empty, or a letter and eight hex digits; the letter c marks a compacted file
- * @param token the letter p and eight random hex digits for a file that was written with a single
- *     PUT; otherwise empty
+ * @param token a letter and eight random hex digits for a file that was finished before its commit;
+ *     otherwise empty. The letter is s if a task's partitions shared the file, and p in format
+ *     version 3.
  */
 public record FileName(
     Partition partition,
@@ -27,7 +28,7 @@ public record FileName(
     String extension) {
   private static final Pattern NAME =
       Pattern.compile(
-          "((.+?)([^A-Za-z0-9/])(\\d{1,9})\\3(\\d{1,30}))(?:\\3([a-z][0-9a-f]{8}))?(?:\\.(p[0-9a-f]{8}))?((?:\\.[a-z][a-z0-9]*){1,3})");
+          "((.+?)([^A-Za-z0-9/])(\\d{1,9})\\3(\\d{1,30}))(?:\\3([a-z][0-9a-f]{8}))?(?:\\.([ps][0-9a-f]{8}))?((?:\\.[a-z][a-z0-9]*){1,3})");
 
   public static @Nullable FileName parse(String key) {
     Matcher name = NAME.matcher(key.substring(key.lastIndexOf('/') + 1));
@@ -67,8 +68,16 @@ public record FileName(
     return letter + UUID.randomUUID().toString().substring(0, 8);
   }
 
-  public boolean wasPutWhole() {
+  public boolean wasFinishedBeforeItsCommit() {
     return !token.isEmpty();
+  }
+
+  /**
+   * Whether the file may have rows of other partitions than the one in its name, which is that of
+   * its first row.
+   */
+  public boolean mayHoldOtherPartitions() {
+    return isCompacted() || token.startsWith("s");
   }
 
   public boolean isCompacted() {

@@ -45,6 +45,9 @@ public record Origin(
         Origin.@Nullable Share share) {
   public static final String OFFSETS = "winnow.offsets";
 
+  /** The entry {@link #OFFSETS} is plain text, and every query reads the footer. */
+  private static final int MAX_LISTED_PARTITIONS = 100;
+
   /**
    * The part of an original file that one sorted file holds. The original's rows are numbered, and
    * each sorted file takes one range of those numbers, so the shares show whether every row is
@@ -110,6 +113,22 @@ public record Origin(
     public Partition source() {
       return new Partition(topic, partition);
     }
+
+    /** Returns the offset from which this commit accounts for its partition. */
+    public long from() {
+      return previous >= 0 ? previous : start;
+    }
+
+    /**
+     * Whether this is the same commit as another, or stands for several among which that one is.
+     */
+    public boolean includes(Commit other) {
+      return topic.equals(other.topic)
+          && partition == other.partition
+          && generation.equals(other.generation)
+          && from() < other.next
+          && other.next <= next;
+    }
   }
 
   public static List<Origin> of(ParquetFile file) {
@@ -154,7 +173,12 @@ public record Origin(
             .toList();
     if (!ranges.isEmpty()) {
       ObjectNode offsets = Documents.create().setAll(ranges.get(0));
-      if (ranges.size() > 1) offsets.putArray("others").addAll(ranges.subList(1, ranges.size()));
+      if (ranges.size() > 1)
+        offsets
+            .putArray("others")
+            .addAll(ranges.subList(1, Math.min(ranges.size(), MAX_LISTED_PARTITIONS)));
+      if (ranges.size() > MAX_LISTED_PARTITIONS)
+        offsets.put("unlisted", ranges.size() - MAX_LISTED_PARTITIONS);
       entries.put(OFFSETS, offsets.toString());
     }
     return entries;

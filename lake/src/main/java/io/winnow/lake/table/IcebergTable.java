@@ -6,6 +6,7 @@ import io.winnow.lake.change.ColumnReplacer;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommitLogs;
 import io.winnow.lake.commit.LostFile;
 import io.winnow.lake.commit.PartitionProgress;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
@@ -91,15 +92,19 @@ public final class IcebergTable implements Table {
     try (UpsertAppliers appliers = new UpsertAppliers(catalog, CompactionSettings.of(Map.of()))) {
       logs.stream()
           .filter(log -> canHoldCommitsOf(log.progress()))
-          .map(log -> List.of(log.topicsDir(), log.progress().connector(), log.partition().topic()))
+          .map(log -> Map.entry(log.topicsDir(), log.partition().topic()))
           .distinct()
           .forEach(
-              writer ->
+              source ->
                   lost.putAll(
-                      new Publisher(writer.get(0), writer.get(1), catalog, appliers, views::update)
-                          .publishAll(writer.get(2))));
+                      new Publisher(
+                              source.getKey(),
+                              topic -> CommitLogs.ofTopic(store(), source.getKey(), topic).values(),
+                              catalog,
+                              appliers,
+                              views::update)
+                          .publish(List.of(source.getValue()), null, (topic, receipt) -> {})));
     }
-    lost.keySet().retainAll(logs.stream().map(CommitLog::partition).toList());
     return lost;
   }
 

@@ -40,8 +40,8 @@ public sealed interface Table extends AutoCloseable permits FolderTable, Iceberg
   boolean canHoldCommitsOf(PartitionProgress log);
 
   /**
-   * Publishes the commits that wait in these logs, except for uploads in their newest entries.
-   * Returns the logs that have lost a file and cannot be published past it.
+   * Publishes the commits that wait in the logs of these partitions' topics. Returns the partitions
+   * that have lost a file and cannot be published past it.
    */
   Map<Partition, LostFile> publish(Collection<CommitLog> logs);
 

@@ -3,6 +3,7 @@ package io.winnow.lake.table;
 import io.winnow.format.Documents;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommitLogs;
 import io.winnow.lake.commit.PublishProgress;
 import io.winnow.lake.commit.PublishReceipt;
 import io.winnow.lake.metadata.SchemaLog;
@@ -12,10 +13,9 @@ import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.metadata.TableSchema;
 import io.winnow.lake.origin.Partition;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeMap;
 
 /** Finds and fences the commit logs that feed a table, for commands that run beside live tasks. */
 public final class TableWriters {
@@ -30,36 +30,34 @@ public final class TableWriters {
     TablePath path = table.path();
     boolean isShared =
         new SchemaLog(path).load().schema().traits().contains(TableSchema.Trait.ROUTED);
-    Map<Partition, CommitLog> logs = new TreeMap<>();
+    Map<Partition, CommitLog> logs = CommitLogs.all(table.store(), path.topicsDir());
     // A table's schema may not say that topics are routed to it, so each log's own flag counts too.
-    for (Partition partition : CommitLog.partitions(table.store(), path.topicsDir())) {
-      CommitLog log = new CommitLog(table.store(), path.topicsDir(), partition);
-      if (log.read().isPresent()
-          && (partition.topic().equals(path.name()) || isShared || log.progress().routed()))
-        logs.put(partition, log);
-    }
+    logs.values()
+        .removeIf(
+            log ->
+                !log.partition().topic().equals(path.name())
+                    && !isShared
+                    && !log.progress().routed());
     List<TableHome.Writer> writers = isShared ? TableHome.writers(path) : List.of();
-    for (TableHome.Writer writer : writers)
-      for (Partition partition :
-          writer.topicsDir().equals(path.topicsDir())
-              ? Set.<Partition>of()
-              : CommitLog.ownedBy(table.store(), writer.topicsDir(), writer.connector())) {
-        CommitLog log = new CommitLog(table.store(), writer.topicsDir(), partition);
-        log.read();
-        CommitLog other = logs.put(partition, log);
+    for (TableHome.Writer writer : writers) {
+      if (writer.topicsDir().equals(path.topicsDir())) continue;
+      for (CommitLog log :
+          CommitLogs.ownedBy(table.store(), writer.topicsDir(), writer.connector()).values()) {
+        CommitLog other = logs.put(log.partition(), log);
         if (other != null
             && writers.contains(
                 new TableHome.Writer(other.topicsDir(), other.progress().connector())))
           throw new TableException(
               table.url()
                   + " gets "
-                  + partition
+                  + log.partition()
                   + " from both the connectors "
                   + Documents.quote(other.progress().connector())
                   + " and "
                   + Documents.quote(writer.connector())
                   + ", so their commits cannot be told apart. If one is gone, remove its file in _winnow/writers/ there");
       }
+    }
     return logs;
   }
 
@@ -69,7 +67,7 @@ public final class TableWriters {
    */
   public void fence() {
     Collection<CommitLog> logs = logs().values();
-    for (CommitLog log : logs) log.fenceOwner();
+    CommitLogs.fenceOwners(logs);
     publish(logs);
   }
 
@@ -79,27 +77,33 @@ public final class TableWriters {
    */
   public boolean fenceAndDrain() {
     Collection<CommitLog> logs = logs().values();
-    for (CommitLog log : logs) log.fenceOwner();
+    CommitLogs.fenceOwners(logs);
     // A stalled publisher may overwrite a receipt with an older one, so we try a few times.
     for (int tries = 0; tries < 3; tries++) {
       publish(logs);
-      if (logs.stream().allMatch(this::isPublished)) return true;
+      if (arePublished(logs)) return true;
     }
     return false;
   }
 
-  private boolean isPublished(CommitLog log) {
-    PublishProgress progress = log.progress().publishing();
-    return progress == null
-        || PublishReceipt.load(table.store(), log.topicsDir(), log.partition().topic())
-                .publishedEntry(progress)
-            >= progress.lastDataEntry();
+  private boolean arePublished(Collection<CommitLog> logs) {
+    Map<List<String>, PublishReceipt> receipts = new HashMap<>();
+    for (CommitLog log : logs) {
+      PublishProgress progress = log.progress().publishing();
+      if (progress == null) continue;
+      PublishReceipt receipt =
+          receipts.computeIfAbsent(
+              List.of(log.topicsDir(), log.partition().topic()),
+              place -> PublishReceipt.load(table.store(), place.get(0), place.get(1)));
+      if (receipt.publishedEntry(progress) < progress.lastDataEntry()) return false;
+    }
+    return true;
   }
 
   /** Publishes every commit made so far. It fences a log only if its newest entry has uploads. */
   public void publishAllCommits() {
     Collection<CommitLog> logs = logs().values();
-    for (CommitLog log : logs) if (!log.keysOfNewestCommit().isEmpty()) log.fenceOwner();
+    CommitLogs.fenceOwners(logs.stream().filter(log -> !log.entry().isFinal()).toList());
     publish(logs);
   }
 

@@ -4,25 +4,32 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
+import com.fasterxml.jackson.databind.JsonNode;
 import io.winnow.format.Documents;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.PublishProgress;
+import io.winnow.lake.commit.UnpublishedCommit;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * How far each of a topic's commit logs has been published to one table. It is stored as a table
+ * How far each of a topic's partitions has been published to one table. It is stored as a table
  * property, which the commit that adds the files sets atomically, and which outlives every
  * snapshot. This is what makes publishing exactly-once.
  *
- * @param byLogId the last published commit of each log
+ * @param byLogId the last published commit of each partition, by its {@link PublishProgress#logId}
  */
 public record PublishedOffsets(
     @JsonProperty("logs") @JsonSetter(contentNulls = Nulls.FAIL)
         Map<String, PublishedOffsets.LastCommit> byLogId) {
+  /** Every query reads the table's properties, so the offsets of many partitions are compressed. */
+  private static final int MAX_PLAIN_LENGTH = 4000;
+
+  private static final int COMPRESSED_VERSION = 2;
+
   /**
-   * The last published commit of a log: its entry number and the offset after it.
+   * The last published commit of a partition: its entry number and the offset after it.
    *
    * @param rewound whether the commit was published only so that it could be rewound, after a file
    *     was lost
@@ -37,6 +44,16 @@ public record PublishedOffsets(
           @JsonSetter(nulls = Nulls.AS_EMPTY)
           @JsonInclude(JsonInclude.Include.NON_DEFAULT)
           boolean rewound) {
+    public static LastCommit of(UnpublishedCommit.Part part) {
+      return new LastCommit(
+          part.now().connector(),
+          part.partition().number(),
+          part.commit().generation(),
+          part.number(),
+          part.commit().next(),
+          part.isBeingRewound());
+    }
+
     public boolean coversSamePartition(LastCommit other) {
       return connector.equals(other.connector)
           && partition == other.partition
@@ -52,11 +69,12 @@ public record PublishedOffsets(
   public static PublishedOffsets of(LoadedTable table, String topic) {
     String text = table.metadata().properties().get(property(topic));
     String name = "the property " + property(topic) + " of " + table.name();
+    if (text == null) return new PublishedOffsets(new TreeMap<>());
+    JsonNode json = Documents.read(name, text, COMPRESSED_VERSION);
+    if (json.has("compressed"))
+      json = Documents.read(name, Documents.decompress(name, json.path("compressed").asText()));
     return new PublishedOffsets(
-        text == null
-            ? new TreeMap<>()
-            : new TreeMap<>(
-                Documents.bind(name, Documents.read(name, text), PublishedOffsets.class).byLogId));
+        new TreeMap<>(Documents.bind(name, json, PublishedOffsets.class).byLogId));
   }
 
   public long lastEntryOf(String log) {
@@ -65,7 +83,10 @@ public record PublishedOffsets(
   }
 
   public String text() {
-    return Documents.write(this, 1);
+    String plain = Documents.write(this, 1);
+    return plain.length() <= MAX_PLAIN_LENGTH
+        ? plain
+        : Documents.write(Map.of("compressed", Documents.compress(plain)), COMPRESSED_VERSION);
   }
 
   /** Returns the properties of all topics, by property name. The result is mutable. */

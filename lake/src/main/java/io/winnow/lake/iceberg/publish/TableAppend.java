@@ -6,8 +6,9 @@ import io.winnow.format.Documents;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommittedFile;
-import io.winnow.lake.commit.LogEntry;
+import io.winnow.lake.commit.LoggedFile;
 import io.winnow.lake.commit.LostFile;
+import io.winnow.lake.commit.UnpublishedCommit;
 import io.winnow.lake.iceberg.catalog.IcebergChange;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
@@ -18,6 +19,7 @@ import io.winnow.lake.iceberg.upsert.ChangeList;
 import io.winnow.lake.iceberg.upsert.KeyedCommit;
 import io.winnow.lake.iceberg.upsert.UpsertAppliers;
 import io.winnow.lake.metadata.FieldIds;
+import io.winnow.lake.origin.Partition;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
 import java.util.ArrayList;
@@ -60,117 +62,137 @@ final class TableAppend {
   }
 
   /**
-   * Adds a commit's files for this table, unless they are already published. A log's commits must
-   * be added in order.
+   * Adds a commit's files for this table, unless they are already published. Each partition's
+   * commits must be added in order.
    *
-   * @return a lost file, if there is one. The commit is then not added, and no later commit of its
-   *     log may be.
+   * @return the partitions that have lost a file. If there are any, the commit is not added, and no
+   *     later commit of its partitions may be.
    */
-  Optional<LostFile> add(UnpublishedCommit commit, List<CommittedFile> own) {
+  Map<Partition, LostFile> add(UnpublishedCommit commit, List<LoggedFile> own) {
+    List<UnpublishedCommit.Part> parts = commit.partsIn(own);
     if (own.stream()
         .anyMatch(
             file ->
                 !precedesTable(file)
-                    && !requireNonNull(file.iceberg()).uuid().equals(table.metadata().uuid()))) {
-      skipForDroppedTable(commit, home);
-      return Optional.empty();
+                    && !requireNonNull(file.file().iceberg())
+                        .uuid()
+                        .equals(table.metadata().uuid()))) {
+      skipForDroppedTable(parts, home);
+      return Map.of();
     }
-    PublishedOffsets known =
-        publishedOffsets.computeIfAbsent(
-            commit.partition().topic(), topic -> PublishedOffsets.of(table, topic));
-    if (commit.number() <= known.lastEntryOf(commit.log())) return Optional.empty();
-    long first =
-        own.stream()
-            .mapToLong(file -> requireNonNull(file.content()).offsets().min())
-            .min()
-            .orElseThrow();
-    if (known.byLogId().entrySet().stream()
-        .anyMatch(
-            other ->
-                !other.getKey().equals(commit.log())
-                    && other.getValue().coversSamePartition(commit.asLastCommit())
-                    && other.getValue().nextOffset() > first)) {
+    if (isPublished(parts) || skipsAsDuplicate(parts, own)) return Map.of();
+
+    ObjectStore store = table.io().store();
+    Map<Boolean, List<LoggedFile>> isThere =
+        own.stream().collect(Collectors.partitioningBy(file -> store.head(file.key()) != null));
+    List<LoggedFile> gone = requireNonNull(isThere.get(false));
+    Optional<LoggedFile> list =
+        own.stream().filter(file -> ChangeList.isChangeList(file.file())).findFirst();
+    if (list.isPresent()) addKeyed(commit, own, list.orElseThrow(), gone);
+    else {
+      Map<Partition, LostFile> lost = lostIn(commit, gone);
+      if (!lost.isEmpty()) return lost;
+      requireNonNull(isThere.get(true)).forEach(file -> files.add(file.file()));
+    }
+    for (UnpublishedCommit.Part part : parts)
+      offsetsOf(part).byLogId().put(part.log(), PublishedOffsets.LastCommit.of(part));
+    advancesOffsets = true;
+    return Map.of();
+  }
+
+  private PublishedOffsets offsetsOf(UnpublishedCommit.Part part) {
+    return publishedOffsets.computeIfAbsent(
+        part.partition().topic(), topic -> PublishedOffsets.of(table, topic));
+  }
+
+  /** A commit is published whole, so any of its parts tells. */
+  boolean isPublished(List<UnpublishedCommit.Part> parts) {
+    return parts.stream()
+        .anyMatch(part -> part.number() <= offsetsOf(part).lastEntryOf(part.log()));
+  }
+
+  /** Skips a commit whose records the table already has from an earlier log. */
+  private boolean skipsAsDuplicate(List<UnpublishedCommit.Part> parts, List<LoggedFile> own) {
+    Map<Integer, Long> firstOffsets = new HashMap<>();
+    own.forEach(
+        file ->
+            file.commits()
+                .forEach(
+                    commit -> firstOffsets.merge(commit.partition(), commit.first(), Math::min)));
+    Map<Integer, UnpublishedCommit.Part> byPartition =
+        parts.stream().collect(Collectors.toMap(part -> part.partition().number(), part -> part));
+    for (Map.Entry<String, PublishedOffsets.LastCommit> other :
+        offsetsOf(parts.get(0)).byLogId().entrySet()) {
+      UnpublishedCommit.Part part = byPartition.get(other.getValue().partition());
+      if (part == null
+          || other.getKey().equals(part.log())
+          || !other.getValue().coversSamePartition(PublishedOffsets.LastCommit.of(part))) continue;
+      long first = requireNonNull(firstOffsets.get(part.partition().number()));
+      if (other.getValue().nextOffset() <= first) continue;
       skip(
-          commit,
+          parts,
           "its commit log was started anew, and the Iceberg table "
               + Documents.quote(home.toString())
               + " has offset "
               + first
+              + " of "
+              + part.partition()
               + " already");
-      return Optional.empty();
+      return true;
     }
-    ObjectStore store = table.io().store();
-    Map<Boolean, List<CommittedFile>> isThere =
-        own.stream()
-            .collect(Collectors.partitioningBy(file -> store.head(file.data().key()) != null));
-    Optional<CommittedFile> list = own.stream().filter(ChangeList::isChangeList).findFirst();
-    if (list.isPresent()) {
-      addKeyed(commit, own, list.orElseThrow(), requireNonNull(isThere.get(false)));
-      known.byLogId().put(commit.log(), commit.asLastCommit());
-      advancesOffsets = true;
-      return Optional.empty();
+    return false;
+  }
+
+  private Map<Partition, LostFile> lostIn(UnpublishedCommit commit, List<LoggedFile> gone) {
+    Map<Partition, LostFile> lost = new TreeMap<>();
+    for (LoggedFile file : gone) {
+      String url = table.io().store().url(file.key());
+      for (UnpublishedCommit.Part part : commit.partsIn(List.of(file)))
+        if (part.isReset()) skip(List.of(part), url + " has been removed");
+        else if (!part.isBeingRewound())
+          lost.putIfAbsent(
+              part.partition(),
+              new LostFile(url, home.identifier(), home.folder(), part.number(), part.commit()));
     }
-    for (CommittedFile gone : requireNonNull(isThere.get(false))) {
-      String url = store.url(gone.data().key());
-      if (commit.isReset()) skip(commit, url + " has been removed");
-      else if (!commit.isBeingRewound())
-        return Optional.of(
-            new LostFile(
-                url,
-                home.identifier(),
-                home.folder(),
-                commit.number(),
-                commit.entry().commitOf(commit.partition(), 0)));
-    }
-    known.byLogId().put(commit.log(), commit.asLastCommit());
-    advancesOffsets = true;
-    files.addAll(requireNonNull(isThere.get(true)));
-    return Optional.empty();
+    return lost;
   }
 
   /** Whether the file is a list of deletes that arrived before the table existed. */
-  static boolean precedesTable(CommittedFile file) {
-    return requireNonNull(file.iceberg()).uuid().isEmpty();
+  static boolean precedesTable(LoggedFile file) {
+    return requireNonNull(file.file().iceberg()).uuid().isEmpty();
   }
 
   /** Adds a commit of upserts. Upserts cannot be rewound, so a lost file needs an operator. */
   private void addKeyed(
-      UnpublishedCommit commit,
-      List<CommittedFile> own,
-      CommittedFile list,
-      List<CommittedFile> gone) {
-    String generation = commit.log() + commit.entry().progress().generation();
-    if (!gone.isEmpty() && !commit.isReset())
+      UnpublishedCommit commit, List<LoggedFile> own, LoggedFile list, List<LoggedFile> gone) {
+    List<UnpublishedCommit.Part> parts = commit.partsIn(own);
+    List<UnpublishedCommit.Part> notReset = parts.stream().filter(part -> !part.isReset()).toList();
+    if (!gone.isEmpty() && !notReset.isEmpty())
       throw new StoreException(
           StoreException.Reason.NOT_FOUND,
-          commit.partition()
+          notReset.get(0).partition()
               + ": "
-              + table.io().store().url(gone.get(0).data().key())
-              + " was removed before it was published. Stop the connector, and set this partition's offset to "
-              + LogEntry.firstOffset(commit.entry().files())
-              + " (PATCH /connectors/{name}/offsets)",
+              + table.io().store().url(gone.get(0).key())
+              + " was removed before it was published. Stop the connector, and set the offsets (PATCH /connectors/{name}/offsets): "
+              + notReset.stream()
+                  .map(part -> part.partition() + " to " + part.commit().start())
+                  .collect(Collectors.joining(", ")),
           null);
-    if (!gone.isEmpty()) logsWithSkippedCommit.add(generation);
-    if (logsWithSkippedCommit.contains(generation))
-      skip(commit, "a file of it, or of one before it, has been removed");
-    else if (table.isKeyed()) {
+    List<String> generations =
+        parts.stream().map(part -> part.log() + part.commit().generation()).toList();
+    if (!gone.isEmpty() || generations.stream().anyMatch(logsWithSkippedCommit::contains)) {
+      logsWithSkippedCommit.addAll(generations);
+      skip(parts, "a file of it, or of one before it, has been removed");
+    } else if (table.isKeyed()) {
       FileMetrics metrics = new FileMetrics(table.metadata());
       Map<Integer, Supplier<DataFile>> data = new TreeMap<>();
-      List<CommittedFile> all = commit.entry().files();
-      Set<String> keys = own.stream().map(file -> file.data().key()).collect(Collectors.toSet());
-      for (int i = 0; i < all.size(); i++) {
-        CommittedFile file = all.get(i);
+      Set<String> keys = own.stream().map(LoggedFile::key).collect(Collectors.toSet());
+      for (int i = 0; i < commit.files().size(); i++) {
+        CommittedFile file = commit.files().get(i).file();
         if (keys.contains(file.data().key()) && !ChangeList.isChangeList(file))
           data.put(i, () -> describe(file, metrics));
       }
-      keyed.add(
-          new KeyedCommit(
-              commit.partition(),
-              commit.number(),
-              data,
-              list.data().key(),
-              ChangeList.changesIn(list),
-              commit.isReset()));
+      keyed.add(new KeyedCommit(commit, data, list.key(), ChangeList.changesIn(list.file())));
     } else if (own.size() > 1)
       throw new IcebergException(
           home.toString(),
@@ -183,21 +205,19 @@ final class TableAppend {
    * Whether a commit must wait for the next snapshot. A snapshot holds either appends or upserts,
    * and both can be waiting after a connector has changed its mode.
    */
-  boolean needsNextSnapshot(List<CommittedFile> own) {
-    return own.stream().anyMatch(ChangeList::isChangeList) ? !files.isEmpty() : !keyed.isEmpty();
+  boolean needsNextSnapshot(List<LoggedFile> own) {
+    return own.stream().anyMatch(file -> ChangeList.isChangeList(file.file()))
+        ? !files.isEmpty()
+        : !keyed.isEmpty();
   }
 
   /**
-   * Whether the commit was published only so that it could be rewound. No receipt may then tell its
+   * Whether a part was published only so that it could be rewound. No receipt may then tell its
    * task that it is published.
    */
-  boolean wasRewound(UnpublishedCommit commit) {
-    PublishedOffsets.LastCommit last =
-        publishedOffsets
-            .computeIfAbsent(commit.partition().topic(), topic -> PublishedOffsets.of(table, topic))
-            .byLogId()
-            .get(commit.log());
-    return last != null && last.rewound() && commit.number() <= last.entry();
+  boolean wasRewound(UnpublishedCommit.Part part) {
+    PublishedOffsets.LastCommit last = offsetsOf(part).byLogId().get(part.log());
+    return last != null && last.rewound() && part.number() <= last.entry();
   }
 
   /**
@@ -245,9 +265,9 @@ final class TableAppend {
         .build();
   }
 
-  static void skipForDroppedTable(UnpublishedCommit commit, TableName name) {
+  static void skipForDroppedTable(List<UnpublishedCommit.Part> parts, TableName name) {
     skip(
-        commit,
+        parts,
         "its files are for the Iceberg table "
             + Documents.quote(name.toString())
             + ", which has been dropped since");
@@ -257,16 +277,17 @@ final class TableAppend {
    * Skips a commit that can never be published. That is allowed only after an operator has reset
    * the offsets; otherwise this throws.
    */
-  private static void skip(UnpublishedCommit commit, String reason) {
-    if (!commit.isReset())
-      throw new CommitException(
-          commit.partition(),
-          "a commit cannot be published: "
-              + reason
-              + ". Stop the connector, and set its offsets to where it should go on (PATCH /connectors/{name}/offsets)");
+  private static void skip(List<UnpublishedCommit.Part> parts, String reason) {
+    for (UnpublishedCommit.Part part : parts)
+      if (!part.isReset())
+        throw new CommitException(
+            part.partition(),
+            "a commit cannot be published: "
+                + reason
+                + ". Stop the connector, and set its offsets to where it should go on (PATCH /connectors/{name}/offsets)");
     LOG.warn(
         "A commit of {} from before its offsets were set is not published whole: {}",
-        commit.partition(),
+        parts.stream().map(UnpublishedCommit.Part::partition).toList(),
         reason);
   }
 }

@@ -24,8 +24,8 @@ import org.apache.iceberg.TableProperties;
 
 /**
  * Removes files that Winnow wrote for a commit that never happened, for example when a task died
- * between writing a small file and its log entry. Such files would keep rows, and their bounds,
- * after those rows were erased.
+ * between writing a file and its log entry. Such files would keep rows, and their bounds, after
+ * those rows were erased.
  *
  * <p>The writer may only have stalled. So the sweep lists the files first, and then commits an
  * empty snapshot that increments {@link LoadedTable#SWEEPS}. No commit that started before that
@@ -66,14 +66,14 @@ public final class OrphanFiles {
             if (item.modified() < before
                 && (table.isOwnMetadata(item.key())
                     || isRewritten(item.key())
-                    || wasPutWhole(item.key()))) found.put(item.key(), item);
+                    || hasIntendedEntry(item.key()))) found.put(item.key(), item);
           });
     if (!found.isEmpty()) dropUsed(found.keySet(), catalog.load(name).orElseThrow());
     found
         .values()
         .removeIf(
             item ->
-                (isRewritten(item.key()) || wasPutWhole(item.key()))
+                (isRewritten(item.key()) || hasIntendedEntry(item.key()))
                     && !isOwn(item, table, unmarked));
     if (found.isEmpty()) return List.of();
     dropUsed(found.keySet(), catalog.change(name, now -> fence(now.orElseThrow())));
@@ -111,13 +111,13 @@ public final class OrphanFiles {
     return key.endsWith(".parquet") && !key.contains("/_winnow/") && FileName.isCompacted(key);
   }
 
-  private static boolean wasPutWhole(String key) {
-    return FileName.of(key).filter(FileName::wasPutWhole).isPresent();
+  private static boolean hasIntendedEntry(String key) {
+    return FileName.of(key).filter(FileName::wasFinishedBeforeItsCommit).isPresent();
   }
 
   /**
-   * A log's commits are published in order. So once a file's intended entry is published without
-   * it, the file will never be added.
+   * A partition's commits are published in order. So once a file's intended entry is published
+   * without it, the file will never be added.
    */
   private static boolean entryWasPublished(ParquetFile file, LoadedTable table) {
     return IntendedEntry.of(file)
@@ -132,7 +132,7 @@ public final class OrphanFiles {
       ObjectStore.Item item, LoadedTable table, Predicate<ObjectStore.Item> unmarked) {
     try {
       ParquetFile file = new ParquetFile(store.source(item.key(), item.size()));
-      if (wasPutWhole(item.key()) && !entryWasPublished(file, table)) return false;
+      if (hasIntendedEntry(item.key()) && !entryWasPublished(file, table)) return false;
       String uuid = file.entries().get(IcebergSnapshot.TABLE);
       // A file without field ids may be the original of an adopted file.
       return uuid == null

@@ -1,18 +1,18 @@
 package io.winnow.lake.iceberg.upsert;
 
 import io.winnow.lake.change.ChangeKind;
+import io.winnow.lake.commit.LoggedFile;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.PublishedOffsets;
 import io.winnow.lake.metadata.TablePath;
-import io.winnow.lake.origin.FileName;
 import io.winnow.lake.store.ObjectStore;
 import java.time.Duration;
-import java.util.Collection;
-import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +28,9 @@ final class ChangeHistory {
   /** The keys of the published lists whose changes are in the index. */
   private final Set<String> known = new HashSet<>();
 
+  /** For each partition, the offset up to which its changes are in the index. */
+  private final Map<RecentChanges.Source, Long> rememberedOffsets = new HashMap<>();
+
   private @Nullable Map<String, String> publishedOffsets;
 
   ChangeHistory(TablePath home, TableIndex index) {
@@ -42,12 +45,18 @@ final class ChangeHistory {
         home.store().list(home.folder() + ChangeList.FOLDER).stream()
             .map(ObjectStore.Item::key)
             .filter(key -> !known.contains(key))
-            .sorted(
-                Comparator.comparingLong(key -> FileName.of(key).map(FileName::start).orElse(0L)))
+            .sorted(ChangeList.keyOrder())
             .toList();
+    Map<String, Map<List<Object>, Long>> reached = new HashMap<>();
     for (String key : keys)
       ChangeList.read(home.store(), key)
-          .filter(list -> isPublished(list.header, table))
+          .filter(
+              list ->
+                  isPublished(
+                      list.header,
+                      table,
+                      reached.computeIfAbsent(
+                          list.header.topic(), topic -> offsetsIn(table, topic))))
           .ifPresent(
               list -> {
                 remember(list);
@@ -56,28 +65,51 @@ final class ChangeHistory {
     publishedOffsets = PublishedOffsets.all(table);
   }
 
+  /** Returns the published offset for each connector, partition and generation. */
+  private static Map<List<Object>, Long> offsetsIn(LoadedTable table, String topic) {
+    return PublishedOffsets.of(table, topic).byLogId().values().stream()
+        .collect(
+            Collectors.toMap(
+                last -> List.of(last.connector(), last.partition(), last.generation()),
+                PublishedOffsets.LastCommit::nextOffset,
+                Math::max));
+  }
+
   /**
-   * A list from before the table had a key holds only deletes. It may have been skipped without
-   * moving the published offsets, and counts as published.
+   * Whether the table has all of a list's changes. A list from before the table had a key holds
+   * only deletes. It may have been skipped without moving the published offsets, and counts as
+   * published.
    */
-  private static boolean isPublished(ChangeList.Header list, LoadedTable table) {
+  private static boolean isPublished(
+      ChangeList.Header list, LoadedTable table, Map<List<Object>, Long> reached) {
     return list.table().isEmpty()
         || (list.table().equals(table.metadata().uuid())
-            && PublishedOffsets.of(table, list.topic()).byLogId().values().stream()
-                .anyMatch(
-                    mark ->
-                        mark.connector().equals(list.connector())
-                            && mark.partition() == list.partition()
-                            && mark.generation().equals(list.generation())
-                            && mark.nextOffset() >= list.next()));
+            && list.parts().stream()
+                .allMatch(
+                    part ->
+                        reached.getOrDefault(
+                                List.of(list.connector(), part.partition(), part.generation()), -1L)
+                            >= part.next()));
+  }
+
+  /** Records how far a list goes, and returns its partitions for which the index has seen less. */
+  private Set<RecentChanges.Source> advanceTo(ChangeList list) {
+    Set<RecentChanges.Source> behind = new HashSet<>();
+    for (ChangeList.Part part : list.header.parts())
+      if (rememberedOffsets.getOrDefault(list.sourceOf(part), -1L) < part.next()) {
+        rememberedOffsets.put(list.sourceOf(part), part.next());
+        behind.add(list.sourceOf(part));
+      }
+    return behind;
   }
 
   private void remember(ChangeList list) {
-    RecentChanges.Source source =
-        new RecentChanges.Source(
-            list.header.topic(), list.header.partition(), list.header.generation());
+    // A task that was fenced leaves a list whose changes another list has too. They must not come
+    // after later ones.
+    Set<RecentChanges.Source> behind = advanceTo(list);
     list.forEachGroup(
-        group -> {
+        (source, group) -> {
+          if (!behind.contains(source)) return;
           index.ensureCapacity(group.size());
           index.prefetch(group);
           for (ChangeList.Entry change : group) {
@@ -96,8 +128,20 @@ final class ChangeHistory {
   }
 
   /** Records a snapshot that was made from this index, with the published offsets that it set. */
-  void published(Collection<String> keys, Map<String, String> newOffsets) {
-    known.addAll(keys);
+  void published(List<KeyedCommit> commits, Map<String, String> newOffsets) {
+    for (KeyedCommit keyed : commits) {
+      known.add(keyed.changeListKey());
+      for (LoggedFile file : keyed.whole().files())
+        if (file.key().equals(keyed.changeListKey()))
+          file.commits()
+              .forEach(
+                  commit ->
+                      rememberedOffsets.merge(
+                          new RecentChanges.Source(
+                              commit.topic(), commit.partition(), commit.generation()),
+                          commit.next(),
+                          Math::max));
+    }
     if (publishedOffsets != null) publishedOffsets.putAll(newOffsets);
   }
 

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.winnow.format.Documents;
 import io.winnow.format.FormatException;
 import io.winnow.format.page.Bytes;
@@ -15,27 +16,39 @@ import io.winnow.lake.change.ChangeTime;
 import io.winnow.lake.change.KeyHash;
 import io.winnow.lake.commit.CommittedFile;
 import io.winnow.lake.compat.OldUpserts;
+import io.winnow.lake.origin.FileName;
 import io.winnow.lake.origin.Origin;
+import io.winnow.lake.store.NumberedLog;
 import io.winnow.lake.store.ObjectStore;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Consumer;
+import java.util.UUID;
+import java.util.function.BiConsumer;
 import java.util.zip.CRC32C;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.math.NumberUtils;
 
 /**
- * What one commit of a Kafka partition does to one table, key by key in offset order. The manual's
- * page on the storage format describes its bytes.
+ * What one commit does to one table, key by key, with each partition's changes in offset order. The
+ * manual's page on the storage format describes its bytes.
  */
 public final class ChangeList {
   static final String FOLDER = "_winnow/changes/";
-  private static final int VERSION = 2;
+  private static final int VERSION = 3;
+
+  /**
+   * Marks the kind of an entry whose partition differs from the previous entry's, and follows as a
+   * varint.
+   */
+  private static final int NEW_PARTITION = 0x40;
+
   private static final int MAX_SOURCES = 2;
   private static final int GROUP = 32;
   private static final List<ChangeKind> KINDS = List.of(ChangeKind.values());
@@ -44,7 +57,7 @@ public final class ChangeList {
    * Identifies the commit.
    *
    * @param table the table's UUID; empty if the table had no key yet
-   * @param next the offset after the commit
+   * @param parts the partitions that have changes
    * @param unsent the distinct sets of fields that its rows lack; the first set is empty
    * @param sources up to two of the source tables that its changes came from
    */
@@ -52,12 +65,16 @@ public final class ChangeList {
       @JsonProperty("table") String table,
       @JsonProperty("connector") String connector,
       @JsonProperty("topic") String topic,
-      @JsonProperty("partition") int partition,
-      @JsonProperty("generation") String generation,
-      @JsonProperty("next") long next,
+      @JsonProperty("parts") List<Part> parts,
       @JsonProperty("count") int count,
       @JsonProperty("unsent") List<List<String>> unsent,
       @JsonProperty("sources") @JsonSetter(nulls = Nulls.AS_EMPTY) List<String> sources) {}
+
+  /** One partition of the commit, with the offset after it. */
+  record Part(
+      @JsonProperty("partition") int partition,
+      @JsonProperty("generation") String generation,
+      @JsonProperty("next") long next) {}
 
   /**
    * One change. For a put, {@code file} is an index among the commit's files and {@code row} is the
@@ -75,9 +92,9 @@ public final class ChangeList {
         || Bytes.intAt(bytes, bytes.length - 4) != checksum(bytes, bytes.length - 4))
       throw new FormatException(url + " is damaged");
     int start = 4 + Bytes.intAt(bytes, 0);
-    JsonNode json = Documents.read(url, new String(bytes, 4, start - 4, UTF_8), VERSION);
+    ObjectNode json = Documents.read(url, new String(bytes, 4, start - 4, UTF_8), VERSION);
     encodedEntries = OldUpserts.upgradeEntries(json, ByteBuffer.wrap(bytes).position(start));
-    header = Documents.bind(url, json, Header.class);
+    header = Documents.bind(url, OldUpserts.upgradeHeader(json), Header.class);
   }
 
   static Optional<ChangeList> read(ObjectStore store, String key) {
@@ -98,6 +115,19 @@ public final class ChangeList {
     return requireNonNull(file.iceberg()).file().path("incomplete").asLong();
   }
 
+  /**
+   * Returns the order in which lists were made, as far as it matters for any one partition. A list
+   * of format version 3 is named after its first offset, and a later one after an entry of its
+   * topic's log.
+   */
+  static Comparator<String> keyOrder() {
+    return Comparator.<String>comparingLong(
+            key ->
+                NumberedLog.numberOf(
+                    StringUtils.substringAfterLast(key, "/").replaceFirst("-.*", ".json")))
+        .thenComparingLong(key -> FileName.of(key).map(FileName::start).orElse(0L));
+  }
+
   /** Returns the time of the newest change in a list, which is part of its key. */
   static long newestTime(String key) {
     return NumberUtils.toLong(StringUtils.substringBetween(key, FOLDER, "/"));
@@ -110,16 +140,24 @@ public final class ChangeList {
   }
 
   /**
-   * Visits the changes in order, a few at a time, so that the index can prefetch their keys
-   * together.
+   * Visits the changes in order, a few of one partition at a time, so that the index can prefetch
+   * their keys together.
    */
-  void forEachGroup(Consumer<List<Entry>> each) {
+  void forEachGroup(BiConsumer<RecentChanges.Source, List<Entry>> each) {
+    Map<Integer, RecentChanges.Source> sources = new HashMap<>();
+    header.parts.forEach(part -> sources.put(part.partition, sourceOf(part)));
+    RecentChanges.Source source = sourceOf(header.parts.get(0));
     List<Entry> group = new ArrayList<>(GROUP);
     ByteBuffer in = encodedEntries.duplicate().order(ByteOrder.LITTLE_ENDIAN);
     ChangeTime at = new ChangeTime(0, 0, 0, 0);
     for (int i = 0; i < header.count; i++) {
       KeyHash key = new KeyHash(in.getLong(), in.getInt());
-      ChangeKind kind = KINDS.get(in.get());
+      int kind = in.get();
+      if (group.size() == GROUP || (kind >= NEW_PARTITION && !group.isEmpty())) {
+        each.accept(source, group);
+        group.clear();
+      }
+      if (kind >= NEW_PARTITION) source = requireNonNull(sources.get((int) zigzag(in)));
       at =
           new ChangeTime(
               at.time() + zigzag(in),
@@ -129,15 +167,17 @@ public final class ChangeList {
       group.add(
           new Entry(
               key,
-              kind,
+              KINDS.get(kind & ~NEW_PARTITION),
               (int) zigzag(in),
               (int) zigzag(in),
               at,
               header.unsent.get((int) zigzag(in))));
-      if (group.size() < GROUP && i + 1 < header.count) continue;
-      each.accept(group);
-      group.clear();
     }
+    if (!group.isEmpty()) each.accept(source, group);
+  }
+
+  RecentChanges.Source sourceOf(Part part) {
+    return new RecentChanges.Source(header.topic, part.partition, part.generation);
   }
 
   private static long zigzag(ByteBuffer in) {
@@ -155,16 +195,19 @@ public final class ChangeList {
     private final Map<List<String>, Integer> unsent = new LinkedHashMap<>(Map.of(List.of(), 0));
     private ChangeTime last = new ChangeTime(0, 0, 0, 0);
     private final List<String> sources = new ArrayList<>(1);
+    private int lastPartition = -1;
     private long newest;
     private int count;
     private int incomplete;
 
     /** Adds a change, and returns its position for {@link #setKey}. */
-    public int add(Entry entry) {
+    public int add(int partition, Entry entry) {
       int place = entries.size();
       entries.writeLong(entry.key.high());
       entries.writeInt(entry.key.low());
-      entries.write(KINDS.indexOf(entry.kind));
+      entries.write(KINDS.indexOf(entry.kind) | (partition == lastPartition ? 0 : NEW_PARTITION));
+      if (partition != lastPartition) entries.writeZigzag(partition);
+      lastPartition = partition;
       entries.writeZigzag(entry.at.time() - last.time());
       entries.writeZigzag(entry.at.commit() - last.commit());
       entries.writeZigzag(entry.at.position() - last.position());
@@ -202,9 +245,18 @@ public final class ChangeList {
       return 2L * entries.array().length + 200L * incomplete;
     }
 
-    /** Returns the list's folder, relative to the table's home. */
-    public String folder() {
-      return FOLDER + newest + "/";
+    /**
+     * Returns a new key for the list, relative to the table's home, given the number of its
+     * writer's last log entry.
+     */
+    public String newKey(long lastEntry) {
+      return FOLDER
+          + newest
+          + "/"
+          + StringUtils.leftPad(Long.toString(lastEntry), 20, '0')
+          + "-"
+          + UUID.randomUUID()
+          + ".changes";
     }
 
     /** Returns what the commit log records about the list. */
@@ -212,16 +264,18 @@ public final class ChangeList {
       return Documents.JSON.createObjectNode().put("changes", count).put("incomplete", incomplete);
     }
 
-    public Bytes finish(String table, String connector, Origin.Commit commit) {
+    public Bytes finish(String table, String connector, List<Origin.Commit> commits) {
       byte[] header =
           Documents.write(
                   new Header(
                       table,
                       connector,
-                      commit.topic(),
-                      commit.partition(),
-                      commit.generation(),
-                      commit.next(),
+                      commits.get(0).topic(),
+                      commits.stream()
+                          .map(
+                              commit ->
+                                  new Part(commit.partition(), commit.generation(), commit.next()))
+                          .toList(),
                       count,
                       List.copyOf(unsent.keySet()),
                       sources),

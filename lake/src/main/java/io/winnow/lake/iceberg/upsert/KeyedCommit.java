@@ -1,5 +1,8 @@
 package io.winnow.lake.iceberg.upsert;
 
+import static java.util.Objects.requireNonNull;
+
+import io.winnow.lake.commit.UnpublishedCommit;
 import io.winnow.lake.origin.Partition;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -10,13 +13,17 @@ import org.apache.iceberg.DataFile;
  *
  * @param files its data files, by their indexes in the commit
  * @param changeListKey the key of its {@link ChangeList}
- * @param offsetsWereReset whether an operator has reset the offsets since, in which case a change
- *     that cannot be applied is skipped
  */
 public record KeyedCommit(
-    Partition partition,
-    long number,
+    UnpublishedCommit whole,
     Map<Integer, Supplier<DataFile>> files,
     String changeListKey,
-    long changes,
-    boolean offsetsWereReset) {}
+    long changes) {
+  /**
+   * Whether an operator has reset a partition's offsets since, in which case a change that cannot
+   * be applied is skipped.
+   */
+  boolean offsetsWereReset(Partition partition) {
+    return requireNonNull(whole.parts().get(partition)).isReset();
+  }
+}

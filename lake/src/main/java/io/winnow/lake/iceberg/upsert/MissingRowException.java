@@ -1,6 +1,8 @@
 package io.winnow.lake.iceberg.upsert;
 
 import io.winnow.format.Documents;
+import io.winnow.lake.commit.UnpublishedCommit;
+import io.winnow.lake.origin.Partition;
 import java.time.Instant;
 
 /**
@@ -10,12 +12,13 @@ import java.time.Instant;
 public final class MissingRowException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
-  public final transient KeyedCommit commit;
+  public final transient UnpublishedCommit commit;
+  public final transient Partition partition;
 
   /** The update's timestamp in Kafka. */
   public final long time;
 
-  MissingRowException(KeyedCommit commit, long time, String field) {
+  MissingRowException(UnpublishedCommit commit, Partition partition, long time, String field) {
     super(
         "an update of "
             + Instant.ofEpochMilli(time)
@@ -23,6 +26,7 @@ public final class MissingRowException extends RuntimeException {
             + Documents.quote(field)
             + " unsent, and the table has no row with its key");
     this.commit = commit;
+    this.partition = partition;
     this.time = time;
   }
 }

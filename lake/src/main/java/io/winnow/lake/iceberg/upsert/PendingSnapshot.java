@@ -8,6 +8,7 @@ import io.winnow.lake.iceberg.catalog.StoreIO;
 import io.winnow.lake.iceberg.snapshot.LiveFiles;
 import io.winnow.lake.iceberg.upsert.RecentChanges.LastChange;
 import io.winnow.lake.iceberg.upsert.RecentChanges.Source;
+import io.winnow.lake.origin.Partition;
 import io.winnow.lake.store.ObjectStore;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -37,11 +38,12 @@ final class PendingSnapshot implements AutoCloseable {
    */
   final Map<Long, Map<String, Long>> valueSources = new HashMap<>();
 
+  private record Update(KeyedCommit commit, Partition partition, long time) {}
+
   /**
-   * The commit and time of each update for which a missing value had no source when it was applied.
+   * The updates for which a missing value had no source when they were applied, by their places.
    */
-  private final Map<Long, Map.Entry<KeyedCommit, Long>> updatesMissingValues =
-      new LinkedHashMap<>();
+  private final Map<Long, Update> updatesMissingValues = new LinkedHashMap<>();
 
   private final SourceTables sources;
 
@@ -79,10 +81,8 @@ final class PendingSnapshot implements AutoCloseable {
               added.add(known);
               files.put(number, known);
             });
-    Source source =
-        new Source(list.header.topic(), list.header.partition(), list.header.generation());
     list.forEachGroup(
-        group -> {
+        (source, group) -> {
           for (ChangeList.Entry change : group) changed.prefetch(change.key().high());
           index.prefetch(group);
           for (ChangeList.Entry change : group)
@@ -95,9 +95,13 @@ final class PendingSnapshot implements AutoCloseable {
                       : 0,
                   source,
                   commit);
-            else if (!isTruncated(change.at(), source) && sources.mayTruncate(commit))
-              truncate(change.at(), source);
+            else if (!isTruncated(change.at(), source)
+                && sources.mayTruncate(commit, partitionOf(source))) truncate(change.at(), source);
         });
+  }
+
+  private static Partition partitionOf(Source source) {
+    return new Partition(source.topic(), source.partition());
   }
 
   private boolean isTruncated(ChangeTime at, Source source) {
@@ -128,7 +132,8 @@ final class PendingSnapshot implements AutoCloseable {
         skip(place);
         return;
       }
-      findMissingValues(change, place, oldPlace, commit);
+      findMissingValues(
+          change, place, oldPlace, new Update(commit, partitionOf(source), change.at().time()));
     }
     delete(oldPlace);
     index.duplicatesOf(change.key()).forEach(this::delete);
@@ -155,16 +160,14 @@ final class PendingSnapshot implements AutoCloseable {
   }
 
   private void findMissingValues(
-      ChangeList.Entry change, long place, long oldPlace, KeyedCommit commit) {
+      ChangeList.Entry change, long place, long oldPlace, Update update) {
     Map<String, Long> sources = new HashMap<>(2);
     for (String field : change.unsent())
       sources.put(
           field, valueSources.getOrDefault(oldPlace, Map.of()).getOrDefault(field, oldPlace));
     valueSources.put(place, sources);
     if (sources.containsValue(0L))
-      updatesMissingValues.put(
-          place,
-          updatesMissingValues.getOrDefault(oldPlace, Map.entry(commit, change.at().time())));
+      updatesMissingValues.put(place, updatesMissingValues.getOrDefault(oldPlace, update));
   }
 
   void delete(long known) {
@@ -200,11 +203,14 @@ final class PendingSnapshot implements AutoCloseable {
                     source -> {
                       MissingRowException missing =
                           new MissingRowException(
-                              update.getKey(), update.getValue(), source.getKey());
-                      if (!update.getKey().offsetsWereReset()) throw missing;
+                              update.commit.whole(),
+                              update.partition,
+                              update.time,
+                              source.getKey());
+                      if (!update.commit.offsetsWereReset(update.partition)) throw missing;
                       LOG.warn(
                           "{}: {}. As the offsets have been set since, that row is left out",
-                          update.getKey().partition(),
+                          update.partition,
                           missing.getMessage());
                       delete(place);
                     }));

@@ -4,6 +4,7 @@ import io.winnow.format.Documents;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.PublishedOffsets;
+import io.winnow.lake.origin.Partition;
 import java.util.Collection;
 import java.util.Map;
 import java.util.Set;
@@ -58,10 +59,10 @@ final class SourceTables {
    * Whether a commit's truncation can be applied. If not, this throws, unless an operator has reset
    * the offsets since the commit.
    */
-  boolean mayTruncate(KeyedCommit commit) {
-    if (!areSeveral() || commit.offsetsWereReset()) return !areSeveral();
+  boolean mayTruncate(KeyedCommit commit, Partition partition) {
+    if (!areSeveral() || commit.offsetsWereReset(partition)) return !areSeveral();
     throw new CommitException(
-        commit.partition(),
+        partition,
         "its source table was truncated, but "
             + Documents.quote(table.name())
             + " also has rows of other topics or source tables"

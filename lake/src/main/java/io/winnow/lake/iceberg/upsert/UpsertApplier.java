@@ -77,8 +77,8 @@ public final class UpsertApplier implements AutoCloseable {
   }
 
   /**
-   * Commits one snapshot on exactly this state of the table. The commits of each log must be in
-   * order.
+   * Commits one snapshot on exactly this state of the table. The commits of each partition must be
+   * in order.
    *
    * @throws MissingRowException before anything is committed
    */
@@ -139,8 +139,7 @@ public final class UpsertApplier implements AutoCloseable {
               summary,
               properties));
       pending.applyToIndex();
-      history.published(
-          commits.stream().map(KeyedCommit::changeListKey).toList(), publishedOffsets);
+      history.published(commits, publishedOffsets);
       table.metadata().snapshots().stream()
           .filter(made -> made.sequenceNumber() == sequence)
           .findFirst()

@@ -11,7 +11,7 @@ import io.winnow.format.schema.Struct;
 import io.winnow.format.stitch.MergeInputs;
 import io.winnow.format.stitch.RequiredSidecars;
 import io.winnow.format.stitch.Stitcher;
-import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.PartitionLog;
 import io.winnow.lake.folders.FolderChanges;
 import io.winnow.lake.iceberg.catalog.IcebergException;
 import io.winnow.lake.iceberg.catalog.IcebergFiles;
@@ -91,7 +91,8 @@ final class Adoption {
     partitions.addAll(logs.get());
     partitions.forEach(
         partition ->
-            new CommitLog(table.store(), table.topicsDir(), partition).fenceForAdoption(connector));
+            new PartitionLog(table.store(), table.topicsDir(), partition)
+                .fenceForAdoption(connector));
     new FolderChanges(table).endCompaction();
     List<ObjectStore.Item> files = files();
 
@@ -107,7 +108,7 @@ final class Adoption {
    */
   private void checkOwners(Set<Partition> partitions, String connector) {
     for (Partition partition : partitions) {
-      CommitLog log = new CommitLog(table.store(), table.topicsDir(), partition);
+      PartitionLog log = new PartitionLog(table.store(), table.topicsDir(), partition);
       if (log.read().isPresent() && log.progress().publishing() == null) log.checkOwner(connector);
     }
   }

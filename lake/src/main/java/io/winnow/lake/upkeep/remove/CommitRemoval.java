@@ -7,6 +7,7 @@ import io.winnow.format.file.ParquetFile;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommitLogs;
 import io.winnow.lake.commit.RewindState;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.merge.FileEdits;
@@ -62,8 +63,17 @@ final class CommitRemoval {
     return rewinding != null && rewinding.lastKeptOffsets() != null;
   }
 
-  static void release(CommitLog log) {
-    log.rewind(log.progress().withRewinding(null));
+  static void release(Collection<CommitLog> logs) {
+    CommitLogs.rewind(logs, log -> log.progress().withRewinding(null));
+  }
+
+  /** Returns the commit of each partition in a file, if a log still lists the file. */
+  static List<Origin.Commit> loggedCommitsOf(String key, Map<Partition, CommitLog> logs) {
+    return FileName.of(key).map(name -> logs.get(name.partition())).stream()
+        .flatMap(log -> log.retainedFiles().stream())
+        .filter(file -> file.key().equals(key))
+        .flatMap(file -> file.commits().stream())
+        .toList();
   }
 
   void run() {
@@ -73,7 +83,7 @@ final class CommitRemoval {
     if (logs.values().stream().anyMatch(log -> log.progress().watermark() == null))
       reopenWatermarks(null);
     inventory.tables.forEach(this::removeFrom);
-    logs.values().forEach(CommitRemoval::release);
+    release(logs.values());
   }
 
   private void reopenWatermarks(@Nullable String folder) {
@@ -116,7 +126,7 @@ final class CommitRemoval {
       List<ObjectStore.Item> files = snapshot.files();
       // If another program has finished this rewind, the snapshot may have files that landed
       // afterwards.
-      logs.values().forEach(CommitLog::checkNotFenced);
+      CommitLogs.checkNotFenced(logs.values());
       // A file that disappears while we work on it would otherwise keep this loop from ending.
       Set<String> missing = pass == 1 ? Set.of() : snapshot.missingFiles();
       boolean sawAll = true;
@@ -196,7 +206,7 @@ final class CommitRemoval {
     RemovalLog log = new RemovalLog(table.path());
     while (true) {
       RemovalLog.Expired expired = log.load();
-      logs.values().forEach(CommitLog::checkNotFenced);
+      CommitLogs.checkNotFenced(logs.values());
       if (log.save(
           new RemovalLog.Expired(
               expired.before(),

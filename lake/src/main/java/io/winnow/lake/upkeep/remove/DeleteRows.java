@@ -9,6 +9,7 @@ import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommitLogs;
 import io.winnow.lake.commit.PartitionProgress;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.merge.FileEdits;
@@ -114,7 +115,7 @@ public final class DeleteRows {
       table.prepareForChanges();
       Collection<CommitLog> logs = new TableWriters(table).logs().values();
       table.publish(logs);
-      logs.forEach(CommitLog::removeColumnBounds);
+      CommitLogs.removeColumnBounds(logs);
     }
     table.eraseOutsideDataFiles(filter, removal);
     new RewoundCopies(table.path()).erase(table.snapshot(), filter, removal);
@@ -216,7 +217,7 @@ public final class DeleteRows {
     return FileName.of(item.key())
         .flatMap(
             name ->
-                new CommitLog(table.store(), table.path().topicsDir(), name.partition())
+                CommitLogs.of(table.store(), table.path().topicsDir(), name.partition())
                     .read()
                     .filter(entry -> entry.progress().nextOffset() <= name.start()))
         .isPresent();

@@ -6,61 +6,171 @@ import io.winnow.format.FormatException;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommitLogs;
 import io.winnow.lake.commit.FencedException;
 import io.winnow.lake.commit.LostFile;
-import io.winnow.lake.commit.PartitionProgress;
 import io.winnow.lake.commit.PublishProgress;
 import io.winnow.lake.commit.RewindState;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.metadata.TableException;
-import io.winnow.lake.origin.FileName;
+import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.origin.Origin;
+import io.winnow.lake.origin.Partition;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.upkeep.verify.Inventory;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Lands the records of a file again after the file was deleted before it was published. This is a
- * {@link Rewind} of one log to that file's commit. The later commits are published first, with the
- * files that they still have, so that no stalled publisher can add them afterwards. Any number may
- * run at once, and each finishes what another has started.
+ * {@link Rewind} of the file's partitions to its commit. Their later commits are published first,
+ * with the files that they still have, so that no stalled publisher can add them afterwards. Any
+ * number may run at once, and each finishes what another has started.
  */
 public final class LostFileRecovery {
   private static final String ALTERNATIVE =
       "Restore the file; or, to give its records up, stop the connector and set its offsets (PATCH /connectors/{name}/offsets)";
 
-  private LostFileRecovery() {}
+  private final Table table;
+  private final Map<Partition, CommitLog> logs;
+  private final CompactionSettings settings;
 
-  /** Publishes a log's commits, and recovers any file that turns out to be lost. */
-  public static void recover(Table table, CommitLog log, CompactionSettings settings) {
-    table.publish(List.of(log)).values().forEach(lost -> recover(table, log, lost, settings));
+  private LostFileRecovery(
+      Table table, Map<Partition, CommitLog> logs, CompactionSettings settings) {
+    this.table = table;
+    this.logs = logs;
+    this.settings = settings;
   }
 
-  /** Recovers one lost file of this table. On return, the log's newest entry has been read. */
-  public static void recover(
-      Table table, CommitLog log, LostFile found, CompactionSettings settings) {
-    log.read();
-    if (log.progress().rewinding() == null && isStillUnpublished(log, found)) {
-      check(log, Inventory.of(table), found);
-      hold(log, found);
+  /**
+   * Publishes the commits of these logs' topics, and recovers every file that turns out to be lost.
+   */
+  public static void recover(Table table, Collection<CommitLog> logs, CompactionSettings settings) {
+    logs.stream()
+        .map(log -> List.of(log.topicsDir(), log.partition().topic()))
+        .distinct()
+        .forEach(
+            place ->
+                new LostFileRecovery(
+                        table,
+                        CommitLogs.ofTopic(table.store(), place.get(0), place.get(1)),
+                        settings)
+                    .run());
+  }
+
+  private void run() {
+    if (!holdAndPublish()) return;
+    byTable(those(log -> lostOf(log) != null), LostFileRecovery::heldFor)
+        .forEach(
+            (folder, held) -> {
+              Table own = tableIn(folder);
+              moveBack(
+                  held.stream().filter(log -> !CommitRemoval.hasRewindPoint(log)).toList(), own);
+              new CommitRemoval(
+                      held, Inventory.of(own), settings, new RemovalReport(false, line -> {}))
+                  .run();
+            });
+  }
+
+  /**
+   * Closes each partition that has lost a file, until all their commits are published. Returns
+   * false if a person's rewind has closed one, because that rewind will find the lost file itself.
+   */
+  private boolean holdAndPublish() {
+    while (true) {
+      Map<Partition, LostFile> lost = table.publish(logs.values());
+      List<CommitLog> open =
+          those(
+              log ->
+                  lost.containsKey(log.partition())
+                      && !isHeldFrom(log, requireNonNull(lost.get(log.partition()))));
+      if (open.isEmpty()) return logs.keySet().containsAll(lost.keySet());
+      Function<CommitLog, LostFile> found = log -> requireNonNull(lost.get(log.partition()));
+      CommitLogs.read(logs.values());
+      if (open.stream().anyMatch(log -> log.progress().rewinding() != null && lostOf(log) == null))
+        return false;
+      List<CommitLog> toHold =
+          open.stream()
+              .filter(
+                  log ->
+                      !isHeldFrom(log, found.apply(log))
+                          && isStillUnpublished(log, found.apply(log)))
+              .toList();
+      try {
+        byTable(toHold.stream().filter(log -> lostOf(log) == null).toList(), found)
+            .forEach((folder, some) -> check(some, tableIn(folder), found));
+        hold(toHold, found);
+      } catch (FencedException e) {
+        // Another program has rewound the commit in the meantime.
+        CommitLogs.read(logs.values());
+      }
     }
-    RewindState held = log.progress().rewinding();
-    // If a person's rewind has closed the log, that rewind will find the lost file itself.
-    if (held == null || held.lost() == null) return;
-    LostFile lost = held.lost();
-    while (!CommitRemoval.hasRewindPoint(log)) {
-      LostFile first = table.publish(List.of(log)).getOrDefault(log.partition(), lost);
-      if (first.entry() < lost.entry())
-        log.rewind(
-            log.progress().withRewinding(RewindState.holdingLog(first.commit().time(), first)));
-      else log.rewind(rewoundProgress(log, Inventory.of(table), lost));
-      lost = requireNonNull(requireNonNull(log.progress().rewinding()).lost());
+  }
+
+  private void hold(List<CommitLog> wanted, Function<CommitLog, LostFile> found) {
+    for (List<CommitLog> left = wanted; !left.isEmpty(); ) {
+      try {
+        CommitLogs.rewind(
+            left,
+            log ->
+                log.progress()
+                    .withRewinding(
+                        RewindState.holdingLog(
+                            found.apply(log).commit().time(), found.apply(log))));
+        return;
+      } catch (FencedException e) {
+        // An owner has committed in the meantime.
+        CommitLogs.read(left);
+        left =
+            left.stream()
+                .filter(
+                    log ->
+                        log.progress().rewinding() == null
+                            && isStillUnpublished(log, found.apply(log)))
+                .toList();
+      }
     }
-    new CommitRemoval(
-            List.of(log), Inventory.of(table), settings, new RemovalReport(false, line -> {}))
-        .run();
+  }
+
+  private List<CommitLog> those(Predicate<CommitLog> isWanted) {
+    return logs.values().stream().filter(isWanted).toList();
+  }
+
+  private static Map<String, List<CommitLog>> byTable(
+      List<CommitLog> some, Function<CommitLog, LostFile> lost) {
+    return some.stream()
+        .collect(
+            Collectors.groupingBy(
+                log -> lost.apply(log).folder(), TreeMap::new, Collectors.toList()));
+  }
+
+  private Table tableIn(String folder) {
+    return folder.equals(table.path().folder())
+        ? table
+        : table.openNeighbour(new TablePath(table.store(), folder));
+  }
+
+  private static @Nullable LostFile lostOf(CommitLog log) {
+    RewindState rewinding = log.progress().rewinding();
+    return rewinding == null ? null : rewinding.lost();
+  }
+
+  private static LostFile heldFor(CommitLog log) {
+    return requireNonNull(lostOf(log));
+  }
+
+  private static boolean isHeldFrom(CommitLog log, LostFile found) {
+    return lostOf(log) != null
+        && (CommitRemoval.hasRewindPoint(log) || heldFor(log).entry() <= found.entry());
   }
 
   /** False once the commit has been rewound, or the partition's offsets have been reset. */
@@ -71,28 +181,12 @@ public final class LostFileRecovery {
         && log.progress().generation().equals(lost.commit().generation());
   }
 
-  private static void hold(CommitLog log, LostFile lost) {
-    while (log.progress().rewinding() == null && isStillUnpublished(log, lost)) {
-      try {
-        log.rewind(
-            log.progress().withRewinding(RewindState.holdingLog(lost.commit().time(), lost)));
-      } catch (FencedException e) {
-        // The owner has committed in the meantime.
-        log.read();
-      }
-    }
-  }
-
   private static RewindPoint point(CommitLog log, Inventory inventory, LostFile lost) {
     Origin.Commit first = lost.commit();
     // We know the commit from the lost file, even if nothing else is left of it.
     List<Inventory.CommitPart> pieces =
         new ArrayList<>(inventory.parts.getOrDefault(log.partition(), List.of()));
-    if (pieces.stream()
-        .map(Inventory.CommitPart::commit)
-        .noneMatch(
-            commit ->
-                commit.generation().equals(first.generation()) && commit.next() == first.next()))
+    if (pieces.stream().noneMatch(piece -> piece.commit().includes(first)))
       pieces.add(new Inventory.CommitPart(lost.url(), new Origin(lost.url(), 0, first), false));
     return new RewindPoint(
         log,
@@ -101,47 +195,61 @@ public final class LostFileRecovery {
   }
 
   /**
-   * Works out where the log restarts. A stalled publisher may have added a file to the table just
-   * after it was deleted, so such files are listed for removal.
+   * Records where the partitions restart. A stalled publisher may have added a file to the table
+   * just after it was deleted, so such a file is listed for removal if all its records land again.
    */
-  private static PartitionProgress rewoundProgress(
-      CommitLog log, Inventory inventory, LostFile lost) {
+  private void moveBack(List<CommitLog> held, Table own) {
+    if (held.isEmpty()) return;
+    Inventory inventory = Inventory.of(own);
+    Map<Partition, RewindPoint> points = new HashMap<>();
+    held.forEach(log -> points.put(log.partition(), point(log, inventory, heldFor(log))));
     List<String> missing =
         inventory.missing.stream()
             .filter(
-                key ->
-                    FileName.of(key)
-                        .filter(
-                            name ->
-                                !name.isCompacted()
-                                    && name.partition().equals(log.partition())
-                                    && name.suffix().equals(log.progress().suffix())
-                                    && name.start() >= lost.commit().start())
-                        .isPresent())
+                key -> {
+                  List<Origin.Commit> commits = CommitRemoval.loggedCommitsOf(key, logs);
+                  return !commits.isEmpty()
+                      && commits.stream()
+                          .allMatch(
+                              commit ->
+                                  points.containsKey(commit.source())
+                                      && requireNonNull(points.get(commit.source()))
+                                          .removes(commit));
+                })
             .toList();
-    return point(log, inventory, lost).progress(lost.commit().time(), missing, lost);
+    CommitLogs.rewind(
+        held,
+        log ->
+            requireNonNull(points.get(log.partition()))
+                .progress(heldFor(log).commit().time(), missing, heldFor(log)));
   }
 
   /** Checks that the records can land again. Nothing has changed if this throws. */
-  private static void check(CommitLog log, Inventory inventory, LostFile lost) {
+  private static void check(List<CommitLog> some, Table own, Function<CommitLog, LostFile> found) {
+    Inventory inventory = Inventory.of(own);
+    CommitLog log = some.get(0);
     try {
       Rewind.checkAllRead(inventory);
       inventory.tables.forEach(Table::prepareForChanges);
-      point(log, inventory, lost).check(inventory, "");
+      long time = Long.MAX_VALUE;
+      for (CommitLog each : some) {
+        log = each;
+        point(log, inventory, found.apply(log)).check(inventory, "");
+        time = Math.min(time, found.apply(log).commit().time());
+      }
       // The same commits' files for other tables may have been published, although they still look
       // unpublished.
-      if (inventory.tables.stream()
-          .skip(1)
-          .anyMatch(other -> other.snapshot().history().changedByOthersSince(lost.commit().time())))
-        throw new TableException(
-            "another program may have rewritten the same commits' files in another table.");
+      for (Table other : inventory.tables.subList(1, inventory.tables.size()))
+        if (other.snapshot().history().changedByOthersSince(time))
+          throw new TableException(
+              "another program may have rewritten the same commits' files in another table.");
     } catch (CommitException | TableException | FormatException e) {
-      // Another program may have rewound the commit in the meantime.
       if (log.read().isPresent()
-          && (log.progress().rewinding() != null || !isStillUnpublished(log, lost))) return;
+          && (log.progress().rewinding() != null || !isStillUnpublished(log, found.apply(log))))
+        throw new FencedException(log.partition());
       throw new CommitException(
           log.partition(),
-          lost.url()
+          found.apply(log).url()
               + " was removed before it was published, and cannot land again: "
               + StringUtils.stripEnd(e.getMessage(), ". ")
               + ". "

@@ -5,8 +5,10 @@ import static java.util.Objects.requireNonNull;
 import io.winnow.format.Documents;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommitLogs;
 import io.winnow.lake.commit.FencedException;
 import io.winnow.lake.commit.LogEntry;
+import io.winnow.lake.commit.PartitionLog;
 import io.winnow.lake.commit.PartitionProgress;
 import io.winnow.lake.commit.PublishProgress;
 import io.winnow.lake.commit.RewindState;
@@ -64,31 +66,56 @@ public final class Repair {
             actions.add(partition + ": pass over its archived files, whose offsets cannot be read");
           rebuild(partition, pieces);
         });
-    for (CommitLog log : inventory.logs.values()) {
-      Partition partition = log.partition();
-      LogEntry entry = log.read().orElseThrow();
-
+    List<CommitLog> logs = List.copyOf(inventory.logs.values());
+    CommitLogs.read(logs);
+    for (CommitLog log : logs) {
+      LogEntry entry = log.entry();
       boolean whole =
           entry.uploads().stream()
               .allMatch(
                   file ->
                       dryRun ? file.isOpenIn(store) || file.existsIn(store) : file.complete(store));
-      if (!whole && entry.before() != null) rollBack(partition, log, entry, entry.before());
-      RewindState rewinding = log.progress().rewinding();
-      if ((rewinding != null && rewinding.lost() != null)
-          || !UnpublishedFiles.in(store, List.of(log)).lost(store, List.of(log)).isEmpty())
-        act(
-            partition
-                + ": take back its commits from one whose file was removed before it was published, so that their records land again",
-            () -> LostFileRecovery.recover(table, log, settings));
-      if (release)
-        act(
-            partition
-                + ": release it from the connector "
-                + Documents.quote(entry.progress().connector()),
-            () -> log.repair(log.progress().withOwner("", log.progress().topicId())));
+      if (!whole && entry.before() != null && log instanceof PartitionLog own)
+        rollBack(log.partition(), own, entry, entry.before());
+    }
+    recoverLostFiles(logs);
+    if (release) {
+      logs.forEach(
+          log ->
+              actions.add(
+                  log.partition()
+                      + ": release it from the connector "
+                      + Documents.quote(log.progress().connector())));
+      if (!dryRun)
+        CommitLogs.repair(logs, log -> log.progress().withOwner("", log.progress().topicId()));
     }
     return actions;
+  }
+
+  private void recoverLostFiles(List<CommitLog> logs) {
+    UnpublishedFiles waiting = UnpublishedFiles.in(store, logs);
+    Set<String> lost = Set.copyOf(waiting.lost(store, logs));
+    Set<Partition> partitions =
+        waiting.only(file -> lost.contains(file.key())).files().stream()
+            .map(file -> file.commit().source())
+            .collect(Collectors.toSet());
+    List<CommitLog> affected =
+        logs.stream()
+            .filter(
+                log -> {
+                  RewindState rewinding = log.progress().rewinding();
+                  return partitions.contains(log.partition())
+                      || (rewinding != null && rewinding.lost() != null);
+                })
+            .toList();
+    affected.forEach(
+        log ->
+            actions.add(
+                log.partition()
+                    + ": take back its commits from one whose file was removed before it was published, so that their records land again"));
+    if (dryRun || affected.isEmpty()) return;
+    LostFileRecovery.recover(table, affected, settings);
+    CommitLogs.read(logs);
   }
 
   /**
@@ -96,7 +123,7 @@ public final class Repair {
    * still broken and is repaired again.
    */
   private void rollBack(
-      Partition partition, CommitLog log, LogEntry entry, PartitionProgress before) {
+      Partition partition, PartitionLog log, LogEntry entry, PartitionProgress before) {
     long start =
         before.nextOffset() >= 0
             ? before.nextOffset()
@@ -122,7 +149,7 @@ public final class Repair {
           PublishProgress now = entry.progress().publishing();
           // We keep the newest published position, because older entries may have been pruned on
           // the strength of it.
-          log.repair(
+          log.rollBack(
               then == null || now == null
                   ? back
                   : back.withPublishing(
@@ -174,11 +201,18 @@ public final class Repair {
                 : ", and delete the " + files.size() + " files of the unfinished last commit"),
         () -> {
           if (!whole) files.forEach(piece -> store.delete(piece.key()));
-          CommitLog log = new CommitLog(store, table.path().topicsDir(), partition);
-          log.read();
-          log.repair(
+          PartitionProgress rebuilt =
               PartitionProgress.rebuiltFromFiles(
-                  generation, next, whole ? next : newest.previous(), newest.time(), routed));
+                  generation, next, whole ? next : newest.previous(), newest.time(), routed);
+          CommitLogs.repair(
+              List.of(CommitLogs.of(store, table.path().topicsDir(), partition)),
+              log -> {
+                PublishProgress publishing = log.progress().publishing();
+                return publishing == null
+                    ? rebuilt
+                    : rebuilt.withPublishing(
+                        publishing.withPublished(publishing.publishedEntry(), next));
+              });
         });
   }
 

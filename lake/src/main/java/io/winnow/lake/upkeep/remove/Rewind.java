@@ -6,13 +6,14 @@ import io.winnow.format.FormatException;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
+import io.winnow.lake.commit.CommitLogs;
 import io.winnow.lake.commit.FencedException;
-import io.winnow.lake.commit.LostFile;
 import io.winnow.lake.commit.PartitionProgress;
 import io.winnow.lake.commit.RewindState;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.metadata.TableException;
 import io.winnow.lake.origin.FileName;
+import io.winnow.lake.origin.Origin;
 import io.winnow.lake.origin.Partition;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.upkeep.verify.Inventory;
@@ -21,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -70,14 +72,13 @@ public final class Rewind {
     if (seen.logs.isEmpty())
       throw new FormatException(
           table.url() + " has no commit log beside it, and so cannot be rewound");
-    for (CommitLog known : seen.logs.values()) {
-      CommitLog log = known.reopen();
-      log.read();
-      logs.put(log.partition(), log);
+    seen.logs.forEach((partition, log) -> logs.put(partition, log.reopen()));
+    CommitLogs.read(logs.values());
+    if (!removal.isDryRun() && logs.values().stream().anyMatch(Rewind::isRecoveringLostFile))
+      recoverLostFiles();
+    for (CommitLog log : logs.values()) {
       RewindState begun = log.progress().rewinding();
-      if (begun != null && begun.lost() != null && !removal.isDryRun())
-        LostFileRecovery.recover(table, log, begun.lost(), settings);
-      else if (CommitRemoval.hasRewindPoint(log) && requireNonNull(begun).since() != since)
+      if (CommitRemoval.hasRewindPoint(log) && requireNonNull(begun).since() != since)
         throw new CommitException(log.partition(), begun.describe());
     }
     // We are continuing an interrupted rewind. It had marked every log, so those without the mark
@@ -97,26 +98,30 @@ public final class Rewind {
       abandon();
       throw refusal;
     }
-    logs.forEach(
-        (partition, log) -> {
-          if (!CommitRemoval.hasRewindPoint(log)) log.rewind(requireNonNull(points.get(partition)));
-        });
+    CommitLogs.rewind(
+        those(log -> !CommitRemoval.hasRewindPoint(log)),
+        log -> requireNonNull(points.get(log.partition())));
     new CommitRemoval(logs.values(), held, settings, removal).run();
     return moved(partition -> requireNonNull(logs.get(partition)).progress(), seen);
   }
 
+  private List<CommitLog> those(Predicate<CommitLog> isWanted) {
+    return logs.values().stream().filter(isWanted).toList();
+  }
+
   private void holdAndPublish() {
     while (true) {
-      logs.values().forEach(this::hold);
-      Map<Partition, LostFile> lost = table.publish(logs.values());
-      if (lost.isEmpty()) return;
-      lost.forEach(
-          (partition, file) -> {
-            CommitLog log = requireNonNull(logs.get(partition));
-            if (!isRecoveringLostFile(log)) CommitRemoval.release(log);
-            LostFileRecovery.recover(table, log, file, settings);
-          });
+      hold();
+      if (table.publish(logs.values()).isEmpty()) return;
+      CommitRemoval.release(
+          those(log -> !isRecoveringLostFile(log) && !CommitRemoval.hasRewindPoint(log)));
+      recoverLostFiles();
     }
+  }
+
+  private void recoverLostFiles() {
+    LostFileRecovery.recover(table, logs.values(), settings);
+    CommitLogs.read(logs.values());
   }
 
   /** Whether the log is marked because of a lost file. */
@@ -125,13 +130,15 @@ public final class Rewind {
     return state != null && state.lost() != null;
   }
 
-  private void hold(CommitLog log) {
-    while (log.progress().rewinding() == null) {
+  private void hold() {
+    while (logs.values().stream().anyMatch(log -> log.progress().rewinding() == null)) {
       try {
-        log.rewind(log.progress().withRewinding(RewindState.holdingLog(since, null)));
+        CommitLogs.rewind(
+            those(log -> log.progress().rewinding() == null),
+            log -> log.progress().withRewinding(RewindState.holdingLog(since, null)));
       } catch (FencedException e) {
-        // The owner has committed in the meantime.
-        log.read();
+        // An owner has committed in the meantime.
+        CommitLogs.read(those(log -> log.progress().rewinding() == null));
       }
     }
   }
@@ -142,9 +149,7 @@ public final class Rewind {
    */
   private void abandon() {
     logs.values().removeIf(log -> log.progress().rewinding() == null || isRecoveringLostFile(log));
-    logs.values().stream()
-        .filter(log -> !CommitRemoval.hasRewindPoint(log))
-        .forEach(CommitRemoval::release);
+    CommitRemoval.release(those(log -> !CommitRemoval.hasRewindPoint(log)));
     logs.values().removeIf(log -> !CommitRemoval.hasRewindPoint(log));
     if (!logs.isEmpty())
       new CommitRemoval(logs.values(), Inventory.of(table), settings, removal).run();
@@ -259,6 +264,14 @@ public final class Rewind {
                 CommitRemoval.hasRewindPoint(log)
                     && requireNonNull(log.progress().rewinding()).missing().contains(key)))
       return false;
+    List<Origin.Commit> logged = CommitRemoval.loggedCommitsOf(key, logs);
+    if (!logged.isEmpty()
+        && logged.stream()
+            .allMatch(
+                commit ->
+                    points.containsKey(commit.source())
+                        && requireNonNull(points.get(commit.source())).removes(commit)))
+      return true;
     boolean beginsToLand =
         FileName.of(key)
             .filter(
@@ -266,13 +279,18 @@ public final class Rewind {
                     points.containsKey(name.partition())
                         && requireNonNull(points.get(name.partition())).landsAgain(name.start()))
             .isPresent();
-    // For a merged file we only know the first offset.
-    boolean isMerged = FileName.isCompacted(key);
+    // For a merged or shared file we only know the first row's partition and offset.
+    boolean isMerged =
+        FileName.isCompacted(key)
+            || FileName.of(key).filter(FileName::mayHoldOtherPartitions).isPresent();
     if (beginsToLand
+        && logged.isEmpty()
         && (!isMerged
             || points.values().stream()
                 .noneMatch(point -> point.leavesGapSince(inventory.expiredBefore)))) return true;
-    if (isMerged && points.values().stream().anyMatch(RewindPoint::landsLostRecords))
+    if (isMerged
+        && logged.isEmpty()
+        && points.values().stream().anyMatch(RewindPoint::landsLostRecords))
       throw new TableException(
           table.store().url(key)
               + " is missing, and may hold records from before and after that time. Run winnow verify, which names a time that lands all of them again");

@@ -2,7 +2,7 @@ package io.winnow.lake.upkeep.remove;
 
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
-import io.winnow.lake.commit.LogEntry;
+import io.winnow.lake.commit.LoggedFile;
 import io.winnow.lake.commit.LostFile;
 import io.winnow.lake.commit.PartitionProgress;
 import io.winnow.lake.commit.RewindState;
@@ -96,12 +96,12 @@ final class RewindPoint {
     pieces.forEach(piece -> filesOf.apply(piece.commit()).add(piece.commit()));
     Map<List<Object>, List<Inventory.CommitPart>> byCommit =
         pieces.stream().collect(Collectors.groupingBy(piece -> idOf(piece.commit())));
-    for (LogEntry entry : log.retainedCommits()) {
-      Origin.Commit logged = entry.commitOf(partition, 0);
-      if (!filesOf.apply(logged).isEmpty()) continue;
-      filesOf.apply(logged).add(logged);
-      gaps.add(new Gap(logged, logged.time()));
-    }
+    for (LoggedFile file : log.retainedFiles())
+      for (Origin.Commit logged : file.commits()) {
+        if (!logged.source().equals(partition) || !filesOf.apply(logged).isEmpty()) continue;
+        filesOf.apply(logged).add(logged);
+        gaps.add(new Gap(logged, logged.time()));
+      }
     generations.forEach(
         (generation, chain) -> {
           Origin.Commit last = null;
@@ -148,7 +148,7 @@ final class RewindPoint {
     gaps.add(new Gap(run, earliest));
   }
 
-  private boolean removes(Origin.Commit commit) {
+  boolean removes(Origin.Commit commit) {
     Origin.Commit first = firstRemoved.get(commit.generation());
     return first != null && commit.next() > cutBefore(first);
   }

@@ -120,9 +120,8 @@ public final class Inventory {
                 !parts.containsKey(log.partition())
                     && !log.partition().topic().equals(name)
                     && !snapshot.history().hasCommitsFrom(log)
-                    && log.retainedCommits().stream()
-                        .flatMap(entry -> entry.files().stream())
-                        .noneMatch(file -> file.table().equals(name)));
+                    && log.retainedFiles().stream()
+                        .noneMatch(file -> file.file().table().equals(name)));
     List<CommitLog> routed = logs.values().stream().filter(log -> log.progress().routed()).toList();
     if (routed.isEmpty() || snapshot.mode() instanceof TableMode.Keyed) return;
     // One log can feed several tables, and a commit is complete only with its files in all of them.
@@ -182,12 +181,14 @@ public final class Inventory {
           || !homes.add(other.path().folder())
           || routed.stream().noneMatch(log -> other.canHoldCommitsOf(log.progress()))) continue;
       long before = found.getAsLong();
-      // A merged file may hold records of any partition.
+      // A merged or shared file may hold records of any partition.
       read(
           other.snapshot(),
           key ->
               FileName.of(key)
-                  .filter(name -> name.isCompacted() || partitions.contains(name.partition()))
+                  .filter(
+                      name ->
+                          name.mayHoldOtherPartitions() || partitions.contains(name.partition()))
                   .isPresent(),
           false);
       if (found.getAsLong() > before) tables.add(other);

@@ -70,7 +70,7 @@ final class PartitionCheck {
     archived =
         inventory.archived.stream()
             .flatMap(key -> FileName.of(key).stream())
-            .filter(name -> name.isCompacted() || name.partition().equals(partition))
+            .filter(name -> name.mayHoldOtherPartitions() || name.partition().equals(partition))
             .map(name -> name.partition().equals(partition) ? name.start() : 0)
             .toList();
   }

@@ -3,29 +3,29 @@ package io.winnow.lake.upkeep.verify;
 import static java.util.Objects.requireNonNull;
 
 import io.winnow.lake.commit.CommitLog;
-import io.winnow.lake.commit.CommittedFile;
-import io.winnow.lake.commit.PublishProgress;
+import io.winnow.lake.commit.CommitLogs;
+import io.winnow.lake.commit.LoggedFile;
 import io.winnow.lake.commit.PublishReceipt;
+import io.winnow.lake.commit.UnpublishedCommit;
+import io.winnow.lake.commit.UnpublishedCommits;
 import io.winnow.lake.origin.Origin;
 import io.winnow.lake.origin.Partition;
 import io.winnow.lake.store.ObjectStore;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** The files that are committed, but not known to be published to their tables. */
 public record UnpublishedFiles(List<UnpublishedFiles.UnpublishedFile> files) {
   /**
-   * One unpublished file.
+   * One partition's rows in an unpublished file.
    *
    * @param table the name of its table's folder
-   * @param isVisible false while its commit has uploads and is the newest entry of its log
    */
-  public record UnpublishedFile(String key, String table, Origin origin, boolean isVisible) {
+  public record UnpublishedFile(String key, String table, Origin origin) {
     public Origin.Commit commit() {
       return requireNonNull(origin.commit());
     }
@@ -37,38 +37,33 @@ public record UnpublishedFiles(List<UnpublishedFiles.UnpublishedFile> files) {
    */
   public static UnpublishedFiles in(ObjectStore store, Collection<CommitLog> logs) {
     List<UnpublishedFile> found = new ArrayList<>();
-    Map<String, PublishReceipt> receipts = new HashMap<>();
-    for (CommitLog log : logs) {
-      PublishProgress publishing = log.progress().publishing();
-      if (publishing == null) continue;
-      String topic = log.partition().topic();
-      PublishReceipt receipt =
-          receipts.computeIfAbsent(
-              log.topicsDir() + topic, same -> PublishReceipt.load(store, log.topicsDir(), topic));
-      log.walkCommits(
-          receipt.publishedEntry(publishing),
-          log.progress(),
-          (number, entry) -> {
-            for (int i = 0; i < entry.files().size(); i++) {
-              CommittedFile file = entry.files().get(i);
-              String key = file.data().key();
-              found.add(
-                  new UnpublishedFile(
-                      key,
-                      file.table(),
-                      new Origin(
-                          key,
-                          requireNonNull(file.content()).rows(),
-                          entry.commitOf(log.partition(), i)),
-                      number < log.number() || entry.isFinal()));
-            }
-          });
-    }
+    logs.stream()
+        .filter(log -> log.progress().publishing() != null)
+        .collect(
+            Collectors.groupingBy(
+                log -> List.of(log.topicsDir(), log.partition().topic()),
+                LinkedHashMap::new,
+                Collectors.toList()))
+        .forEach(
+            (place, ofTopic) -> {
+              PublishReceipt receipt = PublishReceipt.load(store, place.get(0), place.get(1));
+              for (UnpublishedCommit commit :
+                  new UnpublishedCommits(ofTopic, receipt, any -> true).commits())
+                for (LoggedFile file : commit.files())
+                  for (Origin origin : file.origins())
+                    if (commit.parts().containsKey(requireNonNull(origin.commit()).source()))
+                      found.add(new UnpublishedFile(file.key(), file.file().table(), origin));
+            });
     return new UnpublishedFiles(found);
   }
 
   public UnpublishedFiles only(Predicate<UnpublishedFile> wanted) {
     return new UnpublishedFiles(files.stream().filter(wanted).toList());
+  }
+
+  /** Returns the number of files. */
+  public long count() {
+    return files.stream().map(UnpublishedFile::key).distinct().count();
   }
 
   public long commitsOf(Partition partition) {
@@ -88,14 +83,15 @@ public record UnpublishedFiles(List<UnpublishedFiles.UnpublishedFile> files) {
     List<String> gone =
         new ArrayList<>(
             files.stream()
-                .filter(file -> file.isVisible && store.head(file.key) == null)
                 .map(UnpublishedFile::key)
+                .distinct()
+                .filter(key -> store.head(key) == null)
                 .toList());
     if (gone.isEmpty()) return gone;
     // In the meantime a file may have been published, merged and expired, so we read the logs
     // again.
     List<CommitLog> now = logs.stream().map(CommitLog::reopen).toList();
-    now.forEach(CommitLog::read);
+    CommitLogs.read(now);
     gone.retainAll(
         in(store, now).files.stream().map(UnpublishedFile::key).collect(Collectors.toSet()));
     return gone;

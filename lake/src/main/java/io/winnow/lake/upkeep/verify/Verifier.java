@@ -77,7 +77,7 @@ public final class Verifier {
               + " files have deletes that Winnow cannot read, so engines count fewer records");
     if (!inventory.unpublished.files().isEmpty())
       report.notes.add(
-          inventory.unpublished.files().size()
+          inventory.unpublished.count()
               + " more files are committed, and wait for the connector to publish them");
     if (inventory.missing.isEmpty()
         && inventory.unreadable.isEmpty()

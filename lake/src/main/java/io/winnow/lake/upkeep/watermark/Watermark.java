@@ -5,6 +5,7 @@ import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.CommittedFile;
+import io.winnow.lake.commit.PartitionLog;
 import io.winnow.lake.origin.Partition;
 import java.util.Collection;
 import java.util.List;
@@ -71,7 +72,7 @@ public record Watermark(
    * Adds the folders of the commits in some logs, which must have been read. A log's newest entry
    * is left for later, because its files may not be visible yet.
    */
-  Watermark withFoldersOf(Map<Partition, CommitLog> logs) {
+  Watermark withFoldersOf(Map<Partition, PartitionLog> logs) {
     Map<String, Long> through = new TreeMap<>(readThrough);
     Map<String, Folder> open = new TreeMap<>(folders);
     logs.forEach(
@@ -87,7 +88,12 @@ public record Watermark(
   /**
    * Like {@link #withFoldersOf}, but includes the newest entries. The result is only for display.
    */
-  public Watermark withAllFoldersOf(Map<Partition, CommitLog> logs) {
+  public Watermark withAllFoldersOf(Map<Partition, CommitLog> given) {
+    Map<Partition, PartitionLog> logs = new TreeMap<>();
+    given.forEach(
+        (partition, log) -> {
+          if (log instanceof PartitionLog own) logs.put(partition, own);
+        });
     Map<String, Folder> open = new TreeMap<>(withFoldersOf(logs).folders);
     logs.values()
         .forEach(
