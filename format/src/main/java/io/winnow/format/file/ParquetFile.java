@@ -33,7 +33,13 @@ import org.jspecify.annotations.Nullable;
 /** A Parquet file from any writer: its footer, and ranged access to what the footer points at. */
 public final class ParquetFile {
   private static final int TAIL_GUESS = 16 << 10;
+
+  /** This much of what lies before the footer is kept, if it came with the footer. */
+  private static final int KEPT_BEFORE_FOOTER = 4 << 10;
+
   private final Source source;
+  private final byte[] beforeFooter;
+  private final long footerStart;
   private final FileMetaData footer;
   private Node physical;
   private final Map<String, String> entries = new TreeMap<>();
@@ -55,6 +61,9 @@ public final class ParquetFile {
         length + 8 <= guess
             ? Arrays.copyOfRange(tail, guess - 8 - length, guess - 8)
             : source.read(size - 8 - length, length);
+    footerStart = size - 8 - length;
+    int end = Math.max(0, guess - 8 - length);
+    beforeFooter = Arrays.copyOfRange(tail, Math.max(0, end - KEPT_BEFORE_FOOTER), end);
     // No list in a footer can have more items than the footer has bytes.
     footer =
         FormatException.guard(
@@ -86,6 +95,14 @@ public final class ParquetFile {
     if (footer.num_rows == 0 && !fromWinnow()) footer.setNum_rows(rows);
     if (!agree || rows != footer.num_rows)
       throw new FormatException("its counts of rows and values do not agree").in(source.name());
+  }
+
+  /** Reads bytes of the file. Those that lie just before the footer need no request. */
+  public byte[] read(long offset, int length) {
+    long start = offset - (footerStart - beforeFooter.length);
+    return start >= 0 && length >= 0 && start <= beforeFooter.length - length
+        ? Arrays.copyOfRange(beforeFooter, (int) start, (int) start + length)
+        : source.read(offset, length);
   }
 
   public Source source() {
