@@ -100,6 +100,7 @@ public final class RowsByPartition {
                     new Range(own.minTime, own.maxTime),
                     timesOfField,
                     0,
+                    null,
                     null))
         .toList();
   }

@@ -77,6 +77,10 @@ public final class RemovalSimulation {
   private final boolean rewinds;
   private final boolean expires;
   private final long rewindTo;
+
+  /** With a small limit, merges join origins. */
+  private final String maxOrigins;
+
   private final Map<TopicPartition, Long> group = new HashMap<>();
   private final Set<Long> mustStayDeleted = new TreeSet<>();
   private final List<String> violations = new ArrayList<>();
@@ -88,6 +92,7 @@ public final class RemovalSimulation {
     random = scheduler.random;
     iceberg = sorts || seed % 4 == 3;
     hasCatalog = seed % 8 == 7;
+    maxOrigins = "compaction.max.origins=" + (seed % 3 == 2 ? 2 : 1000);
     deletes = random.nextBoolean();
     rewinds = random.nextBoolean();
     expires = random.nextInt(3) == 0;
@@ -152,7 +157,8 @@ public final class RemovalSimulation {
 
   private CompactionSettings settings() {
     return CompactionSettings.of(
-        Fixtures.config("parquet.codec=none", "table.format=" + (iceberg ? "iceberg" : "folders")));
+        Fixtures.config(
+            "parquet.codec=none", maxOrigins, "table.format=" + (iceberg ? "iceberg" : "folders")));
   }
 
   private Set<String> play() {
@@ -166,7 +172,7 @@ public final class RemovalSimulation {
     command(
         !iceberg,
         table -> {
-          if (Lander.compact(table, "parquet.codec=none").merges().stream()
+          if (Lander.compact(table, "parquet.codec=none", maxOrigins).merges().stream()
               .anyMatch(
                   merged ->
                       merged.inputs().stream()
@@ -223,7 +229,7 @@ public final class RemovalSimulation {
               | NotFoundException e) {
             /* It has told its user to run it again. */
           } catch (FormatException e) {
-            if (!e.getMessage().contains("were deleted while it was being read")) throw e;
+            if (!e.getMessage().endsWith("being read. Read the table again")) throw e;
           }
         });
   }
@@ -233,7 +239,8 @@ public final class RemovalSimulation {
     CompactionSettings usual = settings();
     new SortFiles(
             table,
-            new CompactionSettings(usual.mode(), 500, 0, 2, usual.writer(), usual.tags()),
+            new CompactionSettings(
+                usual.mode(), 500, 0, 2, usual.maxOrigins(), usual.writer(), usual.tags()),
             false,
             new CompactionReport(
                 merged ->
@@ -317,6 +324,7 @@ public final class RemovalSimulation {
           "rotate.max.age.ms=20000",
           "compaction.max.bytes.per.second=" + Integer.MAX_VALUE,
           "compaction.enabled=true",
+          maxOrigins,
           "compaction.interval.ms=100",
           "iceberg.snapshots.kept=1000",
           "iceberg.tables.default-sort-by=" + (sorts ? "kind" : ""),

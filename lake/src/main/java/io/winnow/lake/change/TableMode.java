@@ -13,8 +13,10 @@ import java.util.List;
 public sealed interface TableMode {
   TableMode APPEND_ONLY = new AppendOnly();
 
-  /** Returns the origins to store in the footer of a merge's output. */
-  RowOrigins originsOf(MergeInputs merge);
+  /**
+   * Returns the origins to store in the footer of a merge's output, joined down to about a limit.
+   */
+  RowOrigins originsOf(MergeInputs merge, int limit);
 
   /** Whether a merge needs an output file. */
   boolean needsOutput(MergeInputs merge);
@@ -25,8 +27,8 @@ public sealed interface TableMode {
   /** A table that keeps every record. Each file says which commits its rows came from. */
   record AppendOnly() implements TableMode {
     @Override
-    public RowOrigins originsOf(MergeInputs merge) {
-      return RowOrigins.of(merge);
+    public RowOrigins originsOf(MergeInputs merge, int limit) {
+      return RowOrigins.of(merge, limit);
     }
 
     /**
@@ -52,7 +54,7 @@ public sealed interface TableMode {
    */
   record Keyed(List<String> key, RowDeletes deletes) implements TableMode {
     @Override
-    public RowOrigins originsOf(MergeInputs merge) {
+    public RowOrigins originsOf(MergeInputs merge, int limit) {
       return RowOrigins.unknown(merge.rows());
     }
 

@@ -1,5 +1,7 @@
 package io.winnow.lake.commit;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
@@ -35,6 +37,15 @@ public record RewindState(
   public boolean removes(Origin.Commit commit) {
     return lastKeptOffsets != null
         && commit.next() > lastKeptOffsets.getOrDefault(commit.generation(), Long.MAX_VALUE);
+  }
+
+  /** Whether a joined origin has rows both of commits that are removed and of commits that stay. */
+  public boolean cutsThrough(Origin origin) {
+    Origin.Commit span = origin.commit();
+    return origin.joined() != null
+        && span != null
+        && removes(span)
+        && span.from() < requireNonNull(requireNonNull(lastKeptOffsets).get(span.generation()));
   }
 
   /** Describes the rewind and how to finish it, for an error message. */

@@ -17,6 +17,7 @@ public record CompactionSettings(
     long targetBytes,
     long smallRowGroupBytes,
     int minFiles,
+    int maxOrigins,
     WriterSettings writer,
     FileTags tags) {
   public static final Setting<Stitcher.Mode> MODE =
@@ -41,7 +42,14 @@ public record CompactionSettings(
   static final Setting<Integer> MIN_FILES =
       Setting.integer(
           "compaction.min.files", 2, 2, 1000, "The fewest files that are worth a merge.");
-  public static final List<Setting<?>> ALL = List.of(MODE, TARGET, SMALL, MIN_FILES);
+  static final Setting<Integer> MAX_ORIGINS =
+      Setting.integer(
+          "compaction.max.origins",
+          1000,
+          1,
+          100_000,
+          "How many commits a merged file's footer tells apart. Beyond that, older commits are joined into runs, and a rewind goes back to the start of a run.");
+  public static final List<Setting<?>> ALL = List.of(MODE, TARGET, SMALL, MIN_FILES, MAX_ORIGINS);
 
   public static CompactionSettings of(Map<String, String> config) {
     return new CompactionSettings(
@@ -49,6 +57,7 @@ public record CompactionSettings(
         TARGET.get(config),
         SMALL.get(config),
         MIN_FILES.get(config),
+        MAX_ORIGINS.get(config),
         new WriterSettings(config),
         FileTags.of(config));
   }
@@ -56,7 +65,7 @@ public record CompactionSettings(
   /** Returns the same settings for a rewrite that keeps every row group as it is. */
   public CompactionSettings copying() {
     return new CompactionSettings(
-        Stitcher.Mode.COPY, targetBytes, smallRowGroupBytes, minFiles, writer, tags);
+        Stitcher.Mode.COPY, targetBytes, smallRowGroupBytes, minFiles, maxOrigins, writer, tags);
   }
 
   public boolean isSmall(long fileBytes) {

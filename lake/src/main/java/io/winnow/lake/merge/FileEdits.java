@@ -56,7 +56,7 @@ public final class FileEdits {
     return replace(
         merge,
         mode.needsOutput(merge)
-            ? List.of(write(merge, mode.originsOf(merge), settings.mode()))
+            ? List.of(write(merge, mode.originsOf(merge, settings.maxOrigins()), settings.mode()))
             : List.of(),
         false,
         report);

@@ -57,7 +57,8 @@ final class SortedUploads {
                 settings));
         UploadTarget target =
             new UploadTarget(upload, store.minPartBytes(), settings.targetBytes(), throttle);
-        FooterExtras trailer = out -> origins.endOutput().writeTo(out);
+        FooterExtras trailer =
+            out -> origins.endOutput().joinedTo(settings.maxOrigins()).writeTo(out);
         Stitcher.Result result =
             sorter.write(
                 target,

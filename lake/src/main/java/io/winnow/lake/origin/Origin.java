@@ -1,5 +1,7 @@
 package io.winnow.lake.origin;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
@@ -12,13 +14,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Records which commit some of a file's rows came from. A merged file has one origin for each file
- * that went into it, so the footers alone show whether a table is complete.
+ * Records which commit some of a file's rows came from. A merged file keeps the origins of the
+ * files that went into it, so the footers alone show whether a table is complete.
  *
  * @param name the name of the original file, which is unique in its folder
  * @param rows how many of its rows are in this file
@@ -27,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  * @param timesOfField whether those times came from a field of the records, rather than from Kafka
  * @param deleted how many further rows were committed and later deleted on purpose
  * @param share null unless sorting has spread the original file's rows over several files
+ * @param joined null unless {@link OriginJoining} has made this origin from several
  */
 public record Origin(
     @JsonProperty("name") String name,
@@ -42,7 +46,11 @@ public record Origin(
         @JsonInclude(JsonInclude.Include.NON_DEFAULT)
         long deleted,
     @JsonProperty("share") @JsonSetter(nulls = Nulls.SET) @JsonInclude(JsonInclude.Include.NON_NULL)
-        Origin.@Nullable Share share) {
+        Origin.@Nullable Share share,
+    @JsonProperty("joined")
+        @JsonSetter(nulls = Nulls.SET)
+        @JsonInclude(JsonInclude.Include.NON_NULL)
+        Origin.@Nullable Joined joined) {
   public static final String OFFSETS = "winnow.offsets";
 
   /** The entry {@link #OFFSETS} is plain text, and every query reads the footer. */
@@ -58,8 +66,28 @@ public record Origin(
    */
   public record Share(@JsonProperty("from") long from, @JsonProperty("of") long of) {}
 
+  /**
+   * What is left of the origins that were joined into one. Its commit then spans theirs, and has
+   * the time of the last.
+   *
+   * @param since the time of their first commit
+   * @param checksum the sum of their {@link OriginChecksum checksums}
+   */
+  public record Joined(
+      @JsonProperty("since") long since, @JsonProperty("checksum") long checksum) {}
+
   public Origin(String name, long rows, Origin.@Nullable Commit commit) {
-    this(name, rows, commit, null, false, 0, null);
+    this(name, rows, commit, null, false, 0, null, null);
+  }
+
+  /** Returns the time of the first commit that has rows here. */
+  public long committedSince() {
+    return joined != null ? joined.since : requireNonNull(commit).time;
+  }
+
+  /** Returns a value that is equal for two origins of the same committed rows. */
+  public Object identity() {
+    return List.of(requireNonNull(commit), shareOrWhole(), Optional.ofNullable(joined));
   }
 
   /** Returns this origin's share, which is the whole original file if that has not been split. */
@@ -82,12 +110,20 @@ public record Origin(
         times,
         timesOfField,
         gone,
-        left + gone == of ? null : new Share(from, of));
+        left + gone == of ? null : new Share(from, of),
+        joined);
   }
 
   public Origin without(long deletedRows) {
     return new Origin(
-        name, rows - deletedRows, commit, times, timesOfField, deleted + deletedRows, share);
+        name,
+        rows - deletedRows,
+        commit,
+        times,
+        timesOfField,
+        deleted + deletedRows,
+        share,
+        joined);
   }
 
   /**
@@ -112,6 +148,22 @@ public record Origin(
       @JsonProperty("last") long last) {
     public Partition source() {
       return new Partition(topic, partition);
+    }
+
+    public Commit asFile(int newIndex, int newFiles) {
+      return new Commit(
+          topic,
+          partition,
+          generation,
+          previous,
+          previousTime,
+          start,
+          next,
+          time,
+          newIndex,
+          newFiles,
+          first,
+          last);
     }
 
     /** Returns the offset from which this commit accounts for its partition. */

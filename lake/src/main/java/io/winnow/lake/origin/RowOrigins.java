@@ -41,7 +41,7 @@ public final class RowOrigins implements FooterExtras {
       for (int i = 0; i < origins.size(); i++) runs.add(i, Math.toIntExact(origins.get(i).rows()));
       return new RowOrigins(origins, runs);
     }
-    byte[] stored = file.source().read(place.offset(), place.length());
+    byte[] stored = file.read(place.offset(), place.length());
     return FormatException.guard(
         file.source().name(),
         () ->
@@ -58,17 +58,64 @@ public final class RowOrigins implements FooterExtras {
                 }));
   }
 
-  /** Returns the mapping for the output of a merge that keeps the order of its rows. */
-  public static RowOrigins of(MergeInputs merge) {
-    List<Origin> origins = new ArrayList<>();
-    OriginRuns runs = new OriginRuns();
+  /**
+   * Returns the mapping for the output of a merge that keeps the order of its rows, with at most
+   * about this many origins.
+   */
+  public static RowOrigins of(MergeInputs merge, int limit) {
+    RowOrigins all = new RowOrigins(new ArrayList<>(), new OriginRuns());
+    long joinAt = 4L * limit;
     for (int input = 0; input < merge.inputs().size(); input++) {
-      RowOrigins own =
-          of(merge.inputs().get(input)).without(merge.droppedOf(input), origin -> false);
-      own.runs.forEach((origin, start, count) -> runs.add(origins.size() + origin, count));
-      origins.addAll(own.origins);
+      all.append(of(merge.inputs().get(input)).without(merge.droppedOf(input), origin -> false));
+      // We join now and then on the way, because all inputs' origins together may not fit in
+      // memory.
+      if (all.origins.size() < joinAt) continue;
+      all = all.joinedTo(limit);
+      joinAt = 4L * Math.max(limit, all.origins.size());
     }
-    return new RowOrigins(origins, runs);
+    return all.joinedTo(limit);
+  }
+
+  private void append(RowOrigins more) {
+    more.runs.forEach((origin, start, count) -> runs.add(origins.size() + origin, count));
+    origins.addAll(more.origins);
+  }
+
+  /**
+   * Returns the mapping with {@link OriginJoining joined} origins, if it has more than this many.
+   */
+  public RowOrigins joinedTo(int limit) {
+    if (origins.size() <= limit) return this;
+    List<Origin> joined = new ArrayList<>();
+    int[] places = new int[origins.size()];
+    for (List<Integer> indexes : OriginJoining.plan(origins, limit)) {
+      indexes.forEach(index -> places[index] = joined.size());
+      joined.add(OriginJoining.join(indexes.stream().map(origins::get).toList()));
+    }
+    OriginRuns fewer = new OriginRuns();
+    runs.forEach((origin, start, count) -> fewer.add(places[origin], count));
+    return new RowOrigins(joined, fewer);
+  }
+
+  /** Returns how many rows of each origin lie before a row. */
+  public long[] countsBefore(long row) {
+    long[] counts = new long[origins.size()];
+    runs.forEach(
+        (origin, start, count) -> counts[origin] += Math.max(0, Math.min(count, row - start)));
+    return counts;
+  }
+
+  /** Returns the first rows of each origin, given how many. */
+  public BitSet firstRows(long[] counts) {
+    long[] left = counts.clone();
+    BitSet rows = new BitSet();
+    runs.forEach(
+        (origin, start, count) -> {
+          int taken = (int) Math.min(count, left[origin]);
+          rows.set(start, start + taken);
+          left[origin] -= taken;
+        });
+    return rows;
   }
 
   /** Returns the mapping for a file that does not record where its rows came from. */

@@ -27,6 +27,9 @@ record StoredOrigins(
    */
   private static final int SORTED_VERSION = 2;
 
+  /** A reader of version 2 would take a joined origin for one whole commit. */
+  private static final int JOINED_VERSION = 3;
+
   record Place(@JsonProperty("offset") long offset, @JsonProperty("length") int length) {}
 
   static StoredOrigins of(ParquetFile file) {
@@ -41,12 +44,17 @@ record StoredOrigins(
             null)
         : Documents.bind(
             entry,
-            Documents.read(entry, Documents.decompress(entry, stored), SORTED_VERSION),
+            Documents.read(entry, Documents.decompress(entry, stored), JOINED_VERSION),
             StoredOrigins.class);
   }
 
   String text() {
     boolean isSorted = order != null || origins.stream().anyMatch(origin -> origin.share() != null);
-    return Documents.compress(Documents.write(this, isSorted ? SORTED_VERSION : 1));
+    return Documents.compress(
+        Documents.write(
+            this,
+            origins.stream().anyMatch(OriginJoining::isJoined)
+                ? JOINED_VERSION
+                : isSorted ? SORTED_VERSION : 1));
   }
 }

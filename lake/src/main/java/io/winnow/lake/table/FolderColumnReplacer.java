@@ -107,7 +107,7 @@ final class FolderColumnReplacer implements ColumnReplacer {
         MergedUpload.write(
                 table.store(),
                 merge,
-                RowOrigins.of(merge),
+                RowOrigins.of(merge, settings.maxOrigins()),
                 snapshot.mergeRules().footerEntries(),
                 MergedUpload.keyFor(merge),
                 settings.mode(),

@@ -2,24 +2,23 @@ package io.winnow.lake.table;
 
 import static java.util.Objects.requireNonNull;
 
-import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.format.query.Filter;
 import io.winnow.format.read.RecordReader;
 import io.winnow.format.read.Selection;
 import io.winnow.lake.change.TableSnapshot;
 import io.winnow.lake.metadata.TablePath;
-import io.winnow.lake.origin.Origin;
+import io.winnow.lake.origin.RowOrigins;
 import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.store.StoreException;
 import java.util.ArrayDeque;
 import java.util.BitSet;
 import java.util.Deque;
-import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
 import java.util.NoSuchElementException;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.avro.generic.GenericRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -28,19 +27,22 @@ import org.jspecify.annotations.Nullable;
  * continues in the merged file.
  */
 public final class TableScan implements Iterator<GenericRecord> {
-  /** How many rows of an original file have been read, and how many it had at that time. */
-  private record RowsRead(long rows, long of) {}
 
   private final Table table;
   private TableSnapshot snapshot;
   private final Selection selection;
   private final Filter filter;
   private final Deque<ObjectStore.Item> files;
-  // For the current folder, how many rows of each original file have been read.
-  private final Map<String, RowsRead> rowsRead = new HashMap<>();
+  private final Set<String> firstKeys;
+  private RowsRead rowsRead = new RowsRead();
   private String folder = "";
   private String key = "";
-  private List<Origin> origins = List.of();
+
+  // The current file's origins, if compaction may delete it, and how many rows of each were read in
+  // other files.
+  private @Nullable RowOrigins origins;
+  private long[] readBefore = new long[0];
+
   private @Nullable RecordReader reader;
 
   public TableScan(Table table, Selection selection, Filter filter) {
@@ -49,6 +51,7 @@ public final class TableScan implements Iterator<GenericRecord> {
     this.filter = filter;
     snapshot = table.snapshot();
     files = new ArrayDeque<>(snapshot.files());
+    firstKeys = files.stream().map(ObjectStore.Item::key).collect(Collectors.toSet());
   }
 
   @Override
@@ -78,43 +81,24 @@ public final class TableScan implements Iterator<GenericRecord> {
   }
 
   private void recordRowsRead(long rows) {
-    long left = rows;
-    for (Origin origin : origins) {
-      rowsRead.put(
-          origin.name(),
-          new RowsRead(Math.max(rowsReadOf(origin), Math.min(left, origin.rows())), origin.rows()));
-      left -= origin.rows();
-    }
-    origins = List.of();
+    if (origins != null) rowsRead.add(origins, readBefore, rows);
+    origins = null;
     reader = null;
-  }
-
-  private long rowsReadOf(Origin origin) {
-    RowsRead known = rowsRead.get(origin.name());
-    if (known == null || known.rows == 0) return 0;
-    if (known.rows == known.of) return origin.rows();
-    if (known.of == origin.rows()) return known.rows;
-    throw new FormatException(
-        "rows of "
-            + table.store().url(key)
-            + " were deleted while it was being read. Read the table again");
   }
 
   private void open(ObjectStore.Item item) {
     key = item.key();
     if (!TablePath.folderOf(key).equals(folder)) {
       folder = TablePath.folderOf(key);
-      rowsRead.clear();
+      rowsRead = new RowsRead();
     }
     ParquetFile file = snapshot.read(item);
-    origins = snapshot.dropsReplacedFiles() ? Origin.of(file) : List.of();
     BitSet seen = snapshot.deletes().deletedRows(item);
-    // The origins' rows follow each other here. Only an Iceberg table has sorted files, and it
-    // keeps the files that it has replaced.
-    int start = 0;
-    for (Origin origin : origins) {
-      seen.set(start, start + Math.toIntExact(rowsReadOf(origin)));
-      start += Math.toIntExact(origin.rows());
+    if (snapshot.dropsReplacedFiles()) {
+      RowOrigins own = RowOrigins.of(file);
+      readBefore = rowsRead.countsIn(own, !firstKeys.contains(key), table.store().url(key));
+      seen.or(own.firstRows(readBefore));
+      origins = own;
     }
     reader = new RecordReader(file, selection, filter, seen);
   }

@@ -65,7 +65,7 @@ final class StagedFiles {
   private void write(TableSnapshot snapshot, MergeInputs merge, String key, String identity) {
     Map<String, String> entries = new HashMap<>(snapshot.mergeRules().footerEntries());
     entries.put(REPLACES, identity);
-    RowOrigins origins = snapshot.mode().originsOf(merge);
+    RowOrigins origins = snapshot.mode().originsOf(merge, settings.maxOrigins());
     PendingFile file =
         MergedUpload.write(
                 store, merge, origins, entries, key, Stitcher.Mode.COPY, settings, throttle)

@@ -197,7 +197,7 @@ final class Adoption {
             MergedUpload.write(
                     table.store(),
                     merge,
-                    RowOrigins.of(merge),
+                    RowOrigins.of(merge, settings.maxOrigins()),
                     Map.of(),
                     key,
                     unportable ? Stitcher.Mode.REWRITE : Stitcher.Mode.COPY,

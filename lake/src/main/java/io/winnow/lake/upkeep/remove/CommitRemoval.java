@@ -6,8 +6,10 @@ import io.winnow.format.FormatException;
 import io.winnow.format.file.ParquetFile;
 import io.winnow.lake.change.RemovalReport;
 import io.winnow.lake.change.TableSnapshot;
+import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLog;
 import io.winnow.lake.commit.CommitLogs;
+import io.winnow.lake.commit.PartitionProgress;
 import io.winnow.lake.commit.RewindState;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.merge.FileEdits;
@@ -21,13 +23,17 @@ import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.upkeep.verify.Inventory;
 import io.winnow.lake.upkeep.watermark.WatermarkLog;
+import java.time.Instant;
 import java.util.BitSet;
 import java.util.Collection;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -39,7 +45,8 @@ final class CommitRemoval {
   private static final int MAX_PASSES = 20;
 
   private final Map<Partition, CommitLog> logs = new TreeMap<>();
-  private final Inventory inventory;
+  private Inventory inventory;
+  private final boolean landsDeleted;
   private final ObjectStore store;
   private final CompactionSettings settings;
   private final RemovalReport removal;
@@ -48,10 +55,12 @@ final class CommitRemoval {
   CommitRemoval(
       Collection<CommitLog> rewoundLogs,
       Inventory inventory,
+      boolean landsDeleted,
       CompactionSettings settings,
       RemovalReport removal) {
     rewoundLogs.forEach(log -> logs.put(log.partition(), log));
     this.inventory = inventory;
+    this.landsDeleted = landsDeleted;
     this.settings = settings;
     this.removal = removal;
     store = inventory.tables.get(0).store();
@@ -82,8 +91,73 @@ final class CommitRemoval {
     // are merged and marked.
     if (logs.values().stream().anyMatch(log -> log.progress().watermark() == null))
       reopenWatermarks(null);
-    inventory.tables.forEach(this::removeFrom);
+    while (!inventory.tables.stream().allMatch(this::removeFrom)) moveFurtherBack();
     release(logs.values());
+  }
+
+  /**
+   * A merge that was already running can join commits from both sides of the point to which a log
+   * has moved back. Their rows cannot be told apart any more, so the log moves back to the first of
+   * them.
+   */
+  private void moveFurtherBack() {
+    inventory = Inventory.of(inventory.tables.get(0));
+    Map<CommitLog, PartitionProgress> moved = new LinkedHashMap<>();
+    for (CommitLog log : logs.values()) {
+      RewindState state = stateOf(log);
+      List<Inventory.CommitPart> parts = inventory.parts.getOrDefault(log.partition(), List.of());
+      List<Inventory.CommitPart> cut =
+          parts.stream().filter(part -> state.cutsThrough(part.origin())).toList();
+      if (cut.isEmpty()) continue;
+      Origin.Commit run = cut.get(0).commit();
+      checkMayLandAgain(log, cut, inventory, landsDeleted);
+      Map<String, Long> offsets = new TreeMap<>(requireNonNull(state.lastKeptOffsets()));
+      offsets.put(run.generation(), run.from());
+      moved.put(
+          log,
+          log.progress()
+              .rewoundTo(run.generation(), run.from(), run.previous(), run.previousTime())
+              .withRewinding(
+                  new RewindState(state.since(), offsets, state.missing(), state.lost())));
+    }
+    CommitLogs.rewind(moved.keySet(), log -> requireNonNull(moved.get(log)));
+  }
+
+  /**
+   * Throws if a run of commits, which a merge has joined with some that are being rewound, must not
+   * land again.
+   */
+  static void checkMayLandAgain(
+      CommitLog log, List<Inventory.CommitPart> run, Inventory inventory, boolean landsDeleted) {
+    long start = run.get(0).commit().start();
+    String cause =
+        "a merge has just joined the commits that are being taken back with earlier ones, from offset "
+            + start
+            + " on. ";
+    if (start < Objects.requireNonNullElse(log.progress().earliestKafkaOffset(), 0L))
+      throw new CommitException(
+          log.partition(),
+          cause
+              + "Kafka no longer has that offset. Roll the table back to before that merge, or restore its inputs, and run this again");
+    if (!landsDeleted
+        && run.stream()
+            .anyMatch(
+                part ->
+                    part.origin().deleted() > 0
+                        || part.expired()
+                        || inventory.hasDeletes(part.key())))
+      throw new CommitException(
+          log.partition(),
+          cause
+              + "Rows were deleted from those, and would land again. Finish with: winnow rewind TABLE --to "
+              + Instant.ofEpochMilli(stateOf(log).since())
+              + " --land-deleted; then delete them again");
+  }
+
+  private boolean cutsThrough(Origin origin) {
+    Origin.Commit commit = origin.commit();
+    CommitLog log = commit == null ? null : logs.get(commit.source());
+    return log != null && stateOf(log).cutsThrough(origin);
   }
 
   private void reopenWatermarks(@Nullable String folder) {
@@ -112,7 +186,9 @@ final class CommitRemoval {
     return commit != null && log != null && stateOf(log).removes(commit);
   }
 
-  private void removeFrom(Table table) {
+  /** Returns false if a file has rows that can be neither removed nor kept. */
+  private boolean removeFrom(Table table) {
+    AtomicBoolean isCutThrough = new AtomicBoolean();
     Set<String> landAgain =
         logs.values().stream()
             .flatMap(log -> stateOf(log).missing().stream())
@@ -141,7 +217,12 @@ final class CommitRemoval {
               FileEdits.runUnlessDeleted(
                   () -> {
                     ParquetFile file = table.path().read(item);
-                    if (Origin.ofVerified(file).stream().noneMatch(this::removes)) {
+                    List<Origin> origins = Origin.ofVerified(file);
+                    if (origins.stream().anyMatch(this::cutsThrough)) {
+                      isCutThrough.set(true);
+                      return;
+                    }
+                    if (origins.stream().noneMatch(this::removes)) {
                       done.add(item.key());
                       return;
                     }
@@ -151,7 +232,9 @@ final class CommitRemoval {
                   });
         }
       }
-      if (edits.finish() && sawAll) break;
+      boolean isFinished = edits.finish();
+      if (isCutThrough.get()) return false;
+      if (isFinished && sawAll) break;
       if (pass == MAX_PASSES)
         throw new FormatException(
             table.url()
@@ -161,6 +244,7 @@ final class CommitRemoval {
     // output, so we finish it.
     table.prepareForChanges();
     forgetExpired(table);
+    return true;
   }
 
   private boolean holdsOnlyRemovedRows(ObjectStore.Item file) {

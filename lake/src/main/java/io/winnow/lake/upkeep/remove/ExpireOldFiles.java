@@ -107,13 +107,10 @@ public final class ExpireOldFiles {
 
   private RemovalLog.Expired with(RemovalLog.Expired known, Collection<List<Origin>> more) {
     long horizon = Math.max(before, known.before());
-    Map<Map.Entry<Origin.Commit, Origin.Share>, Origin> later = new LinkedHashMap<>();
+    Map<Object, Origin> later = new LinkedHashMap<>();
     Stream.concat(known.later().stream(), more.stream().flatMap(List::stream))
-        .forEach(
-            origin ->
-                later.put(
-                    Map.entry(requireNonNull(origin.commit()), origin.shareOrWhole()), origin));
-    later.keySet().removeIf(share -> share.getKey().time() < horizon);
+        .forEach(origin -> later.put(origin.identity(), origin));
+    later.values().removeIf(origin -> requireNonNull(origin.commit()).time() < horizon);
     return new RemovalLog.Expired(horizon, List.copyOf(later.values()), known.erasedAt());
   }
 }

@@ -42,10 +42,15 @@ public final class LostFileRecovery {
 
   private final Table table;
   private final Map<Partition, CommitLog> logs;
+  private final boolean landsDeleted;
   private final CompactionSettings settings;
 
   private LostFileRecovery(
-      Table table, Map<Partition, CommitLog> logs, CompactionSettings settings) {
+      Table table,
+      Map<Partition, CommitLog> logs,
+      boolean landsDeleted,
+      CompactionSettings settings) {
+    this.landsDeleted = landsDeleted;
     this.table = table;
     this.logs = logs;
     this.settings = settings;
@@ -55,6 +60,11 @@ public final class LostFileRecovery {
    * Publishes the commits of these logs' topics, and recovers every file that turns out to be lost.
    */
   public static void recover(Table table, Collection<CommitLog> logs, CompactionSettings settings) {
+    recover(table, logs, false, settings);
+  }
+
+  static void recover(
+      Table table, Collection<CommitLog> logs, boolean landsDeleted, CompactionSettings settings) {
     logs.stream()
         .map(log -> List.of(log.topicsDir(), log.partition().topic()))
         .distinct()
@@ -63,6 +73,7 @@ public final class LostFileRecovery {
                 new LostFileRecovery(
                         table,
                         CommitLogs.ofTopic(table.store(), place.get(0), place.get(1)),
+                        landsDeleted,
                         settings)
                     .run());
   }
@@ -76,7 +87,11 @@ public final class LostFileRecovery {
               moveBack(
                   held.stream().filter(log -> !CommitRemoval.hasRewindPoint(log)).toList(), own);
               new CommitRemoval(
-                      held, Inventory.of(own), settings, new RemovalReport(false, line -> {}))
+                      held,
+                      Inventory.of(own),
+                      landsDeleted,
+                      settings,
+                      new RemovalReport(false, line -> {}))
                   .run();
             });
   }
@@ -202,7 +217,16 @@ public final class LostFileRecovery {
     if (held.isEmpty()) return;
     Inventory inventory = Inventory.of(own);
     Map<Partition, RewindPoint> points = new HashMap<>();
-    held.forEach(log -> points.put(log.partition(), point(log, inventory, heldFor(log))));
+    for (CommitLog log : held) {
+      RewindPoint point = point(log, inventory, heldFor(log));
+      points.put(log.partition(), point);
+      // A merge may have joined the lost commit with earlier ones since it was checked.
+      List<Inventory.CommitPart> run =
+          point.removedParts().stream()
+              .filter(part -> part.commit().from() < heldFor(log).commit().from())
+              .toList();
+      if (!run.isEmpty()) CommitRemoval.checkMayLandAgain(log, run, inventory, landsDeleted);
+    }
     List<String> missing =
         inventory.missing.stream()
             .filter(

@@ -101,7 +101,7 @@ public final class Rewind {
     CommitLogs.rewind(
         those(log -> !CommitRemoval.hasRewindPoint(log)),
         log -> requireNonNull(points.get(log.partition())));
-    new CommitRemoval(logs.values(), held, settings, removal).run();
+    new CommitRemoval(logs.values(), held, landsDeleted, settings, removal).run();
     return moved(partition -> requireNonNull(logs.get(partition)).progress(), seen);
   }
 
@@ -120,7 +120,7 @@ public final class Rewind {
   }
 
   private void recoverLostFiles() {
-    LostFileRecovery.recover(table, logs.values(), settings);
+    LostFileRecovery.recover(table, logs.values(), landsDeleted, settings);
     CommitLogs.read(logs.values());
   }
 
@@ -152,7 +152,7 @@ public final class Rewind {
     CommitRemoval.release(those(log -> !CommitRemoval.hasRewindPoint(log)));
     logs.values().removeIf(log -> !CommitRemoval.hasRewindPoint(log));
     if (!logs.isEmpty())
-      new CommitRemoval(logs.values(), Inventory.of(table), settings, removal).run();
+      new CommitRemoval(logs.values(), Inventory.of(table), landsDeleted, settings, removal).run();
   }
 
   private Map<Partition, Long> moved(Function<Partition, PartitionProgress> after, Inventory seen) {

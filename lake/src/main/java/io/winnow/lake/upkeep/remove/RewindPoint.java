@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
@@ -74,11 +75,7 @@ final class RewindPoint {
       firstRemoved.computeIfPresent(
           commit.generation(),
           (generation, first) ->
-              commit.next() > cutBefore(first) && commit.start() < first.start() ? commit : first);
-  }
-
-  private static long cutBefore(Origin.Commit first) {
-    return first.previous() >= 0 ? first.previous() : first.start();
+              commit.next() > first.from() && commit.start() < first.start() ? commit : first);
   }
 
   private static List<Object> idOf(Origin.Commit commit) {
@@ -96,9 +93,16 @@ final class RewindPoint {
     pieces.forEach(piece -> filesOf.apply(piece.commit()).add(piece.commit()));
     Map<List<Object>, List<Inventory.CommitPart>> byCommit =
         pieces.stream().collect(Collectors.groupingBy(piece -> idOf(piece.commit())));
+    Set<Origin.Commit> runs =
+        pieces.stream()
+            .filter(piece -> piece.origin().joined() != null)
+            .map(piece -> piece.commit().asFile(0, 1))
+            .collect(Collectors.toSet());
     for (LoggedFile file : log.retainedFiles())
       for (Origin.Commit logged : file.commits()) {
-        if (!logged.source().equals(partition) || !filesOf.apply(logged).isEmpty()) continue;
+        if (!logged.source().equals(partition)
+            || runs.stream().anyMatch(run -> run.includes(logged))
+            || !filesOf.apply(logged).isEmpty()) continue;
         filesOf.apply(logged).add(logged);
         gaps.add(new Gap(logged, logged.time()));
       }
@@ -111,7 +115,7 @@ final class RewindPoint {
             List<Inventory.CommitPart> found = byCommit.get(idOf(commit));
             if (found != null
                 && FileParts.of(found).stream().filter(FileParts::isWhole).count() < commit.files())
-              gaps.add(new Gap(commit, commit.time()));
+              gaps.add(new Gap(commit, found.get(0).origin().committedSince()));
             commits.add(commit);
             last = commit;
           }
@@ -150,7 +154,7 @@ final class RewindPoint {
 
   boolean removes(Origin.Commit commit) {
     Origin.Commit first = firstRemoved.get(commit.generation());
-    return first != null && commit.next() > cutBefore(first);
+    return first != null && commit.next() > first.from();
   }
 
   private Stream<Gap> removedGaps() {
@@ -164,7 +168,7 @@ final class RewindPoint {
   /** Returns the progress from which the records land again. The log stays marked as rewinding. */
   PartitionProgress progress(long since, List<String> missing, @Nullable LostFile lost) {
     Map<String, Long> cuts = new TreeMap<>();
-    firstRemoved.forEach((generation, first) -> cuts.put(generation, cutBefore(first)));
+    firstRemoved.forEach((generation, first) -> cuts.put(generation, first.from()));
     return restart().withRewinding(new RewindState(since, cuts, missing, lost));
   }
 

@@ -18,6 +18,7 @@ import io.winnow.lake.store.StoreException;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableWriters;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -88,13 +89,19 @@ public final class Inventory {
   final UnpublishedFiles unpublished;
 
   private final List<TableSnapshot> snapshots = new ArrayList<>();
+
+  /** The spans of the joined origins, by their table's name and their partition. */
+  private final Map<List<Object>, List<Origin.Commit>> joinedByTable = new HashMap<>();
+
   private final boolean looksForMissing;
   private long erasedAt;
 
   public static Inventory of(Table table) {
     for (int attempt = 0; ; attempt++) {
       try {
-        return new Inventory(table, attempt > 0);
+        Inventory inventory = new Inventory(table, attempt > 0);
+        inventory.parts.replaceAll((partition, own) -> CommitRuns.asCommits(own));
+        return inventory;
       } catch (StoreException e) {
         // Either compaction has replaced a file since the snapshot, or the file is missing. The
         // next attempt checks which.
@@ -221,7 +228,14 @@ public final class Inventory {
   /** Adds the unpublished files that no table has shown, and returns them. */
   private UnpublishedFiles addUnpublished(UnpublishedFiles waiting) {
     Set<Origin.Commit> seen = seen();
-    UnpublishedFiles unseen = waiting.only(file -> !seen.contains(file.commit()));
+    UnpublishedFiles unseen =
+        waiting.only(
+            file ->
+                !seen.contains(file.commit())
+                    && joinedByTable
+                        .getOrDefault(List.of(file.table(), file.commit().source()), List.of())
+                        .stream()
+                        .noneMatch(span -> span.includes(file.commit())));
     unseen.files().forEach(file -> add(new CommitPart(file.key(), file.origin(), false)));
     return unseen;
   }
@@ -235,7 +249,16 @@ public final class Inventory {
         ParquetFile file = snapshot.path().read(item);
         List<Origin> commits =
             Origin.ofVerified(file).stream().filter(origin -> origin.commit() != null).toList();
-        commits.forEach(origin -> add(new CommitPart(item.key(), origin, false)));
+        for (Origin origin : commits) {
+          CommitPart part = new CommitPart(item.key(), origin, false);
+          add(part);
+          if (origin.joined() != null)
+            joinedByTable
+                .computeIfAbsent(
+                    List.of(snapshot.path().name(), part.commit().source()),
+                    first -> new ArrayList<>())
+                .add(part.commit());
+        }
         if (counts && !file.fromWinnow()) foreign.add(item);
         if (counts) count(file, snapshot.deletes().deletedCount(item), commits.isEmpty());
       } catch (FormatException e) {
@@ -249,17 +272,15 @@ public final class Inventory {
     RemovalLog.Expired expired = new RemovalLog(snapshot.path()).load();
     expiredBefore = Math.max(expiredBefore, expired.before());
     erasedAt = Math.max(erasedAt, expired.erasedAt());
-    Set<Map.Entry<Origin.Commit, Origin.Share>> seen =
+    Set<Object> seen =
         expired.later().isEmpty()
             ? Set.of()
             : parts.values().stream()
                 .flatMap(List::stream)
-                .map(piece -> Map.entry(piece.commit(), piece.origin().shareOrWhole()))
+                .map(piece -> piece.origin().identity())
                 .collect(Collectors.toSet());
     expired.later().stream()
-        .filter(
-            origin ->
-                !seen.contains(Map.entry(requireNonNull(origin.commit()), origin.shareOrWhole())))
+        .filter(origin -> !seen.contains(origin.identity()))
         .forEach(origin -> add(new CommitPart(origin.name(), origin, true)));
   }
 

@@ -168,7 +168,9 @@ final class PartitionCheck {
         rewindTo = Math.min(rewindTo, commit.time());
       }
       long whole = committed.stream().filter(FileParts::isWhole).count();
-      if (whole < commit.files())
+      if (whole < commit.files() && files.get(0).origin().joined() != null)
+        mismatchedRun(files, offsets, reached < 0);
+      else if (whole < commit.files())
         missing(
             commit.generation(),
             (commit.files() - whole) + " of the " + commit.files() + " files for " + offsets,
@@ -181,6 +183,25 @@ final class PartitionCheck {
       reachedAt = commit.time();
     }
     return reached;
+  }
+
+  /** Reports a run of joined commits whose checksums do not add up. */
+  private void mismatchedRun(List<Inventory.CommitPart> files, String offsets, boolean oldest) {
+    Origin.Commit run = files.get(0).commit();
+    long since = files.get(0).origin().committedSince();
+    // A file that was due to expire may have been merged first, and then counts twice.
+    if (files.stream().anyMatch(Inventory.CommitPart::expired)) {
+      incompleteUntil = Math.max(incompleteUntil, run.next());
+      note("expired: some rows of " + offsets);
+    } else
+      missing(
+          run.generation(),
+          "some rows of " + offsets + ", unless some are there twice",
+          run.start(),
+          run.next(),
+          oldest,
+          since,
+          since);
   }
 
   /** Returns the earliest time that a commit after those found so far can have. */
@@ -203,7 +224,16 @@ final class PartitionCheck {
     checkNewestCommit(log, commits.getOrDefault(log.progress().lastDataCommitOffset(), List.of()));
     PartitionProgress settled = log.confirmedProgress();
     long reached = checkChain(commits.headMap(settled.lastDataCommitOffset(), true).values());
-    if (settled.lastDataCommitOffset() > reached)
+    // A merge may have joined the log's last commit with some that were made after the log was
+    // read.
+    boolean isJoinedWithLater =
+        commits.tailMap(settled.lastDataCommitOffset(), false).values().stream()
+            .anyMatch(
+                files ->
+                    files.get(0).origin().joined() != null
+                        && files.get(0).commit().from() < settled.lastDataCommitOffset());
+    if (isJoinedWithLater) incompleteUntil = Long.MAX_VALUE;
+    else if (settled.lastDataCommitOffset() > reached)
       missing(
           settled.generation(),
           between(reached, settled.lastDataCommitOffset()),
@@ -272,7 +302,13 @@ final class PartitionCheck {
               + " records were rejected and "
               + counts.skipped()
               + " skipped on purpose");
-    if (incompleteUntil > since || since > settled.lastDataCommitOffset()) return;
+    Map.Entry<Long, List<Inventory.CommitPart>> first = commits.higherEntry(since);
+    boolean startsInsideARun =
+        first != null
+            && first.getValue().get(0).origin().joined() != null
+            && first.getValue().get(0).commit().previous() < since;
+    if (incompleteUntil > since || since > settled.lastDataCommitOffset() || startsInsideARun)
+      return;
     long rows =
         commits.subMap(since, false, settled.lastDataCommitOffset(), true).values().stream()
             .flatMap(files -> FileParts.of(files).stream())
