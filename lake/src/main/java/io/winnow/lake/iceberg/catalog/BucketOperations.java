@@ -10,6 +10,7 @@ import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.iceberg.LocationProviders;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableMetadataParser;
@@ -31,28 +32,37 @@ final class BucketOperations implements TableOperations {
 
   private final ObjectStore store;
   private final String folder;
+  private final Map<String, String> newestDigests;
   private int version;
   private @Nullable TableMetadata current;
 
-  BucketOperations(ObjectStore store, String folder) {
+  /**
+   * The map is shared, and has the digest of the version that was last known to be the newest in
+   * each folder.
+   */
+  BucketOperations(ObjectStore store, String folder, Map<String, String> newestDigests) {
+    this.newestDigests = newestDigests;
     this.store = store;
     this.folder = folder;
   }
 
   /**
-   * Lists the keys of the existing versions. The listing skips manifests, whose names sort before
-   * these.
+   * Lists the keys of the existing versions. The listing skips the manifests, whose names sort
+   * before or after these.
    */
   private NavigableMap<Integer, String> versions() {
     String metadata = folder + "metadata/";
     NavigableMap<Integer, String> found = new TreeMap<>();
-    store.list(
-        metadata,
-        metadata + "v",
-        item -> {
-          Matcher name = VERSION.matcher(item.key().substring(metadata.length()));
-          if (name.matches()) found.put(Integer.parseInt(name.group(1)), item.key());
-        });
+    String token = null;
+    do {
+      ObjectStore.Page page = store.page(metadata, metadata + "v", token);
+      token = page.next();
+      for (ObjectStore.Item item : page.items()) {
+        if (!item.key().startsWith(metadata + "v")) return found;
+        Matcher name = VERSION.matcher(item.key().substring(metadata.length()));
+        if (name.matches()) found.put(Integer.parseInt(name.group(1)), item.key());
+      }
+    } while (token != null);
     return found;
   }
 
@@ -68,15 +78,24 @@ final class BucketOperations implements TableOperations {
       byte[] bytes = store.get(key);
       // Between the listing and the read, the version may have been pruned and a stalled writer may
       // have reused its number.
-      Map.Entry<Integer, String> again = versions().lastEntry();
+      // That cannot be so if this is the content that we have already seen as the newest.
+      Map.Entry<Integer, String> again =
+          bytes != null && digestOf(key, bytes).equals(newestDigests.get(folder))
+              ? newest
+              : versions().lastEntry();
       if (bytes != null && newest.equals(again)) {
         version = newest.getKey();
+        newestDigests.put(folder, digestOf(key, bytes));
         current = parse(key, bytes);
         return current;
       }
       newest = again;
     }
     return null;
+  }
+
+  private static String digestOf(String key, byte[] bytes) {
+    return key + DigestUtils.md5Hex(bytes);
   }
 
   private TableMetadata parse(String key, byte[] bytes) {
@@ -104,6 +123,7 @@ final class BucketOperations implements TableOperations {
       throw new CommitStateUnknownException(
           new IllegalStateException("another commit has overtaken " + store.url(key)));
     version++;
+    newestDigests.put(folder, digestOf(key, bytes));
     current = parse(key, bytes);
     writeHint();
     if (next.propertyAsBoolean(TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED, false)) {

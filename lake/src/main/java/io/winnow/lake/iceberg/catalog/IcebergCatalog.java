@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -38,6 +39,7 @@ public final class IcebergCatalog implements AutoCloseable {
   private final ObjectStore store;
   private final CatalogConnection connection;
   private final AtomicInteger retriedChanges = new AtomicInteger();
+  private final Map<String, String> newestDigests = new ConcurrentHashMap<>();
 
   /** Calls no server until a table is needed. */
   public IcebergCatalog(IcebergSettings settings, ObjectStore store) {
@@ -48,7 +50,7 @@ public final class IcebergCatalog implements AutoCloseable {
 
   public Optional<LoadedTable> load(TableName name) {
     if (name.identifier().isEmpty()) {
-      BucketOperations bucket = new BucketOperations(store, name.folder());
+      BucketOperations bucket = new BucketOperations(store, name.folder(), newestDigests);
       return bucket.refresh() == null
           ? Optional.empty()
           : Optional.of(new LoadedTable(name.toString(), bucket, bucket.io()));
@@ -175,7 +177,7 @@ public final class IcebergCatalog implements AutoCloseable {
           name, catalog -> builder(catalog, table, spec, hasSnapshot).createTransaction());
     return Transactions.createTableTransaction(
         name.toString(),
-        new BucketOperations(store, name.folder()),
+        new BucketOperations(store, name.folder(), newestDigests),
         TableMetadata.newTableMetadata(
             table.schema(), spec, table.location(), properties(table, hasSnapshot)),
         report -> {});

@@ -9,6 +9,7 @@ import io.winnow.lake.metadata.TablePath;
 import io.winnow.lake.store.ObjectStore;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -60,7 +61,7 @@ public final class OtherEngine {
           folder,
           report -> {});
     }
-    BucketOperations operations = new BucketOperations(store, folder);
+    BucketOperations operations = new BucketOperations(store, folder, new HashMap<>());
     requireNonNull(operations.refresh(), "there is no table");
     return new BaseTable(operations, folder, report -> {});
   }
