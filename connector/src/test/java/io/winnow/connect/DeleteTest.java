@@ -163,7 +163,7 @@ class DeleteTest extends IcebergCase {
         .drain();
     worker.close();
     assertThat(objectsWith(SECRET))
-        .anyMatch(key -> key.contains("/log/"))
+        .anyMatch(key -> key.matches(".*/(log|commits)/.*"))
         .anyMatch(key -> key.endsWith(".parquet"));
 
     String where = "tags['user'] = '" + SECRET + "'";
@@ -175,7 +175,7 @@ class DeleteTest extends IcebergCase {
     if (format.equals("iceberg")) {
       assertThat(IcebergReader.rows(iceberg())).hasSize(72);
       assertThat(objectsWith(SECRET)).as("older snapshots").isNotEmpty();
-      SnapshotExpiry.run(((IcebergTable) opened()).load(), "topics/events/", 1, false);
+      SnapshotExpiry.run(((IcebergTable) opened()).load(), "topics/events/", KEEP_ONE_SNAPSHOT);
     }
     assertThat(objectsWith(SECRET)).isEmpty();
     assertThat(cat()).containsExactlyInAnyOrderElementsOf(parsed(kept.toArray(String[]::new)));

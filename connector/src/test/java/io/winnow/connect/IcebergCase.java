@@ -9,6 +9,7 @@ import io.winnow.format.avro.AvroFiles;
 import io.winnow.format.query.Filter;
 import io.winnow.format.read.Selection;
 import io.winnow.lake.Lander;
+import io.winnow.lake.MemoryStore;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.NewTable;
@@ -17,7 +18,9 @@ import io.winnow.lake.iceberg.catalog.StoreIO;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
+import io.winnow.lake.store.Backoff;
 import io.winnow.lake.store.LocalStore;
+import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableScan;
 import io.winnow.lake.upkeep.compact.MergeSmallFiles;
@@ -26,6 +29,7 @@ import io.winnow.lake.views.Engine;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
 import org.apache.commons.lang3.function.Failable;
@@ -35,12 +39,17 @@ import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.SchemaParser;
+import org.apache.iceberg.exceptions.ServiceUnavailableException;
 
 /** What tests of Iceberg tables share. Records are JSON unless a test says otherwise. */
 abstract class IcebergCase extends SinkCase {
   static final String ICEBERG = "table.format=iceberg";
   static final String JSON = "value.format=json";
   static final String OFTEN = "iceberg.control.commit.interval-ms=200";
+
+  static final IcebergSettings KEEP_ONE_SNAPSHOT =
+      new IcebergSettings(
+          Fixtures.config("iceberg.snapshots.kept=1", "iceberg.snapshots.min.age.ms=0"));
 
   private long next;
 
@@ -135,6 +144,27 @@ abstract class IcebergCase extends SinkCase {
             opened(), CompactionSettings.of(Map.of()), false, report, bytes -> meanwhile.run())
         .merge(files -> files);
     return report;
+  }
+
+  /** Lets time pass in steps of a second, with a moment for the background jobs after each. */
+  void passSeconds(int seconds) {
+    for (int i = 0; i < seconds; i++) {
+      worker.clock.addAndGet(1000);
+      worker.poll();
+      worker.commitOffsets();
+      Backoff.sleep(5);
+    }
+  }
+
+  /** Returns a view of the store in which no snapshot can be made or read while the flag is set. */
+  ObjectStore withCatalogDownWhile(AtomicBoolean down) {
+    return MemoryStore.intercept(
+        store,
+        (method, arguments, real) -> {
+          if (down.get() && arguments[0].toString().startsWith("topics/events/metadata/"))
+            throw new ServiceUnavailableException("down");
+          return real.get();
+        });
   }
 
   /** Fills the store with a table of the test resources. */

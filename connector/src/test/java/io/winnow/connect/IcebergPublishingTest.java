@@ -4,10 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.winnow.lake.Lander;
-import io.winnow.lake.MemoryStore;
 import io.winnow.lake.iceberg.catalog.OtherEngine;
 import io.winnow.lake.metadata.TablePath;
-import io.winnow.lake.store.Backoff;
 import io.winnow.lake.table.IcebergTable;
 import io.winnow.lake.table.Table;
 import io.winnow.lake.table.TableOpener;
@@ -16,27 +14,18 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.exceptions.ServiceUnavailableException;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
 import org.junit.jupiter.api.Test;
 
 class IcebergPublishingTest extends IcebergCase {
-  private void passTime(int polls) {
-    for (int i = 0; i < polls; i++) {
-      worker.clock.addAndGet(1000);
-      worker.poll();
-      worker.commitOffsets();
-      Backoff.sleep(5);
-    }
-  }
 
   @Test
   void anIdleTableGetsNoSnapshots() {
     produce(0, 4);
     worker.start(ICEBERG, OFTEN, BYTES).drain();
-    passTime(40);
+    passSeconds(40);
     assertThat(iceberg().snapshots()).hasSize(1);
     assertThat(IcebergReader.column(iceberg(), "id")).containsExactly(0L, 1L, 2L, 3L);
   }
@@ -44,15 +33,7 @@ class IcebergPublishingTest extends IcebergCase {
   @Test
   void whileSnapshotsCannotBeMadeTheLagShowsAndThePartitionPauses() {
     AtomicBoolean down = new AtomicBoolean();
-    worker =
-        new FakeWorker(
-            MemoryStore.intercept(
-                store,
-                (method, arguments, real) -> {
-                  if (down.get() && arguments[0].toString().startsWith("topics/events/metadata/"))
-                    throw new ServiceUnavailableException("down");
-                  return real.get();
-                }));
+    worker = new FakeWorker(withCatalogDownWhile(down));
     worker.recordsPerPoll = 1;
     produce(0, 2);
     worker
@@ -61,7 +42,7 @@ class IcebergPublishingTest extends IcebergCase {
     down.set(true);
     produce(2, 100);
     worker.pollUntil(() -> (Long) worker.metric("RecordsCommitted") >= 7);
-    passTime(30);
+    passSeconds(30);
     assertThat(worker.paused).contains(EVENTS);
     assertThat((Long) worker.metric("RecordsCommitted")).isLessThan(30);
     assertThat((Long) worker.metric("CommitAgeMs")).isGreaterThan(25_000);
@@ -120,7 +101,7 @@ class IcebergPublishingTest extends IcebergCase {
     store.list("topics/_winnow/").forEach(item -> store.delete(item.key()));
     worker.group.clear();
     assertThatThrownBy(() -> land(BYTES, "iceberg.tables=lake.all"))
-        .hasMessageContaining("has offset 0 already");
+        .hasMessageContaining("has offset 0 of topic events partition 0 already");
     assertThat(IcebergReader.rows(OtherEngine.table(store, "topics/lake.all/"))).hasSize(3);
   }
 

@@ -39,7 +39,13 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class IcebergUpkeepTest extends IcebergCase {
   private static final String[] BUSY = {
-    ICEBERG, OFTEN, BYTES, "flush.size=1", "compaction.interval.ms=100", "iceberg.snapshots.kept=2"
+    ICEBERG,
+    OFTEN,
+    BYTES,
+    "flush.size=1",
+    "compaction.interval.ms=100",
+    "iceberg.snapshots.kept=2",
+    "iceberg.snapshots.min.age.ms=0"
   };
 
   private void landThreePartitions() {
@@ -160,7 +166,7 @@ class IcebergUpkeepTest extends IcebergCase {
                     throw new CancellationException("crashed");
                   return real.get();
                 }));
-    assertThatThrownBy(() -> SnapshotExpiry.run(loaded, "topics/events/", 1, false))
+    assertThatThrownBy(() -> SnapshotExpiry.run(loaded, "topics/events/", KEEP_ONE_SNAPSHOT))
         .isInstanceOf(CancellationException.class);
   }
 
@@ -210,7 +216,7 @@ class IcebergUpkeepTest extends IcebergCase {
               return real.get();
             });
     LoadedTable loaded = loadedFrom(failing);
-    assertThatThrownBy(() -> SnapshotExpiry.run(loaded, "topics/events/", 1, false))
+    assertThatThrownBy(() -> SnapshotExpiry.run(loaded, "topics/events/", KEEP_ONE_SNAPSHOT))
         .isInstanceOf(CancellationException.class);
     assertThat(iceberg().snapshots()).hasSize(1);
     assertThat(IcebergReader.column(iceberg(), "id"))

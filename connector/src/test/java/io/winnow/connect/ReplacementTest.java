@@ -271,11 +271,12 @@ class ReplacementTest extends IcebergCase {
     assertThat(alter("n", "string")).isEmpty();
     OtherEngine.rollBack(iceberg(), before);
     assertThat(verify().problems()).anyMatch(problem -> problem.startsWith("misread"));
+    // No round of compaction comes within this test.
     worker.start(
         JSON,
         ICEBERG,
         OFTEN,
-        "compaction.interval.ms=100",
+        "compaction.interval.ms=" + Integer.MAX_VALUE,
         "table.mode=" + (kind.equals("iceberg") ? "append" : "upsert"));
     // The value was a double between the two replacements, so its text has a fraction.
     worker.pollUntil(

@@ -16,6 +16,7 @@ import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.upkeep.remove.DeleteRows;
 import io.winnow.lake.upkeep.remove.Rewind;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -26,6 +27,7 @@ import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.ArrayUtils;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
@@ -424,8 +426,10 @@ class UpsertTest extends UpsertCase {
   void oldChangeListsGoAndRecentOnesStay() {
     worker.create(EVENTS);
     worker.start(UPSERT, JSON, OFTEN, BY_ID);
+    List<Long> times = new ArrayList<>();
     for (int hour = 0; hour < 8; hour++) {
       time = worker.clock.addAndGet(3_600_000);
+      times.add(time);
       put(null, "{'id':1}");
       worker.drain();
     }
@@ -436,8 +440,9 @@ class UpsertTest extends UpsertCase {
           return store.list("topics/events/_winnow/changes/").size() <= 4;
         });
     assertThat(store.list("topics/events/_winnow/changes/"))
-        .extracting(list -> list.key().replaceAll(".*events\\+0\\+(\\d+).*", "$1"))
-        .contains("0000000006", "0000000007");
+        .extracting(
+            list -> Long.parseLong(StringUtils.substringBetween(list.key(), "changes/", "/")))
+        .contains(times.get(6), times.get(7));
   }
 
   @Test

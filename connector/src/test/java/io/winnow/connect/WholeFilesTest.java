@@ -52,7 +52,9 @@ class WholeFilesTest extends IcebergCase {
     land(BYTES, "flush.size=2");
     assertThat(count("putFile .*")).isEqualTo(3);
     assertThat(count("(startUpload|uploadPart|complete) .*")).isZero();
-    assertThat(count("create .*/log/.*")).as("a fence and three commits").isEqualTo(4);
+    assertThat(count("create .*/commits/.*"))
+        .as("the start, a claim and three commits")
+        .isEqualTo(5);
     assertThat(IcebergReader.column(iceberg(), "id"))
         .containsExactlyInAnyOrderElementsOf(Lander.upTo(6));
     assertThat(verify().problems()).isEmpty();

@@ -392,6 +392,8 @@ class ManagedCatalogsIT {
                   "2",
                   "compaction.interval.ms",
                   "2000",
+                  "iceberg.snapshots.min.age.ms",
+                  "0",
                   "iceberg.snapshots.kept",
                   "4"));
           produce(name, 0, 50);

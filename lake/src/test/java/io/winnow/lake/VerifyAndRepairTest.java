@@ -12,7 +12,9 @@ import io.winnow.format.write.SharedSchema;
 import io.winnow.lake.commit.CommitException;
 import io.winnow.lake.commit.CommitLogs;
 import io.winnow.lake.commit.Counts;
+import io.winnow.lake.commit.PartitionCommit;
 import io.winnow.lake.commit.PartitionLog;
+import io.winnow.lake.commit.PartitionProgress;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.origin.Origin;
 import io.winnow.lake.store.ConditionalWriteCheck;
@@ -194,17 +196,15 @@ class VerifyAndRepairTest {
 
   @ParameterizedTest
   @ValueSource(ints = {0, 7})
-  void countsThatDoNotAddUpCommitNothing(int writtenAndNotInFiles) {
-    Lander lander = lander(store);
+  void countsThatDoNotAddUpAreRefused(int writtenAndNotInFiles) {
+    PartitionCommit commit =
+        new PartitionCommit(
+            PartitionProgress.NONE.advancedTo(10, null, List.of()),
+            new Counts(10, writtenAndNotInFiles, writtenAndNotInFiles, 2, 1));
     assertThatThrownBy(
-            () ->
-                lander.log.commit(
-                    lander.log.progress().advancedTo(10, null, List.of()),
-                    new Counts(10, writtenAndNotInFiles, writtenAndNotInFiles, 2, 1),
-                    List.of()))
+            () -> PartitionCommit.checkCounts(Map.of(Lander.PARTITION, commit), List.of()))
         .isInstanceOf(CommitException.class)
         .hasMessageContaining("does not add up");
-    assertThat(lander(store).next()).isZero();
   }
 
   @ParameterizedTest

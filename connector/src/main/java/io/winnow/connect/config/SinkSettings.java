@@ -174,7 +174,7 @@ public final class SinkSettings {
           900_000,
           100,
           Long.MAX_VALUE,
-          "The wait between a task's rounds of compaction.");
+          "The wait between a task's rounds of compaction. Unless it is set, an Iceberg table is merged sooner if it gets many small files, and later if it gets few.");
   static final Setting<Long> COMPACTION_RATE =
       Setting.number(
           "compaction.max.bytes.per.second",
@@ -293,6 +293,13 @@ public final class SinkSettings {
 
   public final boolean compactionEnabled;
   public final long compactionMillis;
+
+  /**
+   * Whether the number of an Iceberg table's new files decides when they are merged, and not only
+   * the interval.
+   */
+  public final boolean pacesMerges;
+
   public final long compactionRate;
 
   public final long latenessMillis;
@@ -363,6 +370,7 @@ public final class SinkSettings {
     transforms = StringUtils.isNotBlank(config.get("transforms"));
     compactionEnabled = COMPACTION.get(config);
     compactionMillis = COMPACTION_INTERVAL.get(config);
+    pacesMerges = !COMPACTION_INTERVAL.isSet(config);
     compactionRate = COMPACTION_RATE.get(config);
     latenessMillis = LATENESS.get(config);
     idleMillis = IDLE.get(config);
@@ -410,6 +418,10 @@ public final class SinkSettings {
    */
   public boolean sharesTables() {
     return transforms || iceberg.routes();
+  }
+
+  public boolean hasCatalog() {
+    return iceberg.hasCatalog;
   }
 
   /** Whether a setting needs event times, even if the partitioner does not. */

@@ -11,6 +11,7 @@ import io.winnow.lake.commit.LostFile;
 import io.winnow.lake.commit.PublishReceipt;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergException;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.iceberg.publish.CatalogViews;
 import io.winnow.lake.iceberg.publish.Publisher;
@@ -22,9 +23,9 @@ import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.IcebergTable;
 import io.winnow.lake.upkeep.remove.LostFileRecovery;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -32,6 +33,7 @@ import java.util.TreeMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -50,7 +52,7 @@ public final class PublishJob {
 
   /**
    * After a quiet period, a commit waits this long so that other tasks' commits can share its
-   * snapshot.
+   * snapshot. With several tasks, it waits until all have had their turn.
    */
   static final long GATHER_MILLIS = 2000;
 
@@ -94,6 +96,7 @@ public final class PublishJob {
   private final WatermarkJob watermarks;
   private final Map<Partition, UnpublishedOffsets> partitions = new ConcurrentSkipListMap<>();
   private final TopicLogs logs;
+  private final long gatherMillis;
   private final JobScheduler scheduler;
   private final AtomicBoolean isInRound = new AtomicBoolean();
 
@@ -102,7 +105,7 @@ public final class PublishJob {
 
   private final Publisher publisher;
   private final Map<String, Schedule> schedules = new HashMap<>();
-  private final List<TableName> published = new ArrayList<>();
+  private final Map<TableName, LoadedTable> published = new LinkedHashMap<>();
   private long nextReceiptsAt;
   private long yieldsUntil = Long.MAX_VALUE;
 
@@ -121,6 +124,10 @@ public final class PublishJob {
     this.catalog = catalog;
     this.watermarks = watermarks;
     settings = task.settings();
+    gatherMillis =
+        settings.taskCount == 1
+            ? GATHER_MILLIS
+            : Math.max(GATHER_MILLIS, settings.publishDelayMillis);
     clock = task.clock();
     metrics = task.metrics();
     store = task.store();
@@ -135,7 +142,7 @@ public final class PublishJob {
             catalog,
             appliers,
             (name, table) -> {
-              published.add(name);
+              published.put(name, table);
               return views.update(name, table);
             });
   }
@@ -221,14 +228,13 @@ public final class PublishJob {
     if (!ownership.owns(scope))
       return interval(now) > schedule.interval
           && waited > Math.max(OVERDUE_INTERVALS * settings.publishMillis, mode.minOverdueMillis());
-    return interval(now) > schedule.interval || (!schedule.madeSnapshot && waited > GATHER_MILLIS);
+    return interval(now) > schedule.interval || (!schedule.madeSnapshot && waited > gatherMillis);
   }
 
   private void publish(String scope, Schedule schedule, boolean hasWaitingCommits, long now) {
-    published.clear();
     try {
-      Long watermark = watermarks.of(scope).time();
       if (hasWork(scope, schedule, hasWaitingCommits, now)) {
+        Long watermark = watermarkToReport(scope, now - schedule.activeAt);
         recoverLostFiles(publisher.publish(logs.topicsIn(scope), watermark, logs::setReceipt));
         schedule.nextFullReadAt = now + FULL_READ_MILLIS;
         if (ownership.owns(scope)) logs.topicsIn(scope).forEach(this::prune);
@@ -245,9 +251,10 @@ public final class PublishJob {
       LOG.warn("Will try to publish again: {}", e.toString());
       schedule.notBefore = now + Backoff.millis(settings.backoffMillis, schedule.failures++);
     }
-    published.forEach(table -> upkeep.published(scope, table));
-    for (TableName table : Set.copyOf(published))
+    published.forEach((name, table) -> upkeep.published(scope, name, table));
+    for (TableName table : published.keySet())
       mode.published(scope, table, watermarks.of(scope).time());
+    published.clear();
   }
 
   /**
@@ -281,16 +288,21 @@ public final class PublishJob {
       schedule.nextPollAt = now;
       return true;
     }
-    return needsFullRead || hasWatermarkToReport(scope, now - schedule.activeAt);
+    long idleFor = now - schedule.activeAt;
+    Long time = watermarkToReport(scope, idleFor);
+    Long reported = logs.watermarkIn(scope);
+    return needsFullRead
+        || (time != null
+            && (reported == null
+                || (idleFor > settings.idleMillis && time - reported >= WATERMARK_STEP_MILLIS)));
   }
 
-  /** The watermark moves on after the last commit, until all partitions count as idle. */
-  private boolean hasWatermarkToReport(String scope, long idleFor) {
-    Long time = watermarks.of(scope).time();
-    Long reported = logs.watermarkIn(scope);
-    return time != null
-        && (reported == null
-            || (idleFor / 2 < settings.idleMillis && time - reported >= WATERMARK_STEP_MILLIS));
+  /**
+   * The watermark is reported until all partitions count as idle. It then moves only with the
+   * clock, and an idle table writes nothing.
+   */
+  private @Nullable Long watermarkToReport(String scope, long idleFor) {
+    return idleFor / 2 < settings.idleMillis ? watermarks.of(scope).time() : null;
   }
 
   private void recoverLostFiles(Map<Partition, LostFile> lost) {

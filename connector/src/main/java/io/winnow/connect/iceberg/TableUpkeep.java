@@ -15,6 +15,7 @@ import io.winnow.lake.merge.CompactionReport;
 import io.winnow.lake.merge.CompactionSettings;
 import io.winnow.lake.merge.SizeTiers;
 import io.winnow.lake.metadata.TablePath;
+import io.winnow.lake.store.ObjectStore;
 import io.winnow.lake.table.IcebergTable;
 import io.winnow.lake.upkeep.compact.BackfillSidecars;
 import io.winnow.lake.upkeep.compact.MergeSmallFiles;
@@ -43,6 +44,11 @@ final class TableUpkeep {
   private Set<String> seen = Set.of();
 
   private long sweptAt;
+  private List<Object> lastState = List.of();
+  private int unchangedChecks;
+
+  /** This starts as true, because the table has not been loaded yet. */
+  private volatile boolean hasFormerColumns = true;
 
   /** This starts as true, because the table's previous owner may have died during an expiry. */
   private boolean expiryMayBeUnfinished = true;
@@ -79,9 +85,13 @@ final class TableUpkeep {
 
   /**
    * Compacts the table. A folder that has received no file since the last round is sorted or merged
-   * whole, and any other by size tiers.
+   * whole, and any other by size tiers, once it has this many files to merge.
    */
-  void compact(CompactionReport report, LongConsumer throttle, SortFiles.Memory memory) {
+  void compact(
+      CompactionReport report,
+      LongConsumer throttle,
+      SortFiles.Memory memory,
+      int minWhileGrowing) {
     LoadedTable table = catalog.load(name).orElse(null);
     if (table == null) return;
     boolean merges = merges(table);
@@ -107,11 +117,66 @@ final class TableUpkeep {
             files.forEach(file -> small.add(file.key()));
             return files.stream().allMatch(file -> seen.contains(file.key()))
                 ? files
-                : SizeTiers.worthMerging(files);
+                : atLeast(minWhileGrowing, SizeTiers.worthMerging(files));
           });
     report.merges().forEach(merged -> small.addAll(merged.outputs()));
     seen = small;
     if (table.has(LoadedTable.FOLDER) && !table.has(LoadedTable.DEFECTS_FIXED)) work.fixDefects();
+  }
+
+  private static List<ObjectStore.Item> atLeast(int count, List<ObjectStore.Item> files) {
+    return files.size() < count ? List.of() : files;
+  }
+
+  /** Merges the files that frequent commits have added since the last round. */
+  void mergeNewFiles(CompactionReport report, LongConsumer throttle) {
+    LoadedTable table = catalog.load(name).orElse(null);
+    if (table == null || !merges(table) || table.isKeyed()) return;
+    fixReplacedColumns(table, throttle);
+    new MergeSmallFiles(opened(), merging, false, report, throttle).merge(SizeTiers::worthMerging);
+  }
+
+  /**
+   * Whether the table has stayed as it is for two calls, so that a round of upkeep would find
+   * nothing to do.
+   */
+  boolean isSettled() {
+    List<Object> now =
+        catalog
+            .load(name)
+            .map(
+                table ->
+                    List.<Object>of(
+                        table.metadata().lastUpdatedMillis(),
+                        table.metadata().lastSequenceNumber()))
+            .orElse(List.of());
+    unchangedChecks = now.equals(lastState) ? unchangedChecks + 1 : 0;
+    lastState = now;
+    return unchangedChecks >= 2;
+  }
+
+  /** Called for each table state that the task publishes on. */
+  void observe(LoadedTable table) {
+    hasFormerColumns = table.hasSnapshotsWithFormerColumns();
+  }
+
+  /**
+   * Whether the table, when it was last loaded, had snapshots from before a replacement to which it
+   * could be rolled back.
+   */
+  boolean hasFormerColumns() {
+    return hasFormerColumns;
+  }
+
+  /**
+   * Fixes the files that a rollback or an engine has brought in with a column from before a
+   * replacement.
+   */
+  void fixReplacedColumns(LongConsumer throttle) {
+    catalog
+        .load(name)
+        .ifPresentOrElse(
+            table -> fixReplacedColumns(table, throttle), () -> hasFormerColumns = false);
   }
 
   /**
@@ -119,6 +184,7 @@ final class TableUpkeep {
    * could drop that column.
    */
   private void fixReplacedColumns(LoadedTable table, LongConsumer throttle) {
+    hasFormerColumns = table.hasSnapshotsWithFormerColumns();
     if (table.lastReplacement() == 0
         || settings.upkeep == IcebergSettings.Upkeep.OFF
         || !(table.changedByOthers() || table.hasOtherLineage())) return;
@@ -183,8 +249,7 @@ final class TableUpkeep {
   private int expire(LoadedTable table) {
     if (expiryMayBeUnfinished) new ExpiryNote(table, name.folder()).finish();
     expiryMayBeUnfinished = true;
-    int expired =
-        SnapshotExpiry.run(table, name.folder(), settings.keptSnapshots, settings.isRest());
+    int expired = SnapshotExpiry.run(table, name.folder(), settings);
     expiryMayBeUnfinished = false;
     return expired;
   }

@@ -4,8 +4,10 @@ import io.winnow.connect.jobs.MergeRunner;
 import io.winnow.connect.jobs.TaskContext;
 import io.winnow.lake.iceberg.catalog.IcebergCatalog;
 import io.winnow.lake.iceberg.catalog.IcebergSettings;
+import io.winnow.lake.iceberg.catalog.LoadedTable;
 import io.winnow.lake.iceberg.catalog.TableName;
 import io.winnow.lake.merge.CompactionReport;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.Map;
@@ -24,8 +26,43 @@ public final class UpkeepJob {
   /** Expiry is considered again after this many new snapshots. */
   private static final int SNAPSHOTS_BETWEEN_EXPIRY_CHECKS = 10;
 
-  /** A table, and the scope whose owner maintains it. */
-  private record OwnedTable(String scope, TableUpkeep upkeep, AtomicInteger snapshots) {}
+  /**
+   * Small files are merged before the next round once a table's partitions may each have about this
+   * many new ones.
+   */
+  private static final int FILES_BETWEEN_MERGES = 32;
+
+  private static final int MIN_SNAPSHOTS_BETWEEN_MERGES = 4;
+
+  /** A merge costs about ten writes, which a few small files do not repay. */
+  private static final int MIN_FILES_WHILE_GROWING = 12;
+
+  /** A table that does not change still gets a round this often, because its snapshots grow old. */
+  private static final long SETTLED_ROUND_MILLIS = Duration.ofHours(6).toMillis();
+
+  /**
+   * How often a table is checked for a rollback to before a replacement, unless it is published
+   * more often.
+   */
+  private static final long ROLLBACK_CHECK_MILLIS = 60_000;
+
+  /**
+   * A table, and the scope whose owner maintains it. Only the thread that runs the rounds uses the
+   * times.
+   */
+  private static final class OwnedTable {
+    final String scope;
+    final TableUpkeep upkeep;
+    final AtomicInteger snapshotsSinceExpiry = new AtomicInteger();
+    final AtomicInteger snapshotsSinceMerge = new AtomicInteger();
+    long lastRoundAt;
+    long nextRollbackCheckAt;
+
+    OwnedTable(String scope, TableUpkeep upkeep) {
+      this.scope = scope;
+      this.upkeep = upkeep;
+    }
+  }
 
   private final TaskContext task;
   private final IcebergSettings settings;
@@ -59,8 +96,12 @@ public final class UpkeepJob {
             () -> round((name, ownedTable, isCompactionDue) -> {}));
   }
 
-  void published(String scope, TableName table) {
-    if (task.ownership().owns(scope)) track(scope, table).snapshots.incrementAndGet();
+  void published(String scope, TableName name, LoadedTable table) {
+    if (!task.ownership().owns(scope)) return;
+    OwnedTable owned = track(scope, name);
+    owned.snapshotsSinceExpiry.incrementAndGet();
+    owned.snapshotsSinceMerge.incrementAndGet();
+    owned.upkeep.observe(table);
   }
 
   private OwnedTable track(String scope, TableName table) {
@@ -74,8 +115,7 @@ public final class UpkeepJob {
                     name,
                     settings,
                     task.settings().merging,
-                    task.settings().compactionIfSet()),
-                new AtomicInteger()));
+                    task.settings().compactionIfSet())));
   }
 
   private void updateOwnedTables() {
@@ -137,26 +177,51 @@ public final class UpkeepJob {
   }
 
   private void round(BeforeCompaction beforeCompaction) {
-    boolean compacts = task.clock().getAsLong() >= compactAt;
+    boolean isDue = task.clock().getAsLong() >= compactAt;
     task.scheduler().attempt("The search for this task's tables", this::updateOwnedTables);
     tables.forEach(
-        (name, ownedTable) -> {
-          beforeCompaction.run(name, ownedTable, compacts);
-          if (compacts)
-            runner.attempt(
-                name,
-                report ->
-                    ownedTable.upkeep.compact(report, runner::throttle, task.budget()::lendTo));
-          if (!compacts && ownedTable.snapshots.get() < SNAPSHOTS_BETWEEN_EXPIRY_CHECKS) return;
-          ownedTable.snapshots.set(0);
-          task.scheduler()
-              .attempt(
-                  "The expiry of the snapshots of " + name,
-                  () -> {
-                    ownedTable.upkeep.expireSnapshots();
-                    if (compacts) ownedTable.upkeep.sweep();
-                  });
-        });
-    if (compacts) compactAt = task.clock().getAsLong() + task.settings().compactionMillis;
+        (name, table) ->
+            task.scheduler()
+                .attempt(
+                    "The upkeep of " + name, () -> maintain(name, table, isDue, beforeCompaction)));
+    if (isDue) compactAt = task.clock().getAsLong() + task.settings().compactionMillis;
+  }
+
+  private void maintain(
+      TableName name, OwnedTable table, boolean isDue, BeforeCompaction beforeCompaction) {
+    long now = task.clock().getAsLong();
+    if (table.upkeep.hasFormerColumns() && now >= table.nextRollbackCheckAt) {
+      table.nextRollbackCheckAt =
+          now + Math.min(ROLLBACK_CHECK_MILLIS, task.settings().publishMillis);
+      runner.attempt(name, report -> table.upkeep.fixReplacedColumns(runner::throttle));
+    }
+    boolean compacts =
+        isDue
+            && (table.snapshotsSinceMerge.get() > 0
+                || !table.upkeep.isSettled()
+                || now - table.lastRoundAt >= SETTLED_ROUND_MILLIS);
+    beforeCompaction.run(name, table, compacts);
+    if (compacts) {
+      table.lastRoundAt = now;
+      table.snapshotsSinceMerge.set(0);
+      runner.attempt(
+          name,
+          report ->
+              table.upkeep.compact(
+                  report,
+                  runner::throttle,
+                  task.budget()::lendTo,
+                  task.settings().pacesMerges ? MIN_FILES_WHILE_GROWING : 0));
+    } else if (task.settings().pacesMerges
+        && table.snapshotsSinceMerge.get()
+            >= Math.max(
+                MIN_SNAPSHOTS_BETWEEN_MERGES, FILES_BETWEEN_MERGES / task.settings().taskCount)) {
+      table.snapshotsSinceMerge.set(0);
+      runner.attempt(name, report -> table.upkeep.mergeNewFiles(report, runner::throttle));
+    }
+    if (!compacts && table.snapshotsSinceExpiry.get() < SNAPSHOTS_BETWEEN_EXPIRY_CHECKS) return;
+    table.snapshotsSinceExpiry.set(0);
+    table.upkeep.expireSnapshots();
+    if (compacts) table.upkeep.sweep();
   }
 }

@@ -129,7 +129,7 @@ final class PartitionGroup {
 
   private String describe() {
     Partition first = writers.keySet().iterator().next();
-    return writers.size() == 1 ? first.toString() : first.topic();
+    return writers.size() == 1 ? first.toString() : "topic " + first.topic();
   }
 
   /** Commits everything that has been read. */

@@ -129,7 +129,14 @@ public final class IcebergSettings {
           100,
           1,
           1_000_000,
-          "Upkeep expires the snapshots past this many, and those over five days old. A table's own history.expire.max-snapshot-age-ms replaces both.");
+          "Upkeep expires the snapshots past this many, and those over five days old. A table's own history.expire.max-snapshot-age-ms replaces both, and iceberg.snapshots.min.age.ms too.");
+  static final Setting<Long> MIN_SNAPSHOT_AGE =
+      Setting.number(
+          "iceberg.snapshots.min.age.ms",
+          3_600_000,
+          0,
+          1L << 40,
+          "A snapshot is kept for at least this long after it was last the current one, however many there are. That lets long queries and streaming readers finish.");
   public static final List<Setting<?>> ALL =
       List.of(
           CATALOG,
@@ -149,7 +156,8 @@ public final class IcebergSettings {
           INTERVAL,
           MAX_UNPUBLISHED,
           UPKEEP,
-          KEPT_SNAPSHOTS);
+          KEPT_SNAPSHOTS,
+          MIN_SNAPSHOT_AGE);
 
   /** The text that a table has for a setting, with the name of the setting that gave it. */
   public record TableSetting(String name, String text) {}
@@ -181,6 +189,7 @@ public final class IcebergSettings {
   public final Names.Case nameCase;
   public final Upkeep upkeep;
   public final int keptSnapshots;
+  public final long minSnapshotAgeMillis;
 
   public IcebergSettings(Map<String, String> config) {
     this.config = config;
@@ -209,6 +218,7 @@ public final class IcebergSettings {
     nameCase = WriterSettings.CASE.get(config);
     upkeep = UPKEEP.get(config);
     keptSnapshots = KEPT_SNAPSHOTS.get(config);
+    minSnapshotAgeMillis = MIN_SNAPSHOT_AGE.get(config);
 
     if (TYPE.get(config).equalsIgnoreCase("nessie"))
       throw new SettingException(

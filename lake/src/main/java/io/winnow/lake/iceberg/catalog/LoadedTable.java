@@ -146,6 +146,16 @@ public final class LoadedTable {
     return NumberUtils.toInt(StringUtils.substringBefore(metadata.property(REPLACEMENT, ""), " "));
   }
 
+  /**
+   * Whether columns have been replaced, and some snapshot was made with another schema than the
+   * current one.
+   */
+  public boolean hasSnapshotsWithFormerColumns() {
+    return lastReplacement() > 0
+        && metadata.snapshots().stream()
+            .anyMatch(snapshot -> !Objects.equals(snapshot.schemaId(), metadata.currentSchemaId()));
+  }
+
   public long orphanSweeps() {
     return metadata.propertyAsLong(SWEEPS, 0);
   }

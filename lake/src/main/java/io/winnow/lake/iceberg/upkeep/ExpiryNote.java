@@ -54,7 +54,7 @@ public record ExpiryNote(LoadedTable table, String folder) {
             .toList();
     try {
       if (note.path("table").asText().equals(now.uuid()))
-        new UnusedFiles(table.io(), now, now).of(snapshots).forEach(table.io()::deleteFile);
+        new UnusedFiles(table.io(), now, now, false).of(snapshots).forEach(table.io()::deleteFile);
     } catch (NotFoundException e) {
       LOG.debug("The last expiry of {} had already deleted its data files", table.name(), e);
     } catch (StoreException e) {

@@ -1,9 +1,11 @@
 package io.winnow.lake.iceberg.upkeep;
 
 import io.winnow.lake.iceberg.catalog.IcebergChange;
+import io.winnow.lake.iceberg.catalog.IcebergSettings;
 import io.winnow.lake.iceberg.catalog.LoadedTable;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.Arrays;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
@@ -11,8 +13,8 @@ import org.apache.iceberg.TableProperties;
 /** Expires a table's old snapshots, and deletes the files that only they used. */
 public final class SnapshotExpiry {
   /**
-   * An expiry reads a file for every snapshot that stays. So it waits until there are this many
-   * times more snapshots than are kept.
+   * Each expiry is a commit, and reads the manifests that stay. So it waits until there are this
+   * many times more snapshots than are kept.
    */
   private static final double SLACK = 1.5;
 
@@ -36,14 +38,14 @@ public final class SnapshotExpiry {
         + Instant.now().plusMillis(age + age / 10).truncatedTo(ChronoUnit.MINUTES)
         + (table.has(TableProperties.MAX_SNAPSHOT_AGE_MS)
             ? ""
-            : ", or within one and a half times iceberg.snapshots.kept new snapshots")
+            : ", or within one and a half times iceberg.snapshots.kept new snapshots and iceberg.snapshots.min.age.ms")
         + (table.has(LoadedTable.ADOPTED)
             ? ". The originals of the files in data/_adopted/ are yours to delete."
             : ".");
   }
 
   /** Returns the number of snapshots that it expired. */
-  public static int run(LoadedTable table, String folder, int kept, boolean hasRestCatalog) {
+  public static int run(LoadedTable table, String folder, IcebergSettings settings) {
     TableMetadata metadata = table.metadata();
     if (!metadata.propertyAsBoolean(TableProperties.GC_ENABLED, true)
         || metadata.currentSnapshot() == null) return 0;
@@ -53,10 +55,19 @@ public final class SnapshotExpiry {
         metadata.propertyAsLong(
             TableProperties.MAX_SNAPSHOT_AGE_MS, TableProperties.MAX_SNAPSHOT_AGE_MS_DEFAULT);
     long now = System.currentTimeMillis();
+    // The newest snapshot from before the minimum age was still current then, so it stays too.
+    long young =
+        Arrays.stream(times).filter(time -> time > now - settings.minSnapshotAgeMillis).count();
+    int kept = (int) Math.max(settings.keptSnapshots, young + 1);
     boolean tooMany =
         !table.has(TableProperties.MAX_SNAPSHOT_AGE_MS) && times.length > kept * SLACK;
     if (!tooMany && times[0] >= now - age - age / 10) return 0;
     long cutoff = Math.max(now - age, tooMany ? times[times.length - kept] : 0);
+    boolean hasOnlyOwnLineage =
+        !table.hasOtherLineage()
+            && !table.changedByOthersSince(times[0])
+            && metadata.refs().size() == 1
+            && metadata.formatVersion() > 1;
     ExpiryNote note = new ExpiryNote(table, folder);
     note.write(
         metadata.snapshots().stream()
@@ -67,10 +78,10 @@ public final class SnapshotExpiry {
     table.commit(
         new IcebergChange.ExpireSnapshots(
             cutoff,
-            !hasRestCatalog
+            !settings.isRest()
                 && metadata.schemas().size() > MANY_SCHEMAS
                 && metadata.specs().size() == 1));
-    new UnusedFiles(table.io(), metadata, table.metadata())
+    new UnusedFiles(table.io(), metadata, table.metadata(), hasOnlyOwnLineage)
         .of(metadata.snapshots())
         .forEach(table.io()::deleteFile);
     note.remove();

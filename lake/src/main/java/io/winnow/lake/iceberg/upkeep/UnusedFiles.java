@@ -3,6 +3,7 @@ package io.winnow.lake.iceberg.upkeep;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -29,8 +30,13 @@ import org.apache.iceberg.io.FileIO;
  * read a remaining snapshot, for example after an interrupt, and then deletes that snapshot's
  * manifests. Here any failure ends the search, which can leave files behind but never deletes one
  * that is in use.
+ *
+ * @param hasOnlyOwnLineage whether the snapshots form one line, and Winnow made them all. It never
+ *     adds a file again that it has removed, so the oldest snapshot that stays then shows what is
+ *     still in use.
  */
-record UnusedFiles(FileIO io, TableMetadata before, TableMetadata after) {
+record UnusedFiles(
+    FileIO io, TableMetadata before, TableMetadata after, boolean hasOnlyOwnLineage) {
   /**
    * Returns the locations of the unused files. Data files come first, so that a crash leaves only
    * metadata behind.
@@ -41,7 +47,13 @@ record UnusedFiles(FileIO io, TableMetadata before, TableMetadata after) {
             .filter(snapshot -> after.snapshot(snapshot.snapshotId()) == null)
             .toList();
     if (expired.isEmpty()) return List.of();
-    Map<String, ManifestFile> kept = manifests(after.snapshots());
+    Map<String, ManifestFile> kept =
+        manifests(
+            hasOnlyOwnLineage
+                ? List.of(
+                    Collections.min(
+                        after.snapshots(), Comparator.comparingLong(Snapshot::sequenceNumber)))
+                : after.snapshots());
     Map<String, ManifestFile> manifests = manifests(expired);
     manifests.keySet().removeAll(kept.keySet());
     Set<String> files = new LinkedHashSet<>();
@@ -63,7 +75,7 @@ record UnusedFiles(FileIO io, TableMetadata before, TableMetadata after) {
    * Visits the location of every manifest list, manifest and file in any of a table's snapshots.
    */
   static void forEachUsed(FileIO io, TableMetadata table, Consumer<String> each) {
-    UnusedFiles files = new UnusedFiles(io, table, table);
+    UnusedFiles files = new UnusedFiles(io, table, table, false);
     table.snapshots().stream()
         .map(Snapshot::manifestListLocation)
         .filter(Objects::nonNull)
