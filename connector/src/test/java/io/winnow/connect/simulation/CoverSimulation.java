@@ -58,7 +58,7 @@ public final class CoverSimulation {
     random = scheduler.random;
     iceberg = seed % 4 == 3;
     nested = seed % 8 == 7;
-    scheduler.favour("^(startUpload|create) .*(parquet|/log/)");
+    scheduler.favour("^(startUpload|create) .*(parquet|/log/|/commits/)");
   }
 
   /** Returns how often it has checked a complete sidecar that the table did not begin with. */

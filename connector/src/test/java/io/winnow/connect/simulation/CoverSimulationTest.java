@@ -28,16 +28,16 @@ class CoverSimulationTest {
                 "writers are fenced before files are looked at",
                 "the complete m__",
                 "TableWriters",
-                "log.fenceOwner();",
-                "log.read();")
-            .from(624),
+                "CommitLogs.fenceOwners(logs);",
+                "CommitLogs.read(logs);")
+            .from(647),
         new Mutant(
                 "a task reads the schema after its fence",
                 "the complete m__",
-                "FolderDestination",
-                "recoveries.incrementAndGet();",
+                "OwnedPartitionLog",
+                "afterTakeover.run();",
                 "")
-            .from(173),
+            .from(352),
         new Mutant(
             "only the keys of a new map are complete at once",
             "the complete m__",

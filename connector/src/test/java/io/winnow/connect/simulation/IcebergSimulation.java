@@ -32,6 +32,7 @@ import java.util.Random;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CancellationException;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.commons.lang3.StringUtils;
@@ -48,16 +49,26 @@ import org.apache.kafka.connect.errors.ConnectException;
  * those runs on.
  */
 public final class IcebergSimulation {
-  private static final int RECORDS = 10;
+
   private static final String FOLDER = SimulatedCatalog.FOLDER;
-  private static final List<TopicPartition> PARTITIONS =
-      List.of(new TopicPartition("events", 0), new TopicPartition("events", 1));
 
   private enum Engine {
     DELETES_ROWS,
     ROLLS_BACK,
     REMOVES_ORPHANS
   }
+
+  /**
+   * One seed in thirteen has sixteen tasks, each with a few of the partitions and some of its
+   * neighbour's.
+   */
+  private final int tasks;
+
+  private final List<TopicPartition> partitions;
+  private final int records;
+
+  /** With a small limit, merges join origins. */
+  private final int maxOrigins;
 
   private final MemoryStore store;
   private final Engine engine;
@@ -83,6 +94,13 @@ public final class IcebergSimulation {
     store = new MemoryStore(seed % 2 == 0);
     scheduler = new Scheduler(seed, crashAt, store);
     random = scheduler.random;
+    tasks = seed % 13 == 12 ? 16 : 3;
+    partitions =
+        IntStream.range(0, tasks == 3 ? 2 + seed / 13 % 2 : tasks)
+            .mapToObj(number -> new TopicPartition("events", number))
+            .toList();
+    records = tasks == 3 ? 10 : 3;
+    maxOrigins = seed % 4 == 1 ? 3 : 1000;
     beginsAsFolders = seed % 3 == 0;
     catalog = new SimulatedCatalog(seed % 5 >= 3);
     wholeFileBytes = seed % 11 < 3 ? 0 : seed % 11 < 5 ? 250 : 1 << 20;
@@ -94,8 +112,8 @@ public final class IcebergSimulation {
         List.of(
                 "^(create|get) (.*/metadata/v|catalog/)",
                 "^(complete|startUpload|putFile) ",
-                "^(get|put) .*/(log|published)/",
-                "^create .*/(log|compaction)/")
+                "^(get|put) .*/(commits|published)/",
+                "^create .*/(log|commits|compaction)/")
             .get(random.nextInt(4)));
   }
 
@@ -109,11 +127,11 @@ public final class IcebergSimulation {
   }
 
   private Set<String> play() {
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < tasks; i++) {
       int number = i;
       Scheduler.Program program = scheduler.new Program();
       program.spawn(
-          i == 0 ? 0 : (beginsAsFolders ? 60 : 0) + i * random.nextInt(100),
+          i == 0 ? 0 : (beginsAsFolders ? 60 : 0) + Math.min(i, 3) * random.nextInt(100),
           () -> task(program, number, number > 0 || !beginsAsFolders));
     }
     scheduler.command(
@@ -202,15 +220,15 @@ public final class IcebergSimulation {
     if (random.nextBoolean()) table.expireSnapshots().expireOlderThan(Long.MAX_VALUE).commit();
   }
 
-  private static long id(TopicPartition partition, long offset) {
-    return offset * PARTITIONS.size() + partition.partition();
+  private long id(TopicPartition partition, long offset) {
+    return offset * partitions.size() + partition.partition();
   }
 
   private FakeWorker worker(
       ObjectStore own, TaskThreads threads, Map<TopicPartition, Long> offsets) {
     FakeWorker worker = new FakeWorker(own, settings -> threads, offsets);
-    for (TopicPartition partition : PARTITIONS)
-      for (int offset = 0; offset < RECORDS; offset++)
+    for (TopicPartition partition : partitions)
+      for (int offset = 0; offset < records; offset++)
         worker.produce(SinkCase.numbered(partition.partition(), offset, id(partition, offset)));
     return worker;
   }
@@ -225,6 +243,7 @@ public final class IcebergSimulation {
       "compaction.enabled=true",
       "compaction.interval.ms=100",
       "compaction.mode=copy",
+      "compaction.max.origins=" + maxOrigins,
       "compaction.max.bytes.per.second=" + Integer.MAX_VALUE
     };
     return !iceberg
@@ -237,6 +256,7 @@ public final class IcebergSimulation {
             catalog.setting(),
             "iceberg.namespace=lake",
             "iceberg.snapshots.kept=" + (engine == Engine.ROLLS_BACK ? 3 : 1),
+            "iceberg.snapshots.min.age.ms=0",
             "rotate.max.age.ms=600000",
             "iceberg.control.commit.interval-ms=1000",
             "iceberg.tables.auto-create-props.write.metadata.previous-versions-max=1");
@@ -252,7 +272,7 @@ public final class IcebergSimulation {
               if (method.equals("head") && result != null)
                 seenByAPublisher.add(arguments[0].toString());
               if (method.equals("create")
-                  && new String((byte[]) arguments[1], UTF_8).contains("\"lost\""))
+                  && new String((byte[]) arguments[1], UTF_8).contains("\"kind\":\"rewind\""))
                 happened.add("lost file");
               return result;
             });
@@ -264,9 +284,13 @@ public final class IcebergSimulation {
     try (FakeWorker worker =
         worker(withCatalogFaults(program.store), new ScheduledThreads(scheduler, program), own)) {
       worker.recordsPerPoll = 1 + random.nextInt(2);
-      worker.start(settings(number, iceberg));
+      List<TopicPartition> given =
+          tasks == 3
+              ? partitions
+              : List.of(partitions.get(number), partitions.get((number + 1) % tasks));
+      worker.start(given, settings(number, iceberg));
       for (int polls = 20 + random.nextInt(40); polls > 0 && !program.isDead(); polls--) {
-        WorkerSteps.pollAndRebalance(worker, PARTITIONS, 15, random);
+        WorkerSteps.pollAndRebalance(worker, given, 15, random);
         own.forEach((key, offset) -> group.merge(key, offset, Math::max));
         if (iceberg) own.forEach((key, offset) -> reported.merge(key, offset, Math::max));
         scheduler.sleep(1 + random.nextInt(30));
@@ -305,11 +329,12 @@ public final class IcebergSimulation {
     }
     assertThat(group.values())
         .as("the consumer group's offsets")
-        .containsExactly((long) RECORDS, (long) RECORDS);
+        .hasSameSizeAs(partitions)
+        .containsOnly((long) records);
     List<Long> ids = Lander.ids(opened());
     assertThat(ids).as("what a reader sees twice").doesNotHaveDuplicates();
     assertThat(ids).as("deleted rows that came back").noneMatch(deleted::contains);
-    assertThat(Lander.upTo((long) RECORDS * PARTITIONS.size()))
+    assertThat(Lander.upTo((long) records * partitions.size()))
         .as("what the table has lost")
         .filteredOn(id -> !ids.contains(id) && !deleted.contains(id))
         .isEmpty();

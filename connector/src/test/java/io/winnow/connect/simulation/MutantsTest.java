@@ -12,6 +12,7 @@ class MutantsTest {
   static Stream<Mutant> mutants() {
     return Stream.of(
             SimulationTest.mutants(),
+            TopicLogSimulationTest.mutants(),
             IcebergSimulationTest.mutants(),
             RemovalSimulationTest.mutants(),
             CoverSimulationTest.mutants(),

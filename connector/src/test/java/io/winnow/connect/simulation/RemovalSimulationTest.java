@@ -38,6 +38,20 @@ class RemovalSimulationTest {
   static Stream<Mutant> mutants() {
     return Stream.of(
         new Mutant(
+                "a rewind moves further back when a merge has joined commits across its point",
+                "what the table has lost",
+                "RewindState",
+                "return origin.joined() != null",
+                "return false && origin.joined() != null")
+            .from(83),
+        new Mutant(
+                "commits whose origins were joined are judged as one run",
+                "what verify says",
+                "Inventory",
+                "CommitRuns.asCommits(own)",
+                "own")
+            .from(20),
+        new Mutant(
                 "a partition that is behind holds the watermark",
                 "markers that came early",
                 "TopicEnds",
@@ -45,7 +59,7 @@ class RemovalSimulationTest {
                 "")
             .from(20),
         new Mutant(
-                "a plan's inputs are seen to exist",
+                "a merge across partitions sees that its inputs exist",
                 "what a reader sees twice",
                 "PlanWriter",
                 "anyMatch(key -> store.head(key) == null)) break;",
@@ -57,35 +71,35 @@ class RemovalSimulationTest {
                 "DeleteRows",
                 "return edits.finish() && sawAll;",
                 "return edits.finish() || sawAll;")
-            .from(637),
+            .from(675),
         new Mutant(
                 "a rewind keeps tasks out",
                 "another task has taken over",
-                "CommitLog",
-                "if (progress().rewinding() != null)",
-                "if (progress().rewinding() != null && publishes && !publishes)")
-            .from(58),
+                "PartitionProgress",
+                "if (rewinding != null) throw new FencedException(partition, rewinding);",
+                "")
+            .from(88),
         new Mutant(
                 "a rewind refuses to land deleted rows",
                 "deleted rows that came back",
                 "RewindPoint",
                 "piece.origin().deleted() > 0 ||",
                 "")
-            .from(677),
+            .from(712),
         new Mutant(
                 "a rewind looks again after a merge",
                 "what a reader sees twice",
                 "CommitRemoval",
-                "edits.finish() && sawAll",
-                "edits.finish() || pass > 0")
-            .from(109),
+                "isFinished && sawAll",
+                "pass > 0")
+            .from(123),
         new Mutant(
                 "a rewind publishes what waits",
                 "what a reader sees twice",
                 "Rewind",
-                "table.publish(logs.values());",
-                "Map.of();")
-            .from(2467),
+                "table.publish(logs.values()).isEmpty()",
+                "since != 0")
+            .from(2887),
         new Mutant(
                 "expiry says what it removes",
                 "what verify says",
@@ -99,7 +113,7 @@ class RemovalSimulationTest {
                 "FileAges",
                 "origin.times().max()",
                 "origin.times().min()")
-            .from(567));
+            .from(875));
   }
 
   @ParameterizedTest

@@ -45,13 +45,14 @@ class ReplacementSimulationTest {
                 "IcebergColumnReplacer",
                 "if (rows.isEmpty()) return;",
                 "if (rows != null) return;")
-            .from(2),
+            .from(8),
         new Mutant(
-            "writers are fenced before the last files are rewritten",
-            " in {",
-            "ReplaceColumns",
-            "!new TableWriters(table).fenceAndDrain()",
-            "false"));
+                "writers are fenced before the last files are rewritten",
+                " in {",
+                "ReplaceColumns",
+                "!new TableWriters(table).fenceAndDrain()",
+                "false")
+            .from(11));
   }
 
   @ParameterizedTest

@@ -29,7 +29,7 @@ final class Scheduler {
   /** Some races need several stalls at certain calls, so most seeds favour one kind of place. */
   private static final List<Pattern> FOCUSES =
       Stream.of(
-              "^(get|create) .*/log/",
+              "^(get|create) .*/(log|commits)/",
               "^(uploads|complete) ",
               "^page topics/events/$",
               "^(complete|head) ")

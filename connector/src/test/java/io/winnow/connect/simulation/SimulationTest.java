@@ -60,11 +60,12 @@ class SimulationTest {
             "byte[] bytes = text.getBytes(UTF_8);",
             "byte[] bytes = text.getBytes(UTF_8); store.delete(key(number));"),
         new Mutant(
-            "a consumer that has reset itself is sent back",
-            "what a reader misses",
-            "PartitionWriter",
-            "if (offset <= firstUnlanded || isOneMarker) return true;",
-            "if (offset >= 0) return true;"),
+                "a consumer that has reset itself is sent back",
+                "what a reader misses",
+                "PartitionWriter",
+                "if (offset <= firstUnlanded || isOneMarker) return true;",
+                "if (offset >= 0) return true;")
+            .from(39),
         new Mutant(
             "a new owner writes a fence",
             "cannot be completed",
@@ -72,18 +73,19 @@ class SimulationTest {
             "append( entry.next(\"fence\",",
             "String.valueOf(entry.next(\"fence\","),
         new Mutant(
-            "a new owner completes the newest entry",
-            "what a reader misses",
-            "PartitionLog",
-            "+ known); completeUploads();",
-            "+ known);"),
+                "a new owner completes the newest entry",
+                "what a reader misses",
+                "PartitionLog",
+                "topics.dir\"); completeUploads(); append(entry.next(\"fence\", owned));",
+                "topics.dir\"); append(entry.next(\"fence\", owned));")
+            .from(11),
         new Mutant(
                 "after 412 the nonce is compared",
                 "cannot be completed",
                 "NumberedLog",
                 "&& !Arrays.equals(bytes, store.get(key(number)))",
                 "")
-            .from(18),
+            .from(30),
         new Mutant(
                 "nothing is aborted while an entry is in doubt",
                 "cannot be completed",
@@ -92,25 +94,19 @@ class SimulationTest {
                 "append(next); } catch (RuntimeException e)")
             .from(10),
         new Mutant(
-            "a winning write counts only at a number that was never free",
-            "visible before its commit",
-            "NumberedLog",
-            "&& newestNumberAfter(number) > 0",
-            "&& false"),
+                "a winning write counts only at a number that was never free",
+                "visible before its commit",
+                "NumberedLog",
+                "&& newestNumberAfter(number) > 0",
+                "&& false")
+            .from(22),
         new Mutant(
                 "a writer's last entry shows that only while it is there",
                 "visible before its commit",
                 "NumberedLog",
                 "|| !last.equals(get(last.number))",
                 "")
-            .from(102),
-        new Mutant(
-                "recovery lists again after it reads",
-                "not committed",
-                "NumberedLog",
-                "&& newer == 0",
-                "")
-            .from(5248),
+            .from(232),
         new Mutant(
             "the newest entry is never pruned",
             "cannot be completed",
@@ -130,42 +126,42 @@ class SimulationTest {
                 "PartitionLog",
                 "if (log.newestNumberAfter(number) > 0) throw new FencedException(partition);",
                 "")
-            .from(22),
+            .from(130),
         new Mutant(
                 "uploads are listed before the fence",
                 "cannot be completed",
                 "PartitionLog",
                 "orphans.forEach(",
                 "uploadsOfThisPartition(store.uploads(topicsDir)).forEach(")
-            .from(933),
+            .from(1057),
         new Mutant(
                 "uploads are aborted only after the fence",
                 "cannot be completed",
                 "PartitionLog",
-                "+ known); completeUploads();",
-                "+ known); completeUploads(); orphans.forEach(store::abort);")
-            .from(128),
+                "append(entry.next(\"fence\", owned));",
+                "orphans.forEach(store::abort); append(entry.next(\"fence\", owned));")
+            .from(154),
         new Mutant(
                 "compaction takes only superseded files",
                 "cannot be completed",
                 "FolderMergeRules",
                 "!name.isCompacted()",
                 "false")
-            .from(293),
+            .from(479),
         new Mutant(
                 "compaction records its plan",
                 "visible before its commit",
                 "PlanWriter",
                 "!plans.append(new PlanLog.Numbered(checkpoint.number + 1, plan))",
                 "checkpoint.number < 0")
-            .from(11),
+            .from(14),
         new Mutant(
                 "a recorded plan is carried through",
                 "what an engine sees",
                 "PlanWriter",
                 "execute(newest.plan());",
                 "false;")
-            .from(347),
+            .from(385),
         new Mutant(
                 "a plan's inputs are seen to exist",
                 "what an engine sees",
@@ -179,21 +175,21 @@ class SimulationTest {
                 "PartitionMerges",
                 "readThrough = log.number() - 1;",
                 "readThrough = log.number() - 1; log.read().ifPresent(this::addFilesOf);")
-            .from(471),
+            .from(473),
         new Mutant(
                 "a sweep leaves the newest entry's files",
                 "cannot be completed",
                 "PartitionMerges",
                 "&& !newest.contains(key)",
                 "")
-            .from(347),
+            .from(385),
         new Mutant(
                 "a listing is corrected by the plans",
                 "what a reader misses",
                 "TableFiles",
                 "if (missingOutputs.contains(plan.output().key())) continue;",
                 "if (!items.containsKey(plan.output().key())) continue;")
-            .from(967),
+            .from(981),
         new Mutant(
             "Connect is given only offsets that the log holds",
             "what a reader misses",
@@ -206,14 +202,14 @@ class SimulationTest {
                 "PartitionWriter",
                 "if (offset < start.nextOffset())",
                 "if (offset < 0)")
-            .from(26),
+            .from(110),
         new Mutant(
                 "inputs go only after the output is seen",
                 "what a reader misses",
                 "PlanWriter",
                 "PendingFile output = plan.output();",
                 "PendingFile output = plan.output(); plan.inputs().forEach(store::delete);")
-            .from(73));
+            .from(96));
   }
 
   @ParameterizedTest

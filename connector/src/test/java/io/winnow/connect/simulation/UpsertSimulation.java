@@ -106,7 +106,7 @@ public final class UpsertSimulation {
         List.of(
                 "^(create|get) (.*/metadata/v|catalog/)",
                 "^(complete|startUpload|putFile) ",
-                "^(get|put) .*/(log|published|changes)/")
+                "^(get|put) .*/(commits|published|changes)/")
             .get(random.nextInt(3)));
     send();
   }
@@ -448,6 +448,7 @@ public final class UpsertSimulation {
       catalog.setting(),
       "iceberg.namespace=lake",
       "iceberg.snapshots.kept=2",
+      "iceberg.snapshots.min.age.ms=0",
       "rotate.max.age.ms=600000",
       "iceberg.control.commit.interval-ms=1000",
       "iceberg.tables.auto-create-props.format-version=" + formatVersion,

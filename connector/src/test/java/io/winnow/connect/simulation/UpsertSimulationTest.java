@@ -50,6 +50,20 @@ class UpsertSimulationTest {
   static Stream<Mutant> mutants() {
     return Stream.of(
         new Mutant(
+                "a commit that waits holds back the later commits of all its partitions",
+                ROWS,
+                "Publisher",
+                "if (isPostponed(own.commit) || append.needsNextSnapshot(own.files)) { postpone(own.commit);",
+                "if (isPostponed(own.commit) || append.needsNextSnapshot(own.files)) {")
+            .from(292),
+        new Mutant(
+                "a change list says whose each change is",
+                ROWS,
+                "ChangeList",
+                "source = requireNonNull(sources.get((int) zigzag(in)));",
+                "zigzag(in);")
+            .from(5),
+        new Mutant(
             "a key's former row is deleted with the new one's arrival",
             "keys with two rows",
             "PendingSnapshot",
@@ -62,17 +76,19 @@ class UpsertSimulationTest {
             "? at.wasCommittedBefore(last.at())",
             "? false"),
         new Mutant(
-            "within a partition no position or clock overrules the offset",
-            ROWS,
-            "ChangeOrder",
-            "? at.wasCommittedBefore(last.at())",
-            "? at.precedesAcrossPartitions(last.at())"),
+                "within a partition no position or clock overrules the offset",
+                ROWS,
+                "ChangeOrder",
+                "? at.wasCommittedBefore(last.at())",
+                "? at.precedesAcrossPartitions(last.at())")
+            .from(9),
         new Mutant(
-            "nor does one overrule the offset of a truncation",
-            ROWS,
-            "Truncation",
-            "if (from.equals(source)) return change.wasCommittedBefore(at);",
-            ""),
+                "nor does one overrule the offset of a truncation",
+                ROWS,
+                "Truncation",
+                "if (from.equals(source)) return change.wasCommittedBefore(at);",
+                "")
+            .from(9),
         new Mutant(
             "another partition's older event is skipped",
             ROWS,
@@ -80,17 +96,18 @@ class UpsertSimulationTest {
             ": at.precedesAcrossPartitions(last.at())",
             ": false"),
         new Mutant(
-            "a new index reads the recent changes",
-            ROWS,
-            "UpsertApplier",
-            "history.follow(table);",
-            ""),
+                "a new index reads the recent changes",
+                ROWS,
+                "UpsertApplier",
+                "history.follow(table);",
+                "")
+            .from(5),
         new Mutant(
             "it reads only those that are published",
             ROWS,
             "ChangeHistory",
-            "&& mark.nextOffset() >= list.next()",
-            ""),
+            ">= part.next()));",
+            ">= -1));"),
         new Mutant(
             "files that others have added are indexed",
             "keys with two rows",
@@ -103,7 +120,7 @@ class UpsertSimulationTest {
                 "UpsertApplier",
                 "long sequence =",
                 "pending.applyToIndex(); long sequence =")
-            .from(327),
+            .from(393),
         new Mutant(
                 "places follow the rows that a rewrite has moved",
                 "keys with two rows",
