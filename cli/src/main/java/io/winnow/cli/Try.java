@@ -199,9 +199,10 @@ final class Try extends BaseCommand {
       sayApart(
           String.format(
               Locale.ROOT,
-              "At %,.0f records a day: about %,.0f files, and %,.0f S3 requests to write and commit them.",
+              "At %,.0f records a day: about %,.0f files and %,.0f S3 requests a day. With snapshots and upkeep, the requests cost about $%,.2f a month.",
               load.records(),
               load.files(),
-              load.requests()));
+              load.writes() + load.reads(),
+              load.dollarsAMonth()));
   }
 }

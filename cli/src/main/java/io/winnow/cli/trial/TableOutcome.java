@@ -28,7 +28,8 @@ public record TableOutcome(
     List<String> hotKeys,
     List<DataFile> files) {
   /** A file in the trial's folder. Its commit gives the offsets that it spans. */
-  public record DataFile(Path path, String folder, long rows, long bytes, Origin.Commit commit) {}
+  public record DataFile(
+      Path path, String folder, long rows, long bytes, List<Origin.Commit> commits) {}
 
   static TableOutcome of(
       String name, Map<String, String> before, Map<String, String> natural, Table landed) {
@@ -47,13 +48,13 @@ public record TableOutcome(
         snapshot.files().stream()
             .map(
                 item -> {
-                  Origin origin = Origin.of(landed.path().read(item)).get(0);
+                  List<Origin> origins = Origin.of(landed.path().read(item));
                   return new DataFile(
                       Path.of(landed.store().url(item.key())),
                       TablePath.folderOf(landed.path().relative(item.key())),
-                      origin.rows(),
+                      origins.stream().mapToLong(Origin::rows).sum(),
                       item.size(),
-                      requireNonNull(origin.commit()));
+                      origins.stream().map(origin -> requireNonNull(origin.commit())).toList());
                 })
             .toList());
   }
