@@ -48,6 +48,7 @@ public final class Bench implements Callable<Integer> {
                       ? new IcebergScaleBench(options).run()
                       : new ScaleBench(options).run()),
           Map.entry("cost", CostBench::run),
+          Map.entry("freshness", FreshnessBench::run),
           Map.entry("upsert", UpsertBench::run),
           Map.entry("upsert-keys", UpsertKeysBench::run),
           Map.entry("ingest", IngestBench::run));
@@ -61,7 +62,7 @@ public final class Bench implements Callable<Integer> {
   @Parameters(
       paramLabel = "NAME",
       description =
-          "write, write-struct, write-json, write-protobuf, columns, query, layouts, compact, alter, faults, memory, backfill, scale, ingest, cost, upsert or upsert-keys.")
+          "write, write-struct, write-json, write-protobuf, columns, query, layouts, compact, alter, faults, memory, backfill, scale, ingest, cost, freshness, upsert or upsert-keys.")
   String name;
 
   @Option(

@@ -39,7 +39,7 @@ import org.jspecify.annotations.Nullable;
  * reader queries it all the while.
  */
 final class FaultsBench {
-  private static final int PARTITIONS = 4;
+
   private static final String NAME = "faults";
   private static final String COOPERATIVE =
       "org.apache.kafka.clients.consumer.CooperativeStickyAssignor";
@@ -63,6 +63,7 @@ final class FaultsBench {
     CATALOG_OUTAGE
   }
 
+  private final int partitions;
   private final LocalStack stack;
   private final @Nullable Relay catalog;
 
@@ -83,6 +84,8 @@ final class FaultsBench {
       Map<String, String> direct)
       throws IOException {
     this.stack = stack;
+    // In folders, each partition would write a file every 700 milliseconds.
+    partitions = catalog == null ? 4 : 200;
     this.catalog = catalog;
     this.direct = direct;
     this.store = store;
@@ -153,11 +156,12 @@ final class FaultsBench {
   }
 
   private ObjectNode strike(Options options) throws Exception {
-    stack.topics.create(NAME, PARTITIONS);
+    stack.topics.create(NAME, partitions);
     Stream.of(workers).forEach(LocalStack.Worker::ready);
     CompletableFuture<Long> produced = CompletableFuture.supplyAsync(this::produce);
     workers[0].rest().put(NAME, config);
-    ObjectNode result = Meter.object().put("faults", options.scaled(20));
+    ObjectNode result =
+        Meter.object().put("faults", options.scaled(20)).put("partitions", partitions);
     int kinds = Fault.values().length - (catalog == null ? 1 : 0);
     stack.drain(workers[0].rest(), NAME, 1, 180, committed -> {});
     try (IcebergQueries queries =
@@ -223,7 +227,7 @@ final class FaultsBench {
                   // The hot keys drift, so that table metadata changes during the faults too.
                   return new ProducerRecord<>(
                       NAME,
-                      (int) (id % PARTITIONS),
+                      (int) (id % partitions),
                       null,
                       Registry.wire(
                           schema,

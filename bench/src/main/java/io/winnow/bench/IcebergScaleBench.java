@@ -43,6 +43,7 @@ final class IcebergScaleBench {
     ArrayNode points = age(commits, 10);
     ObjectNode result = Meter.object().set("after", points);
     result.set("many_tasks", manyTasks(8, Math.max(8, options.scaled(200)), 10));
+    result.set("short_intervals", ShortIntervalDay.run(options));
     return result.put(
         "growth",
         Meter.round(
@@ -60,6 +61,10 @@ final class IcebergScaleBench {
         Integer.toString(RECORDS_PER_FILE),
         SinkSettings.TASK_NUMBER,
         Integer.toString(task),
+        // Iceberg dates snapshots by the real clock. The 100 that are kept anyway span more than an
+        // hour of the simulated one.
+        "iceberg.snapshots.min.age.ms",
+        "0",
         "rotate.max.age.ms",
         Long.toString(10 * MINUTE));
   }
@@ -126,7 +131,7 @@ final class IcebergScaleBench {
     return points;
   }
 
-  private static LoadedTable table(ObjectStore store) {
+  static LoadedTable table(ObjectStore store) {
     return new IcebergCatalog(new IcebergSettings(Map.of()), store)
         .load(new TableName("", FOLDER))
         .orElseThrow();
