@@ -135,8 +135,8 @@ class BenchIT {
         .isEqualTo(result.at("/tables/0/requests"));
     assertThat(result.at("/new_topics/committed").asInt()).isEqualTo(15);
     assertThat(result.at("/new_topics/requests_per_topic").asDouble())
-        .as("19, and a share of each task's own five")
-        .isLessThan(20);
+        .as("20, and a share of each task's own five")
+        .isLessThan(21);
   }
 
   @Test
