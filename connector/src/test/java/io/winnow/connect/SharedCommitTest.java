@@ -272,6 +272,14 @@ class SharedCommitTest extends UpsertCase {
     worker.start(ICEBERG, JSON, OFTEN, BY_ID, "table.mode=" + mode).drain();
     assertThat(worker.metric("RecordsCommitted")).isEqualTo(3L);
     expectEachOnce();
+  }
+
+  @Test
+  void thePublishingTaskMakesOlderWorkersHandTheirPartitionsOver() {
+    restore("format-3-unpublished-upsert");
+    produceInEach(3, 3);
+    worker.start(partitions(0), JSON, OFTEN, BY_ID, UPSERT);
+    worker.pollUntil(worker.paused::isEmpty);
     // Version 0.3.0 reads entries up to version 3.
     for (int partition = 0; partition < 3; partition++) {
       String sealed =

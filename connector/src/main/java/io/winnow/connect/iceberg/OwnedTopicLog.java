@@ -2,6 +2,7 @@ package io.winnow.connect.iceberg;
 
 import static java.util.Objects.requireNonNull;
 
+import io.winnow.connect.jobs.Ownership;
 import io.winnow.connect.jobs.TaskContext;
 import io.winnow.connect.table.OwnedLog;
 import io.winnow.lake.commit.LoggedFile;
@@ -67,6 +68,9 @@ final class OwnedTopicLog implements OwnedLog {
                     uploadsIn.apply(topicsDir).stream(),
                     elsewhere.stream().flatMap(folder -> ifAllowed(uploadsIn, folder)))
                 .toList());
+    Ownership ownership = task.ownership();
+    if (ownership.owns(ownership.scopeOf(partitions.keySet().iterator().next())))
+      writer.sealOtherPartitions(task.settings().name);
     for (Partition partition : partitions.keySet())
       expected.forEach(
           table -> table.target().checkApachesSinkIsBehind(partition, progress(partition)));

@@ -94,6 +94,25 @@ public final class TopicLogWriter {
       log.store.abort(upload);
   }
 
+  /**
+   * Seals the logs of the topic's other partitions, if the topic comes from format version 3. Only
+   * the topic's log is published, so an older worker's task must hand its partitions over.
+   */
+  public void sealOtherPartitions(String connector) {
+    if (members.values().stream().noneMatch(TopicLogMember::hasCommitsInOwnLog)) return;
+    TopicLog.State state = log.known();
+    for (Partition partition : PartitionLog.partitions(log.store, log.topicsDir, log.topic))
+      for (boolean isSealed = !state.epochOf(partition).isEmpty(); !isSealed; ) {
+        try {
+          new PartitionLog(log.store, log.topicsDir, partition)
+              .moveTo(state.entry.logId(), connector);
+          isSealed = true;
+        } catch (FencedException e) {
+          /* Its owner has committed meanwhile. */
+        }
+      }
+  }
+
   private TopicLogMember member(Partition partition) {
     return requireNonNull(members.get(partition));
   }
