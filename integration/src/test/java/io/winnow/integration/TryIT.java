@@ -140,6 +140,7 @@ class TryIT {
             "headers[\"host\"]",
             "plain Parquet",
             "At 2,880 records a day",
+            "the requests cost about $0.2",
             "0 problems, 0 rejected records")
         .containsPattern("headers\\S* +map<string, string>")
         .containsPattern("4[89] partitions");
