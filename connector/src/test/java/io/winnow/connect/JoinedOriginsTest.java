@@ -87,14 +87,7 @@ class JoinedOriginsTest extends IcebergCase {
     expectEachOnce();
 
     // Each partition has three records in a commit, so 30 of them were committed since this time.
-    Map<Partition, Long> offsets =
-        new Rewind(
-                opened(),
-                commitTimes.get(30),
-                false,
-                CompactionSettings.of(Map.of()),
-                new RemovalReport(false, line -> {}))
-            .run();
+    Map<Partition, Long> offsets = rewind(opened(), commitTimes.get(30));
     assertThat(offsets.values()).hasSize(2).allMatch(offset -> offset <= 90 && offset >= 60);
     assertThat(Lander.ids(opened()))
         .hasSize(offsets.values().stream().mapToInt(Long::intValue).sum());
@@ -120,14 +113,7 @@ class JoinedOriginsTest extends IcebergCase {
                 Lander.compact(opened(), "compaction.max.origins=2");
               return result;
             });
-    Map<Partition, Long> offsets =
-        new Rewind(
-                Lander.opened(racing),
-                commitTimes.get(6),
-                false,
-                CompactionSettings.of(Map.of()),
-                new RemovalReport(false, line -> {}))
-            .run();
+    Map<Partition, Long> offsets = rewind(Lander.opened(racing), commitTimes.get(6));
     assertThat(hasMerged).isTrue();
     assertThat(offsets.values()).hasSize(2).allMatch(offset -> offset < 18);
     worker.group.clear();
@@ -147,13 +133,7 @@ class JoinedOriginsTest extends IcebergCase {
     long time =
         Instant.parse(StringUtils.substringAfter(verify().remedies().get(0), "--to "))
             .toEpochMilli();
-    new Rewind(
-            opened(),
-            time,
-            false,
-            CompactionSettings.of(Map.of()),
-            new RemovalReport(false, line -> {}))
-        .run();
+    rewind(opened(), time);
     worker.group.clear();
     landCommits(FOLDERS, 0);
     expectEachOnce();
@@ -182,5 +162,15 @@ class JoinedOriginsTest extends IcebergCase {
       }
     }
     assertThat(finished).containsOnly(true, false);
+  }
+
+  private static Map<Partition, Long> rewind(Table table, long time) {
+    return new Rewind(
+            table,
+            time,
+            false,
+            CompactionSettings.of(Map.of()),
+            new RemovalReport(false, line -> {}))
+        .run();
   }
 }

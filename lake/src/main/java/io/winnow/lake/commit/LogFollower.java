@@ -67,9 +67,4 @@ public final class LogFollower<T> {
     log.read();
     return new Seen<>(log.number(), keep.apply(log));
   }
-
-  /** Makes the next call read this log again, even if its newest number has not changed. */
-  public void forget(Partition partition) {
-    seen.remove(partition);
-  }
 }

@@ -60,11 +60,6 @@ public final class UnpublishedCommits {
     return commits;
   }
 
-  /** Whether further commits were left unread. */
-  public boolean isCut() {
-    return isCut;
-  }
-
   /**
    * Whether another program has published and pruned entries since the logs were read, so that they
    * must be read again.
