@@ -23,7 +23,12 @@ import org.jspecify.annotations.Nullable;
 /** An array of longs, initially zero, that is mapped from a temporary file unless it is small. */
 final class ScratchLongs implements AutoCloseable {
   private static final int MAX_ON_HEAP = 1 << 13;
-  private static final ByteBuffer ZEROS = ByteBuffer.allocateDirect(1 << 20);
+
+  /**
+   * Linux may cache a file in pieces as large as the writes that made it. The first change of each
+   * mapped page then costs time for its whole piece, so these writes are small.
+   */
+  private static final ByteBuffer ZEROS = ByteBuffer.allocateDirect(64 << 10);
 
   /** A single mapping must be smaller than 2 GiB. */
   private static final int PART_BITS = 27;
