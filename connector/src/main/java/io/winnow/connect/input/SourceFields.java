@@ -75,9 +75,10 @@ final class SourceFields {
    * end of the transaction that committed before this one.
    */
   private static long commit(@Nullable Object sequence) {
-    return sequence instanceof String text && text.startsWith("[\"")
-        ? NumberUtils.toLong(StringUtils.substringBetween(text, "\""))
-        : 0;
+    if (!(sequence instanceof String text) || !text.startsWith("[\"")) return 0;
+    // StringUtils.substringBetween builds a stream at each call, which is slow for every event.
+    int end = text.indexOf('"', 2);
+    return end < 0 ? 0 : NumberUtils.toLong(text.substring(2, end));
   }
 
   private long position(Function<String, @Nullable Object> fields) {

@@ -143,9 +143,18 @@ final class RecordDecoder extends ValueDecoder {
 
     int i = 0;
     try {
-      for (i = skipNulls(in, 0); i < fields.length; i = skipNulls(in, i + 1)) positions[i].skip(in);
+      for (i = skipNulls(in, 0); i < fields.length; i = skipNulls(in, i + 1)) skipField(in, i);
     } catch (BadRecordException e) {
       throw e.within(fields[i].label());
+    }
+  }
+
+  private void skipField(AvroCursor in, int field) {
+    int shape = in.strict ? OTHER : shapes[field];
+    if ((shape & (TEXT | LONG)) == 0) positions[field].skip(in);
+    else if ((shape & OPTIONAL) == 0 || in.readIndex(2, "union branch") != 0) {
+      if ((shape & TEXT) != 0) in.take(in.readLength());
+      else in.readLong();
     }
   }
 
@@ -155,7 +164,7 @@ final class RecordDecoder extends ValueDecoder {
     int[] starts = new int[fields.length + 1];
     for (int i = 0; i < fields.length; i++) {
       starts[i] = in.at;
-      positions[i].skip(in);
+      skipField(in, i);
     }
     starts[fields.length] = in.at;
     return starts;
