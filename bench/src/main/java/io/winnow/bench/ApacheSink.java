@@ -14,6 +14,8 @@ final class ApacheSink {
 
   static final String COMMIT_MILLIS = "10000";
 
+  static final String CONTROL_TOPIC = "iceberg.control.topic";
+
   private ApacheSink() {}
 
   /**
@@ -37,13 +39,12 @@ final class ApacheSink {
             "zstd",
             "tables.write-props.write.parquet.compression-level",
             Integer.toString(options.settings().pages.level()),
-            "control.topic",
-            connector + "-control",
             "control.commit.interval-ms",
             COMMIT_MILLIS,
             "kafka.bootstrap.servers",
             stack.topics.bootstrap())
         .forEach((key, value) -> config.put("iceberg." + key, value));
+    config.put(CONTROL_TOPIC, connector + "-control");
     return config;
   }
 

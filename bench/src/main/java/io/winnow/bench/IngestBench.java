@@ -34,6 +34,7 @@ import software.amazon.awssdk.services.s3.model.S3Object;
 final class IngestBench {
   private static final String TOPIC = "events";
   private static final String COMMIT_MILLIS = ApacheSink.COMMIT_MILLIS;
+  private static final int PARTITIONS = 2;
   private static final int MAX_WARM_UPS = 12;
 
   private enum Contender {
@@ -117,7 +118,7 @@ final class IngestBench {
   }
 
   private ObjectNode run() throws IOException {
-    stack.topics.create(TOPIC, 2);
+    stack.topics.create(TOPIC, PARTITIONS);
     boolean isBesideApache = options.isIceberg() || options.isJson();
     for (Contender kind :
         isBesideApache
@@ -172,6 +173,17 @@ final class IngestBench {
    * measured, so the sinks save time by running side by side.
    */
   private void warmUp() {
+    RapidCommits.run(
+        options,
+        stack,
+        sinks.stream().map(Running::sink).toList(),
+        PARTITIONS,
+        number ->
+            new ProducerRecord<>(
+                RapidCommits.TOPIC,
+                (int) (number % PARTITIONS),
+                null,
+                values.get((int) (number % values.size()))));
     Set<Contender> warm = EnumSet.noneOf(Contender.class);
     for (int i = 0; i < options.scaled(MAX_WARM_UPS) && warm.size() < sinks.size(); i++) {
       fill();
@@ -185,18 +197,23 @@ final class IngestBench {
     }
   }
 
-  /** Each sink's better drain of two counts. */
+  /**
+   * The sinks take turns for two drains, and for more until each has had a warm one. A sink's
+   * cheapest warm drain counts. If it has had none, the result's compiler share shows that.
+   */
   private void measure() {
-    List<Drain> first = round();
-    List<Drain> second = round();
-    for (int i = 0; i < sinks.size(); i++)
-      resultOf(sinks.get(i))
-          .set(
-              "warm",
-              json(
-                  Collections.min(
-                      List.of(first.get(i), second.get(i)),
-                      Comparator.comparingDouble(drain -> drain.cpu.seconds()))));
+    Comparator<Drain> warmAndCheapFirst =
+        Comparator.<Drain, Boolean>comparing(drain -> !drain.cpu.isWarm())
+            .thenComparingDouble(drain -> drain.cpu.seconds());
+    List<Drain> best = new ArrayList<>(round());
+    int rounds = 1;
+    do {
+      List<Drain> next = round();
+      for (int i = 0; i < sinks.size(); i++)
+        best.set(i, Collections.min(List.of(best.get(i), next.get(i)), warmAndCheapFirst));
+    } while (++rounds < options.scaled(MAX_WARM_UPS)
+        && !best.stream().allMatch(drain -> drain.cpu.isWarm()));
+    for (int i = 0; i < sinks.size(); i++) resultOf(sinks.get(i)).set("warm", json(best.get(i)));
   }
 
   private List<Drain> round() {
@@ -210,7 +227,10 @@ final class IngestBench {
             .mapToObj(
                 i ->
                     new ProducerRecord<>(
-                        TOPIC, (int) (2L * i / values.size()), null, values.get(i))));
+                        TOPIC,
+                        (int) ((long) PARTITIONS * i / values.size()),
+                        null,
+                        values.get(i))));
   }
 
   /** Starts or resumes a connector, and pauses it once it has committed the whole topic. */

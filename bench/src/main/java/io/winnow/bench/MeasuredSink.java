@@ -13,6 +13,7 @@ final class MeasuredSink implements AutoCloseable {
   final String name;
   final LocalStack.Worker worker;
   private final LocalStack stack;
+  private Map<String, String> config = Map.of();
 
   /** Starts the worker. The connector starts at the first {@link #configure}. */
   MeasuredSink(LocalStack stack, String name) throws IOException {
@@ -31,29 +32,38 @@ final class MeasuredSink implements AutoCloseable {
             Map.of("offset.flush.interval.ms", ApacheSink.COMMIT_MILLIS));
   }
 
-  void configure(Map<String, String> config) {
+  void configure(Map<String, String> settings) {
+    config = settings;
     worker.rest().put(name, config);
+  }
+
+  Map<String, String> config() {
+    return config;
   }
 
   WorkerCpu cpu() {
     return WorkerCpu.of(worker.process());
   }
 
-  /**
-   * Waits until the connector has committed all of a topic. It asks the broker often and the worker
-   * seldom, since the worker's CPU is being counted.
-   */
   void awaitEndOf(String topic) {
+    awaitEndOf(topic, name);
+  }
+
+  /**
+   * Waits until one of the worker's connectors has committed all of a topic. It asks the broker
+   * often and the worker seldom, since the worker's CPU is being counted.
+   */
+  void awaitEndOf(String topic, String connector) {
     long end = stack.topics.end(topic);
     Await.until(
-        name + " to commit " + topic,
+        connector + " to commit " + topic,
         1800,
         () -> {
           for (int i = 0; i < 100; i++) {
-            if (stack.topics.committed(name) >= end) return true;
+            if (stack.topics.committed(connector) >= end) return true;
             Backoff.sleep(200);
           }
-          stack.drain(worker.rest(), name, 0, 1, committed -> worker.process().requireAlive());
+          stack.drain(worker.rest(), connector, 0, 1, committed -> worker.process().requireAlive());
           return false;
         });
   }

@@ -97,6 +97,7 @@ final class UpsertBench {
     try {
       loaded = load();
       result.set("cold", json(rounds(PATTERNS.get(0), 1), 1));
+      RapidCommits.run(options, stack, sinks, PARTITIONS, this::rapidEvent);
       for (int i = 1; i <= options.scaled(MAX_WARM_UPS); i++)
         if (rounds(PATTERNS.get(i % 2), 1).values().stream().allMatch(WorkerCpu::isWarm)) break;
       for (String pattern : PATTERNS) result.set(pattern, json(rounds(pattern, ROUNDS), ROUNDS));
@@ -183,10 +184,18 @@ final class UpsertBench {
         Registry.wire(schema, Orders.event(operation, id, version)));
   }
 
-  /**
-   * One change in twenty is a delete. Half of the skewed ones go to the newest hundredth of the
-   * keys.
-   */
+  /** The keys are few, so that upkeep often has files to rewrite. */
+  private ProducerRecord<byte[], byte[]> rapidEvent(long number) {
+    SplittableRandom random = new SplittableRandom(number);
+    return event(RapidCommits.TOPIC, operation(random), random.nextInt(1000), number + 1);
+  }
+
+  /** One change in twenty is a delete. */
+  private static char operation(SplittableRandom random) {
+    return random.nextInt(20) == 0 ? 'd' : 'u';
+  }
+
+  /** Half of the skewed ones go to the newest hundredth of the keys. */
   private void send(String pattern) {
     UpsertBaseline.Round round = new UpsertBaseline.Round(nextVersion, nextVersion + changes);
     nextVersion = round.end();
@@ -200,7 +209,7 @@ final class UpsertBench {
                   version ->
                       event(
                           topic,
-                          random.nextInt(20) == 0 ? 'd' : 'u',
+                          operation(random),
                           keys - 1 - (long) (keys * Math.pow(random.nextDouble(), skew)),
                           version)));
     }
