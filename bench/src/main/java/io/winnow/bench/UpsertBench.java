@@ -50,6 +50,7 @@ final class UpsertBench {
   private static final int PARTITIONS = 4;
   private static final String TASKS = "2";
   private static final int MAX_WARM_UPS = 12;
+  private static final long SETTLED_MILLIS = 45_000;
 
   /**
    * The number of rounds for each pattern. Together the uniform ones change half of the keys, so
@@ -264,6 +265,10 @@ final class UpsertBench {
     return (IcebergTable) TableOpener.open("lake." + name, settings);
   }
 
+  /**
+   * Waits until no file is worth rewriting, or until the table has stopped changing. A rewrite can
+   * make another one worthwhile, which a sink leaves until its next commit.
+   */
   private void awaitUpkeep() {
     UpsertRewritePolicy policy =
         new UpsertRewritePolicy(CompactionSettings.of(options.overrides()));
@@ -275,9 +280,11 @@ final class UpsertBench {
             () -> {
               Backoff.sleep(500);
               TableSnapshot now = table.snapshot();
-              return policy
-                  .choose(now.files(), ObjectStore.Item::size, now.deletes()::deletedFraction)
-                  .isEmpty();
+              long changedAt = table.load().metadata().lastUpdatedMillis();
+              return System.currentTimeMillis() - changedAt > SETTLED_MILLIS
+                  || policy
+                      .choose(now.files(), ObjectStore.Item::size, now.deletes()::deletedFraction)
+                      .isEmpty();
             });
       }
     }
